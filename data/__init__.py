@@ -1,0 +1,1 @@
+"""Bars in (files, the exchange, a simulated market) and the store."""

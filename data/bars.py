@@ -1,0 +1,26 @@
+"""The one shape that daily bars have everywhere.
+
+Bars are a DataFrame with a sorted, unique, naive `DatetimeIndex` named `date` (Moscow dates, in
+seconds) and the float64 columns `COLUMNS`. Every bar has a close; NaN marks other missing values.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from numpy.typing import ArrayLike
+
+COLUMNS = ("open", "high", "low", "close", "volume")
+
+
+def make_bars(dates: ArrayLike, values: Mapping[str, ArrayLike]) -> pd.DataFrame:
+    """Bars from sorted dates and whichever columns exist."""
+    index = pd.DatetimeIndex(np.asarray(dates, dtype="datetime64[s]"), name="date")
+    columns = {name: np.asarray(values[name], np.float64) for name in COLUMNS if name in values}
+    return pd.DataFrame(columns, index=index).reindex(columns=list(COLUMNS))

@@ -1,0 +1,1 @@
+"""Settings, the plain functions that make a run, and thin Prefect flows over them."""

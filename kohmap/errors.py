@@ -1,0 +1,21 @@
+"""The failures that kohmap explains to its user. Each message gives the cause and the remedy."""
+
+
+class KohmapError(Exception):
+    """A failure that is shown as a message, without a traceback."""
+
+    exit_code = 1
+
+
+class InputError(KohmapError, ValueError):
+    """A file, setting or argument is wrong. Trying again would not help."""
+
+    exit_code = 2
+
+
+class SourceError(KohmapError):
+    """The source of bars could not be reached. The fault may pass."""
+
+
+class StoreError(InputError):
+    """A file of the store is damaged, missing or of a newer format."""
