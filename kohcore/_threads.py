@@ -1,0 +1,67 @@
+"""Spreads GIL-free kernels over the cores.
+
+Plain threads stand in for numba's `prange`, whose default thread pools abort the process when two
+Python threads enter at once or after a fork, and which triples the time to compile.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from queue import Empty, SimpleQueue
+
+
+def thread_count() -> int:
+    """The cores that this process may run on, or NUMBA_NUM_THREADS where that is set."""
+    if asked := os.environ.get("NUMBA_NUM_THREADS"):
+        return max(1, int(asked))
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def spread(task: Callable[[int, int], object], count: int, chunk: int) -> None:
+    """Calls `task(start, stop)` for each chunk of `range(count)`, and returns when all are done.
+
+    The chunks are the same for any number of threads, so results are too, provided that each
+    chunk writes only to its own part of the output. A chunk should take 50 µs or more.
+    """
+    starts: SimpleQueue[int] = SimpleQueue()
+    for start in range(0, count, chunk):
+        starts.put(start)
+
+    def take() -> int | None:
+        try:
+            return starts.get_nowait()
+        except Empty:
+            return None
+
+    def work() -> None:
+        for start in iter(take, None):
+            task(start, min(start + chunk, count))
+
+    helpers = [_pool.submit(work) for _ in range(min(thread_count(), starts.qsize()) - 1)]
+    try:
+        work()
+    finally:
+        # After an error or Ctrl-C, the helpers must find nothing more to do.
+        for _ in iter(take, None):
+            pass
+        # A helper still queued behind another caller's work is not waited for: no deadlock.
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+def _new_pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="kohcore")
+
+
+def _replace_pool() -> None:
+    """A forked child inherits the pool but none of its threads."""
+    global _pool
+    _pool = _new_pool()
+
+
+_pool = _new_pool()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_replace_pool)
