@@ -1,1 +1,19 @@
-"""A map of the market and a regime call."""
+"""A Kohonen map of the market and a regime call, point in time. See docs/python.md."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from kohmap.errors import InputError, KohmapError
+
+if TYPE_CHECKING:
+    from kohmap.api import backfill, demo, ingest, open, run
+
+__version__ = "0.1.0"
+__all__ = ["InputError", "KohmapError", "backfill", "demo", "ingest", "open", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    # Every part imports this package first, so it must not import them in turn.
+    if name in __all__:
+        return getattr(import_module("kohmap.api"), name)
+    raise AttributeError(f"module 'kohmap' has no attribute {name!r}")

@@ -1,0 +1,143 @@
+"""Reading the store. Readers take no lock: a published step never changes."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from kohmap.data.store.records import EMPTY, FORMAT, Pieces, Record, State
+from kohmap.errors import InputError, StoreError
+
+MARKER = "kohmap.json"
+RECORD = "run.json"
+DEFAULT_SYMBOL = "IMOEX"
+_STEP = re.compile(r"\d{8}-run\d+")
+_LONGEST_NAME = 200
+
+
+def file_name(text: str) -> str:
+    """A user's text as one harmless path component; `unquote` gives it back."""
+    name = re.sub(r"^\.|\.$", "%2E", quote(text, safe=""))
+    if not text.strip() or not text.isprintable() or len(name) > _LONGEST_NAME:
+        raise InputError(f"{text[:40]!r} cannot be a name: use a short, printable one.")
+    return name
+
+
+def run_of(step: str) -> int:
+    """The run that a step, or a path that starts with one, belongs to."""
+    return int(step.partition("/")[0].partition("-run")[2])
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None = None) -> "Store":
+        """The store in `folder`, else $KOHMAP_STORE, else ./kohmap-store. It need not exist yet."""
+        root = Path(folder or os.environ.get("KOHMAP_STORE") or "kohmap-store")
+        root = root.expanduser().absolute()
+        if any(path.is_file() for path in (root, *root.parents)):
+            raise InputError(f"The store must be a folder, but {root} is, or lies in, a file.")
+        marker = root / MARKER
+        if marker.exists():
+            try:
+                version = int(json.loads(marker.read_bytes())["format"])
+            except (ValueError, KeyError, TypeError) as error:
+                raise StoreError(
+                    f"{marker} is damaged. Delete it; the next run writes it again."
+                ) from error
+            if version > FORMAT:
+                raise StoreError(
+                    f"The store {root} has format {version}, from a newer kohmap; this one reads "
+                    f"format {FORMAT}. Upgrade kohmap, or choose another --store."
+                )
+        return cls(root)
+
+    def archive(self, symbol: str) -> "Archive":
+        symbol = symbol.strip().upper()
+        return Archive(self, symbol, self.root / "symbols" / file_name(symbol))
+
+    def archives(self) -> list["Archive"]:
+        """Of every symbol that has a published run."""
+        folders = sorted(self.root.glob("symbols/*/runs"))
+        found = (self.archive(unquote(folder.parent.name)) for folder in folders)
+        return [archive for archive in found if archive.steps()]
+
+    def default_symbol(self) -> str:
+        archives = self.archives()
+        return archives[0].symbol if len(archives) == 1 else DEFAULT_SYMBOL
+
+
+@dataclass(frozen=True)
+class Archive:
+    """One symbol's part of the store: a sequence of steps, each published by one rename."""
+
+    store: Store
+    symbol: str
+    folder: Path
+
+    @property
+    def runs(self) -> Path:
+        return self.folder / "runs"
+
+    def report_path(self, chain: str) -> Path:
+        return self.folder / f"report-{file_name(chain)}.html"
+
+    def steps(self) -> list[str]:
+        if not self.runs.is_dir():
+            return []
+        # Making a Path of each of some thousands of names would show in `today`.
+        return sorted(filter(_STEP.fullmatch, os.listdir(self.runs)))  # noqa: PTH208
+
+    def record(self, step: str) -> Record:
+        with self._reading(f"{step}/{RECORD}") as path:
+            return Record.from_json(path.read_bytes())
+
+    def state(self, run: int | None = None) -> State:
+        """What is current, or what was when `run` ended."""
+        steps = self.steps()
+        if run is not None:
+            steps = [step for step in steps if run_of(step) == run]
+            if not steps:
+                raise InputError(f"{self.symbol} has no run {run}. `kohmap runs` lists them.")
+        return self.record(steps[-1]).state if steps else EMPTY
+
+    def table(self, pieces: Pieces) -> pa.Table:
+        parts = []
+        for piece in pieces:
+            with self.parquet(piece.file) as file:
+                parts.append(file.read(use_threads=False).slice(0, piece.rows))
+        return pa.concat_tables(parts)
+
+    @contextmanager
+    def parquet(self, file: str) -> Iterator[pq.ParquetFile]:
+        with (
+            self._reading(file) as path,
+            pq.ParquetFile(path, page_checksum_verification=True) as parquet,
+        ):
+            yield parquet
+
+    @contextmanager
+    def _reading(self, file: str) -> Iterator[Path]:
+        path = self.runs / file
+        try:
+            yield path
+        except PermissionError as error:
+            raise StoreError(f"{path} may not be read: check its permissions.") from error
+        except FileNotFoundError as error:
+            raise StoreError(
+                f"{path} is gone. If `kohmap prune` deleted it, that run can no longer be read; "
+                "if not, `kohmap verify` says how to rebuild it."
+            ) from error
+        except (OSError, ValueError, KeyError, pa.ArrowException) as error:
+            raise StoreError(
+                f"{path} is damaged ({error}). `kohmap verify` says how to rebuild it."
+            ) from error

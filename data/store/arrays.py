@@ -1,0 +1,25 @@
+"""Arrow columns as numpy arrays, without the import of pandas that `to_numpy` makes."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
+    """A column of numbers or dates. Nulls, which only float columns may hold, become NaN."""
+    chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
+    is_date = pa.types.is_date32(column.type)
+    dtype = np.dtype(np.int32 if is_date else column.type.to_pandas_dtype())
+    parts = [np.empty(0, dtype)]
+    for chunk in filter(len, chunks):
+        present, data = chunk.buffers()
+        rows = slice(chunk.offset, chunk.offset + len(chunk))
+        values = np.frombuffer(data, dtype, rows.stop)[rows]
+        if chunk.null_count:
+            mask = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")[rows]
+            values = np.where(mask, values, np.nan)
+        parts.append(values)
+    joined = np.concatenate(parts)
+    return joined.astype("datetime64[D]") if is_date else joined

@@ -1,0 +1,139 @@
+"""Writing the store: files are written aside, synced, and published by one rename."""
+
+import hashlib
+import json
+import os
+import shutil
+import uuid
+from bisect import bisect_left
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock
+
+from kohmap import __version__
+from kohmap.data.store.archive import MARKER, RECORD, Archive, file_name, run_of
+from kohmap.data.store.records import FORMAT, Action, Piece, Pieces, Record, State
+
+
+@contextmanager
+def locked(archive: Archive, purpose: str) -> Iterator[None]:
+    """Holds an OS lock, which ends with its process however that ends."""
+    with FileLock(archive.folder / "locks" / file_name(purpose)):
+        yield
+
+
+@contextmanager
+def drafting(archive: Archive, run: int | None = None) -> Iterator["Draft"]:
+    """The symbol's next step, in a new run unless `run` is given. Other writers wait."""
+    with locked(archive, "publish"):
+        folder = archive.folder / "draft"
+        shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
+        folder.mkdir()
+        steps = archive.steps()
+        number = int(steps[-1].partition("-")[0]) + 1 if steps else 1
+        run = run or max(map(run_of, steps), default=0) + 1
+        try:
+            yield Draft(archive, folder, f"{number:08d}-run{run}", archive.state())
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class Draft:
+    archive: Archive
+    folder: Path
+    step: str
+    before: State
+    _checksums: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def run(self) -> int:
+        return run_of(self.step)
+
+    def add_file(self, name: str, content: pa.Buffer) -> str:
+        """Returns the path that the file will have in the folder of runs."""
+        self._checksums[name] = hashlib.sha256(content).hexdigest()
+        _write(self.folder / name, content)
+        return f"{self.step}/{name}"
+
+    def add_table(self, name: str, table: pa.Table, stored: Pieces, shared: int) -> Pieces:
+        """Stores a table whose first `shared` rows are already in the pieces `stored`.
+
+        Short pieces at the end are written again with the new rows, so each piece is about twice
+        as long as the next: a table that grew by a row a day for years is read from a few files.
+        """
+        pieces, start = [], 0
+        for piece in stored:
+            if rows := min(piece.rows, shared - start):
+                pieces.append(Piece(piece.file, rows))
+                start += rows
+        while pieces and pieces[-1].rows < 2 * (len(table) - start):
+            start -= pieces.pop().rows
+        if pieces and start == len(table):
+            return tuple(pieces)
+        text = [field.name for field in table.schema if pa.types.is_string(field.type)]
+        content = to_parquet(table.slice(start), compression="zstd", use_dictionary=text)
+        return (*pieces, Piece(self.add_file(f"{name}.parquet", content), len(table) - start))
+
+    def publish(self, action: Action, state: State) -> None:
+        archive, created = self.archive, datetime.now(UTC).isoformat(timespec="seconds")
+        record = Record(self.run, created, __version__, action, self._checksums, state)
+        _write(self.folder / RECORD, record.to_json())
+        _sync_folder(self.folder)
+        marker = archive.store.root / MARKER
+        if not marker.exists():
+            replace_file(marker, json.dumps({"format": FORMAT}).encode())
+        archive.runs.mkdir(exist_ok=True)
+        for folder in archive.runs.parents[:3]:
+            _sync_folder(folder)
+        self.folder.rename(archive.runs / self.step)
+        _sync_folder(archive.runs)
+
+
+def shared_rows(old: pa.Table, new: pa.Table) -> int:
+    """How many leading rows two tables have in common."""
+    rows = min(len(old), len(new))
+
+    def differ(last: int) -> bool:
+        return not old.slice(0, last + 1).equals(new.slice(0, last + 1))
+
+    return bisect_left(range(rows), True, key=differ) if rows and differ(rows - 1) else rows
+
+
+def to_parquet(table: pa.Table, **options: Any) -> pa.Buffer:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, write_page_checksum=True, write_statistics=False, **options)
+    return sink.getvalue()
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Writes a file that is not part of a run; readers see the old one or the new one, whole."""
+    aside = path.with_name(f".{uuid.uuid4().hex}.tmp")
+    try:
+        _write(aside, content)
+        aside.replace(path)
+    finally:
+        aside.unlink(missing_ok=True)
+
+
+def _write(path: Path, content: bytes | pa.Buffer) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

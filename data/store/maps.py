@@ -1,0 +1,111 @@
+"""`maps.parquet`: a row per snapshot with its prototypes, scaler and training days' cells.
+
+Few days change cell overnight, so a row lists only those that did. The first row of each row
+group lists them all, and one snapshot is read from one group.
+"""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kohmap.data.store.archive import Archive
+from kohmap.data.store.arrays import to_numpy
+
+_GROUP_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The map as it stood on one day."""
+
+    date: date
+    prototypes: NDArray[np.float32]
+    """Scaled; a row per cell, the grid row by row."""
+    center: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    first_bar: int
+    """The number of the first training day among the bars."""
+    cells: NDArray[np.int16]
+    """The cell of each training day; the last is the snapshot's own."""
+
+    @property
+    def bars(self) -> slice:
+        """The training days among the bars."""
+        return slice(self.first_bar, self.first_bar + len(self.cells))
+
+    @property
+    def raw_prototypes(self) -> NDArray[np.float64]:
+        return self.prototypes * self.spread + self.center
+
+    def moved_since(self, earlier: "Snapshot") -> NDArray[np.bool_]:
+        """For each day that both maps were trained on, from `first_bar`: is its cell another?"""
+        before = earlier.cells[self.first_bar - earlier.first_bar :]
+        return np.not_equal(self.cells[: len(before)], before)
+
+
+def encode_maps(snapshots: Sequence[Snapshot]) -> pa.Buffer:
+    """The file for snapshots of consecutive days."""
+    from kohmap.data.store.draft import to_parquet
+
+    group = max(1, min(64, _GROUP_BYTES // snapshots[0].prototypes.nbytes))
+    bars, cells = [], []
+    for index, snapshot in enumerate(snapshots):
+        listed = np.ones(len(snapshot.cells), dtype=bool)
+        if index % group:
+            listed[:-1] = snapshot.moved_since(snapshots[index - 1])
+        days = listed.nonzero()[0]
+        bars.append((days + snapshot.first_bar).astype(np.int32))
+        cells.append(snapshot.cells[days])
+    table = pa.table(
+        {
+            "date": pa.array([snapshot.date for snapshot in snapshots], pa.date32()),
+            "prototypes": _lists([snapshot.prototypes.ravel() for snapshot in snapshots]),
+            "center": _lists([snapshot.center for snapshot in snapshots]),
+            "spread": _lists([snapshot.spread for snapshot in snapshots]),
+            "first_bar": pa.array([snapshot.first_bar for snapshot in snapshots], pa.int32()),
+            "moved_bars": _lists(bars),
+            "moved_cells": _lists(cells),
+        }
+    )
+    # Prototypes are most of the file and would shrink by a tenth at several times the cost.
+    packed = ("center", "spread", "moved_bars", "moved_cells")
+    return to_parquet(
+        table,
+        row_group_size=group,
+        use_dictionary=False,
+        write_batch_size=2**16,
+        compression={f"{name}.list.element": "zstd" for name in packed},
+        column_encoding={"moved_bars.list.element": "DELTA_BINARY_PACKED"},
+    )
+
+
+def read_snapshot(archive: Archive, file: str, index: int) -> Snapshot:
+    with archive.parquet(file) as parquet:
+        sizes = (parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups))
+        starts = list(accumulate(sizes, initial=0))
+        group = bisect_right(starts, index) - 1
+        rows = parquet.read_row_group(group, use_threads=False)
+    index -= starts[group]
+
+    def values(name: str, row: int = index) -> NDArray[Any]:
+        return to_numpy(rows[name][row].values)
+
+    cells = np.empty(values("moved_bars")[-1] + 1, dtype=np.int16)
+    for row in range(index + 1):
+        cells[values("moved_bars", row)] = values("moved_cells", row)
+    center, first_bar = values("center"), rows["first_bar"][index].as_py()
+    prototypes = values("prototypes").reshape(-1, len(center))
+    day = rows["date"][index].as_py()
+    return Snapshot(day, prototypes, center, values("spread"), first_bar, cells[first_bar:])
+
+
+def _lists(arrays: Sequence[NDArray[Any]]) -> pa.ListArray:
+    offsets = np.cumsum([0, *map(len, arrays)], dtype=np.int32)
+    return pa.ListArray.from_arrays(offsets, np.concatenate(arrays))

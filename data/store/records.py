@@ -1,0 +1,104 @@
+"""`run.json`: what one step of a run did, and the whole state of its symbol afterwards."""
+
+import hashlib
+import json
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The first `rows` rows of a Parquet file, whose path is relative to the folder of runs."""
+
+    file: str
+    rows: int
+
+
+Pieces = tuple[Piece, ...]
+"""A table: its pieces, one after another."""
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    title: str
+    unit: str
+
+
+@dataclass(frozen=True)
+class Chain:
+    settings: dict[str, Any]
+    model: int
+    """Which release's numbers these are."""
+    features: tuple[Feature, ...]
+    bars_fingerprint: str
+    """Of the bars that the chain was last brought up to date with."""
+    inputs: Pieces
+    days: Pieces
+    published: Pieces
+
+    @classmethod
+    def parse(cls, fields: dict[str, Any]) -> Self:
+        tables = {name: _pieces(fields[name]) for name in ("inputs", "days", "published")}
+        features = tuple(Feature(**feature) for feature in fields["features"])
+        return cls(**fields | tables | {"features": features})
+
+
+@dataclass(frozen=True)
+class State:
+    """Everything that is current for a symbol."""
+
+    bars: Pieces
+    bars_fingerprint: str
+    chains: dict[str, Chain]
+
+
+EMPTY = State((), "", {})
+
+
+@dataclass(frozen=True)
+class Action:
+    """What a step did."""
+
+    kind: str
+    summary: str
+    chain: str | None = None
+    prefect_run: str | None = None
+    deleted: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Record:
+    run: int
+    created: str
+    version: str
+    action: Action
+    checksums: dict[str, str]
+    """SHA-256 of each file that the step wrote, by file name."""
+    state: State
+
+    def to_json(self) -> bytes:
+        fields = asdict(self)
+        return json.dumps({**fields, "checksum": _checksum(fields)}).encode()
+
+    @classmethod
+    def from_json(cls, text: bytes) -> Self:
+        """Raises ValueError if the text is not as it was written."""
+        fields = json.loads(text)
+        if not isinstance(fields, dict) or fields.pop("checksum", None) != _checksum(fields):
+            raise ValueError("its checksum does not match")
+        action, state = fields["action"], fields["state"]
+        chains = {name: Chain.parse(chain) for name, chain in state["chains"].items()}
+        fields["action"] = Action(**action | {"deleted": tuple(action["deleted"])})
+        fields["state"] = State(_pieces(state["bars"]), state["bars_fingerprint"], chains)
+        return cls(**fields)
+
+
+def _pieces(pieces: list[dict[str, Any]]) -> Pieces:
+    return tuple(Piece(**piece) for piece in pieces)
+
+
+def _checksum(fields: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()

@@ -1,0 +1,103 @@
+"""A stored chain as it stood on some day: what every view starts from. Needs pyarrow only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kohmap.data.store.archive import Archive
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.maps import Snapshot, read_snapshot
+from kohmap.data.store.records import Feature, State
+from kohmap.errors import InputError
+
+DEFAULT_CHAIN = "default"
+
+
+@dataclass(frozen=True)
+class ChainView:
+    """Holds nothing that was unknown on the day of its last snapshot."""
+
+    archive: Archive
+    name: str
+    settings: dict[str, Any]
+    features: tuple[Feature, ...]
+    days: pa.Table
+    """A row per snapshot. `bar` is the day's row in `inputs`."""
+    inputs: pa.Table
+    """A row per bar: the bar, its raw features, and as `outcome` the volatility that followed."""
+
+    @property
+    def symbol(self) -> str:
+        return self.archive.symbol
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.settings["map"]["rows"], self.settings["map"]["cols"]
+
+    @property
+    def horizon(self) -> int:
+        return int(self.settings["regime"]["horizon"])
+
+    def day(self, index: int = -1) -> dict[str, Any]:
+        """One row of `days`."""
+        return {name: self.days[name][index].as_py() for name in self.days.column_names}
+
+    def snapshot(self, index: int = -1) -> Snapshot:
+        file, row = (self.days[name][index].as_py() for name in ("maps", "maps_row"))
+        return read_snapshot(self.archive, file, row)
+
+    def feature_values(self) -> NDArray[np.float64]:
+        """Raw; a row per bar and a column per feature."""
+        return np.column_stack([to_numpy(self.inputs[feature.name]) for feature in self.features])
+
+    def as_of(self, day: date | None) -> Self:
+        """The chain up to its latest snapshot on or before `day`."""
+        dates = to_numpy(self.days["date"])
+        count = len(dates) if day is None else int(dates.searchsorted(np.datetime64(day), "right"))
+        if count == 0:
+            raise InputError(
+                f"{self.symbol} has no snapshot on or before {day}: the first is of {dates[0]}. "
+                "Choose a later date, or backfill earlier history."
+            )
+        bars = self.days["bar"][count - 1].as_py() + 1
+        matured = max(0, bars - self.horizon)
+        known = self.inputs["outcome"].slice(0, matured).chunks
+        outcomes = pa.chunked_array([*known, pa.nulls(bars - matured, pa.float64())])
+        inputs = self.inputs.slice(0, bars).drop_columns("outcome")
+        return replace(
+            self, days=self.days.slice(0, count), inputs=inputs.append_column("outcome", outcomes)
+        )
+
+
+def chain_name(config: str | Path | None) -> str:
+    """The chain that a settings file, a preset or a chain's own name stands for."""
+    if config is None:
+        return DEFAULT_CHAIN
+    path = Path(config)
+    return path.stem if path.suffix.lower() == ".toml" else path.name
+
+
+def choose_chain(symbol: str, names: Sequence[str], config: str | Path | None) -> str:
+    name = chain_name(config)
+    if name in names:
+        return name
+    if not names:
+        raise InputError(f"{symbol} has bars but no snapshots yet. Run `kohmap backfill`.")
+    if config is None and len(names) == 1:
+        return names[0]
+    raise InputError(
+        f"{symbol} has no chain named {name!r}. Choose one with --config: {', '.join(sorted(names))}."
+    )
+
+
+def open_chain(archive: Archive, state: State, config: str | Path | None) -> ChainView:
+    name = choose_chain(archive.symbol, list(state.chains), config)
+    chain = state.chains[name]
+    days, inputs = archive.table(chain.days), archive.table(chain.inputs)
+    return ChainView(archive, name, chain.settings, chain.features, days, inputs).as_of(None)
