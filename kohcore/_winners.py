@@ -1,0 +1,94 @@
+"""Finds winners: once for any number of samples, or again and again as prototypes move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from kohcore._jit import Floats32, Ints32, Ints64
+from kohcore._lanes import LANES, aligned_zeros, padded
+from kohcore._search import Blocks, Scratch, Targets, fill_blocks, move_targets, search
+from kohcore._threads import spread
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each sample: its winner, its runner-up and its distance to the winner."""
+
+    winners: Ints32
+    runners_up: Ints32
+    distances: Floats32
+
+
+def new_blocks(
+    samples: Floats32, order: Ints64, norm: int, with_runners_up: bool, bounded_cells: int = 0
+) -> Blocks:
+    """Blocks of the samples in this order, with bounds for that many cells."""
+    places = padded(len(order))
+    values = aligned_zeros((places // LANES, samples.shape[1], LANES), np.float32)
+    fill_blocks(samples, order, values)
+    return Blocks(
+        values=values,
+        winners=np.zeros(places, np.int32),
+        runners_up=np.zeros(places, np.int32),
+        distances=np.zeros(places, np.float32),
+        reach=np.zeros(places, np.float32),
+        slack=aligned_zeros((len(values), padded(bounded_cells)), np.float32),
+        norm=norm,
+        with_runners_up=with_runners_up,
+    )
+
+
+def new_targets(prototypes: Floats32, norm: int) -> Targets:
+    cells = len(prototypes)
+    targets = Targets(
+        prototypes.copy(), np.zeros(cells, np.float32), np.zeros(padded(cells), np.float32)
+    )
+    move_targets(targets, prototypes, norm)
+    return targets
+
+
+def new_scratch(cells: int) -> Scratch:
+    lists = np.empty((2, cells + 3), np.int64)
+    tables = aligned_zeros((2, cells + 3, LANES), np.float32)
+    return Scratch(lists[0], lists[1], tables[0], tables[1])
+
+
+def blocks_per_chunk(prototypes: Floats32) -> int:
+    """Enough blocks to keep a thread busy for about a quarter of a millisecond."""
+    cells, features = prototypes.shape
+    return max(4, 800_000 // ((cells + 32) * (features + 4)))
+
+
+def search_rows(
+    samples: Floats32, targets: Targets, norm: int, with_runners_up: bool = False
+) -> Matches:
+    """Searches once, on this thread."""
+    count = len(samples)
+    blocks = new_blocks(samples, np.arange(count), norm, with_runners_up)
+    search(blocks, targets, new_scratch(len(targets.prototypes)), 0, len(blocks.values))
+    return Matches(blocks.winners[:count], blocks.runners_up[:count], blocks.distances[:count])
+
+
+def find_winners(
+    samples: Floats32, prototypes: Floats32, norm: int, with_runners_up: bool = False
+) -> Matches:
+    """Searches once, on all cores, holding only a few blocks at a time."""
+    count = len(samples)
+    found = Matches(np.empty(count, np.int32), np.empty(count, np.int32), np.empty(count, "f4"))
+    targets = new_targets(prototypes, norm)
+
+    def search_chunk(start: int, stop: int) -> None:
+        part = search_rows(samples[start:stop], targets, norm, with_runners_up)
+        found.winners[start:stop] = part.winners
+        found.runners_up[start:stop] = part.runners_up
+        found.distances[start:stop] = part.distances
+
+    spread(search_chunk, count, 2 * LANES * blocks_per_chunk(prototypes))
+    return found
+
+
+def places_of(order: Ints64) -> Ints64:
+    """Where each row stands in this order."""
+    places = np.empty_like(order)
+    places[order] = np.arange(len(order))
+    return places
