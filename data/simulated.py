@@ -8,8 +8,6 @@ from numpy.typing import NDArray
 
 from kohmap.data.bars import make_bars
 
-SYMBOL = "SIMULATED"
-
 # By regime (calm, normal, stress): yearly volatility, yearly drift, and tomorrow's regime.
 _VOLATILITY = np.array([0.11, 0.21, 0.46])
 _DRIFT = np.array([0.20, 0.02, -0.50])

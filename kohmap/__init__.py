@@ -6,10 +6,21 @@ from typing import TYPE_CHECKING, Any
 from kohmap.errors import InputError, KohmapError
 
 if TYPE_CHECKING:
-    from kohmap.api import backfill, demo, ingest, open, run
+    from kohmap.api import backfill, demo, ingest, open, plan_pruning, run, serve, verify
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "KohmapError", "backfill", "demo", "ingest", "open", "run"]
+__all__ = [
+    "InputError",
+    "KohmapError",
+    "backfill",
+    "demo",
+    "ingest",
+    "open",
+    "plan_pruning",
+    "run",
+    "serve",
+    "verify",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -19,3 +19,13 @@ class SourceError(KohmapError):
 
 class StoreError(InputError):
     """A file of the store is damaged, missing or of a newer format."""
+
+
+def explain(error: BaseException) -> str:
+    """What to tell the user of an error."""
+    if isinstance(error, KohmapError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        where = f" ({error.filename})" if error.filename else ""
+        return f"{error.strerror}{where}. Nothing stored was lost; mend that and run this again."
+    return f"{type(error).__name__}: {error}"

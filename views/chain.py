@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
@@ -75,7 +76,7 @@ class ChainView:
         )
 
 
-def chain_name(config: str | Path | None) -> str:
+def chain_name(config: str | PathLike[str] | None) -> str:
     """The chain that a settings file, a preset or a chain's own name stands for."""
     if config is None:
         return DEFAULT_CHAIN
@@ -92,12 +93,12 @@ def choose_chain(symbol: str, names: Sequence[str], config: str | Path | None) -
     if config is None and len(names) == 1:
         return names[0]
     raise InputError(
-        f"{symbol} has no chain named {name!r}. Choose one with --config: {', '.join(sorted(names))}."
+        f"{symbol} has no chain named {name!r}. Choose one with --config: {', '.join(names)}."
     )
 
 
 def open_chain(archive: Archive, state: State, config: str | Path | None) -> ChainView:
-    name = choose_chain(archive.symbol, list(state.chains), config)
+    name = choose_chain(archive.symbol, sorted(state.chains), config)
     chain = state.chains[name]
     days, inputs = archive.table(chain.days), archive.table(chain.inputs)
     return ChainView(archive, name, chain.settings, chain.features, days, inputs).as_of(None)

@@ -18,6 +18,8 @@ from kohmap.errors import InputError, StoreError
 MARKER = "kohmap.json"
 RECORD = "run.json"
 DEFAULT_SYMBOL = "IMOEX"
+SIMULATED = "SIMULATED"
+"""The symbol of the demo's market."""
 _STEP = re.compile(r"\d{8}-run\d+")
 _LONGEST_NAME = 200
 
@@ -110,11 +112,11 @@ class Archive:
                 raise InputError(f"{self.symbol} has no run {run}. `kohmap runs` lists them.")
         return self.record(steps[-1]).state if steps else EMPTY
 
-    def table(self, pieces: Pieces) -> pa.Table:
+    def table(self, pieces: Pieces, columns: list[str] | None = None) -> pa.Table:
         parts = []
         for piece in pieces:
             with self.parquet(piece.file) as file:
-                parts.append(file.read(use_threads=False).slice(0, piece.rows))
+                parts.append(file.read(columns, use_threads=False).slice(0, piece.rows))
         return pa.concat_tables(parts)
 
     @contextmanager

@@ -88,7 +88,9 @@ def encode_maps(snapshots: Sequence[Snapshot]) -> pa.Buffer:
 
 def read_snapshot(archive: Archive, file: str, index: int) -> Snapshot:
     with archive.parquet(file) as parquet:
-        sizes = (parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups))
+        sizes = (
+            parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)
+        )
         starts = list(accumulate(sizes, initial=0))
         group = bisect_right(starts, index) - 1
         rows = parquet.read_row_group(group, use_threads=False)

@@ -29,6 +29,8 @@ class Feature:
 
 @dataclass(frozen=True)
 class Chain:
+    run: int
+    """The run that last changed it."""
     settings: dict[str, Any]
     model: int
     """Which release's numbers these are."""
@@ -38,6 +40,11 @@ class Chain:
     inputs: Pieces
     days: Pieces
     published: Pieces
+
+    @property
+    def files(self) -> set[str]:
+        """Those of its tables; `days` names its maps."""
+        return {piece.file for piece in (*self.inputs, *self.days, *self.published)}
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> Self:
@@ -59,6 +66,15 @@ EMPTY = State((), "", {})
 
 
 @dataclass(frozen=True)
+class Span:
+    """The consecutive days whose snapshots a step stored."""
+
+    first: str
+    last: str
+    days: int
+
+
+@dataclass(frozen=True)
 class Action:
     """What a step did."""
 
@@ -66,6 +82,7 @@ class Action:
     summary: str
     chain: str | None = None
     prefect_run: str | None = None
+    span: Span | None = None
     deleted: tuple[str, ...] = ()
 
 
@@ -91,7 +108,8 @@ class Record:
             raise ValueError("its checksum does not match")
         action, state = fields["action"], fields["state"]
         chains = {name: Chain.parse(chain) for name, chain in state["chains"].items()}
-        fields["action"] = Action(**action | {"deleted": tuple(action["deleted"])})
+        span = action["span"] and Span(**action["span"])
+        fields["action"] = Action(**action | {"span": span, "deleted": tuple(action["deleted"])})
         fields["state"] = State(_pieces(state["bars"]), state["bars_fingerprint"], chains)
         return cls(**fields)
 

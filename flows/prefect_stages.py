@@ -1,0 +1,71 @@
+"""The stages of a run as Prefect tasks."""
+
+import kohmap.flows.prefect_defaults  # noqa: F401
+
+# isort: split
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.context import get_run_context
+from prefect.runtime import deployment
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.task_runners import ThreadPoolTaskRunner
+
+from kohmap.errors import InputError
+from kohmap.flows.request import Job
+from kohmap.flows.stages import Stages, T
+
+
+class PrefectStages(Stages):
+    def call(self, stage: Callable[..., T], title: str, *arguments: Any) -> T:
+        result: T = self._task(stage, title, lambda: stage(*arguments))()
+        return result
+
+    def _on_workers(
+        self, stage: Callable[[Job], T], jobs: Sequence[Job]
+    ) -> Iterator[Callable[[], T]]:
+        # Each task waits for a plain worker process, which is spared the import of Prefect.
+        pool = self._pool(jobs)
+        runner = self.enter_context(ThreadPoolTaskRunner(self._workers(jobs)))
+        return self._submit(runner, stage, jobs, lambda job: pool.submit(stage, job).result())
+
+    def _on_dask(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
+        self._dask_client()  # for its clear errors
+        from prefect_dask import DaskTaskRunner
+
+        # Without the address of a temporary server, each worker would start one of its own.
+        with temporary_settings({PREFECT_API_URL: str(get_run_context().client.api_url)}):
+            runner = self.enter_context(DaskTaskRunner(address=self.settings.dask_address))
+            return self._submit(runner, stage, jobs, stage)
+
+    def _submit(
+        self, runner: Any, stage: Callable[[Job], T], jobs: Sequence[Job], work: Callable[[Job], T]
+    ) -> Iterator[Callable[[], T]]:
+        tasks = (self._task(stage, str(job), _bind(work, job)) for job in jobs)
+        return iter([runner.submit(one, parameters={}).result for one in tasks])
+
+    def _task(self, stage: Callable[..., T], title: str, work: Callable[[], T]) -> Task[[], T]:
+        # Someone at a terminal would rather hear of a fault than wait minutes for it to pass.
+        delays = list(self.settings.retry_delays) if deployment.id else []
+        name = stage.__name__.replace("_", "-")
+        return task(
+            work,
+            name=name,
+            task_run_name=lambda: f"{name} {title}".replace("{", "(").replace("}", ")"),
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=len(delays),
+            retry_delay_seconds=delays or 0,
+            retry_condition_fn=_may_pass,
+        )
+
+
+def _bind(work: Callable[[Job], T], job: Job) -> Callable[[], T]:
+    return lambda: work(job)
+
+
+def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
+    return not isinstance(state.data, InputError)

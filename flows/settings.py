@@ -1,0 +1,189 @@
+"""Settings from TOML: a preset or a user's file. Each part's own table is defined by that part."""
+
+import difflib
+import os
+import tomllib
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, TypeVar, get_type_hints
+
+from charset_normalizer import from_bytes
+from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic_core import ErrorDetails, to_jsonable_python
+
+from kohcore.map_settings import MapSettings
+from kohmap.data.exchange import SourceSettings
+from kohmap.data.store.archive import file_name
+from kohmap.errors import InputError
+from kohmap.features.settings import FeatureSettings, RegimeSettings
+from kohmap.views.chain import DEFAULT_CHAIN, chain_name
+
+_PRESETS = files("kohmap.flows") / "presets"
+_MODEL_TABLES = ("features", "map", "regime")
+_T = TypeVar("_T")
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Model:
+    """Everything that a chain's numbers depend on, besides its inputs."""
+
+    features: FeatureSettings = field(default_factory=FeatureSettings)
+    map: MapSettings = field(default_factory=MapSettings)
+    regime: RegimeSettings = field(default_factory=RegimeSettings)
+
+    def stored(self) -> dict[str, Any]:
+        """As a run records it. Where the labels file lies changes no number, so it is left out."""
+        labels = self.regime.labels and Path(self.regime.labels).name
+        model = replace(self, regime=replace(self.regime, labels=labels))
+        return dict(to_jsonable_python(asdict(model)))
+
+
+@dataclass(frozen=True)
+class RunSettings:
+    workers: int | None = None
+    """Processes for several symbols or variants; by default, one for each core."""
+    dask_address: str | None = None
+    retry_delays: tuple[float, ...] = (60.0, 600.0)
+    """Seconds that a scheduled run waits before each new try after a passing fault."""
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise ValueError(f"run.workers must be at least 1, not {self.workers}.")
+        if any(delay < 0 for delay in self.retry_delays):
+            raise ValueError("run.retry_delays cannot be negative.")
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True)
+class Settings:
+    symbols: tuple[str, ...] = ()
+    source: SourceSettings = field(default_factory=SourceSettings)
+    run: RunSettings = field(default_factory=RunSettings)
+    models: dict[str, Model] = field(default_factory=dict)
+    """By the name of their chain: the file's own model, then its variants."""
+
+
+def preset_names() -> list[str]:
+    return [DEFAULT_CHAIN, *sorted(chain_name(preset.name) for preset in _PRESETS.iterdir())]
+
+
+def locate_settings(config: str | os.PathLike[str] | None) -> str | None:
+    """A preset's name as it is, and a file as an absolute path."""
+    if config is None or config in preset_names():
+        return config if config is None else str(config)
+    path = Path(config).expanduser().absolute()
+    if not path.is_file():
+        raise InputError(
+            f"There is no settings file {path}. --config takes a TOML file or a preset: "
+            f"{', '.join(preset_names())}."
+        )
+    return str(path)
+
+
+def load_settings(config: str | os.PathLike[str] | None) -> Settings:
+    where = locate_settings(config) or DEFAULT_CHAIN
+    tables = _preset(where, where) if where in preset_names() else _read(Path(where))
+    name, folder = chain_name(where), Path(where).parent
+    base = _overlay(_preset(tables.pop("preset", DEFAULT_CHAIN), where), _take_model(tables))
+    variants = tables.pop("variants", {})
+    if not isinstance(variants, dict) or not all(isinstance(v, dict) for v in variants.values()):
+        raise InputError(f"{where}: a variant is a table, such as [variants.wide.map].")
+    if "models" in tables:
+        raise InputError(f"{where}: unknown setting 'models'. Further models are [variants.NAME].")
+    settings = _validate(Settings, tables, where)
+
+    models = {name: _validate(Model, base, where)}
+    for variant, changes in variants.items():
+        if not variant.replace("-", "_").isidentifier():
+            raise InputError(f"{where}: name the variant {variant!r} with letters, digits and '-'.")
+        start = _preset(changes.pop("preset"), where) if "preset" in changes else base
+        model = _validate(Model, _overlay(start, changes), f"{where}, variant {variant}")
+        models[f"{name}.{variant}"] = model
+    for chain, model in models.items():
+        file_name(chain)
+        models[chain] = replace(model, regime=_anchor(model.regime, folder, "labels"))
+    symbols = tuple(dict.fromkeys(symbol.strip().upper() for symbol in settings.symbols))
+    source = _anchor(settings.source, folder, "path", "ca_bundle")
+    return replace(settings, symbols=symbols, source=source, models=models)
+
+
+def parse_model(stored: dict[str, Any]) -> Model:
+    return _validate(Model, stored, "The stored settings")
+
+
+def _read(path: Path) -> dict[str, Any]:
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1251"]).best()
+    if text is None:
+        raise InputError(f"{path} is not a text file. Settings are written in TOML.")
+    try:
+        return tomllib.loads(str(text))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Text goes in quotes, a Windows path in single "
+            "ones, and numbers take a decimal point."
+        ) from error
+
+
+def _preset(name: object, where: str) -> dict[str, Any]:
+    if name not in preset_names():
+        raise InputError(f"{where}: no preset {name!r}. Choose from {', '.join(preset_names())}.")
+    if name == DEFAULT_CHAIN:
+        return {}
+    return tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _take_model(tables: dict[str, Any]) -> dict[str, Any]:
+    return {name: tables.pop(name) for name in _MODEL_TABLES if name in tables}
+
+
+def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for name, table in changes.items():
+        merged[name] = base.get(name, {}) | table if isinstance(table, dict) else table
+    return merged
+
+
+def _anchor(table: Any, folder: Path, *names: str) -> Any:
+    """Paths count from the settings file, since a scheduled run starts in a temporary folder."""
+    paths = {name: getattr(table, name) for name in names if getattr(table, name)}
+    return replace(table, **{n: os.fspath(folder / Path(p).expanduser()) for n, p in paths.items()})
+
+
+def _validate(kind: type[_T], tables: dict[str, Any], where: str) -> _T:
+    try:
+        return TypeAdapter(kind).validate_python(tables)
+    except ValidationError as error:
+        problems = " ".join(dict.fromkeys(_explain(problem) for problem in error.errors()))
+        # Not chained: pydantic's own text repeats the values, and a proxy's may hold a password.
+        raise InputError(f"{where}: {problems}") from None
+
+
+def _explain(problem: ErrorDetails) -> str:
+    setting = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "value_error":
+        return str(problem["ctx"]["error"]).rstrip(".") + "."
+    if problem["type"] != "unexpected_keyword_argument":
+        return f"{setting}: {problem['msg'].replace('tuple', 'list')}."
+    known = _known_settings()
+    table = setting.rpartition(".")[0]
+    homes = [name for name in known if name.rpartition(".")[2] == problem["loc"][-1]]
+    close = [
+        name for name in homes or difflib.get_close_matches(setting, known, 1) if name != setting
+    ]
+    siblings = (name.rpartition(".")[2] for name in known if name.rpartition(".")[0] == table)
+    hint = f"Did you mean {close[0]!r}?" if close else f"Known here: {', '.join(siblings)}."
+    return f"unknown setting {setting!r}. {hint}"
+
+
+def _known_settings() -> list[str]:
+    tables = get_type_hints(Model) | get_type_hints(Settings)
+    del tables["models"]
+    inner = [
+        f"{name}.{setting.name}"
+        for name, kind in tables.items()
+        if is_dataclass(kind)
+        for setting in fields(kind)
+    ]
+    return [*tables, "preset", "variants", *inner]

@@ -1,0 +1,91 @@
+"""Where the stages of a run execute: in this process, in local workers, or on a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, Self, TypeVar
+
+from kohcore._threads import thread_count
+from kohmap.errors import InputError, KohmapError
+from kohmap.flows.request import Job
+from kohmap.flows.settings import RunSettings
+
+T = TypeVar("T")
+
+
+class Stages(ExitStack):
+    """Runs stages as plain calls. Leaving the `with` block stops any workers."""
+
+    def __init__(self, settings: RunSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self._executor: Executor | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def call(self, stage: Callable[..., T], title: str, *arguments: Any) -> T:
+        return stage(*arguments)
+
+    def each(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
+        """For each job, a function that waits for its result or raises its error."""
+        if self.settings.dask_address:
+            return self._on_dask(stage, jobs)
+        if self._workers(jobs) > 1:
+            return self._on_workers(stage, jobs)
+        return (partial(self.call, stage, str(job), job) for job in jobs)
+
+    def _workers(self, jobs: Sequence[Job]) -> int:
+        return min(len(jobs), self.settings.workers or thread_count())
+
+    def _on_workers(
+        self, stage: Callable[[Job], T], jobs: Sequence[Job]
+    ) -> Iterator[Callable[[], T]]:
+        return iter([self._pool(jobs).submit(stage, job).result for job in jobs])
+
+    def _on_dask(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
+        client = self._dask_client()
+        return iter([client.submit(stage, job, pure=False).result for job in jobs])
+
+    def _pool(self, jobs: Sequence[Job]) -> Executor:
+        # loky's workers, unlike multiprocessing's, do not run the user's script again.
+        from loky import ProcessPoolExecutor
+
+        if self._executor is None:
+            workers = self._workers(jobs)
+            pool = ProcessPoolExecutor(workers, initializer=serve_parent, initargs=(os.getpid(),))
+            self.callback(pool.shutdown, kill_workers=True)
+            self._executor = pool
+        return self._executor
+
+    def _dask_client(self) -> Any:
+        address = self.settings.dask_address
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise InputError(
+                "run.dask_address needs Dask: install kohmap with its `dask` extra."
+            ) from error
+        try:
+            return self.enter_context(Client(address, set_as_default=False))  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise KohmapError(
+                f"No Dask scheduler answers at {address}. Start it, or remove run.dask_address."
+            ) from error
+
+
+def serve_parent(parent: int) -> None:
+    """Leaves Ctrl-C to the parent process, and ends this one when the parent is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,3 @@
+from kohmap.cli import main
+
+main()

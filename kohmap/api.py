@@ -1,0 +1,205 @@
+"""What the commands do, as functions. Each imports what it needs, so that reading stays quick."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from kohmap.arguments import Day, Location, parse_day
+from kohmap.data.store.archive import SIMULATED, Store
+from kohmap.errors import InputError
+from kohmap.market import Market
+from kohmap.views.chain import chain_name
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kohmap.data.store.upkeep import Pruning
+    from kohmap.flows.ingest import Ingested
+    from kohmap.flows.pipeline import Outcome
+    from kohmap.flows.request import Files, MergeMode, Request
+    from kohmap.flows.settings import Settings
+    from kohmap.flows.verify import Verified
+
+    Data = pd.DataFrame | Location | Sequence[Location] | None
+
+_DEMO_DAYS = 3000
+_DEMO_SEED = 7
+
+
+def open(
+    store: Location | None = None,
+    *,
+    symbol: str | None = None,
+    config: Location | None = None,
+    run: int | None = None,
+) -> Market:
+    """A store, for reading: as it is, or as it stood after `run`."""
+    return Market(Store.at(store), symbol, None if config is None else os.fspath(config), run)
+
+
+def ingest(
+    data: Data,
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    date_format: str | None = None,
+    columns: str | None = None,
+    mode: MergeMode = "merge",
+) -> list[Ingested]:
+    """Stores the bars of files, folders or a DataFrame."""
+    from kohmap.flows.ingest import plan_merges, read_files
+
+    target, listed = Store.at(store), _settings(config).symbols
+    with _files(data, symbol, date_format, columns, mode) as (files, symbol):
+        if not files.paths:
+            raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
+        readings = read_files(target, files, symbol, listed)
+    return [plan.publish() for plan in plan_merges(target, readings, mode, None)]
+
+
+def run(
+    data: Data = None,
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    as_of: Day = None,
+    report: bool = True,
+    direct: bool = True,
+    date_format: str | None = None,
+    columns: str | None = None,
+    mode: MergeMode = "merge",
+) -> Outcome:
+    """The daily job. With no data, bars come from the settings' source, by default the exchange."""
+    with _files(data, symbol, date_format, columns, mode) as (files, symbol):
+        request = _request(store, symbol, config)
+        return _execute(replace(request, files=files, end=parse_day(as_of), report=report), direct)
+
+
+def backfill(
+    data: Data = None,
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    start: Day = None,
+    end: Day = None,
+    rebuild: bool = False,
+    direct: bool = True,
+    date_format: str | None = None,
+    columns: str | None = None,
+    mode: MergeMode = "merge",
+) -> Outcome:
+    """Stores the missing or outdated snapshots from `start` to `end`; with `rebuild`, all anew."""
+    with _files(data, symbol, date_format, columns, mode) as (files, symbol):
+        request = replace(_request(store, symbol, config), kind="backfill", files=files)
+        first, last = parse_day(start), parse_day(end)
+        return _execute(replace(request, start=first, end=last, rebuild=rebuild), direct)
+
+
+def demo(
+    *, store: Location = "kohmap-demo", config: Location | None = None, direct: bool = True
+) -> Outcome:
+    """The daily job on a seeded simulated market."""
+    from kohmap.data.simulated import simulate_market
+
+    bars = simulate_market(_DEMO_DAYS, _DEMO_SEED).bars
+    return run(bars, store=store, symbol=SIMULATED, config=config, direct=direct)
+
+
+def serve(
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    cron: Sequence[str] = (),
+    port: int | None = None,
+    report: bool = True,
+) -> None:
+    """Runs the daily schedule until it is stopped."""
+    from kohmap.flows import serve
+
+    serve.serve(replace(_request(store, symbol, config), report=report), cron, port)
+
+
+def verify(
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    sample: int = 0,
+) -> list[Verified]:
+    """Checks every file's checksum, and recomputes `sample` random snapshots of each chain."""
+    from kohmap.flows.verify import verify_archive
+
+    models = _settings(config).models
+    return [verify_archive(a, sample, models) for a in open(store, symbol=symbol).archives()]
+
+
+def plan_pruning(
+    *, store: Location | None = None, symbol: str | None = None, config: Location | None = None
+) -> list[Pruning]:
+    """What is superseded, for each symbol that has any. A plan's `carry_out` deletes it."""
+    from kohmap.data.store.upkeep import Pruning
+
+    chain = None if config is None else chain_name(config)
+    plans = (Pruning.plan(archive, chain) for archive in open(store, symbol=symbol).archives())
+    return [plan for plan in plans if plan.files]
+
+
+def _settings(config: Location | None) -> Settings:
+    from kohmap.flows.settings import load_settings
+
+    return load_settings(config)
+
+
+def _request(store: Location | None, symbol: str | None, config: Location | None) -> Request:
+    from kohmap.flows.request import Request
+    from kohmap.flows.settings import locate_settings
+
+    target = Store.at(store)
+    symbol = symbol if symbol is None else target.archive(symbol).symbol
+    return Request("daily", target.root, locate_settings(config), symbol)
+
+
+def _execute(request: Request, direct: bool) -> Outcome:
+    from kohmap.flows.pipeline import check_request, execute
+
+    if direct:
+        return execute(request)
+    check_request(request)  # so that nobody waits for a server only to hear of a typing error
+    from kohmap.flows.prefect_flows import run_as_flow
+
+    return run_as_flow(request)
+
+
+@contextmanager
+def _files(
+    data: Data, symbol: str | None, date_format: str | None, columns: str | None, mode: MergeMode
+) -> Iterator[tuple[Files, str | None]]:
+    """Flows take paths, not frames, so a DataFrame's bars pass through a temporary file."""
+    import pandas as pd
+
+    from kohmap.data.reader import ReadOptions, read_frame
+    from kohmap.flows.progress import log
+    from kohmap.flows.request import Files
+
+    if not isinstance(data, pd.DataFrame):
+        given = [data] if isinstance(data, str | os.PathLike) else data or ()
+        paths = tuple(Path(path).expanduser().absolute() for path in given)
+        yield Files(paths, date_format, columns, mode), symbol
+        return
+    reading = read_frame(data, ReadOptions(symbol, date_format, columns))
+    for dropped in reading.dropped:
+        log.warning("Dropped %s row(s): %s (%s)", dropped.rows, dropped.reason, dropped.where)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "bars.parquet")
+        reading.bars.to_parquet(path)
+        yield Files((path,), mode=mode), reading.symbol

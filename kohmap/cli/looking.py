@@ -1,0 +1,5 @@
+"""The commands that look into the map."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,156 @@
+"""Reading a store from Python. Each method imports what it needs, so that `today` stays quick."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kohmap.arguments import Day, Location, parse_day
+from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store
+from kohmap.data.store.records import State
+from kohmap.errors import InputError
+from kohmap.views.card import Card, make_card
+from kohmap.views.chain import ChainView, chain_name, choose_chain, open_chain
+from kohmap.views.notices import behind_notice, revised_notice, stale_notice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from kohmap.data.store.maps import Snapshot
+    from kohmap.views.runs import Run
+    from kohmap.views.scorecard import Scorecard
+
+
+@dataclass(frozen=True)
+class Market:
+    """One symbol and one chain of a store. Each call reads the store as it is then."""
+
+    store: Store
+    symbol: str | None = None
+    config: str | None = None
+    run: int | None = None
+
+    def today(self, as_of: Day = None) -> Card:
+        """The card of the last day, or of the last on or before `as_of`."""
+        archive, state = self._state()
+        chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
+        if as_of is None:
+            notices = [behind_notice(chain, state) or stale_notice(chain.day()["date"])]
+        else:
+            notices = [revised_notice(chain, state)]
+        return make_card(chain, list(filter(None, notices)))
+
+    def cards(self, as_of: Day = None) -> list[Card]:
+        """The card of each symbol that has this chain; of one, if a symbol was chosen."""
+        if self.symbol is not None or self.run is not None:
+            return [self.today(as_of)]
+        cards, errors = [], []
+        for archive in self._walked():
+            try:
+                cards.append(replace(self, symbol=archive.symbol).today(as_of))
+            except InputError as error:
+                errors.append(f"{archive.symbol} is left out. {error}")
+        if not cards:
+            return [self.today(as_of)]
+        return [replace(cards[0], notices=(*cards[0].notices, *errors)), *cards[1:]]
+
+    def bars(self) -> pd.DataFrame:
+        from kohmap.data.store.bars import load_bars
+
+        archive = self.store.archive(self.symbol or self.store.default_symbol())
+        return load_bars(*replace(self, symbol=archive.symbol)._state())
+
+    def history(self, as_of: Day = None, as_published: bool = False) -> pd.DataFrame:
+        """A row per snapshot. `as_published` gives the call that each day first got instead."""
+        from kohmap.views.history import history_frame, history_table
+
+        archive, state = self._state()
+        if not as_published:
+            return history_frame(history_table(self.chain(as_of).days), with_runs=False)
+        chain = state.chains[choose_chain(archive.symbol, list(state.chains), self.config)]
+        frame = history_frame(archive.table(chain.published), with_runs=True)
+        return frame if as_of is None else frame[frame.index <= str(parse_day(as_of))]
+
+    def snapshot(self, as_of: Day = None) -> Snapshot:
+        return self.chain(as_of).snapshot()
+
+    def prototypes(self, as_of: Day = None) -> pd.DataFrame:
+        """By row and column, in raw units."""
+        from kohmap.views.export import prototype_frame
+
+        return prototype_frame(self.chain(as_of))
+
+    def assignments(self, as_of: Day = None) -> pd.DataFrame:
+        """The cell of each training day on one day's map."""
+        from kohmap.views.export import assignment_frame
+
+        return assignment_frame(self.chain(as_of))
+
+    def export(self, folder: Location, as_of: Day = None) -> list[Path]:
+        """Writes map.csv and assignments.csv."""
+        from kohmap.views.export import assignment_frame, prototype_frame
+        from kohmap.views.history import to_csv
+
+        chain = self.chain(as_of)
+        frames = {"map.csv": prototype_frame(chain), "assignments.csv": assignment_frame(chain)}
+        return [_save(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
+
+    def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
+        """The stored calls' record on matured days, beside the baselines'."""
+        from kohmap.views.scorecard import score
+
+        return score(self.chain(), parse_day(start), parse_day(end))
+
+    def runs(self) -> list[Run]:
+        """Of the chosen symbol, or of all."""
+        from kohmap.views.runs import list_runs
+
+        runs = [run for archive in self.archives() for run in list_runs(archive)]
+        return [
+            run for run in runs if not self.config or run.chain in (None, chain_name(self.config))
+        ]
+
+    def chain(self, as_of: Day = None) -> ChainView:
+        """The stored tables, as Arrow, with nothing that became known after `as_of`."""
+        return open_chain(*self._state(), self.config).as_of(parse_day(as_of))
+
+    def archives(self) -> list[Archive]:
+        """The chosen symbol's part of the store, or all parts. Never none."""
+        archives = [self.store.archive(self.symbol)] if self.symbol else self.store.archives()
+        if archives and archives[0].steps():
+            return archives
+        if symbols := ", ".join(archive.symbol for archive in self.store.archives()):
+            raise InputError(
+                f"The store {self.store.root} has no {archives[0].symbol}. "
+                f"Choose one with --symbol: {symbols}."
+            )
+        raise InputError(
+            f"The store {self.store.root} is empty. Fill it with `kohmap run FILE`, or choose "
+            "another with --store; `kohmap demo` shows what it would hold."
+        )
+
+    def _walked(self) -> list[Archive]:
+        """Symbols with snapshots, which leaves out those that only serve as a second series."""
+        chains = {archive: archive.state().chains for archive in self.archives()}
+        name = chain_name(self.config)
+        return [a for a, has in chains.items() if name in has or (has and self.config is None)]
+
+    def _state(self) -> tuple[Archive, State]:
+        archives = self.archives()
+        if len(archives) > 1:
+            walked = self._walked()
+            symbol = walked[0].symbol if len(walked) == 1 else DEFAULT_SYMBOL
+            archives = replace(self, symbol=symbol).archives()
+        return archives[0], archives[0].state(self.run)
+
+
+def _save(path: Path, text: str) -> Path:
+    from kohmap.data.store.draft import replace_file
+
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, text.encode())
+    except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    return path

@@ -1,0 +1,171 @@
+"""The card: where the market is on the map on one day, and that day's calls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date
+
+import numpy as np
+
+from kohmap.data.store.archive import SIMULATED
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.maps import Snapshot
+from kohmap.features.classify import regime_of
+from kohmap.features.settings import REGIMES
+from kohmap.views.chain import ChainView
+from kohmap.views.followed import Followed, cuts_of, followed_by_cell
+from kohmap.views.notices import age_in_days
+
+TRAIL_DAYS = 20
+_TRAITS = 4
+
+
+@dataclass(frozen=True)
+class Visit:
+    date: date
+    row: int
+    col: int
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A feature that sets the cell apart, in raw units."""
+
+    name: str
+    title: str
+    unit: str
+    cell: float
+    """The mean of the cell's days."""
+    today: float
+    usual: float
+    """The median of the training days."""
+
+
+@dataclass(frozen=True)
+class Analogue:
+    """A past day that weighed much in the call, and what followed it."""
+
+    date: date
+    weight: float
+    volatility: float
+    regime: str
+    change: float
+    """Of the close, over the horizon."""
+
+
+@dataclass(frozen=True)
+class Card:
+    symbol: str
+    date: date
+    row: int
+    col: int
+    regime: str
+    p_calm: float
+    p_normal: float
+    p_stress: float
+    cut_low: float
+    cut_high: float
+    regime_days: int
+    trend: str | None
+    p_bull: float | None
+    unfamiliar: bool
+    label: str | None
+    label_probabilities: dict[str, float]
+    chain: str
+    simulated: bool
+    age_days: int
+    close: float
+    horizon: int
+    after_such_calls: Followed
+    """Of the earlier stored days with the same call, each by its own cuts."""
+    after_this_cell: Followed
+    traits: tuple[Trait, ...]
+    analogues: tuple[Analogue, ...]
+    trail: tuple[Visit, ...]
+    """The last days' cells on this day's map, oldest first."""
+    notices: tuple[str, ...]
+    grid: tuple[str, ...] = field(repr=False)
+    """A string for each row of the map: the initial of the regime that most often followed each
+    cell's days, or a space where no day has matured."""
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        return dict(zip(REGIMES, (self.p_calm, self.p_normal, self.p_stress), strict=True))
+
+
+_STORED = (
+    *("date", "row", "col", "regime", "p_calm", "p_normal", "p_stress", "cut_low", "cut_high"),
+    *("regime_days", "trend", "p_bull", "unfamiliar"),
+)
+
+
+def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
+    """The card of the chain's last day."""
+    day, snapshot, cuts = chain.day(), chain.snapshot(), cuts_of(chain)
+    outcomes = to_numpy(chain.inputs["outcome"])
+    same_call = np.array(chain.days["regime"].to_pylist()) == day["regime"]
+    called = to_numpy(chain.days["bar"])[same_call]
+    in_cell = snapshot.cells == snapshot.cells[-1]
+    own = zip(day.get("label_names") or (), day.get("label_probabilities") or (), strict=True)
+    return Card(
+        **{name: day[name] for name in _STORED},
+        symbol=chain.symbol,
+        label=day.get("label"),
+        label_probabilities=dict(own),
+        chain=chain.name,
+        simulated=chain.symbol == SIMULATED,
+        age_days=age_in_days(day["date"]),
+        close=chain.inputs["close"][-1].as_py(),
+        horizon=chain.horizon,
+        after_such_calls=Followed.count(outcomes[called], cuts[same_call]),
+        after_this_cell=Followed.count(outcomes[snapshot.bars][in_cell], cuts[-1]),
+        traits=_traits(chain, snapshot),
+        analogues=_analogues(chain),
+        trail=_trail(chain, snapshot),
+        notices=tuple(notices),
+        grid=_grid(chain, snapshot),
+    )
+
+
+def _traits(chain: ChainView, snapshot: Snapshot) -> tuple[Trait, ...]:
+    cell, values = snapshot.cells[-1], chain.feature_values()[snapshot.bars]
+    # Against the other cells rather than zero, since unit-length inputs are not centred.
+    occupied = snapshot.prototypes[snapshot.cells]
+    apart = np.abs(occupied[-1] - occupied.mean(axis=0)) / (occupied.std(axis=0) + 1e-12)
+    traits = []
+    for column in np.argsort(-apart, kind="stable")[:_TRAITS]:
+        feature, series = chain.features[column], values[:, column]
+        mean, usual = series[snapshot.cells == cell].mean(), np.sort(series)[len(series) // 2]
+        numbers = map(float, (mean, series[-1], usual))
+        traits.append(Trait(feature.name, feature.title, feature.unit, *numbers))
+    return tuple(traits)
+
+
+def _analogues(chain: ChainView) -> tuple[Analogue, ...]:
+    day, closes = chain.day(), to_numpy(chain.inputs["close"])
+    outcomes = to_numpy(chain.inputs["outcome"])
+    regimes = regime_of(outcomes, cuts_of(chain)[-1])
+    return tuple(
+        Analogue(
+            chain.inputs["date"][row].as_py(),
+            weight,
+            float(outcomes[row]),
+            REGIMES[regimes[row]],
+            float(closes[row + chain.horizon] / closes[row] - 1),
+        )
+        for row, weight in zip(day["analogue_rows"], day["analogue_weights"], strict=True)
+    )
+
+
+def _trail(chain: ChainView, snapshot: Snapshot) -> tuple[Visit, ...]:
+    cells = snapshot.cells[-TRAIL_DAYS:].tolist()
+    dates = to_numpy(chain.inputs["date"])[-len(cells) :].tolist()
+    return tuple(
+        Visit(d, *divmod(cell, chain.shape[1])) for d, cell in zip(dates, cells, strict=True)
+    )
+
+
+def _grid(chain: ChainView, snapshot: Snapshot) -> tuple[str, ...]:
+    counts = followed_by_cell(snapshot, chain, cuts_of(chain)[-1])
+    initials = np.array([name[0] for name in REGIMES])[counts.argmax(axis=1)]
+    cells = np.where(counts.any(axis=1), initials, " ").reshape(chain.shape)
+    return tuple("".join(row) for row in cells.tolist())

@@ -1,0 +1,161 @@
+"""The card in words: for the terminal, for Prefect's artifact and for notifications."""
+
+import re
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from kohmap.features.settings import REGIMES
+from kohmap.views.card import Card
+from kohmap.views.followed import Followed
+from kohmap.views.palette import REGIME_COLOURS
+from kohmap.views.tables import plain_table
+from kohmap.views.units import format_feature
+
+_MARKS = dict(zip(REGIMES, ".+#", strict=True))
+_WIDEST_SPACED_MAP = 36
+_UNFAMILIAR = "This day is unlike any seen before, so trust the call less."
+_CAUTION = "A call is about risk, not direction. It is no trading signal."
+
+
+def heading(card: Card) -> str:
+    age = {0: "today", 1: "1 day old"}.get(card.age_days, f"{card.age_days:,} days old")
+    chain = "" if card.chain == "default" else f" ({card.chain})"
+    simulated = " (simulated data)" if card.simulated else ""
+    return f"{card.symbol}{chain}{simulated} on {card.date} ({age}), close {card.close:,.6g}"
+
+
+def call_sentence(card: Card) -> str:
+    chances = ", ".join(f"{name} {chance:.0%}" for name, chance in card.probabilities.items())
+    return (
+        f"The call for the next {card.horizon} trading days is {card.regime} ({chances}). "
+        f"The market is in cell ({card.row}, {card.col})."
+    )
+
+
+def followed_sentence(followed: Followed) -> str:
+    if followed.median_volatility is None:
+        return "no such day has matured yet"
+    shares = ", ".join(f"{name} {getattr(followed, name) / followed.days:.0%}" for name in REGIMES)
+    return f"{shares} ({followed.days:,} days; median volatility {followed.median_volatility:.0%})"
+
+
+def render_card(card: Card) -> RenderableType:
+    facts = Table.grid(padding=(0, 2))
+    facts.add_column(style="bold", no_wrap=True)
+    for name, fact in _facts(card):
+        text = Text(fact)
+        text.highlight_regex(
+            rf"^{card.regime}(?=, )", f"bold black on {REGIME_COLOURS[card.regime]}"
+        )
+        facts.add_row(name, text)
+    warnings = [Text(f"! {warning}", "bold") for warning in _warnings(card)]
+    tables = (plain_table(*table) for table in _tables(card))
+    parts = (facts, _map(card), *tables, Text(_CAUTION, "dim"))
+    return Group(Text(heading(card), "bold"), *warnings, *(Group("", part) for part in parts))
+
+
+def render_lines(cards: Sequence[Card]) -> RenderableType:
+    """A line for each card."""
+    header = ("Symbol", "Date", "Age", "Cell", "Regime", "Calm", "Normal", "Stress", "Trend")
+    several = len({card.chain for card in cards}) > 1
+    rows = [
+        (
+            card.symbol + (f" {card.chain}" if several else "") + ("*" if _warnings(card) else ""),
+            str(card.date),
+            str(card.age_days),
+            f"{card.row},{card.col}",
+            card.regime,
+            *(f"{chance:.0%}" for chance in card.probabilities.values()),
+            card.trend or "",
+        )
+        for card in cards
+    ]
+    notes = dict.fromkeys(f"* {card.symbol}: {text}" for card in cards for text in _warnings(card))
+    return Group(plain_table(header, rows), *map(Text, notes))
+
+
+def card_markdown(card: Card) -> str:
+    def row(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(cells) + " |"
+
+    blocks = [f"## {_escape(heading(card))}", *(f"**{_escape(w)}**" for w in _warnings(card))]
+    blocks.append("\n".join(f"- **{name}:** {_escape(fact)}" for name, fact in _facts(card)))
+    blocks.append(f"```\n{_map(card).plain}\n```")
+    for header, rows in _tables(card):
+        lines = [header, ["---"] * len(header), *([*map(_escape, cells)] for cells in rows)]
+        blocks.append("\n".join(map(row, lines)))
+    return "\n\n".join([*blocks, _CAUTION])
+
+
+def _escape(text: str) -> str:
+    return re.sub(r"[\\`*_\[\]<>|&~]", lambda match: f"&#{ord(match[0])};", text)
+
+
+def _warnings(card: Card) -> list[str]:
+    return [*card.notices, *([_UNFAMILIAR] if card.unfamiliar else [])]
+
+
+def _facts(card: Card) -> list[tuple[str, str]]:
+    days = "since this day" if card.regime_days == 1 else f"for {card.regime_days:,} trading days"
+    facts = [
+        ("Regime", f"{card.regime}, {days}"),
+        (
+            f"Next {card.horizon} days",
+            ", ".join(f"{n} {p:.0%}" for n, p in card.probabilities.items()),
+        ),
+        (
+            "Cuts",
+            f"calm is volatility below {card.cut_low:.1%} a year, stress from {card.cut_high:.1%}",
+        ),
+        ("After such calls", followed_sentence(card.after_such_calls)),
+        ("Cell", f"({card.row}, {card.col})"),
+        ("After this cell", followed_sentence(card.after_this_cell)),
+    ]
+    if card.p_bull is not None:
+        facts.append(("Trend", f"{card.trend} (bull {card.p_bull:.0%})"))
+    if card.label is not None:
+        chances = ", ".join(f"{n} {p:.0%}" for n, p in card.label_probabilities.items())
+        facts.append(("Your label", f"{card.label} ({chances})"))
+    return facts
+
+
+def _tables(card: Card) -> list[tuple[Sequence[str], list[Sequence[str]]]]:
+    traits: list[Sequence[str]] = [
+        (
+            trait.title,
+            *(format_feature(x, trait.unit) for x in (trait.cell, trait.today, trait.usual)),
+        )
+        for trait in card.traits
+    ]
+    analogues: list[Sequence[str]] = [
+        (str(a.date), f"{a.weight:.1%}", a.regime, f"{a.volatility:.0%}", f"{a.change:+.1%}")
+        for a in card.analogues
+    ]
+    return [
+        (("What sets this cell apart", "Cell", "This day", "Usual"), traits),
+        (("Days behind the call", "Weight", "Followed by", "Volatility", "Price"), analogues),
+    ]
+
+
+def _map(card: Card) -> Text:
+    cols = len(card.grid[0])
+    width = 2 if cols <= _WIDEST_SPACED_MAP else 1
+    visited = {(visit.row, visit.col): "o" for visit in card.trail} | {(card.row, card.col): "@"}
+    by_initial = {name[0]: (_MARKS[name], REGIME_COLOURS[name]) for name in REGIMES}
+    ruler = "".join(str(col).ljust(5 * width) for col in range(0, cols, 5))
+    text = Text(f"    {ruler}".rstrip() + "\n", no_wrap=True)
+    for row, initials in enumerate(card.grid):
+        text.append(f"{row:>3} ", "dim")
+        for col, initial in enumerate(initials):
+            mark, colour = by_initial.get(initial, (" ", ""))
+            if (row, col) in visited:
+                mark, colour = visited[row, col], "bold reverse"
+            text.append(mark, colour).append(" " * (width - 1))
+        text.append("\n")
+    text.append(f"    @ this day   o the last {len(card.trail)} days   mostly followed by:")
+    for name in REGIMES:
+        text.append(f" {_MARKS[name]} {name}", REGIME_COLOURS[name])
+    return text

@@ -1,0 +1,52 @@
+"""What followed days: the regime of the volatility that came after them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.maps import Snapshot
+from kohmap.features.classify import regime_of
+from kohmap.features.settings import REGIMES
+from kohmap.views.chain import ChainView
+
+
+@dataclass(frozen=True)
+class Followed:
+    """Of some matured days, how many were followed by each regime."""
+
+    calm: int
+    normal: int
+    stress: int
+    median_volatility: float | None
+
+    @classmethod
+    def count(cls, outcomes: NDArray[np.float64], cuts: NDArray[np.float64]) -> Self:
+        """`cuts` is one pair, or one for each outcome. Days not yet matured are left out."""
+        matured = ~np.isnan(outcomes)
+        calm, normal, stress = np.bincount(regime_of(outcomes, cuts)[matured], minlength=3).tolist()
+        ordered = np.sort(outcomes[matured])
+        middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
+        return cls(calm, normal, stress, float(middle.mean()) if len(middle) else None)
+
+    @property
+    def days(self) -> int:
+        return self.calm + self.normal + self.stress
+
+
+def cuts_of(chain: ChainView) -> NDArray[np.float64]:
+    """The cuts in force on each snapshot, shape (snapshots, 2)."""
+    return np.column_stack([to_numpy(chain.days[name]) for name in ("cut_low", "cut_high")])
+
+
+def followed_by_cell(
+    snapshot: Snapshot, chain: ChainView, cuts: NDArray[np.float64]
+) -> NDArray[np.int64]:
+    """Counts of shape (cells, regimes) over the days that had matured by the snapshot's date."""
+    cells = snapshot.cells[: -chain.horizon].astype(np.int64)
+    outcomes = to_numpy(chain.inputs["outcome"])[snapshot.bars][: len(cells)]
+    slots = cells * len(REGIMES) + regime_of(outcomes, cuts)
+    size = len(snapshot.prototypes) * len(REGIMES)
+    return np.bincount(slots, minlength=size).reshape(-1, len(REGIMES))

@@ -1,0 +1,55 @@
+"""The calls and cells of every snapshot, and tables as CSV."""
+
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_COLUMNS = (
+    *("date", "row", "col", "regime", "p_calm", "p_normal", "p_stress", "cut_low", "cut_high"),
+    *("quantization_error", "topographic_error", "trend", "p_bull", "unfamiliar", "regime_days"),
+    *("distance", "moved_share", "drift"),
+)
+_OWN_LABELS = {
+    "label": pa.string(),
+    "label_names": pa.list_(pa.string()),
+    "label_probabilities": pa.list_(pa.float64()),
+}
+
+
+def history_table(days: pa.Table) -> pa.Table:
+    """The same columns for any settings, so that a record of first calls outlives a change."""
+    table = days.select([*_COLUMNS, "run"])
+    for name, kind in _OWN_LABELS.items():
+        column = days[name] if name in days.column_names else pa.nulls(len(days), kind)
+        table = table.append_column(name, column)
+    return table
+
+
+def history_frame(table: pa.Table, with_runs: bool) -> "pd.DataFrame":
+    """A `history_table` by date, with a column of probabilities for each of the user's labels."""
+    import pandas as pd
+
+    frame: pd.DataFrame = table.select(_COLUMNS).to_pandas(date_as_object=False)
+    if table["label"].null_count < len(table):
+        names, chances = (
+            table[name].to_pylist() for name in ("label_names", "label_probabilities")
+        )
+        rows = [
+            dict(zip(n or (), p or (), strict=True)) for n, p in zip(names, chances, strict=True)
+        ]
+        frame["label"] = table["label"].to_pandas()
+        frame = frame.join(pd.DataFrame(rows).add_prefix("p_label_"))
+    if with_runs:
+        frame["run"] = table["run"].to_numpy()
+    return frame.set_index("date")
+
+
+def to_csv(frame: "pd.DataFrame") -> str:
+    """At full precision. Text that a spreadsheet would take for a formula gets a leading quote."""
+    frame = frame.reset_index(drop=frame.index.names == [None])
+    for name in frame.select_dtypes("str"):
+        frame[name] = frame[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
+    return frame.to_csv(index=False, lineterminator="\n")

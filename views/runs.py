@@ -1,0 +1,52 @@
+"""What each run did."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from kohmap.data.store.archive import RECORD, Archive, run_of
+
+
+@dataclass(frozen=True)
+class Run:
+    symbol: str
+    run: int
+    created: str
+    kind: str
+    chain: str | None
+    summary: str
+    version: str
+    bars_fingerprint: str
+    prefect_run: str | None
+    settings: dict[str, Any] | None
+
+
+def list_runs(archive: Archive) -> list[Run]:
+    runs = []
+    # A step without a record is one whose damaged record was pruned.
+    recorded = (step for step in archive.steps() if (archive.runs / step / RECORD).exists())
+    for run, steps in groupby(sorted(recorded, key=run_of), run_of):
+        records = [archive.record(step) for step in steps]
+        action, state = records[-1].action, records[-1].state
+        chain = state.chains.get(action.chain or "")
+        summary = action.summary
+        if spans := [record.action.span for record in records if record.action.span]:
+            count, first, last = sum(span.days for span in spans), spans[0].first, spans[-1].last
+            summary = (
+                f"1 snapshot, {last}" if count == 1 else f"{count:,} snapshots, {first} to {last}"
+            )
+        runs.append(
+            Run(
+                archive.symbol,
+                run,
+                records[-1].created,
+                action.kind,
+                action.chain,
+                summary,
+                records[-1].version,
+                (chain or state).bars_fingerprint,
+                action.prefect_run,
+                chain.settings if chain else None,
+            )
+        )
+    return runs
