@@ -59,3 +59,14 @@ def find_phases(bars: pd.DataFrame) -> Phases:
             extreme, retreat = row, 0.0
         directions[row], retreats[row] = direction, retreat
     return Phases(phase, known, threshold, np.array(directions, np.int64), np.array(retreats))
+
+
+def trend_inputs(bars: pd.DataFrame, phases: Phases) -> NDArray[np.float64]:
+    """Shape (2, rows): the retreat, and the lead over the 200-day average, in thresholds.
+
+    Both are measured along the last confirmed move, so that rises and falls are each other's
+    examples: a symbol has only a few dozen turns in all.
+    """
+    prices = np.log(bars["close"].to_numpy(np.float64))
+    lead = prices - pd.Series(prices).rolling(200, min_periods=1).mean().to_numpy()
+    return np.array([phases.retreat, phases.direction * lead]) / phases.threshold

@@ -17,16 +17,24 @@ def log_returns(bars: pd.DataFrame) -> NDArray[np.float64]:
     return returns
 
 
-def range_variance(bars: pd.DataFrame) -> NDArray[np.float64]:
-    """Each day's variance by Parkinson, ln²(high / low) / (4 ln 2), else its squared return.
-
-    A missing, zero or equal high and low mean that no range was recorded, not a still market.
-    """
+def has_range(bars: pd.DataFrame) -> NDArray[np.bool_]:
+    """A missing, zero or equal high and low mean that no range was recorded, not a still market."""
     high, low = bars["high"].to_numpy(np.float64), bars["low"].to_numpy(np.float64)
-    ranged = (low > 0) & (high > low)
+    return (low > 0) & (high > low)
+
+
+def range_variance(bars: pd.DataFrame) -> NDArray[np.float64]:
+    """Each day's variance by Parkinson, ln²(high / low) / (4 ln 2), else its squared return."""
+    ranged = has_range(bars)
+    ratio = bars["high"].to_numpy(np.float64)[ranged] / bars["low"].to_numpy(np.float64)[ranged]
     variance = log_returns(bars) ** 2
-    variance[ranged] = np.log(high[ranged] / low[ranged]) ** 2 / (4 * np.log(2))
+    variance[ranged] = np.log(ratio) ** 2 / (4 * np.log(2))
     return variance
+
+
+def ewma(values: NDArray[np.float64], half_life: float) -> NDArray[np.float64]:
+    """The exponentially weighted mean of the values so far."""
+    return pd.Series(values).ewm(halflife=half_life).mean().to_numpy()
 
 
 def mean_volatility(variance: NDArray[np.float64], days: int) -> NDArray[np.float64]:
@@ -37,7 +45,7 @@ def mean_volatility(variance: NDArray[np.float64], days: int) -> NDArray[np.floa
 
 def ewma_volatility(variance: NDArray[np.float64], half_life: float) -> NDArray[np.float64]:
     """√(252 · exponentially weighted mean) of daily variances."""
-    return np.sqrt(YEAR * pd.Series(variance).ewm(halflife=half_life).mean().to_numpy())
+    return np.sqrt(YEAR * ewma(variance, half_life))
 
 
 def trailing_volatility(bars: pd.DataFrame, days: int) -> NDArray[np.float64]:

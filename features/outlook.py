@@ -1,0 +1,59 @@
+"""The inputs of the linear forecast of log volatility, and what is assumed before any data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kohmap.features.volatility import (
+    ewma,
+    ewma_volatility,
+    has_range,
+    log_returns,
+    log_volatility,
+    range_variance,
+)
+
+_HALF_LIVES = (2, 8, 32, 128)
+_RANGE_SHARE = 0.75
+_TINY = 1e-300
+
+# For a constant, the four half-lives and the recent direction. Volatility decays in much the same
+# way in every market, so a short history borrows these and a long one moves away from them.
+PRIOR = np.array([-0.03, 0.17, 0.35, 0.24, 0.03, -0.07])
+PRIOR_STRENGTH = np.array([200.0, 500, 500, 500, 500, 500])
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    """Log volatility is expected at `anchor + coefficients @ inputs`."""
+
+    anchor: NDArray[np.float64]
+    """The long-run log volatility on each row."""
+    inputs: NDArray[np.float64]
+    """Shape (len(PRIOR), rows). None depends on the size of the prices or of their moves."""
+
+
+def build_outlook(bars: pd.DataFrame) -> Outlook:
+    returns = log_returns(bars)
+    anchor = ewma(log_volatility(ewma_volatility(returns**2, 10)), 500)
+    variance = _daily_variance(bars, returns**2)
+    excesses = [log_volatility(ewma_volatility(variance, days)) - anchor for days in _HALF_LIVES]
+    direction = ewma(returns, 5) / (ewma(np.abs(returns), 5) + _TINY)
+    inputs = np.array([np.ones(len(bars)), *excesses, direction])
+    # The first bar has no return. It trains only if no feature needs one.
+    anchor = np.concatenate([anchor[1:2], anchor[1:]])
+    return Outlook(anchor, np.nan_to_num(inputs))
+
+
+def _daily_variance(bars: pd.DataFrame, squares: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The squared return, mostly replaced by the less noisy range where the bar has one.
+
+    A range leaves out the overnight move, and an index's range is narrowed by stale quotes, by
+    amounts that change over the years. So ranges are first brought to the recent level of returns.
+    """
+    ranged = has_range(bars) & ~np.isnan(squares)
+    ranges = np.where(ranged, range_variance(bars), 0)
+    level = ewma(np.where(ranged, squares, 0), 120) / (ewma(ranges, 120) + _TINY)
+    return np.where(ranged, _RANGE_SHARE * level * ranges + (1 - _RANGE_SHARE) * squares, squares)
