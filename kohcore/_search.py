@@ -36,6 +36,9 @@ from kohcore._lanes import (
 EUCLIDEAN, EUCLIDEAN_WITH_GAPS, MANHATTAN = range(3)
 """Norms. The last two leave out the features that a sample lacks."""
 
+LARGEST_VALUE = 1e15
+"""Larger values could overflow a float32 sum of squares."""
+
 # With fewer candidates than this, too many pass the screen for it to save time.
 _SCREEN_FROM = 32
 
@@ -250,3 +253,21 @@ def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop:
                     value = sqrt(value)
                 slack[block, np.uintp(candidates[k])] = least(value * splat(1 - error) - second)
     return looked_at
+
+
+@jit_exact
+def measure(
+    values: Floats32, prototypes: Floats32, norm: int, scratch: Scratch, distances: Floats32
+) -> None:
+    """Writes the distance from every lane of every block to every prototype."""
+    cells, sums, finalists = prototypes.shape[0], scratch.sums, scratch.finalists
+    for cell in range(cells):
+        finalists[cell] = finalists[cell + 1] = cell
+    for block in range(values.shape[0]):
+        _sum_differences(values, block, prototypes, norm, finalists, cells, sums)
+        for lane in range(LANES):
+            for cell in range(cells):
+                total = sums[cell, lane]
+                distances[block * LANES + lane, cell] = (
+                    total if norm == MANHATTAN else np.sqrt(total)
+                )

@@ -1,6 +1,8 @@
 """The prototypes that training starts from."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -21,10 +23,16 @@ def _blas() -> Any:
     return ThreadpoolController()
 
 
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """On one thread BLAS rounds the same way on any machine size, and leaves no thread spinning."""
+    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
+        yield
+
+
 def pca_start(samples: Floats32, weights: Floats64, grid: Grid) -> Floats32:
     """An even sheet on the plane of the first two components, the first along the longer side."""
-    # On one thread BLAS rounds the same way on any number of cores, and leaves no thread spinning.
-    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         mean, axes = _principal_axes(samples, weights / weights.sum())
     down, across = axes if grid.rows >= grid.cols else axes[::-1]
     sheet = _even(grid.rows)[:, None, None] * down + _even(grid.cols)[:, None] * across

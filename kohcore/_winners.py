@@ -4,10 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kohcore._grid import Grid
 from kohcore._jit import Floats32, Ints32, Ints64
 from kohcore._lanes import LANES, aligned_zeros, padded
-from kohcore._search import Blocks, Scratch, Targets, fill_blocks, move_targets, search
+from kohcore._search import Blocks, Scratch, Targets, fill_blocks, measure, move_targets, search
 from kohcore._threads import spread
+
+# The searches before which samples are grouped by cell afresh. They part ways ever more slowly.
+_REGROUPINGS = (2, 8, 32, 128)
+_MOST_BOUNDS = 2**26  # 256 MB
 
 
 @dataclass(frozen=True)
@@ -92,3 +97,56 @@ def places_of(order: Ints64) -> Ints64:
     places = np.empty_like(order)
     places[order] = np.arange(len(order))
     return places
+
+
+def all_distances(samples: Floats32, prototypes: Floats32, norm: int) -> Floats32:
+    """The distance from each sample to each prototype."""
+    distances = np.empty((padded(len(samples)), len(prototypes)), np.float32)
+
+    def measure_chunk(start: int, stop: int) -> None:
+        blocks = new_blocks(samples, np.arange(start, stop), norm, False)
+        measure(blocks.values, prototypes, norm, new_scratch(len(prototypes)), distances[start:])
+
+    spread(measure_chunk, len(samples), LANES * blocks_per_chunk(prototypes))
+    return distances[: len(samples)]
+
+
+class Tracker:
+    """Searches for the same samples' winners again and again, with bounds while they pay."""
+
+    def __init__(self, samples: Floats32, grid: Grid, norm: int) -> None:
+        self._samples, self._grid, self._norm = samples, grid, norm
+        self._targets = new_targets(np.zeros((grid.cells, samples.shape[1]), np.float32), norm)
+        self._blocks = new_blocks(samples, np.arange(len(samples)), norm, False)
+        self._places = np.arange(len(samples))
+        self._searches = 0
+
+    def winners(self, prototypes: Floats32) -> Ints32:
+        cells, features = prototypes.shape
+        regrouped = self._searches in _REGROUPINGS
+        if regrouped:
+            self._regroup()
+        self._searches += 1
+        blocks, targets = self._blocks, self._targets
+        move_targets(targets, prototypes, self._norm)
+        looked_at: list[int] = []
+
+        def search_chunk(start: int, stop: int) -> None:
+            looked_at.append(search(blocks, targets, new_scratch(cells), start, stop))
+
+        spread(search_chunk, len(blocks.values), blocks_per_chunk(prototypes))
+        # Keeping a cell's bound costs as much as about six features do.
+        if (
+            not regrouped
+            and sum(looked_at) * (features + 6) > len(blocks.values) * cells * features
+        ):
+            self._blocks = blocks._replace(slack=np.empty((len(blocks.values), 0), np.float32))
+        return blocks.winners[self._places]
+
+    def _regroup(self) -> None:
+        """A bound holds for a whole block, so it is tight where the block's samples share a cell."""
+        cells = self._grid.cells
+        if len(self._blocks.values) * cells <= _MOST_BOUNDS:
+            order = self._grid.group(self._blocks.winners[self._places])
+            self._blocks = new_blocks(self._samples, order, self._norm, False, cells)
+            self._places = places_of(order)

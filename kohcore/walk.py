@@ -10,7 +10,7 @@ from kohcore._batch import BatchUpdate
 from kohcore._days import Neighbours, Record, Rows, walk_days
 from kohcore._grid import Grid, falling_radii
 from kohcore._jit import Floats32, Floats64, Ints16
-from kohcore._search import EUCLIDEAN
+from kohcore._search import EUCLIDEAN, LARGEST_VALUE
 from kohcore._starts import pca_start
 from kohcore._winners import (
     find_winners,
@@ -26,8 +26,6 @@ __all__ = ["MapDays", "MapSettings", "walk_map"]
 
 # Rows are grouped by cell afresh after this many days. It changes the speed, never the result.
 _DAYS_PER_GROUPING = 64
-# Larger values would overflow a float32 sum of squares.
-_LARGEST_VALUE = 1e15
 
 
 @dataclass(frozen=True)
@@ -101,7 +99,7 @@ def walk_map(
             neighbours,
             sums,
             spare,
-            Record(*(column[stretch] for column in record)),
+            Record._make(column[stretch] for column in record),
             fresh and day == 0,
         )
     return MapDays(*record)
@@ -118,7 +116,7 @@ def _checked(name: str, table: Floats32) -> Floats32:
     table = np.require(table, np.float32, ["C", "A", "W", "E"])
     if table.ndim != 2 or table.size == 0:
         raise ValueError(f"{name} must be a table with rows and columns, not {table.shape}.")
-    if not -_LARGEST_VALUE < table.min() <= table.max() < _LARGEST_VALUE:
+    if not -LARGEST_VALUE < table.min() <= table.max() < LARGEST_VALUE:
         raise ValueError(f"{name} must be scaled, and hold no NaN or infinity.")
     return table
 
