@@ -78,7 +78,7 @@ def search_common_sigma(validation: Validation) -> Floats64:
     radii = np.linalg.norm(samples.patterns[validation.chosen] - samples.centre, axis=1)
     best = np.full(len(samples.centre), np.median(radii[radii > 0]) if radii.any() else 1.0)
     best = min((best * factor for factor in _COARSE), key=validation.error)
-    return min((best * factor for factor in (1, *_FINE)), key=validation.error)
+    return np.asarray(min((best * factor for factor in (1, *_FINE)), key=validation.error))
 
 
 def search_feature_sigmas(

@@ -8,7 +8,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.preprocessing import normalize
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -18,6 +17,7 @@ from kohcore._pnn_layer import Samples, build_layer, classify
 from kohcore._pnn_search import Validation, search_common_sigma, search_feature_sigmas
 from kohcore._pnn_sums import PatternLayer
 from kohcore._saving import Saveable
+from kohcore._space import unit_length
 
 ByClass = ArrayLike | Mapping[Any, float]
 
@@ -95,7 +95,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             wanted = f"{len(data)} non-negative weights (one per sample), not all zero"
             weights = _read_numbers("sample_weight", sample_weight, [weights.shape], wanted)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        data = normalize(data) if self.unit_length else data
+        data = unit_length(data) if self.unit_length else data
         samples = Samples.sort(data, labels, weights, len(self.classes_))
 
         totals = samples.class_weights
@@ -114,7 +114,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         queries = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         layer = PatternLayer(*self._layer)  # `load` restores it as a plain tuple
         return classify(
-            layer, queries, self._log_factors, prepare=normalize if self.unit_length else None
+            layer, queries, self._log_factors, prepare=unit_length if self.unit_length else None
         )
 
     def predict_proba(self, X: ArrayLike) -> Floats64:
