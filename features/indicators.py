@@ -147,5 +147,5 @@ def compute_column(bars: pd.DataFrame, indicator: Indicator) -> Column:
     values = np.where(np.isfinite(values), values, np.nan)
     values[: column.lookback] = np.nan
     if np.isnan(values[column.lookback :]).any():
-        values = pd.Series(values).ffill().to_numpy()
+        values = pd.Series(values).ffill().to_numpy(np.float64)
     return Column(title, unit, column.lookback, values)

@@ -118,7 +118,7 @@ def mix_members(
     features, rows = patterns.shape
     days = len(out.probabilities)
     query, shares = np.empty(features, np.float32), np.empty(len(record))
-    # Rows 0 to 3 hold the share of each past day under the low and the high cut, plain and rescaled.
+    # Rows 0 to 3: the share of each past day under the low and the high cut, plain and rescaled.
     scratch = np.empty((9, rows), np.float32)
     half, one, zero, slope = np.float32(0.5), np.float32(1), np.float32(0), np.float32(1 / _BLUR)
 
@@ -161,7 +161,7 @@ def mix_members(
             for i in range(count):
                 step = levels[i] - level
                 exponents[i] = a * distances[i] + b * step * step + c * ages[i]
-            activities(exponents, least(exponents), 1.0, active)
+            activities(exponents, np.float64(least(exponents)), 1.0, active)
             total = np.float64(weighted_sum(active, ones))
             low = weighted_sum(active, scratch[2 * members.rescaled[m]]) / total
             high = weighted_sum(active, scratch[2 * members.rescaled[m] + 1]) / total
@@ -214,7 +214,7 @@ def sum_known(
             unseen = (known[i] > day) | (their_rows[i] <= day - window)
             if unseen | (abs(their_rows[i] - row) <= purge):
                 distances[i] = np.inf
-        closest = least(distances)
+        closest = np.float64(least(distances))
         nearest[q] = closest
         if closest == np.inf:
             continue

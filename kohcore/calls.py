@@ -42,7 +42,7 @@ def choose_members(features: int, sigma: float | None) -> Members:
 
 
 def learning_rate(horizon: int) -> float:
-    """How fast shares follow the record. Outcomes overlap, so `horizon` of them count as about one."""
+    """How fast shares follow the record. Outcomes overlap, so `horizon` count as about one."""
     return 1.5 / horizon
 
 

@@ -7,7 +7,7 @@ from kohcore._jit import Floats32, Floats64, Ints64
 from kohcore.calls import episode_gap, learning_rate
 
 _TREND_SIGMAS = np.array([[0.1], [1.0]])
-_RANDOM_WALK_DAYS = 100
+_RANDOM_WALK_DAYS = 400
 _LABEL_LIKENESS = np.array([2.0, 5.0, 12.0, 30.0, 75.0])
 
 
@@ -67,7 +67,7 @@ class LabelMixture:
     def call(
         self, days: Ints64, samples: Floats32, rows: Ints64, known: Ints64, classes: Ints64
     ) -> tuple[Floats64, Floats64]:
-        """The probabilities (zeros while no label is known) and the record on consecutive `days`."""
+        """The probabilities (zeros while no label is known) and records of consecutive `days`."""
         examples = Examples(np.array(samples[rows].T, order="C"), rows, known, classes)
         due = np.flatnonzero(
             (known >= days[0]) & (known <= days[-1]) & (rows > known - self._window)

@@ -1,0 +1,152 @@
+import re
+
+import numpy as np
+import pytest
+import talib
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kohmap.data.simulated import simulate_market
+from kohmap.errors import InputError
+from kohmap.features import build
+from kohmap.features.build import build_features
+from kohmap.features.settings import FeatureSettings
+from kohmap.features.talib_indicators import FUNCTIONS
+
+BARS = simulate_market(900, seed=3).bars
+PRICES = ["open", "high", "low", "close"]
+
+
+def only(*indicators, bars=BARS, others=None):
+    return build_features(bars, others or {}, FeatureSettings(lags=0, indicators=indicators))
+
+
+def last_samples(features):
+    return next(features.periods(len(features.values) - 1, len(features.values))).samples
+
+
+def test_the_default_features_follow_their_formulas():
+    features = build_features(BARS, {}, FeatureSettings())
+    close = BARS["close"].to_numpy()
+    returns = np.diff(np.log(close))
+
+    def fading(squares, half_life):
+        weights = 0.5 ** (np.arange(len(squares))[::-1] / half_life)
+        return np.log(252 * np.average(squares, weights=weights)) / 2
+
+    expected = [
+        *returns[:-4:-1],
+        talib.RSI(close, 14)[-1],
+        talib.MACD(close, 12, 26)[0][-1] / close[-1],
+        0.5 + (close[-1] - close[-20:].mean()) / (4 * close[-20:].std()),
+        np.log(close[-1] / close[-50:].mean()),
+        np.log(close[-1] / close[-200:].mean()),
+        np.log(close[-1] / close[-252:].max()),
+        fading(returns**2, 5),
+        np.log(252 * np.mean(returns[-20:] ** 2)) / 2,
+        np.log(252 * np.mean(returns[-60:] ** 2)) / 2,
+        fading(np.minimum(returns, 0) ** 2, 10),
+    ]
+    assert_allclose(features.values[-1], expected, rtol=1e-8, atol=1e-12)
+    assert all(re.fullmatch(r"[a-z0-9_]+", name) for name in features.names)
+    assert (features.first_row, features.first_day) == (251, 510)
+    assert np.isfinite(features.values[251:]).all()
+
+
+@pytest.mark.parametrize("count", [1, 2, 30, 251, 400])
+def test_a_short_history_still_says_how_many_bars_are_needed(count):
+    assert build_features(BARS[:count], {}, FeatureSettings()).first_day == 510
+
+
+@pytest.mark.parametrize("function", sorted(FUNCTIONS))
+def test_every_talib_indicator_is_causal_and_survives_holes(function):
+    bars = BARS.copy()
+    bars.iloc[:40, [0, 1, 2, 4]] = np.nan
+    bars.iloc[300, [0, 1, 2, 4]] = np.nan
+    whole, early = only(function, bars=bars), only(function, bars=bars[:700])
+    assert_array_equal(early.values, whole.values[:700])
+    assert early.first_row == whole.first_row < 400
+    assert np.isfinite(whole.values[whole.first_row :]).all()
+
+
+def test_an_indicator_recovers_from_a_missing_range():
+    bars = BARS.copy()
+    bars.iloc[300, [1, 2]] = np.nan, 0
+    assert_allclose(only("ATR(14)", bars=bars).values[-1], only("ATR(14)").values[-1])
+
+
+def test_a_named_output_is_taken():
+    expected = talib.STOCH(BARS["high"], BARS["low"], BARS["close"], 14)[1]
+    assert_allclose(only("STOCH(14).slowd").values[:, 0], expected)
+
+
+def test_tiny_prices_change_nothing():
+    settings = FeatureSettings(indicators=(*FeatureSettings().indicators, "CCI", "ATR", "WILLR"))
+    tiny = BARS.assign(**{name: BARS[name] * 1e-8 for name in PRICES})
+    usual, small = (last_samples(build_features(bars, {}, settings)) for bars in (BARS, tiny))
+    assert_allclose(small, usual, atol=1e-5)
+
+
+@pytest.mark.parametrize("flat", [slice(0, 600), slice(550, 800), slice(0, 900)])
+def test_a_price_that_stands_still_gives_finite_samples(flat):
+    bars = BARS.copy()
+    bars.iloc[flat, :4] = 4.447
+    features = build_features(bars, {}, FeatureSettings())
+    assert features.first_day == 510
+    for period in features.periods(510, 900):
+        assert np.abs(period.samples).max() <= 3
+
+
+@pytest.mark.parametrize(
+    ("indicators", "message"),
+    [
+        (("RSII(14)",), "Did you mean 'rsi'"),
+        (("RSI(1)",), r"RSI\(timeperiod=14\)"),
+        (("RSI(14.5)",), "timeperiod"),
+        (("RSI(14,2)",), "timeperiod"),
+        (("RSI(1e30)",), "timeperiod"),
+        (("MACD.line",), "macdsignal"),
+        (("volatility(0)",), "whole number of days"),
+        (("volatility(20,2)",), r"volatility\(20\)"),
+        (("return(-1)",), "0 or more"),
+        (("RSI(14)", "rsi(14.0)"), "twice"),
+        (("RVI:close",), "--symbol RVI"),
+        (("OBV",), "needs volume"),
+    ],
+)
+def test_a_wrong_indicator_gets_its_remedy(indicators, message):
+    with pytest.raises(InputError, match=message):
+        only(*indicators, bars=BARS.assign(volume=np.nan))
+
+
+def test_a_second_series_is_joined_as_of_each_date():
+    other = simulate_market(900, seed=4).bars.iloc[100:800:2]
+    features = only("RVI:return(0)", others={"RVI": other})
+    expected = np.log(other["close"]).diff().reindex(BARS.index, method="ffill")
+    assert_allclose(features.values[:, 0], expected, atol=1e-12)
+    assert features.first_row == 102
+    assert features.names == ("rvi_return_0",)
+
+
+def test_a_second_series_that_is_still_short_delays_the_first_day():
+    features = only("RVI:volatility(20)", others={"RVI": BARS[890:]})
+    assert features.first_row == 910
+
+
+def test_periods_tile_the_days_and_use_only_the_past():
+    settings = FeatureSettings(window=300)
+    features = build_features(BARS, {}, settings)
+    periods = list(features.periods(515, 900))
+    assert [period.start for period in periods] == [515, *range(531, 900, 21)]
+    assert [period.stop for period in periods] == [*range(531, 900, 21), 900]
+    for period in periods:
+        assert period.offset == max(251, period.start - 299)
+        early = build_features(BARS[: period.start + 1], {}, settings)
+        assert_array_equal(last_samples(early), period.samples[: period.start + 1 - period.offset])
+
+
+def test_one_day_fits_one_scaler_once(monkeypatch):
+    fits, fit = [], build.fit_scaler
+    monkeypatch.setattr(build, "fit_scaler", lambda *given: fits.append(1) or fit(*given))
+    features = build_features(BARS, {}, FeatureSettings())
+    last_samples(features), last_samples(features)
+    assert len(fits) == 1

@@ -1,0 +1,67 @@
+import subprocess
+import sys
+
+import pytest
+
+from kohmap.features.settings import FeatureSettings, Indicator, RegimeSettings
+
+
+def test_an_indicator_is_read_however_it_is_spaced_or_cased():
+    indicator = Indicator.parse(" usdrub : Macd (12, 26).MacdSignal / Close ")
+    assert (indicator.symbol, indicator.function) == ("USDRUB", "macd")
+    assert (indicator.arguments, indicator.output) == ((12, 26), "macdsignal")
+    assert indicator.per_close
+
+
+def test_second_series_are_listed_once():
+    settings = FeatureSettings(indicators=("RVI:close", "USDRUB:RSI(14)", "rvi:momentum(5)"))
+    assert settings.other_symbols == ("RVI", "USDRUB")
+    assert FeatureSettings().other_symbols == ()
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"lags": -1}, "lags"),
+        ({"lags": 10**12}, "1 to 256"),
+        ({"lags": 0, "indicators": ()}, "1 to 256"),
+        ({"indicators": ("RSI(14",)}, "cannot read"),
+        ({"indicators": ("RSI(fast)",)}, "cannot read"),
+        ({"indicators": ("RSI(nan)",)}, "cannot read"),
+        ({"scaling": "minmax"}, "scaling"),
+        ({"clip": float("nan")}, "clip"),
+        ({"refit_every": 0}, "refit_every"),
+        ({"window": 10_001}, "window"),
+        ({"window": 100}, "min_rows"),
+    ],
+)
+def test_wrong_feature_settings_are_named(given, message):
+    with pytest.raises(ValueError, match=message):
+        FeatureSettings(**given)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"horizon": 1},
+        {"cuts": (0.28, 0.16)},
+        {"cuts": (16, 28)},
+        {"priors": (0.5, 0.5, 0)},
+        {"costs": ((0, 1), (1, 0))},
+        {"costs": ((1, 0, 0), (0, 1, 0), (0, 0, 1))},
+        {"costs": ((0, 0, 0),) * 3},
+        {"margin": 1},
+        {"sigma": 0},
+    ],
+)
+def test_wrong_regime_settings_are_named(given):
+    with pytest.raises(ValueError, match=next(iter(given))):
+        RegimeSettings(**given)
+
+
+def test_the_settings_import_nothing_heavy():
+    code = (
+        "import sys, kohmap.features.settings;"
+        "print({'pandas', 'talib', 'numba', 'numpy'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
