@@ -95,7 +95,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             wanted = f"{len(data)} non-negative weights (one per sample), not all zero"
             weights = _read_numbers("sample_weight", sample_weight, [weights.shape], wanted)
         self.classes_, labels = np.unique(y, return_inverse=True)
-        data = unit_length(data) if self.unit_length else data
+        data = _directions(data) if self.unit_length else data
         samples = Samples.sort(data, labels, weights, len(self.classes_))
 
         totals = samples.class_weights
@@ -114,7 +114,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         queries = validate_data(self, X, dtype=[np.float64, np.float32], reset=False)
         layer = PatternLayer(*self._layer)  # `load` restores it as a plain tuple
         return classify(
-            layer, queries, self._log_factors, prepare=unit_length if self.unit_length else None
+            layer, queries, self._log_factors, prepare=_directions if self.unit_length else None
         )
 
     def predict_proba(self, X: ArrayLike) -> Floats64:
@@ -193,6 +193,12 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if set(values) != set(classes):
             raise ValueError(f"{name} must name exactly the classes {classes}, not {list(values)}.")
         return [values[label] for label in classes]
+
+
+def _directions(rows: Floats64) -> Floats64:
+    directions, moving = np.zeros(rows.shape), rows.any(axis=1)
+    directions[moving] = unit_length(rows[moving])
+    return directions
 
 
 def _is(value: object, word: str) -> bool:
