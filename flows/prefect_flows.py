@@ -85,6 +85,7 @@ def check_server() -> None:
 def _execute(request: Request) -> Outcome:
     if deployment.id:
         show_log()
+        request = replace(request, config=request.config or None)  # a blank in Prefect's form
         if not request.store.is_absolute():
             raise InputError(
                 f"A deployment's store must be an absolute path, not '{request.store}': a worker "

@@ -29,12 +29,12 @@ class PrefectStages(Stages):
     ) -> Iterator[Callable[[], T]]:
         # Each task waits for a plain worker process, which is spared the import of Prefect.
         pool = self._pool(jobs)
-        runner = self.enter_context(ThreadPoolTaskRunner(self._workers(jobs)))
+        runner: Any = self.enter_context(ThreadPoolTaskRunner(self._workers(jobs)))
         return self._submit(runner, stage, jobs, lambda job: pool.submit(stage, job).result())
 
     def _on_dask(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
         self._dask_client()  # for its clear errors
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
 
         # Without the address of a temporary server, each worker would start one of its own.
         with temporary_settings({PREFECT_API_URL: str(get_run_context().client.api_url)}):
@@ -52,7 +52,6 @@ class PrefectStages(Stages):
         delays = list(self.settings.retry_delays) if deployment.id else []
         name = stage.__name__.replace("_", "-")
         return task(
-            work,
             name=name,
             task_run_name=lambda: f"{name} {title}".replace("{", "(").replace("}", ")"),
             cache_policy=NO_CACHE,
@@ -60,7 +59,7 @@ class PrefectStages(Stages):
             retries=len(delays),
             retry_delay_seconds=delays or 0,
             retry_condition_fn=_may_pass,
-        )
+        )(work)
 
 
 def _bind(work: Callable[[Job], T], job: Job) -> Callable[[], T]:

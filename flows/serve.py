@@ -13,10 +13,10 @@ from contextlib import ExitStack
 from typing import Any
 
 from prefect import get_client
-from prefect.deployments.runner import EntrypointType
 from prefect.runner import Runner
 from prefect.schedules import Cron, Schedule
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.types.entrypoint import EntrypointType
 
 from kohmap.errors import InputError
 from kohmap.flows.pipeline import check_request

@@ -75,8 +75,8 @@ class Walk:
     def _segment(self, after: Position | None, start: int, stop: int) -> Segment:
         # The map and the calls do not depend on each other, and their kernels release the GIL.
         with ThreadPoolExecutor(1) as beside:
-            pending = beside.submit(self._caller.walk, start, stop, after and after.day)
-            snapshots, figures = self._maps(after and after.snapshot, start, stop)
+            pending = beside.submit(self._caller.walk, start, stop, after.day if after else None)
+            snapshots, figures = self._maps(after.snapshot if after else None, start, stop)
             calls = pending.result()
         row, col = np.divmod([snapshot.cells[-1] for snapshot in snapshots], self._model.map.cols)
         columns = {
@@ -99,7 +99,7 @@ class Walk:
         snapshots, moved, figures = [], [], []
         for period in features.periods(start, stop):
             scaler, count = period.scaler, period.stop - period.start
-            carried = last and scaler.carry(last.prototypes, Scaler(last.center, last.spread))
+            carried = _carry(last, scaler) if last else None
             days = walk_map(period.samples, count, features.window, carried, self._model.map)
             for index, row in enumerate(range(period.start, period.stop)):
                 first = max(features.first_row, row + 1 - features.window)
@@ -124,3 +124,11 @@ class Walk:
             regimes = regime_of(self.outcomes[mates], cuts[index])
             counts[:, index] = np.bincount(regimes, minlength=len(REGIMES))
         return {f"cell_{name}": count for name, count in zip(REGIMES, counts, strict=True)}
+
+
+def _carry(snapshot: Snapshot, scaler: Scaler) -> NDArray[np.float32]:
+    """The prototypes on the scale now in force; untouched, to the bit, unless it was refitted."""
+    before = Scaler(snapshot.center, snapshot.spread)
+    if np.array_equal((before.center, before.spread), (scaler.center, scaler.spread)):
+        return snapshot.prototypes
+    return scaler.carry(snapshot.prototypes, before)

@@ -4,11 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from kohmap.errors import InputError, KohmapError
+from kohmap.version import VERSION
 
 if TYPE_CHECKING:
     from kohmap.api import backfill, demo, ingest, open, plan_pruning, run, serve, verify
 
-__version__ = "0.1.0"
+__version__ = VERSION
 __all__ = [
     "InputError",
     "KohmapError",

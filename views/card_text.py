@@ -53,7 +53,7 @@ def render_card(card: Card) -> RenderableType:
         facts.add_row(name, text)
     warnings = [Text(f"! {warning}", "bold") for warning in _warnings(card)]
     tables = (plain_table(*table) for table in _tables(card))
-    parts = (facts, _map(card), *tables, Text(_CAUTION, "dim"))
+    parts: tuple[RenderableType, ...] = (facts, _map(card), *tables, Text(_CAUTION, "dim"))
     return Group(Text(heading(card), "bold"), *warnings, *(Group("", part) for part in parts))
 
 

@@ -50,6 +50,6 @@ def history_frame(table: pa.Table, with_runs: bool) -> "pd.DataFrame":
 def to_csv(frame: "pd.DataFrame") -> str:
     """At full precision. Text that a spreadsheet would take for a formula gets a leading quote."""
     frame = frame.reset_index(drop=frame.index.names == [None])
-    for name in frame.select_dtypes("str"):
+    for name in frame.columns[frame.dtypes == "str"]:
         frame[name] = frame[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
     return frame.to_csv(index=False, lineterminator="\n")

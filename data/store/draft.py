@@ -17,9 +17,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
 
-from kohmap import __version__
 from kohmap.data.store.archive import MARKER, RECORD, Archive, file_name, run_of
 from kohmap.data.store.records import FORMAT, Action, Piece, Pieces, Record, State
+from kohmap.version import VERSION
 
 
 @contextmanager
@@ -84,7 +84,7 @@ class Draft:
 
     def publish(self, action: Action, state: State) -> None:
         archive, created = self.archive, datetime.now(UTC).isoformat(timespec="seconds")
-        record = Record(self.run, created, __version__, action, self._checksums, state)
+        record = Record(self.run, created, VERSION, action, self._checksums, state)
         _write(self.folder / RECORD, record.to_json())
         _sync_folder(self.folder)
         marker = archive.store.root / MARKER

@@ -48,9 +48,11 @@ class Chain:
 
     @classmethod
     def parse(cls, fields: dict[str, Any]) -> Self:
-        tables = {name: _pieces(fields[name]) for name in ("inputs", "days", "published")}
-        features = tuple(Feature(**feature) for feature in fields["features"])
-        return cls(**fields | tables | {"features": features})
+        tables: dict[str, Any] = {
+            name: _pieces(fields[name]) for name in ("inputs", "days", "published")
+        }
+        tables["features"] = tuple(Feature(**feature) for feature in fields["features"])
+        return cls(**fields | tables)
 
 
 @dataclass(frozen=True)

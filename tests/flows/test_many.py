@@ -1,0 +1,117 @@
+"""Several symbols and variants in one run: serial, on local workers and on Dask."""
+
+import json
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+from kohmap.flows.pipeline import PartialFailure
+from tests.stores import KOHMAP, snapshots, wait_for
+
+SYMBOLS = ["AAA", "BBB", "CCC"]
+
+
+@pytest.fixture
+def desk(tmp_path):
+    """Writes the settings of a desk whose source is a folder with a file for each symbol."""
+    (tmp_path / "incoming").mkdir()
+    for seed, symbol in enumerate(SYMBOLS):
+        simulate_market(200 + 20 * seed, seed).bars.to_csv(tmp_path / "incoming" / f"{symbol}.csv")
+
+    def write(run, symbols=SYMBOLS):
+        (tmp_path / "desk.toml").write_text(
+            f'preset = "short"\nsymbols = {json.dumps(symbols)}\n[source]\npath = "incoming"\n'
+            f"[run]\n{run}\n[variants.week.regime]\nhorizon = 5"
+        )
+        return tmp_path / "desk.toml"
+
+    return write
+
+
+def everything(store):
+    chains = [(symbol, chain) for symbol in SYMBOLS for chain in ("desk", "desk.week")]
+    return {key: snapshots(store, symbol=key[0], config=key[1]) for key in chains}
+
+
+@pytest.fixture
+def serial(desk, tmp_path):
+    outcome = kohmap.run(store=tmp_path / "serial", config=desk("workers = 1"), report=False)
+    assert len({(card.symbol, card.close) for card in outcome.cards}) == 3
+    return everything(tmp_path / "serial")
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        yield cluster
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_local_workers_equal_the_serial_result(desk, serial, tmp_path, prefect_server, direct):
+    kohmap.run(store=tmp_path / "store", config=desk("workers = 2"), direct=direct)
+    assert everything(tmp_path / "store") == serial
+    assert len(list(tmp_path.glob("store/symbols/*/report-*.html"))) == 6
+
+
+@pytest.mark.parametrize("direct", [True, False])
+def test_a_dask_cluster_equals_the_serial_result(
+    desk, serial, tmp_path, prefect_server, cluster, direct
+):
+    before = cluster.scheduler.n_tasks
+    config = desk(f'dask_address = "{cluster.scheduler_address}"')
+    kohmap.run(store=tmp_path / "store", config=config, direct=direct, report=False)
+    assert cluster.scheduler.n_tasks - before == 6
+    assert everything(tmp_path / "store") == serial
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_one_failure_leaves_the_others_complete(desk, serial, tmp_path, cli, workers):
+    config = desk(f"workers = {workers}", ["ABSENT", "AAA", "BROKEN", "BBB", "CCC"])
+    simulate_market(200).bars.to_csv(tmp_path / "incoming" / "BROKEN.csv")
+    (tmp_path / "store/symbols/BROKEN/locks/chain-desk").mkdir(parents=True)
+
+    result = cli("run", "--direct", "--no-report", "--store", "store", "--config", config)
+    assert result.code == 1
+    assert "ABSENT: " in result.err
+    assert "BROKEN (desk): " in result.err
+    assert everything(tmp_path / "store") == serial
+    assert all(symbol in result.out for symbol in SYMBOLS)
+
+    lines = cli("today", "--store", "store", "--config", config).out.splitlines()
+    assert [line.split()[0].rstrip("*") for line in lines[1:4]] == SYMBOLS
+    listed = json.loads(cli("today", "--store", "store", "--config", "desk", "--json").out)
+    assert [card["symbol"] for card in listed] == SYMBOLS
+
+
+def test_python_callers_get_the_finished_part_with_the_error(desk, tmp_path):
+    with pytest.raises(PartialFailure) as failure:
+        kohmap.run(store=tmp_path, config=desk("workers = 1", ["AAA", "ABSENT"]), report=False)
+    assert list(failure.value.outcome.failures) == ["ABSENT"]
+    assert [card.chain for card in failure.value.outcome.cards] == ["desk", "desk.week"]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_its_run(desk, tmp_path, stop):
+    for symbol in SYMBOLS:
+        simulate_market(20_000).bars.to_csv(tmp_path / "incoming" / f"{symbol}.csv")
+    command = [*KOHMAP, "backfill", "--direct", "--config", desk("workers = 2")]
+    process = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
+    wait_for(lambda: list(tmp_path.glob("kohmap-store/symbols/*/locks/chain-*")), "the workers")
+    workers = process.children(recursive=True)
+    assert len(workers) >= 2
+    process.send_signal(stop)
+    alive = psutil.wait_procs([process, *workers], timeout=30)[1]
+    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []

@@ -1,0 +1,130 @@
+import json
+import logging
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pandas as pd
+import pytest
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+
+SECRET = "hunter2token"
+
+
+@pytest.fixture
+def inbox(monkeypatch):
+    """A local webhook, named in the environment. It refuses while `down`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            if not server.down:
+                server.titles.append(message["title"])
+            self.send_response(500 if server.down else 200)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.titles, server.down = [], False
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        monkeypatch.setenv("KOHMAP_NOTIFY", f"json://127.0.0.1:{server.server_port}/{SECRET}")
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A daily run on which old dates do not count as stale."""
+    config = tmp_path / "desk.toml"
+    config.write_text('preset = "short"\n[source]\nstale_after_days = 30000')
+    options = {"store": tmp_path / "store", "config": config}
+    return lambda bars, **more: kohmap.run(bars, report=False, **options, **more)
+
+
+@pytest.fixture(scope="module")
+def story(tmp_path_factory):
+    """Bars, and the rows of a regime change and of an unfamiliar day, each on its own."""
+    bars, store = simulate_market(900, seed=1).bars, tmp_path_factory.mktemp("story")
+    kohmap.backfill(bars, store=store, config="short")
+    history = kohmap.open(store).history()[20:]
+    changed, odd = history["regime_days"] == 1, history["unfamiliar"]
+    alone = (changed | odd).rolling(5, center=True).sum() == 1
+    dates = ((changed & ~odd & alone).idxmax(), (odd & ~changed & alone).idxmax())
+    return bars, *map(bars.index.get_loc, dates)
+
+
+def test_a_regime_change_is_told_once(inbox, run, story):
+    bars, change, _ = story
+    run(bars[: change - 1])
+    run(bars[:change])
+    assert inbox.titles == []
+    regime = run(bars[: change + 1]).card.regime
+    run(bars[: change + 1])
+    run(bars[: change + 2])
+    assert inbox.titles == [f"IMOEX (desk): regime changed to {regime}"]
+
+
+def test_an_unfamiliar_day_is_told_even_when_a_later_run_catches_up(inbox, run, story):
+    bars, _, odd = story
+    run(bars[: odd - 1])
+    run(bars[: odd + 2])
+    assert inbox.titles == ["IMOEX (desk): a day unlike any before"]
+
+
+def test_backfilled_days_are_never_told(inbox, run, story, tmp_path):
+    bars, change, _ = story
+    run(bars[: change - 1])
+    kohmap.backfill(bars[: change + 1], store=tmp_path / "store", config=tmp_path / "desk.toml")
+    run(bars[: change + 2])
+    assert inbox.titles == []
+
+
+def test_what_could_not_be_delivered_is_sent_later_and_no_secret_is_kept(
+    inbox, run, story, tmp_path, caplog, capfd, prefect_server
+):
+    bars, change, _ = story
+    caplog.set_level(logging.DEBUG)
+    run(bars[:change])
+    inbox.down = True
+    run(bars[: change + 1], direct=False)
+    inbox.down = False
+    run(bars[: change + 1], direct=False)
+    assert len(inbox.titles) == 1
+
+    kinds = ("flow_runs", "task_runs", "logs", "artifacts")
+    seen = [prefect_server.post(f"/{kind}/filter", json={}).text for kind in kinds]
+    stored = [
+        f"{p}{p.read_bytes() if p.is_file() else ''}" for p in (tmp_path / "store").rglob("*")
+    ]
+    assert SECRET not in "".join([caplog.text, *capfd.readouterr(), *seen, *stored])
+
+
+def test_a_failure_is_told_once_until_it_has_passed(inbox, run, story, tmp_path):
+    for works in (False, False, True, False):
+        if works:
+            run(story[0][:130])
+        else:
+            with pytest.raises(kohmap.InputError):
+                run(tmp_path / "absent.csv")
+    assert inbox.titles == ["kohmap: the run failed"] * 2
+
+
+def test_a_stale_source_is_told_once_and_a_fresh_one_never(inbox, bars, tmp_path):
+    for _ in range(2):
+        card = kohmap.run(bars, store=tmp_path, symbol="OLD", report=False).card
+    assert "stale" in card.notices[0]
+    bars.index = pd.bdate_range(
+        end=pd.Timestamp.today() - pd.Timedelta(days=1), periods=700, normalize=True, name="date"
+    )
+    assert not kohmap.run(bars, store=tmp_path, symbol="NEW", report=False).card.notices
+    assert inbox.titles == ["OLD: the source is stale"]
+
+
+def test_a_wrong_url_is_refused_without_being_shown(monkeypatch, bars, tmp_path):
+    monkeypatch.setenv("KOHMAP_NOTIFY", f"nonesuch://{SECRET}")
+    with pytest.raises(kohmap.InputError, match="URL number 1") as refusal:
+        kohmap.run(bars, store=tmp_path)
+    assert SECRET not in str(refusal.value)

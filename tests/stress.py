@@ -1,0 +1,162 @@
+"""Kills runs at random moments, and fails each of their file operations in turn.
+
+After each fault the store must open and verify, and after a rerun equal an undisturbed one.
+
+    python -m tests.stress [KILLS]
+"""
+
+import errno
+import io
+import logging
+import os
+import random
+import shutil
+import signal
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager, redirect_stderr, suppress
+from pathlib import Path
+from unittest.mock import patch
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+from kohmap.data.store.archive import Store
+from kohmap.flows import walk
+from tests.stores import snapshots
+
+BARS = simulate_market(220, seed=1).bars
+REVISED = BARS.copy()
+REVISED.iloc[125, :4] *= 1.02
+
+
+def prune(store):
+    for plan in kohmap.plan_pruning(store=store):
+        plan.carry_out()
+
+
+ACTS = {
+    "first backfill": lambda store: kohmap.backfill(BARS[:217], store=store, config="short"),
+    "daily run": lambda store: kohmap.run(BARS, store=store, config="short"),
+    "revision": lambda store: kohmap.run(REVISED, store=store, config="short", report=False),
+    "prune": prune,
+}
+
+
+def contents(store):
+    market = kohmap.open(store)
+    published = market.history(as_published=True).drop(columns="run")
+    names = sorted(path.name for path in store.rglob("*") if path.suffix in (".parquet", ".html"))
+    return market.bars().to_csv(), snapshots(store), published.to_csv(), names
+
+
+class Trial:
+    """One act, with the store as it is before and after it when nothing goes wrong."""
+
+    def __init__(self, act, folder, before):
+        self.act, self.before, self.store = act, before, folder / "disturbed"
+        self.after = folder / "undisturbed"
+        shutil.copytree(before, self.after)
+        act(self.after)
+        self.expected = contents(self.after)
+        self.seconds = self.kill(after=None)
+
+    def reset(self):
+        shutil.rmtree(self.store, ignore_errors=True)
+        shutil.copytree(self.before, self.store)
+
+    def kill(self, after):
+        """Returns how long the act took, or None if the kill came first."""
+        self.reset()
+        start = time.perf_counter()
+        if not (child := os.fork()):
+            try:
+                self.act(self.store)
+                os._exit(0)
+            finally:
+                os._exit(1)
+        if after is not None:
+            time.sleep(after)
+            os.kill(child, signal.SIGKILL)
+        code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        assert code in (0, -signal.SIGKILL)
+        return None if code else time.perf_counter() - start
+
+    def fail(self, turn):
+        """Returns the operation that was failed, or None if the act has fewer."""
+        self.reset()
+        with failing(turn) as failed, suppress(OSError, kohmap.KohmapError):
+            self.act(self.store)
+        return failed[0] if failed else None
+
+    def check(self):
+        for archive in Store.at(self.store).archives():
+            (verified,) = kohmap.verify(store=self.store, sample=1)
+            assert not verified.problems, verified
+            if archive.state().chains:
+                kohmap.open(self.store).today()
+        self.act(self.store)
+        assert contents(self.store) == self.expected
+
+
+@contextmanager
+def failing(turn):
+    """The disk is full at one write (after half its bytes), sync, rename, mkdir or unlink."""
+    calls, failed = iter(range(10**6)), []
+
+    def strike(name):
+        if next(calls) == turn:
+            failed.append(name)
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def guarded(name, real):
+        return lambda *arguments, **options: strike(name) or real(*arguments, **options)
+
+    class Writer(io.BufferedWriter):
+        def write(self, content):
+            half = super().write(content[: len(content) // 2])
+            strike("write")
+            return half + super().write(content[half:])
+
+    def open_path(path, mode="r", *arguments, real=Path.open, **options):
+        if mode == "wb":
+            return Writer(io.FileIO(path, "w"))
+        return real(path, mode, *arguments, **options)
+
+    with ExitStack() as stack:
+        stack.enter_context(patch.object(Path, "open", open_path))
+        for name in ("fsync", "rename", "replace", "mkdir", "unlink"):
+            stack.enter_context(patch.object(os, name, guarded(name, getattr(os, name))))
+        yield failed
+
+
+def stress(kills, folder):
+    trials, before = [], folder / "empty"
+    before.mkdir()
+    for name, act in ACTS.items():
+        trials.append(Trial(act, folder / name, before))
+        before = trials[-1].after
+
+    failures = Counter()
+    for trial in trials:
+        turn = 0
+        while operation := trial.fail(turn):
+            trial.check()
+            failures[operation] += 1
+            turn += 1
+
+    killed, draw = 0, random.Random(0)
+    while killed < kills:
+        trial = draw.choice(trials)
+        if trial.kill(after=draw.uniform(0, trial.seconds)) is None:
+            killed += 1
+        trial.check()
+    return f"Survived {killed} kills and {failures.total()} failures: {dict(failures)}"
+
+
+if __name__ == "__main__":
+    logging.disable()
+    walk._SEGMENT_DAYS = 40  # so that a short backfill is published in several steps
+    with tempfile.TemporaryDirectory() as scratch, redirect_stderr(io.StringIO()):
+        print(stress(int(sys.argv[1]) if sys.argv[1:] else 200, Path(scratch)))
