@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kohmap.arguments import Day, Location, parse_day
-from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store
+from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store, file_name
 from kohmap.data.store.records import State
 from kohmap.errors import InputError
 from kohmap.views.card import Card, make_card
@@ -15,9 +15,15 @@ from kohmap.views.chain import ChainView, chain_name, choose_chain, open_chain
 from kohmap.views.notices import behind_notice, revised_notice, stale_notice
 
 if TYPE_CHECKING:
+    from datetime import date
+
     import pandas as pd
+    from plotly.graph_objects import Figure
 
     from kohmap.data.store.maps import Snapshot
+    from kohmap.views.cell import Cell
+    from kohmap.views.compare import Comparison, Pair
+    from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
     from kohmap.views.scorecard import Scorecard
 
@@ -33,13 +39,10 @@ class Market:
 
     def today(self, as_of: Day = None) -> Card:
         """The card of the last day, or of the last on or before `as_of`."""
-        archive, state = self._state()
-        chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
-        if as_of is None:
-            notices = [behind_notice(chain, state) or stale_notice(chain.day()["date"])]
-        else:
-            notices = [revised_notice(chain, state)]
-        return make_card(chain, list(filter(None, notices)))
+        chain, notices = self._noticed(as_of)
+        if as_of is None and not notices and (stale := stale_notice(chain.day()["date"])):
+            notices = [stale]
+        return make_card(chain, notices)
 
     def cards(self, as_of: Day = None) -> list[Card]:
         """The card of each symbol that has this chain; of one, if a symbol was chosen."""
@@ -96,6 +99,86 @@ class Market:
         frames = {"map.csv": prototype_frame(chain), "assignments.csv": assignment_frame(chain)}
         return [_save(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
 
+    def cell(self, row: int, col: int, as_of: Day = None) -> Cell:
+        """One cell's days, its profile, what followed and where the market went next."""
+        from kohmap.views.cell import Cells
+
+        return Cells(self.chain(as_of)).describe(row, col)
+
+    def cells(self, as_of: Day = None) -> pd.DataFrame:
+        """The atlas, a row per cell: its days, what followed, the U-matrix and feature means."""
+        from kohmap.views.cell import Cells
+
+        return Cells(self.chain(as_of)).frame()
+
+    def compare(
+        self,
+        first: date | str,
+        second: date | str,
+        before: Market | None = None,
+        out: Location | None = None,
+    ) -> Comparison:
+        """Two days' snapshots. `first` is read from `before`, if given: another run or settings.
+
+        With `out`, the comparison is also written there as an HTML page.
+        """
+        from kohmap.views.compare import compare
+
+        pair = self._pair(first, second, before)
+        if out is not None:
+            from kohmap.views.report.comparison import render_comparison
+
+            _save(_page_path(out, pair.after.chain, is_latest=False), render_comparison(pair))
+        return compare(pair)
+
+    def comparison_figures(
+        self, first: date | str, second: date | str, before: Market | None = None
+    ) -> dict[str, Figure]:
+        """The plotly figures of a comparison's page, by name."""
+        from kohmap.views.report.comparison import illustrated_panels
+        from kohmap.views.report.render import notebook_figures
+
+        pair = self._pair(first, second, before)
+        return notebook_figures(pair.later.chain, illustrated_panels(pair))
+
+    def report(
+        self,
+        out: Location | None = None,
+        as_of: Day = None,
+        events: Location | pd.DataFrame | None = None,
+        date_format: str | None = None,
+    ) -> Path:
+        """Writes the HTML report, and returns its path.
+
+        Without `out`, the latest report is refreshed in the store, and any other (of a past day
+        or run, or with events) is written to the current folder.
+        """
+        from kohmap.views.report.page import render_report
+
+        chain, notices = self._noticed(as_of)
+        is_latest = as_of is None and events is None and self.run is None
+        if out is None and is_latest:
+            out = chain.archive.report_path(chain.name)
+        elif out is None:
+            parts = [chain.archive.folder.name, file_name(chain.name), str(chain.day()["date"])]
+            parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * (events is not None)
+            out = f"{'-'.join(parts)}.html"
+        path = _page_path(out, chain, is_latest)
+        return _save(path, render_report(chain, _events(events, date_format), notices))
+
+    def figures(
+        self,
+        as_of: Day = None,
+        events: Location | pd.DataFrame | None = None,
+        date_format: str | None = None,
+    ) -> dict[str, Figure]:
+        """The report's plotly figures, by name."""
+        from kohmap.views.report.page import report_panels
+        from kohmap.views.report.render import notebook_figures
+
+        chain = self.chain(as_of)
+        return notebook_figures(chain, report_panels(chain, _events(events, date_format)))
+
     def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
         """The stored calls' record on matured days, beside the baselines'."""
         from kohmap.views.scorecard import score
@@ -130,6 +213,22 @@ class Market:
             "another with --store; `kohmap demo` shows what it would hold."
         )
 
+    def _noticed(self, as_of: Day) -> tuple[ChainView, list[str]]:
+        """The chain, and a warning if the store has bars that it has not seen."""
+        archive, state = self._state()
+        chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
+        notice = (behind_notice if as_of is None else revised_notice)(chain, state)
+        return chain, [notice] if notice else []
+
+    def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
+        from kohmap.views.compare import Pair
+
+        start, end = parse_day(first), parse_day(second)
+        if start is None or end is None:
+            raise InputError("A comparison needs two dates; they may be the same.")
+        other = None if before is None or before == self else before.chain()
+        return Pair.of(self.chain(), start, end, other)
+
     def _walked(self) -> list[Archive]:
         """Symbols with snapshots, which leaves out those that only serve as a second series."""
         chains = {archive: archive.state().chains for archive in self.archives()}
@@ -143,6 +242,24 @@ class Market:
             symbol = walked[0].symbol if len(walked) == 1 else DEFAULT_SYMBOL
             archives = replace(self, symbol=symbol).archives()
         return archives[0], archives[0].state(self.run)
+
+
+def _events(events: Location | pd.DataFrame | None, date_format: str | None) -> list[Event] | None:
+    from kohmap.views.report.events import read_events
+
+    return None if events is None else read_events(events, date_format)
+
+
+def _page_path(out: Location, chain: ChainView, is_latest: bool) -> Path:
+    path = Path(out).expanduser().absolute()
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The page is HTML, so --out must name a file that ends in .html: {out}.")
+    target, kept = path.resolve(), chain.archive.report_path(chain.name).resolve()
+    if target.parent.parent == kept.parent.parent and not (is_latest and target == kept):
+        raise InputError(
+            f"{path} lies where the store keeps each chain's latest report. Choose another --out."
+        )
+    return path
 
 
 def _save(path: Path, text: str) -> Path:

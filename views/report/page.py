@@ -1,13 +1,35 @@
-"""The report: one HTML page that needs no network."""
+"""The report. Each module panel_*.py here adds a panel, with `ORDER` and `build(subject)`."""
 
-from jinja2 import Environment, PackageLoader
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
+from pkgutil import iter_modules
 
+from kohmap.views import report
 from kohmap.views.card import make_card
-from kohmap.views.card_text import card_markdown
+from kohmap.views.cell import Cells
 from kohmap.views.chain import ChainView
+from kohmap.views.report.blocks import Panel
+from kohmap.views.report.events import Event
+from kohmap.views.report.render import render_page
+from kohmap.views.report.subject import Subject
 
 
-def render_report(chain: ChainView) -> str:
-    templates = Environment(loader=PackageLoader("kohmap.views.report"), autoescape=True)
+def render_report(
+    chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
+) -> str:
+    """The page for the chain's last day. It depends on nothing later, not even on the clock."""
+    day = chain.day()
+    title = f"{chain.symbol} on {day['date']}: {day['regime']}"
+    return render_page(title, chain, report_panels(chain, events), notices)
+
+
+def report_panels(chain: ChainView, events: Sequence[Event] | None = None) -> list[Panel]:
+    chain = replace(chain, days=chain.days.combine_chunks(), inputs=chain.inputs.combine_chunks())
     card = make_card(chain)
-    return templates.get_template("page.html").render(card=card, text=card_markdown(card))
+    if events is not None:
+        events = [event for event in events if event.known <= card.date]
+    subject = Subject(chain, card, Cells(chain), events)
+    names = (found.name for found in iter_modules(report.__path__))
+    modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
+    return [module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER)]

@@ -1,0 +1,152 @@
+"""The first screen: the call, and the map with the cell that the reader chooses."""
+
+from typing import Any
+
+import numpy as np
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.features.settings import REGIMES
+from kohmap.views.card import TRAIL_DAYS, Card
+from kohmap.views.card_text import followed_sentence
+from kohmap.views.cell import WEEK, Cells
+from kohmap.views.cell_text import cell_summary, cell_tables, counted
+from kohmap.views.palette import ACCENT, UNKNOWN
+from kohmap.views.report import charts, maps
+from kohmap.views.report.blocks import Figure, Panel
+from kohmap.views.report.subject import Subject
+
+ORDER = 0
+_PROFILE_ROWS = 40_000
+"""In all cells together. Past that, each cell keeps only its most unusual features."""
+
+
+def build(subject: Subject) -> Panel:
+    card, cells = subject.card, subject.cells
+    week_ago = _week_ago(subject)
+    ranges = (
+        f"below {card.cut_low:.1%}",
+        f"{card.cut_low:.1%} to {card.cut_high:.1%}",
+        f"{card.cut_high:.1%} or more",
+    )
+    chances = [
+        (name, span, chance, f"{week_ago[f'p_{name}']:.0%}" if week_ago else "")
+        for (name, chance), span in zip(card.probabilities.items(), ranges, strict=True)
+    ]
+    own = cells.describe(card.row, card.col)
+    values = {
+        "card": card,
+        "chances": chances,
+        "facts": _facts(subject, week_ago),
+        "tables": cell_tables(own),
+        "summary": cell_summary(own),
+        "cells": {"cols": cells.chain.shape[1], "own": int(cells.of_day[-1]), **_contents(cells)},
+    }
+    figures = [_map(cells), _cell_days(cells)]
+    return Panel("call", "The call", _lead(subject), figures, "call.html", values)
+
+
+def _lead(subject: Subject) -> str:
+    card, settings = subject.card, subject.chain.settings["regime"]
+    held = f"It has stood for {counted(card.regime_days, 'trading day')}."
+    lead = held if card.regime_days > 1 else "The call is new on this day."
+    likeliest = max(REGIMES, key=card.probabilities.__getitem__)
+    if likeliest == card.regime:
+        return lead
+    reason = (
+        "the settings weigh the cost of each miss"
+        if settings["costs"]
+        else f"the call changes only on a lead of {100 * settings['margin']:.3g} points"
+    )
+    return f"{lead} {likeliest.capitalize()} is now more likely, but {reason}."
+
+
+def _week_ago(subject: Subject) -> dict[str, Any] | None:
+    bars = to_numpy(subject.chain.days["bar"])
+    found = np.flatnonzero(bars == bars[-1] - WEEK)
+    return subject.chain.day(int(found[0])) if len(found) else None
+
+
+def _facts(subject: Subject, week_ago: dict[str, Any] | None) -> list[tuple[str, str]]:
+    card, cells = subject.card, subject.cells
+    day, week = (cells.closes[-1] / cells.closes[-1 - back] - 1 for back in (1, WEEK))
+    facts = [("Close", f"{card.close:,.6g} ({day:+.1%} on the day, {week:+.1%} in a week)")]
+    if len(cells.dates) > card.horizon:
+        volatility, regime, _ = cells.aftermath(len(cells.dates) - 1 - card.horizon)
+        facts.append((f"Last {card.horizon} days", f"{regime}: volatility {volatility:.1%} a year"))
+    if week_ago and week_ago["regime"] != card.regime:
+        facts.append(("A week ago", f"the call was {week_ago['regime']}"))
+    facts.append(("After such calls", followed_sentence(card.after_such_calls)))
+    return facts + _other_calls(card)
+
+
+def _other_calls(card: Card) -> list[tuple[str, str]]:
+    facts = []
+    if card.p_bull is not None:
+        chance = card.p_bull if card.trend == "bull" else 1 - card.p_bull
+        facts.append(("Trend", f"in a {card.trend} phase ({chance:.0%} likely)"))
+    if card.label is not None:
+        facts.append(("Your label", f"{card.label} ({card.label_probabilities[card.label]:.0%})"))
+    return facts
+
+
+def _map(cells: Cells) -> Figure:
+    shape, path = cells.chain.shape, cells.of_day[-TRAIL_DAYS:]
+    return maps.map_figure(
+        "map",
+        "Where the market is on the map of its own history",
+        "Similar days share a cell, and similar cells lie close; the axes have no other meaning. "
+        f"A cell's colour is the regime that most often came in the {cells.chain.horizon} trading "
+        "days after its days.",
+        shape,
+        [maps.followed_trace(cells), *maps.trail(path, shape)],
+        key=[
+            *maps.zone_key(cells.zones),
+            maps.here_key(cells.snapshot.date),
+            ("trail", f"last {len(path)} days"),
+        ],
+    )
+
+
+def _cell_days(cells: Cells) -> Figure:
+    days = cells.days_in(cells.of_day[-1])
+    dots = charts.price_line(cells.dates[days], cells.closes[days]) | {
+        "mode": "markers",
+        "marker": {"color": ACCENT, "size": 8, "line": {"color": "white", "width": 1}},
+        "cliponaxis": False,
+    }
+    price = charts.price_line(cells.dates, cells.closes, UNKNOWN) | {"hoverinfo": "skip"}
+    del price["hovertemplate"]
+    return Figure(
+        "cell_days",
+        "The cell's days",
+        "Each dot is a day that lies in the cell.",
+        [price, dots],
+        charts.price_layout(cells.closes),
+        height=190,
+    )
+
+
+def _contents(cells: Cells) -> dict[str, Any]:
+    """All that the page shows of each cell, so that its script has nothing to work out."""
+    occupied = np.flatnonzero(cells.hits).tolist()
+    features, cols = max(4, _PROFILE_ROWS // len(occupied)), cells.chain.shape[1]
+    titles: dict[str, int] = {}
+
+    def content(number: int) -> dict[str, Any]:
+        cell = cells.describe(*cells.place(number), features)
+        profile, *others = (table.rows for table in cell_tables(cell))
+        numbered = [(titles.setdefault(title, len(titles)), *rest) for title, *rest in profile]
+        return {
+            "summary": cell_summary(cell),
+            "tables": [numbered, *others],
+            "days": cells.days_in(number).tolist(),
+            "next": [(d.row * cols + d.col, d.days) for d in cell.destinations],
+        }
+
+    contents = {number: content(number) for number in occupied}
+    empty = None if cells.hits.all() else content(int(cells.hits.argmin()))
+    return {"contents": contents, "empty": empty, "titles": list(titles), "closes": _rounded(cells)}
+
+
+def _rounded(cells: Cells) -> list[float]:
+    return [float(f"{close:.6g}") for close in cells.closes.tolist()]
