@@ -111,7 +111,7 @@ def report(chains, peers):
             }
             for what, figure, bound, floor in targets(cards)
         ]
-        print_table(f"Targets, {period}", rows)
+        print_table(f"Targets (set for the whole period from 2005), {period}", rows)
 
 
 def main():

@@ -1,7 +1,7 @@
 """Regime models from other packages, refitted each January on the bars before it.
 
 Each turns the bars into a filtered signal: its value on a day uses no later bar. The regression
-that serves HAR then turns that signal into probabilities of the three regimes.
+that serves HAR, with the residuals of the last five years, turns it into probabilities of regimes.
 """
 
 import logging
@@ -22,18 +22,16 @@ from kohmap.views.baselines import Past, by_regime, regress, soften
 from kohmap.views.followed import cuts_of
 from kohmap.views.scorecard import CALL, REFERENCE, compare, regime_block
 
-# The jump model's fit is a Python loop, and older years change it little.
-JUMP_ROWS = 3000
+# Models with a few fixed states do best when those describe the recent years.
+STATE_ROWS = 10 * YEAR
 
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 
 
 def hidden_markov(returns, known, horizon):
     """Three Gaussian states. hmmlearn's own probabilities are smoothed, so they see the future."""
-    fits = [
-        GaussianHMM(3, n_iter=100, tol=0.1, random_state=seed).fit(returns[:known, None])
-        for seed in range(3)
-    ]
+    recent = returns[:known, None][-STATE_ROWS:]
+    fits = [GaussianHMM(3, n_iter=100, tol=0.1, random_state=seed).fit(recent) for seed in range(3)]
     model = max(fits, key=lambda fit: fit.monitor_.history[-1])
     variances = model.covars_.ravel()
     densities = norm.logpdf(returns[:, None], model.means_.ravel(), np.sqrt(variances))
@@ -58,9 +56,9 @@ def jump_model(returns, known, horizon):
     """Three states on smoothed volatility and downside volatility, inferred online."""
     variances = (returns**2, np.minimum(returns, 0) ** 2)
     columns = [log_volatility(ewma_volatility(v, days)) for v in variances for days in (5, 20, 60)]
-    features, rows = np.column_stack(columns), slice(max(0, known - JUMP_ROWS), known)
+    features, rows = np.column_stack(columns), slice(max(0, known - STATE_ROWS), known)
     features = ((features - features[rows].mean(axis=0)) / features[rows].std(axis=0)).clip(-3, 3)
-    model = JumpModel(3, jump_penalty=10.0, n_init=2, random_state=0).fit(features[rows])
+    model = JumpModel(3, jump_penalty=2.0, n_init=2, random_state=0).fit(features[rows])
     return np.asarray(model.predict_proba_online(features))
 
 
@@ -91,7 +89,7 @@ class Peers:
             for name, model in MODELS.items():
                 with warnings.catch_warnings(action="ignore"):
                     inputs = np.column_stack([np.ones(stop), model(scaled, known, chain.horizon)])
-                forecast = regress(past, inputs, days[part], cuts[part], past.window)
+                forecast = regress(past, inputs, days[part], cuts[part], 5 * YEAR)
                 self.forecasts[name][part] = soften(forecast)
 
     def compare(self, start, end):

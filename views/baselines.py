@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 
 from kohcore.scoring import Floats, Ints
 from kohmap.data.bars import COLUMNS
@@ -37,7 +37,7 @@ TITLES = {
 }
 
 _FIRST_REGRESSED = 22
-"""The regressions need no long indicators, so they may start learning a year before the calls do."""
+"""The regressions need no long indicators, so they start learning a year before the calls do."""
 _HAR_DAYS = (5, 22, 66, 250)
 _RANGE_DAYS = (5, 22, 66)
 _HAR_REFIT = 21
@@ -126,7 +126,7 @@ def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]
     goes_on = 1 - phases.retreat[days] / phases.threshold[days]
     bull = 0.5 + phases.direction[days] * (goes_on - 0.5)
     forecasts = {
-        "frequencies": confirmed_in(np.zeros_like(above)),
+        "frequencies": confirmed_in(np.zeros(len(close), np.int64)),
         "average_200": confirmed_in(above),
         "random_walk": np.column_stack([1 - bull, bull]),
     }

@@ -197,7 +197,7 @@ def judge(subject: str, models: tuple[ModelScore, ...], days: int) -> str:
     reference = next(model for model in baselines if model.name == REFERENCE)
     record = f"Over {days:,} day{'s' * (days != 1)} the {subject} has a skill of {call.skill:.3f}"
     if reference.lead_interval and reference.lead_interval[0] <= 0:
-        record += ", which is no evidence that it has any"
+        record += ", not clearly above zero"
     rival = f"{best.title} ({best.skill:.3f})"
     if round(call.skill, 3) == round(best.skill, 3):
         return f"{record}. It is level with the best baseline, {rival}."
