@@ -83,7 +83,12 @@ def move_to_means(sums: Floats64, prototypes: Floats32, weight_per_feature: bool
     """Divides sums by weights. What no sample pulls on stays where it is."""
     cells, features = prototypes.shape
     for cell in range(cells):
-        for feature in range(features):
-            weight = sums[cell, np.uintp(features + feature * weight_per_feature)]
-            if weight > 0:
+        if weight_per_feature:
+            for feature in range(features):
+                weight = sums[cell, features + feature]
+                if weight > 0:
+                    prototypes[cell, feature] = sums[cell, feature] / weight
+        elif sums[cell, features] > 0:
+            weight = sums[cell, features]
+            for feature in range(features):
                 prototypes[cell, feature] = sums[cell, feature] / weight

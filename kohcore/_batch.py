@@ -9,6 +9,8 @@ from kohcore._threads import spread, thread_count
 
 # The values that a thread must add up to be worth waking.
 _WORK_PER_THREAD = 1_000_000
+# A Gaussian factor holds a value for each pair of rows, which is too many on a very long line.
+_LONGEST_FACTOR = 1000
 
 
 class BatchUpdate:
@@ -39,7 +41,8 @@ class BatchUpdate:
 
     def _smoothed(self, radius: float) -> Floats64:
         grid, sums, spare = self._grid, self._sums, self._spare
-        if self._neighbourhood == "gaussian" and not (grid.hexagonal or grid.chebyshev):
+        separable = self._neighbourhood == "gaussian" and not (grid.hexagonal or grid.chebyshev)
+        if separable and max(grid.rows, grid.cols) <= _LONGEST_FACTOR:
             down, across = grid.gaussian_factors(radius)
             smooth_along(down, sums, spare, grid.cols)
             smooth_along(across, spare, sums, 1)

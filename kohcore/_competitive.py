@@ -24,6 +24,12 @@ from kohcore._winners import Matches, all_distances, find_winners
 class Competitive(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Cells compete for each sample. A subclass says how they lie and who else learns."""
 
+    weights_: Floats64
+    cell_classes_: NDArray[Any]
+    # Plain tuples, which `save` can write.
+    _layout: tuple[int, int, bool, bool, bool]
+    _space_fields: tuple[str, Floats64, float]
+
     def fit(self, X: ArrayLike, y: Any = None, sample_weight: ArrayLike | None = None) -> Self:
         """Trains on the rows of X. NaN marks a missing value; `y` is ignored."""
         grid, schedule = self._new_grid(), self._schedule()
@@ -47,14 +53,15 @@ class Competitive(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         trainer = self._trainer(data, prototypes, grid, schedule, random, assign)
         max_epochs = self.max_epochs if self.stop_when_stable else None
         self.n_iter_ = train(trainer, assign, self.epochs, max_epochs, self.callback)
-        self.weights_: Floats64 = space.decode(trainer.prototypes)
+        self.weights_ = space.decode(trainer.prototypes)
         self._space_fields = space.metric, space.center, space.scale
         self._layout = grid.rows, grid.cols, grid.hexagonal, grid.toroidal, grid.chebyshev
         all_used = len(data.weights) == len(table)
         labels = assign(self._prototypes) if all_used else self._match(table).winners
         self.labels_ = labels.astype(np.int64)
         # Classes given to the cells of an earlier fit say nothing about these.
-        vars(self).pop("cell_classes_", None)
+        if hasattr(self, "cell_classes_"):
+            del self.cell_classes_
         return self
 
     def predict(self, X: ArrayLike) -> Ints64:
@@ -119,7 +126,7 @@ class Competitive(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         held, source = np.unique(cells), np.arange(len(votes))
         if len(empty := np.setdiff1d(source, held)):
             source[empty] = held[self._match(self.weights_[empty], among=held).winners]
-        self.cell_classes_: NDArray[Any] = classes[votes[source].argmax(axis=1)]
+        self.cell_classes_ = classes[votes[source].argmax(axis=1)]
         return self
 
     def classify(self, X: ArrayLike) -> NDArray[Any]:

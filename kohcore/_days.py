@@ -1,6 +1,6 @@
-"""The kernel of the walk. It runs many days without the GIL, so another thread can work beside it."""
+"""The walk's kernel. It runs many days without the GIL, so another thread can work beside it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -55,7 +55,8 @@ def walk_days(
     latest, moved = targets.prototypes, targets.moved
     days, cell_count, features = maps.shape
     # Constants would make numba compile each callee once more, for their literal types.
-    zero, one, no = np.int64(0), np.int64(1), np.bool_(False)
+    zero: Any = np.int64(0)
+    no: Any = np.bool_(False)
 
     for day in range(days):
         stop = samples.shape[0] - days + day + 1
@@ -67,7 +68,7 @@ def walk_days(
         if day or not first_is_trained:
             sum_by_cell(samples[start:stop], weights, winners[start:stop], sums, zero, cell_count)
             smooth_along(down, sums, spare, across.shape[0])
-            smooth_along(across, spare, sums, one)
+            smooth_along(across, spare, sums, zero + 1)
             move_to_means(sums, prototypes, no)
         move_targets(targets, prototypes, blocks.norm)
         search(blocks, targets, scratch, zero, blocks.values.shape[0])

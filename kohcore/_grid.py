@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Grid:
-    """Cells numbered row by row, one unit apart. Odd rows of a hexagonal grid lie half a cell right.
+    """Cells numbered row by row, a unit apart. Odd hexagonal rows lie half a cell to the right.
 
     What depends on the distance from cell a to cell b is kept in a table over the steps between
     them, at `origins[a] + positions[b]`. That takes 8 values per cell, not one per pair of cells.
@@ -37,13 +38,14 @@ class Grid:
     @cached_property
     def positions(self) -> Ints64:
         row, col = np.divmod(np.arange(self.cells), self.cols)
-        return row * (2 * self.cols - 1) + col
+        positions: Ints64 = row * (2 * self.cols - 1) + col
+        return positions
 
     @cached_property
     def origins(self) -> Ints64:
         odd = np.arange(self.cells) // self.cols % 2
         origins: Ints64 = odd * (2 * self.rows - 1) * (2 * self.cols - 1) - self.positions
-        return origins + self.positions[-1]
+        return origins + int(self.positions[-1])
 
     @cached_property
     def distances(self) -> Floats64:
@@ -61,7 +63,7 @@ class Grid:
         return self.distances < 1.5
 
     def touch(self, a: Ints32 | Ints64, b: Ints32 | Ints64) -> Bools:
-        return self.touching[self.origins[a] + self.positions[b]]
+        return self.touching.take(self.origins[a] + self.positions[b])
 
     def touching_pairs(self) -> tuple[Ints64, Ints64]:
         """Every pair of different cells that touch, in both orders."""
@@ -79,12 +81,10 @@ class Grid:
         return _pull(neighbourhood, self.distances / radius)
 
     def gaussian_factors(self, radius: float) -> tuple[Floats64, Floats64]:
-        """Pulls between rows and between columns, whose product is a rectangular grid's Gaussian."""
-        down, across = (
-            self._shortest(np.arange(side)[:, None] - np.arange(side), side)
-            for side in (self.rows, self.cols)
-        )
-        return _pull("gaussian", down / radius), _pull("gaussian", across / radius)
+        """Pulls between rows and between columns. On a rectangular grid, h is their product."""
+        down, across = self._steps_along_axes
+        pulls = _pull("gaussian", np.arange(max(self.rows, self.cols)) / radius)
+        return pulls.take(down), pulls.take(across)
 
     def group(self, winners: Ints32) -> Ints64:
         """An order of the samples that keeps those of the same and nearby cells together."""
@@ -99,8 +99,13 @@ class Grid:
         # NumPy sorts 16-bit keys in linear time. Past that many cells, neighbours share a turn.
         return (np.argsort(path) // (1 + self.cells // 2**16)).astype(np.uint16)
 
-    def _shortest(self, steps: Floats64 | Ints64, side: int) -> Floats64:
-        length = np.abs(steps).astype(np.float64)
+    @cached_property
+    def _steps_along_axes(self) -> list[Ints64]:
+        lines = [np.arange(side) for side in (self.rows, self.cols)]
+        return [self._shortest(line[:, None] - line, len(line)) for line in lines]
+
+    def _shortest(self, steps: NDArray[Any], side: int) -> NDArray[Any]:
+        length: NDArray[Any] = np.abs(steps)
         return np.minimum(length, side - length) if self.toroidal else length
 
 
@@ -121,7 +126,7 @@ def _pull(neighbourhood: str, z: Floats64) -> Floats64:
 
 
 def falling_radii(grid: Grid, start: float | None, final: float, steps: int) -> Floats64:
-    """Radii that fall geometrically to the final one, by default from a third of the longer side."""
+    """Radii falling geometrically to the final one, by default from a third of the longer side."""
     if start is None:
         start = max(max(grid.rows, grid.cols) / 3, final)
-    return np.geomspace(final, start, steps)[::-1]
+    return final * (start / final) ** (np.arange(steps - 1, -1, -1) / max(1, steps - 1))

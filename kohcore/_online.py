@@ -8,6 +8,7 @@ from kohcore._jit import Floats32, Floats64, Ints32, Ints64, jit_exact
 from kohcore._lanes import (
     LANES,
     absolute,
+    greater,
     if_less,
     least,
     lesser,
@@ -32,6 +33,7 @@ class Tiles(NamedTuple):
     numbers: Floats32  # each lane's cell
     handicaps: Floats32  # infinite for the lanes past the last cell, which must never win
     shares: Floats32  # working memory: α·h for each cell, and one spare tile
+    limits: Floats32  # (2, features): the range to stay in, or (0, 0) if no pull is negative
 
 
 class Pulls(NamedTuple):
@@ -48,8 +50,8 @@ def present(
     samples: Floats32, order: Ints64, rates: Floats64, tiles: Tiles, pulls: Pulls, rule: int,
     winners: Ints32,
 ) -> None:  # fmt: skip
-    """Learns from the samples in this order, each at its rate, and writes down each one's winner."""
-    values, numbers, handicaps, shares = tiles
+    """Learns from the samples in this order, each at its rate, and writes down the winners."""
+    values, numbers, handicaps, shares, limits = tiles
     table, origins, rows, cols = pulls
     features = samples.shape[1]
     zero = splat(0)
@@ -94,7 +96,10 @@ def present(
                     gap = splat(samples[row, feature]) - w
                     if rule != EUCLIDEAN:
                         gap = nan_to_zero(gap)
-                    store(values, first + feature * LANES, multiply_add(share, gap, w))
+                    w = multiply_add(share, gap, w)
+                    if limits.size:
+                        w = lesser(greater(w, splat(limits[0, feature])), splat(limits[1, feature]))
+                    store(values, first + feature * LANES, w)
 
 
 @jit_exact

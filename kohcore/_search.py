@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kohcore._jit import Floats32, Ints32, Ints64, jit_exact, jit_inline
+from kohcore._jit import Floats32, Ints32, Ints64, jit, jit_exact, jit_inline
 from kohcore._lanes import (
     LANES,
     absolute,
@@ -84,7 +84,7 @@ def fill_blocks(samples: Floats32, order: Ints64, values: Floats32) -> None:
                 values[block, feature, lane] = samples[row, feature]
 
 
-@jit_exact
+@jit
 def move_targets(targets: Targets, prototypes: Floats32, norm: int) -> None:
     """Puts new prototypes in place of the old, noting how far each has moved."""
     old, half_squares, moved = targets

@@ -34,7 +34,7 @@ def first_prototypes(
             _, chosen = kmeans_plusplus(
                 samples[rows].astype(float), grid.cells, random_state=random
             )
-        return samples[rows[chosen]]
+        return samples.take(rows[chosen].tolist(), axis=0)
     if init == "pca":
         prototypes = pca_start(samples, data.weights, grid)
     else:

@@ -43,7 +43,7 @@ class Space:
         ranks = (np.array([[0.1], [0.5], [0.9]]) * known).astype(np.int64)
         low, middle, high = np.nan_to_num(np.take_along_axis(some, ranks, 0), posinf=0, neginf=0)
         center = np.where(np.abs(middle) / 4 > high - low, middle, 0)
-        size = np.abs(some - center).max(where=np.isfinite(some), initial=0)
+        size = (high - low).max() or np.abs(some - center).max(where=np.isfinite(some), initial=0)
         usual = size == 0 or 2.0**-10 < size < 2.0**10
         # A power of two changes no digit.
         return cls(metric, center, 1.0 if usual else float(2.0 ** np.floor(np.log2(size))))
@@ -85,6 +85,9 @@ class Space:
 
     def searched(self, table: Table, prototypes: Floats32) -> tuple[Floats32, Floats32, int]:
         """The samples, prototypes and norm to search with."""
+        # The kernels check no index.
+        if table.shape[1] != prototypes.shape[1]:
+            raise ValueError(f"X must have the prototypes' {prototypes.shape[1]} features.")
         samples = self.samples(table)
         points = self.searched_samples(samples)
         return points, self.searched_prototypes(prototypes), self.norm(samples)
@@ -134,5 +137,5 @@ def unit_length(table: Table) -> Floats64:
             "Drop it, or use metric='euclidean', which takes zeros and missing values."
         )
     # Squares of the raw values could overflow or vanish.
-    shrunk = table / largest
+    shrunk: Floats64 = table / largest
     return shrunk / np.sqrt(_squares(shrunk))

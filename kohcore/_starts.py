@@ -1,9 +1,10 @@
 """The prototypes that training starts from."""
 
+import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from threadpoolctl import ThreadpoolController
 
 from kohcore._grid import Grid
 from kohcore._jit import Floats32, Floats64
+from kohcore._threads import spread
 
 # With more features than this, the plane is found by subspace iteration, which is linear in them.
 _EXACT_FEATURES = 64
-_ROWS_AT_ONCE = 4096
+_VALUES_AT_ONCE = 2**17
 _blas_lock = threading.Lock()
 
 
@@ -42,30 +44,43 @@ def pca_start(samples: Floats32, weights: Floats64, grid: Grid) -> Floats32:
 
 def _even(count: int) -> Floats64:
     """The middles of equal parts of the uniform distribution with mean 0 and variance 1."""
-    return np.sqrt(12) * ((np.arange(count) + 0.5) / count - 0.5)
+    return math.sqrt(12) * ((np.arange(count) + 0.5) / count - 0.5)
+
+
+def _sum_over_rows(term: Callable[[slice], Floats64], samples: Floats32) -> Floats64:
+    """Adds up a term over chunks of rows: on all cores, but in a fixed order."""
+    terms: dict[int, Floats64] = {}
+    spread(
+        lambda start, stop: terms.setdefault(start, term(slice(start, stop))),
+        len(samples),
+        max(256, _VALUES_AT_ONCE // samples.shape[1]),
+    )
+    return reduce(np.add, (terms[start] for start in sorted(terms)))
 
 
 def _principal_axes(samples: Floats32, shares: Floats64) -> tuple[Floats64, Floats64]:
     """The mean, and the first two components, each as long as its standard deviation."""
     features = samples.shape[1]
-    chunks = [slice(at, at + _ROWS_AT_ONCE) for at in range(0, len(samples), _ROWS_AT_ONCE)]
-    mean = np.sum([shares[rows] @ samples[rows] for rows in chunks], axis=0)
+    mean = _sum_over_rows(lambda rows: shares[rows] @ samples[rows], samples)
 
-    def covariance_times(basis: Floats64 | None) -> Floats64:
-        product = np.zeros((features, features) if basis is None else basis.shape)
-        for rows in chunks:
-            centred = samples[rows] - mean
-            projected = centred if basis is None else centred @ basis
-            product += centred.T @ (projected * shares[rows, None])
-        return product
+    def covariance(rows: slice) -> Floats64:
+        centred = (samples[rows] - mean) * np.sqrt(shares[rows, None])
+        return np.asarray(centred.T @ centred)
+
+    def covariance_times(basis: Floats64, rows: slice) -> Floats64:
+        # The iteration is approximate anyway, and float32 is several times faster.
+        centred = samples[rows] - mean.astype(np.float32)
+        projected = centred @ basis.astype(np.float32) * shares[rows, None].astype(np.float32)
+        return np.asarray(projected.T @ centred, np.float64).T
 
     if features <= _EXACT_FEATURES:
-        variances, vectors = np.linalg.eigh(covariance_times(None))
+        variances, vectors = np.linalg.eigh(_sum_over_rows(covariance, samples))
     else:
-        basis = np.random.default_rng(0).standard_normal((features, 8))
-        for _ in range(4):
-            basis = np.linalg.qr(covariance_times(basis)).Q
-        variances, vectors = np.linalg.eigh(basis.T @ covariance_times(basis))
+        image = np.random.default_rng(0).standard_normal((features, 8))
+        for _ in range(5):
+            basis = np.linalg.qr(image).Q
+            image = _sum_over_rows(partial(covariance_times, basis), samples)
+        variances, vectors = np.linalg.eigh(basis.T @ image)
         vectors = basis @ vectors
     axes = np.zeros((2, features))
     axes[:features] = (vectors * np.sqrt(np.maximum(variances, 0))).T[:-3:-1]

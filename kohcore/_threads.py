@@ -7,6 +7,7 @@ Python threads enter at once or after a fork, and which triples the time to comp
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 
@@ -25,6 +26,9 @@ def spread(task: Callable[[int, int], object], count: int, chunk: int) -> None:
     The chunks are the same for any number of threads, so results are too, provided that each
     chunk writes only to its own part of the output. A chunk should take 50 µs or more.
     """
+    if 0 < count <= chunk:
+        task(0, count)
+        return
     starts: SimpleQueue[int] = SimpleQueue()
     for start in range(0, count, chunk):
         starts.put(start)
@@ -39,7 +43,11 @@ def spread(task: Callable[[int, int], object], count: int, chunk: int) -> None:
         for start in iter(take, None):
             task(start, min(start + chunk, count))
 
-    helpers = [_pool.submit(work) for _ in range(min(thread_count(), starts.qsize()) - 1)]
+    helpers = []
+    # Once the main thread has ended the pool takes no work, and the caller does it all.
+    with suppress(RuntimeError):
+        for _ in range(min(thread_count(), starts.qsize()) - 1):
+            helpers.append(_pool.submit(work))
     try:
         work()
     finally:

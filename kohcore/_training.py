@@ -14,7 +14,7 @@ from kohcore._grid import Grid, falling_radii
 from kohcore._jit import Floats32, Floats64, Ints32, Ints64
 from kohcore._lanes import LANES, aligned_zeros, padded
 from kohcore._online import COSINE, DOT, Pulls, Tiles, present
-from kohcore._search import LARGEST_VALUE, fill_blocks
+from kohcore._search import fill_blocks
 from kohcore._space import Samples, Space
 from kohcore._winners import Tracker
 
@@ -145,11 +145,17 @@ class OnlineTrainer:
             data.space.metric, data.space.norm(data.samples)
         )
         numbers = np.arange(padded(grid.cells), dtype=np.float32)
+        limits = np.empty((0, 0), np.float32)
+        if schedule.neighbourhood == "mexican_hat":
+            # The hat's brim pushes a prototype harder the farther it is, so it would never return.
+            reached = np.vstack([data.filled, prototypes])
+            limits = np.stack([reached.min(axis=0), reached.max(axis=0)])
         self._tiles = Tiles(
             aligned_zeros((len(numbers) // LANES, prototypes.shape[1], LANES), np.float32),
             numbers,
             np.where(numbers < grid.cells, 0, np.inf).astype(np.float32),
             aligned_zeros((len(numbers) + LANES,), np.float32),
+            limits,
         )
         fill_blocks(prototypes, np.arange(grid.cells), self._tiles.values)
         self.order = np.arange(len(data.weights))
@@ -177,11 +183,6 @@ class OnlineTrainer:
             )
         by_cell = self._tiles.values.transpose(0, 2, 1).reshape(-1, self.prototypes.shape[1])
         self.prototypes = by_cell[: grid.cells].copy()
-        if not np.abs(self.prototypes).max() < LARGEST_VALUE:
-            raise ValueError(
-                "The Mexican hat pushed prototypes away without limit. Lower learning_rate, "
-                "radius or epochs, or use another neighbourhood."
-            )
 
 
 def train(

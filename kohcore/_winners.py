@@ -8,7 +8,7 @@ from kohcore._grid import Grid
 from kohcore._jit import Floats32, Ints32, Ints64
 from kohcore._lanes import LANES, aligned_zeros, padded
 from kohcore._search import Blocks, Scratch, Targets, fill_blocks, measure, move_targets, search
-from kohcore._threads import spread
+from kohcore._threads import spread, thread_count
 
 # The searches before which samples are grouped by cell afresh. They part ways ever more slowly.
 _REGROUPINGS = (2, 8, 32, 128)
@@ -30,7 +30,11 @@ def new_blocks(
     """Blocks of the samples in this order, with bounds for that many cells."""
     places = padded(len(order))
     values = aligned_zeros((places // LANES, samples.shape[1], LANES), np.float32)
-    fill_blocks(samples, order, values)
+
+    def fill_chunk(start: int, stop: int) -> None:
+        fill_blocks(samples, order[start * LANES : stop * LANES], values[start:stop])
+
+    spread(fill_chunk, len(values), 1 + 2**15 // samples.shape[1])
     return Blocks(
         values=values,
         winners=np.zeros(places, np.int32),
@@ -120,6 +124,10 @@ class Tracker:
         self._blocks = new_blocks(samples, np.arange(len(samples)), norm, False)
         self._places = np.arange(len(samples))
         self._searches = 0
+        self._idle_scratch: list[Scratch] = []
+        # A few chunks a thread balance the load; more only cost calls.
+        share = -(-len(self._blocks.values) // (6 * thread_count()))
+        self._chunk = max(share, blocks_per_chunk(self._targets.prototypes))
 
     def winners(self, prototypes: Floats32) -> Ints32:
         cells, features = prototypes.shape
@@ -132,19 +140,24 @@ class Tracker:
         looked_at: list[int] = []
 
         def search_chunk(start: int, stop: int) -> None:
-            looked_at.append(search(blocks, targets, new_scratch(cells), start, stop))
+            try:
+                scratch = self._idle_scratch.pop()
+            except IndexError:
+                scratch = new_scratch(cells)
+            looked_at.append(search(blocks, targets, scratch, start, stop))
+            self._idle_scratch.append(scratch)
 
-        spread(search_chunk, len(blocks.values), blocks_per_chunk(prototypes))
+        spread(search_chunk, len(blocks.values), self._chunk)
         # Keeping a cell's bound costs as much as about six features do.
         if (
             not regrouped
             and sum(looked_at) * (features + 6) > len(blocks.values) * cells * features
         ):
             self._blocks = blocks._replace(slack=np.empty((len(blocks.values), 0), np.float32))
-        return blocks.winners[self._places]
+        return blocks.winners.take(self._places)
 
     def _regroup(self) -> None:
-        """A bound holds for a whole block, so it is tight where the block's samples share a cell."""
+        """A bound holds for a whole block, so it is tight where its samples share a cell."""
         cells = self._grid.cells
         if len(self._blocks.values) * cells <= _MOST_BOUNDS:
             order = self._grid.group(self._blocks.winners[self._places])

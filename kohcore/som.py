@@ -41,7 +41,7 @@ class SOM(Competitive):
         The distance d between cells. Chebyshev is max(|Δrow|, |Δcol|).
     neighbourhood : {"gaussian", "cut_gaussian", "bubble", "cosine", "mexican_hat"}
         With z = d/σ, h is exp(−z²); that up to z = 2; 1 up to z = 1; cos(πz/2) up to z = 1; or
-        (1 − z²)·exp(−z²), which needs online mode.
+        (1 − z²)·exp(−z²), which needs online mode and keeps prototypes in the samples' range.
     radius, final_radius : float
         σ at the start, by default a third of the longer side, and at the end.
     learning_rate, final_learning_rate : float
@@ -142,7 +142,7 @@ class SOM(Competitive):
         return means.reshape(self._shape)
 
     def cluster_cells(self, clusters: int) -> Ints64:
-        """Each cell's cluster, by Ward's method on the prototypes. A cluster is one connected area."""
+        """Each cell's cluster, by Ward's method on the prototypes. Each is one connected area."""
         grid = self._grid
         check_count("clusters", clusters, most=grid.cells)
         if clusters == 1:
