@@ -144,8 +144,6 @@ def compute_column(bars: pd.DataFrame, indicator: Indicator) -> Column:
     title, unit, values = column.title, column.unit, column.values
     if indicator.per_close:
         title, unit, values = f"{title} / close", "percent", values / bars["close"].to_numpy()
-    values = np.where(np.isfinite(values), values, np.nan)
-    values[: column.lookback] = np.nan
-    if np.isnan(values[column.lookback :]).any():
-        values = pd.Series(values).ffill().to_numpy(np.float64)
-    return Column(title, unit, column.lookback, values)
+    defined = np.isfinite(values) & (np.arange(len(values)) >= column.lookback)
+    filled = pd.Series(np.where(defined, values, np.nan)).ffill()
+    return Column(title, unit, column.lookback, np.asarray(filled, np.float64))

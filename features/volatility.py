@@ -39,8 +39,8 @@ def ewma(values: NDArray[np.float64], half_life: float) -> NDArray[np.float64]:
 
 def mean_volatility(variance: NDArray[np.float64], days: int) -> NDArray[np.float64]:
     """√(252 · mean) of the last `days` daily variances, or of all while there are fewer."""
-    mean: NDArray[np.float64] = pd.Series(variance).rolling(days, min_periods=1).mean().to_numpy()
-    return np.sqrt(YEAR * mean.clip(0))
+    mean = pd.Series(variance).rolling(days, min_periods=1).mean().to_numpy()
+    return np.asarray(np.sqrt(YEAR * mean.clip(0)))
 
 
 def ewma_volatility(variance: NDArray[np.float64], half_life: float) -> NDArray[np.float64]:

@@ -12,8 +12,11 @@ import numpy as np
 from kohcore._jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 from kohcore._pnn_kernels import activities, least, squared_distances, weighted_sum
 
-_BLUR = 0.15
-"""A rescaled outcome is spread evenly over this width of log volatility."""
+_AMPLE = 3000
+"""With fewer matured days than this, analogues are scarce: the rescaling members widen their
+kernels in proportion, and so lean on the linear forecast."""
+_BLUR, _WIDEST_BLUR = 0.15, 0.45
+"""A rescaled outcome is spread evenly over this width of log volatility, given ample days."""
 
 
 class Members(NamedTuple):
@@ -120,7 +123,7 @@ def mix_members(
     query, shares = np.empty(features, np.float32), np.empty(len(record))
     # Rows 0 to 3: the share of each past day under the low and the high cut, plain and rescaled.
     scratch = np.empty((9, rows), np.float32)
-    half, one, zero, slope = np.float32(0.5), np.float32(1), np.float32(0), np.float32(1 / _BLUR)
+    half, one, zero = np.float32(0.5), np.float32(1), np.float32(0)
 
     for day in range(days):
         today = rows - days + day
@@ -139,6 +142,7 @@ def mix_members(
         levels, ages = expected[first:stop], log_ages[len(log_ages) - count :]
         matured, errors = outcomes[first:stop], surprises[first:stop]
         level = expected[today]
+        slope = np.float32(1 / min(_WIDEST_BLUR, _BLUR * (_AMPLE / count) ** 0.4))
         for side in range(2):
             cut = cuts[day + horizon, side]
             room = np.float32(math.log(cut) - level)
@@ -158,6 +162,8 @@ def mix_members(
 
         for m in range(len(record)):
             a, b, c = members.likeness[m], members.level[m], members.recency[m]
+            if members.rescaled[m] and count < _AMPLE:
+                a *= np.float32(count / _AMPLE)
             for i in range(count):
                 step = levels[i] - level
                 exponents[i] = a * distances[i] + b * step * step + c * ages[i]

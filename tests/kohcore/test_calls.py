@@ -30,14 +30,16 @@ def naive_walk(members):
 
         rows, cuts = np.arange(max(0, day + 1 - WINDOW), due + 1), CUTS[day - FIRST]
         step = EXPECTED[day] - EXPECTED[rows]
+        likeness = members.likeness * np.where(members.rescaled, len(rows) / 3000, 1)
+        blur = min(0.45, 0.15 * (3000 / len(rows)) ** 0.4)
         exponents = (
-            np.outer(members.likeness, ((SAMPLES[rows] - SAMPLES[day]) ** 2).sum(axis=1))
+            np.outer(likeness, ((SAMPLES[rows] - SAMPLES[day]) ** 2).sum(axis=1))
             + np.outer(members.level, step**2)
             + np.outer(members.recency, np.log(day - rows + 60))
         )
         weights = np.exp(-exponents) / np.exp(-exponents).sum(axis=1, keepdims=True)
         plain = OUTCOMES[rows, None] < cuts
-        moved = (0.5 + (np.log(cuts) - (np.log(OUTCOMES[rows]) + step)[:, None]) / 0.15).clip(0, 1)
+        moved = (0.5 + (np.log(cuts) - (np.log(OUTCOMES[rows]) + step)[:, None]) / blur).clip(0, 1)
         below = np.where(members.rescaled[:, None], weights @ moved, weights @ plain)
         forecasts[day] = np.diff(below, prepend=0, append=1)
         frequencies = np.diff(plain.mean(axis=0), prepend=0, append=1)
