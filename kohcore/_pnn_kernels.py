@@ -34,9 +34,17 @@ def squared_distances(
     With `weights=None` every weight is 1, at no cost. Pass `buffer[:count]` as `out` to use only
     the first `count` patterns.
     """
-    count = len(out)
-    for i in range(count):
+    for i in range(len(out)):
         out[i] = 0
+    add_squared_distances(query, patterns, weights, out)
+
+
+@_jit_in_order
+def add_squared_distances(
+    query: Floats32, patterns: Floats32, weights: Floats32 | None, out: Floats32
+) -> None:
+    """Like `squared_distances`, but adds to `out`: features can be taken a few at a time."""
+    count = len(out)
     # Four features a pass, because loading and storing `out` costs as much as the arithmetic.
     whole = len(query) // 4 * 4
     for f in range(0, whole, 4):

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from kohcore._jit import Floats32, Floats64, Ints64
-from kohcore._pnn_sums import PatternLayer, log_posteriors
+from kohcore._lanes import aligned_zeros, padded
+from kohcore._pnn_sums import CACHED_VALUES, PatternLayer, log_posteriors
 from kohcore._threads import spread
 
-_TILE_VALUES = 6000  # 24 kB of float32: a tile stays in the first-level cache
 _CHUNK_WORK = 20_000_000  # multiplications in a chunk of queries: about 2 ms
 _CHUNK_VALUES = 100_000  # bounds a chunk's buffers
 _FEW_PATTERNS = 64  # up to here float64 costs next to nothing
@@ -54,9 +54,9 @@ def build_layer(samples: Samples, sigma: Floats64) -> PatternLayer:
     inverse_sigma = 1 / (sigma * max(1.0, float((extent * 1e-100 / sigma).max())))
 
     coordinates = features + bool(penalties.any())
-    width = int(np.clip(_TILE_VALUES // coordinates // 32 * 32, 288, 2016))
+    width = int(np.clip(CACHED_VALUES // coordinates // 32 * 32, 480, 2016))
     starts = range(0, count, width)
-    tiles = np.zeros((len(starts), coordinates, min(width, count)), np.float32)
+    tiles = aligned_zeros((len(starts), coordinates, min(width, padded(count))), np.float32)
     with np.errstate(over="ignore", divide="ignore"):
         for tile, start in zip(tiles, starts, strict=True):
             part = samples.patterns[start : start + width]

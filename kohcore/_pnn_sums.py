@@ -10,8 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kohcore._jit import Floats32, Floats64, Ints64, jit, jit_exact
-from kohcore._pnn_kernels import activities, least, squared_distances, weighted_sum
+from kohcore._pnn_kernels import activities, add_squared_distances, least, weighted_sum
 
+CACHED_VALUES = 6000
+"""24 kB of float32, which stay in the first-level cache."""
+_GROUP = 32
 _ROUNDING = 2.0**-24
 
 
@@ -50,6 +53,20 @@ def _exact_distance(query: Floats64, patterns: Floats64, index: int, scales: Flo
 
 
 @jit_exact
+def _measure(points: Floats32, tile: Floats32, filled: int, out: Floats32) -> None:
+    """The squared distances from each point to the first `filled` patterns of a tile."""
+    for q in range(len(points)):
+        for i in range(filled):
+            out[q, i] = 0
+    # All the points pass one slab of coordinates while it is in the cache.
+    step = max(4, CACHED_VALUES // tile.shape[1] // 4 * 4)
+    for first in range(0, len(tile), step):
+        slab = tile[first : first + step]
+        for q in range(len(points)):
+            add_squared_distances(points[q][first : first + step], slab, None, out[q][:filled])
+
+
+@jit_exact
 def log_posteriors(
     layer: PatternLayer,
     queries: Floats64,
@@ -80,7 +97,7 @@ def log_posteriors(
         for c in range(classes):
             nearest[q, c], out[q, c] = np.inf, 0.0
 
-    distances, active = np.empty(width, np.float32), np.empty(width, np.float32)
+    distances, active = np.empty((_GROUP, width), np.float32), np.empty(width, np.float32)
     ones = np.empty(width, np.float32)
     for i in range(width):
         ones[i] = 1
@@ -92,13 +109,14 @@ def log_posteriors(
         first_run = last_run
         while last_run < len(runs) and runs[last_run, 0] < offset + width:
             last_run += 1
-        block, filled = tiles[tile], distances[: runs[last_run - 1, 1] - offset]
+        block, filled = tiles[tile], runs[last_run - 1, 1] - offset
         for q in range(count):
             query = queries[q]
-            squared_distances(points[q], block, None, filled)
+            if q % _GROUP == 0:
+                _measure(points[q : q + _GROUP], block, filled, distances)
             for run in range(first_run, last_run):
                 start, stop, c = runs[run, 0], runs[run, 1], runs[run, 2]
-                part = distances[start - offset : stop - offset]
+                part = distances[q % _GROUP][start - offset : stop - offset]
                 row = query_rows[q]
                 if purge >= 0 and rows[start] - purge <= row <= rows[stop - 1] + purge:
                     for i in range(len(part)):
