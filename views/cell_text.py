@@ -10,11 +10,19 @@ from kohmap.views.units import format_feature
 
 _DESTINATIONS = 5
 _FEW_EPISODES = 5
+_UNUSUAL = 0.25
+"""How far from the median, as a share of the days, a feature marks a cell."""
+UNITS = "Volatility is per year; returns and distances are logarithmic, so −69% is a halving."
 AFTERMATH = ("Followed by", "Volatility", "Price")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(chance: float) -> str:
+    """A probability, which is never rounded to a certainty."""
+    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def aftermath_cells(
@@ -35,8 +43,14 @@ def cell_summary(cell: Cell) -> str:
     if not cell.days:
         return "This cell is empty: no day lies nearer to its prototype than to another."
     few = len(cell.episodes) < _FEW_EPISODES and cell.followed.days
+    traits = " and ".join(
+        f"{level.title} at {format_feature(level.mean, level.unit)}"
+        for level in cell.profile[:2]
+        if abs(level.rank - 0.5) >= _UNUSUAL
+    )
     return (
-        f"{counted(cell.days, 'day')} in {counted(len(cell.episodes), 'episode')}. "
+        f"{counted(cell.days, 'day')} in {counted(len(cell.episodes), 'episode')}"
+        f"{traits and f', unusual for {traits}'}. "
         f"What followed: {followed_sentence(cell.followed)}."
         + (" So few episodes say little." if few else "")
     )
@@ -61,7 +75,7 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
         Table(
             "Profile",
             "The mean of the cell's days beside the median of all days, the most unusual first. "
-            "Volatility is per year.",
+            + UNITS,
             ("Feature", "This cell", "Usual", "Percentile"),
             profile,
         ),
@@ -74,9 +88,9 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
             regimes=[3],
         ),
         Table(
-            "Where the market went next",
-            f"Its cell {WEEK} trading days after each of these days. "
-            "Once you choose a cell, purple rings mark them on the map.",
+            "Where it went next",
+            f"The market's cell {WEEK} trading days after each of these days. "
+            "Once you choose a cell, rings mark them on the map.",
             ("A week later", "Days", "Share", "Mostly followed by"),
             _destinations(cell),
             regimes=[3],

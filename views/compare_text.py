@@ -1,7 +1,7 @@
 """A comparison in words and tables, for the terminal and the page."""
 
 from kohmap.features.settings import REGIMES
-from kohmap.views.cell_text import counted
+from kohmap.views.cell_text import UNITS, counted, percent
 from kohmap.views.compare import Agreement, Comparison, Counts, Side
 from kohmap.views.compare_maps import FeatureMove, MapChange
 from kohmap.views.report.blocks import Panel, Table
@@ -42,14 +42,14 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
     before, after = comparison.before, comparison.after
 
     def column(side: Side) -> list[str]:
-        chances = (f"{getattr(side, f'p_{name}'):.0%}" for name in REGIMES)
+        chances = (percent(getattr(side, f"p_{name}")) for name in REGIMES)
         cuts = f"{side.cut_low:.1%}, {side.cut_high:.1%}"
         return [side.regime, *chances, cuts, f"({side.row}, {side.col})", f"{side.close:,.6g}"]
 
     labels = ("Call", *(f"Chance of {name}" for name in REGIMES), "Cuts", "Cell", "Close")
     same = before.regime == after.regime
     lead = [
-        f"The call is {after.regime} on both sides."
+        f"The call is {after.regime} in both snapshots."
         if same
         else f"The call went from {before.regime} to {after.regime}."
     ]
@@ -100,7 +100,7 @@ def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> 
     lead = (
         f"The market moved {counted(change.steps, 'step')}, from cell {start} to {end}."
         if change.steps
-        else f"The market is in cell {end} on both sides."
+        else f"The market is in cell {end} in both snapshots."
     )
     leading = change.features[0]
     if not leading.share:
@@ -112,7 +112,7 @@ def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> 
     table = Table(
         "The features behind the move",
         "A share is the feature's part of the squared distance between the two days, as the map "
-        "measures it. Volatility is per year.",
+        f"measures it. {UNITS}",
         ("Feature", *names, "Share"),
         [(*_values(move), f"{move.share:.0%}") for move in change.features[:_LISTED_FEATURES]],
     )
@@ -139,7 +139,7 @@ def _map(change: MapChange, names: tuple[str, str]) -> Panel:
         "The distance is in scaled units; the last columns give the feature that made most of it.",
         ("Cell", "Distance", "Mostly in", *names),
         [
-            (f"({move.row}, {move.col})", f"{move.distance:.2g}", *_values(move.feature))
+            (f"({move.row}, {move.col})", f"{move.distance:#.2g}", *_values(move.feature))
             for move in change.moved_most
         ],
     )
@@ -149,7 +149,8 @@ def _map(change: MapChange, names: tuple[str, str]) -> Panel:
 def _transitions(comparison: Comparison) -> Panel:
     switches = comparison.switches
     nights = sum(sum(row.values()) for row in comparison.transitions.values())
-    lead = f"The call changed {counted(len(switches), 'time')} in {counted(nights, 'trading day')}."
+    changed = f"changed {counted(len(switches), 'time')}" if switches else "did not change"
+    lead = f"The call {changed} in {counted(nights, 'trading day')}."
     if comparison.missing_days:
         lead += f" That leaves out {counted(comparison.missing_days, 'day')} with no snapshot."
     listed = switches[-_LISTED_SWITCHES:]

@@ -12,6 +12,7 @@ ACCENT = AMOUNT_COLOURS[3]
 
 INK = "#1B2028"
 MUTED = "#5D6673"
+FAINT = "#A3AAB4"
 RULE = "#E3E6EA"
 UNKNOWN = "#C9CDD3"
 """A cell that has days, none of which has matured."""

@@ -1,5 +1,6 @@
 """What a page is made of. Panels and tables also print in the terminal."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from kohmap.views.tables import plain_table
 Spec = dict[str, Any]
 """Part of a plotly figure. Plotly's own classes take longer to check one than the page takes."""
 Width = Literal["tile", "half", "full"]
+_NUMBER = re.compile(r"$|[+-]?\d[\d,.]*(e[+-]\d+)?%?( to |$)")
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,12 @@ class Table:
     width: Width = "half"
     regimes: Sequence[int] = ()
     """The columns that name regimes, and so carry their colours."""
+
+    @property
+    def numbers(self) -> list[int]:
+        """The columns of numbers, which are set to the right."""
+        columns = range(1, len(self.header))
+        return [k for k in columns if all(_NUMBER.match(row[k]) for row in self.rows)]
 
     def __rich__(self) -> RenderableType:
         return Group(Text(self.title, "bold"), plain_table(self.header, self.rows))

@@ -21,8 +21,8 @@ _DATES = {"type": "date", "showgrid": False, "hoverformat": "%Y-%m-%d", "ticks":
 def time_layout(unit: str, **yaxis: Any) -> Spec:
     return {
         "xaxis": _DATES,
-        "yaxis": {"title": {"text": unit, "standoff": 6}, "automargin": True, **yaxis},
-        "margin": {"l": 56, "r": 8, "t": 6, "b": 30},
+        "yaxis": {"title": {"text": unit}, "automargin": True, "ticklabelstandoff": 4, **yaxis},
+        "margin": {"l": 62, "r": 8, "t": 6, "b": 30},
     }
 
 
@@ -39,19 +39,20 @@ def price_layout(closes: NDArray[np.float64]) -> Spec:
     )
 
 
-def line(dates: NDArray[Any], values: NDArray[Any], colour: str, hover: str) -> Spec:
+def line(dates: NDArray[Any], values: NDArray[Any], colour: str, hover: str | None) -> Spec:
+    hovering = {"hovertemplate": f"%{{x}}: {hover}<extra></extra>"}
     return {
         "type": "scatter",
         "mode": "lines" if len(dates) > 1 else "markers",
         "x": dates,
         "y": values.astype(np.float32),
         "line": {"color": colour, "width": 1.3},
-        "hovertemplate": f"%{{x}}: {hover}<extra></extra>",
+        **(hovering if hover else {"hoverinfo": "skip"}),
     }
 
 
-def price_line(dates: NDArray[Any], closes: NDArray[np.float64], colour: str = INK) -> Spec:
-    return line(dates, closes, colour, "%{y:,.6~r}")
+def price_line(dates: NDArray[Any], closes: NDArray[np.float64]) -> Spec:
+    return line(dates, closes, INK, "%{y:,.6~r}")
 
 
 def calls_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Figure:
@@ -70,7 +71,7 @@ def calls_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Fig
         "hoverinfo": "skip",
         **banded([*REGIME_COLOURS.values(), "white"]),
     }
-    kept = _extremes(closes)
+    kept = extremes(closes)
     price = price_line(dates[kept], closes[kept]) | {
         "yaxis": "y2",
         "text": np.array([*REGIMES, "no snapshot"])[calls[kept]].tolist(),
@@ -87,7 +88,7 @@ def calls_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Fig
     return Figure(name, title, reading, [shading, price], layout, key=key)
 
 
-def _extremes(values: NDArray[np.float64]) -> NDArray[np.int64]:
+def extremes(values: NDArray[np.float64]) -> NDArray[np.int64]:
     """The points to draw: all, or in a long series the lowest and highest of each stretch."""
     if len(values) <= _MOST_POINTS:
         return np.arange(len(values))

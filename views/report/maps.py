@@ -51,7 +51,7 @@ def map_figure(
     layout = {
         "xaxis": axis(cols, "column", [-0.5, cols - 0.5]),
         "yaxis": axis(rows, "row", [rows - 0.5, -0.5]),
-        "margin": {"l": 38 * labelled, "r": 2, "t": 2, "b": 38},
+        "margin": {"l": 44 * labelled, "r": 2, "t": 2, "b": 38},
     }
     # A map of one row or one column still needs room to be clicked.
     aspect = min(max(cols / rows, 0.7), 3) * (1 if labelled else 0.84)
@@ -93,13 +93,22 @@ def amount_trace(values: NDArray[Any], shape: Shape, unit: str = "") -> Spec:
     # One crash would otherwise take the whole scale and leave the other cells alike.
     known = np.sort(values[~np.isnan(values)])
     low, high = known[len(known) // 100], known[-1 - len(known) // 100]
-    steps = np.linspace(0, 1, len(AMOUNT_COLOURS)).tolist()
+    high = high if high > low else low + (abs(low) or 1)
+    # Halfway to equal numbers of cells per colour, which shows detail among the quiet majority.
+    even = np.linspace(0, 1, len(AMOUNT_COLOURS))
+    quantiles = known[(even * (len(known) - 1)).astype(int)]
+    steps = (even + ((quantiles - low) / (high - low)).clip(0, 1)) / 2
+    digits = -int(np.floor(np.log10((high - low) / 4)))
+    ticks = [round(float(low + share * (high - low)), digits) for share in (0.15, 0.5, 0.85)]
+    stops = [0, *steps[1:-1].round(3).tolist(), 1]
     return _heatmap(values.astype(np.float32), shape) | {
-        "colorscale": [list(pair) for pair in zip(steps, AMOUNT_COLOURS, strict=True)],
+        "colorscale": [list(pair) for pair in zip(stops, AMOUNT_COLOURS, strict=True)],
         "zmin": float(low),
-        "zmax": float(high if high > low else low + (abs(low) or 1)),
+        "zmax": float(high),
         "hovertemplate": f"{_PLACE}: %{{z:,.4~r}}{unit}<extra></extra>",
         "hoverongaps": False,
+        "xgap": 0,
+        "ygap": 0,
         "colorbar": {
             "orientation": "h",
             "y": 0,
@@ -109,7 +118,7 @@ def amount_trace(values: NDArray[Any], shape: Shape, unit: str = "") -> Spec:
             "outlinewidth": 0,
             "ypad": 2,
             "xpad": 6,
-            "nticks": 4,
+            "tickvals": ticks,
             "tickangle": 0,
             "ticksuffix": unit,
         },

@@ -13,11 +13,6 @@ from kohmap.views.units import shown, suffix
 ORDER = 30
 _MOST_VALUES = 650_000
 """Enough for 256 features on 50 × 50 cells. It keeps the page small enough to mail."""
-_READINGS = {
-    "percent": "Mean of the cell's days, in %.",
-    "log_percent": "Geometric mean of the cell's days, in % a year.",
-    "number": "Mean of the cell's days.",
-}
 
 
 def build(subject: Subject) -> Panel:
@@ -32,7 +27,7 @@ def build(subject: Subject) -> Panel:
         tile(
             f"feature_{feature.name}",
             feature.title[:1].upper() + feature.title[1:],
-            _READINGS[feature.unit],
+            "Geometric mean, per year." if feature.unit == "log_percent" else "Mean of its days.",
             shown(means, feature.unit),
             suffix(feature.unit),
         )
@@ -44,7 +39,7 @@ def build(subject: Subject) -> Panel:
     tiles.append(tile("u_matrix", "U-matrix", reading, cells.gaps))
     lead = (
         "What each part of the map stands for: the same cells, one feature at a time. Darker is "
-        f"higher, a white cell has no days, and the dot is {cells.snapshot.date}."
+        f"higher, a white cell has no days, and the dot is {cells.snapshot.date}. Click any cell."
     )
     if len(features) < len(cells.means):
         lead += f" The map is so large that only its first {len(features)} features are drawn."

@@ -9,8 +9,8 @@ from kohmap.features.settings import REGIMES
 from kohmap.views.card import TRAIL_DAYS, Card
 from kohmap.views.card_text import followed_sentence
 from kohmap.views.cell import WEEK, Cells
-from kohmap.views.cell_text import cell_summary, cell_tables, counted
-from kohmap.views.palette import ACCENT, UNKNOWN
+from kohmap.views.cell_text import cell_summary, cell_tables, percent
+from kohmap.views.palette import ACCENT, FAINT
 from kohmap.views.report import charts, maps
 from kohmap.views.report.blocks import Figure, Panel
 from kohmap.views.report.subject import Subject
@@ -29,7 +29,7 @@ def build(subject: Subject) -> Panel:
         f"{card.cut_high:.1%} or more",
     )
     chances = [
-        (name, span, chance, f"{week_ago[f'p_{name}']:.0%}" if week_ago else "")
+        (name, span, chance, percent(chance), percent(week_ago[f"p_{name}"]) if week_ago else "")
         for (name, chance), span in zip(card.probabilities.items(), ranges, strict=True)
     ]
     own = cells.describe(card.row, card.col)
@@ -42,13 +42,15 @@ def build(subject: Subject) -> Panel:
         "cells": {"cols": cells.chain.shape[1], "own": int(cells.of_day[-1]), **_contents(cells)},
     }
     figures = [_map(cells), _cell_days(cells)]
-    return Panel("call", "The call", _lead(subject), figures, "call.html", values)
+    span = ranges[REGIMES.index(card.regime)]
+    lead = _lead(subject, span if card.regime == "calm" else f"of {span}")
+    return Panel("call", "The call", lead, figures, "call.html", values)
 
 
-def _lead(subject: Subject) -> str:
+def _lead(subject: Subject, span: str) -> str:
     card, settings = subject.card, subject.chain.settings["regime"]
-    held = f"It has stood for {counted(card.regime_days, 'trading day')}."
-    lead = held if card.regime_days > 1 else "The call is new on this day."
+    held = f"has stood for {card.regime_days:,} trading days" if card.regime_days > 1 else "is new"
+    lead = f"That means a yearly volatility {span}. The call {held}."
     likeliest = max(REGIMES, key=card.probabilities.__getitem__)
     if likeliest == card.regime:
         return lead
@@ -72,7 +74,7 @@ def _facts(subject: Subject, week_ago: dict[str, Any] | None) -> list[tuple[str,
     facts = [("Close", f"{card.close:,.6g} ({day:+.1%} on the day, {week:+.1%} in a week)")]
     if len(cells.dates) > card.horizon:
         volatility, regime, _ = cells.aftermath(len(cells.dates) - 1 - card.horizon)
-        facts.append((f"Last {card.horizon} days", f"{regime}: volatility {volatility:.1%} a year"))
+        facts.append((f"Last {card.horizon} days", f"volatility {volatility:.1%} a year, {regime}"))
     if week_ago and week_ago["regime"] != card.regime:
         facts.append(("A week ago", f"the call was {week_ago['regime']}"))
     facts.append(("After such calls", followed_sentence(card.after_such_calls)))
@@ -83,9 +85,10 @@ def _other_calls(card: Card) -> list[tuple[str, str]]:
     facts = []
     if card.p_bull is not None:
         chance = card.p_bull if card.trend == "bull" else 1 - card.p_bull
-        facts.append(("Trend", f"in a {card.trend} phase ({chance:.0%} likely)"))
+        facts.append(("Trend", f"in a {card.trend} phase ({percent(chance)} likely)"))
     if card.label is not None:
-        facts.append(("Your label", f"{card.label} ({card.label_probabilities[card.label]:.0%})"))
+        chance = card.label_probabilities[card.label]
+        facts.append(("Your label", f"{card.label} ({percent(chance)} likely)"))
     return facts
 
 
@@ -94,15 +97,16 @@ def _map(cells: Cells) -> Figure:
     return maps.map_figure(
         "map",
         "Where the market is on the map of its own history",
-        "Similar days share a cell, and similar cells lie close; the axes have no other meaning. "
-        f"A cell's colour is the regime that most often came in the {cells.chain.horizon} trading "
-        "days after its days.",
+        "Similar days share a cell, and similar cells lie close together. A cell's colour is the "
+        "regime that most often followed its days, all judged by the present cuts of "
+        f"{cells.cuts[0]:.1%} and {cells.cuts[1]:.1%}.",
         shape,
         [maps.followed_trace(cells), *maps.trail(path, shape)],
         key=[
             *maps.zone_key(cells.zones),
             maps.here_key(cells.snapshot.date),
             ("trail", f"last {len(path)} days"),
+            ("next", "a week after the chosen cell"),
         ],
     )
 
@@ -114,15 +118,14 @@ def _cell_days(cells: Cells) -> Figure:
         "marker": {"color": ACCENT, "size": 8, "line": {"color": "white", "width": 1}},
         "cliponaxis": False,
     }
-    price = charts.price_line(cells.dates, cells.closes, UNKNOWN) | {"hoverinfo": "skip"}
-    del price["hovertemplate"]
+    price = charts.line(cells.dates, cells.closes, FAINT, None)
     return Figure(
         "cell_days",
         "The cell's days",
         "Each dot is a day that lies in the cell.",
         [price, dots],
         charts.price_layout(cells.closes),
-        height=190,
+        height=210,
     )
 
 

@@ -7,7 +7,8 @@ from kohmap.features.settings import REGIMES
 from kohmap.views.cell_text import counted
 from kohmap.views.chain import ChainView
 from kohmap.views.compare import regime_numbers
-from kohmap.views.palette import REGIME_COLOURS
+from kohmap.views.followed import cuts_of
+from kohmap.views.palette import INK, REGIME_COLOURS
 from kohmap.views.report import charts
 from kohmap.views.report.blocks import Figure, Panel
 from kohmap.views.report.maps import REGIME_KEY
@@ -15,6 +16,9 @@ from kohmap.views.report.subject import Subject
 
 ORDER = 10
 _YEAR = 252
+_MOVING_CUTS = (
+    "The cuts are set each January from the years before, so a regime is relative to its time."
+)
 
 
 def build(subject: Subject) -> Panel:
@@ -26,10 +30,15 @@ def build(subject: Subject) -> Panel:
         figures.append(_chances(chain, first))
     if bars[0] < first:
         figures.append(charts.calls_figure(chain, "calls", "All stored calls", int(bars[0])))
+        figures.append(_cuts(chain))
     recent = regime_numbers(chain)[bars >= first]
     counts = np.bincount(recent, minlength=len(REGIMES))
-    shares = ", ".join(f"{name} on {n}" for name, n in zip(REGIMES, counts, strict=True) if n)
-    lead = f"Of the last year's {counted(len(recent), 'stored day')}, the call was {shares}."
+    shares = ", ".join(
+        f"{name} on {counted(count, 'day')}"
+        for name, count in zip(REGIMES, counts, strict=True)
+        if count
+    )
+    lead = f"In the last year, the stored call was {shares}."
     return Panel("calls", "Past calls", lead, figures)
 
 
@@ -42,11 +51,12 @@ def _chances(chain: ChainView, first: int) -> Figure:
         chances = np.zeros(len(dates))
         chances[rows[rows >= 0]] = to_numpy(chain.days[f"p_{name}"])[rows >= 0]
         traces.append(
-            charts.line(dates, chances, REGIME_COLOURS[name], "")
+            charts.line(dates, chances, REGIME_COLOURS[name], None)
             | {
                 "stackgroup": "chances",
                 "fillcolor": REGIME_COLOURS[name],
                 "line": {"width": 0, "shape": "hvh", "color": REGIME_COLOURS[name]},
+                "hoverinfo": "all",
                 "hovertemplate": f"{name} %{{y:.0%}}<extra></extra>",
             }
         )
@@ -58,5 +68,42 @@ def _chances(chain: ChainView, first: int) -> Figure:
         traces,
         layout | {"hovermode": "x unified"},
         height=170,
+        key=REGIME_KEY,
+    )
+
+
+def _cuts(chain: ChainView) -> Figure:
+    """Without it, a reader wonders how wild years came to be shaded as calm."""
+    dates, cuts = to_numpy(chain.days["date"]), cuts_of(chain)
+    outcomes = to_numpy(chain.inputs["outcome"])[to_numpy(chain.days["bar"])]
+    steps = [0, *(np.flatnonzero(np.diff(cuts, axis=0).any(axis=1)) + 1), len(dates) - 1]
+    known = np.append(cuts, outcomes[outcomes > 0])
+    low, high = known.min() / 1.2, known.max() * 1.2
+    edges = np.column_stack([np.full(len(steps), low), cuts[steps], np.full(len(steps), high)])
+    bands = [
+        charts.line(dates[steps], edge, colour, None)
+        | {"line": {"width": 0, "shape": "hv"}, "fill": fill, "fillcolor": colour, "opacity": 0.8}
+        for edge, colour, fill in zip(
+            edges.T, (INK, *REGIME_COLOURS.values()), ("none", *["tonexty"] * 3), strict=True
+        )
+    ]
+    kept = charts.extremes(np.nan_to_num(outcomes))
+    came = charts.line(dates[kept], outcomes[kept], INK, "%{y:.1%}")
+    layout = charts.time_layout(
+        "volatility, log scale",
+        type="log",
+        range=np.log10([low, high]).tolist(),
+        tickvals=[0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2],
+        tickformat=".0%",
+    )
+    fixed = chain.settings["regime"]["cuts"] is not None
+    return Figure(
+        "cuts",
+        "What followed, and what counted as calm, normal and stress",
+        f"The line is the volatility, per year, of the {chain.horizon} trading days after each "
+        "day. " + ("The settings fix the cuts." if fixed else _MOVING_CUTS),
+        [*bands, came],
+        layout,
+        height=220,
         key=REGIME_KEY,
     )

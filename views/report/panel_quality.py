@@ -25,7 +25,7 @@ _MEASURES = (
     _Measure(
         "drift",
         "Drift",
-        "How far a prototype moves overnight, on average. Peaks are the map learning new states.",
+        "How far a prototype moves overnight, on average. Peaks are new states.",
         is_share=False,
     ),
     _Measure(

@@ -16,16 +16,17 @@ def build(subject: Subject) -> Panel:
     scorecard, analogues = score(subject.chain), _analogues(subject.card)
     if not scorecard.days:
         return Panel("record", "Record", scorecard.verdict.replace("`", ""), [analogues])
-    lead = f"{scorecard.verdict} The regime called came on {scorecard.accuracy:.0%} of those days."
+    lead = f"{scorecard.verdict} It was right on {scorecard.accuracy:.0%} of days."
     if (onsets := scorecard.onsets) and onsets.before_stress:
         lead += (
-            f" Stress came out of a quieter market after {counted(onsets.before_stress, 'day')}; "
-            f"the call saw it coming on {onsets.models[0].caught / onsets.before_stress:.0%}."
+            f" Of the {counted(onsets.before_stress, 'day')} when stress lay ahead but had not yet "
+            f"begun, it warned on {onsets.models[0].caught / onsets.before_stress:.0%}."
         )
     scores = Table(
         f"Against the standard models, {scorecard.start} to {scorecard.end}",
         "Brier skill: 1 is perfect, and 0 is no better than always giving each regime its usual "
-        "frequency. Where the interval spans 0, the lead may be chance.",
+        "frequency. Where the interval spans 0, the lead may be chance. HAR is the usual "
+        "regression of future volatility on past volatility.",
         ("Model", "Skill", "Our lead", "95% interval"),
         [*map(_score_row, scorecard.models)],
     )
@@ -77,7 +78,8 @@ def _reliability(scorecard: Scorecard) -> Figure:
                 "line": {"color": INK, "width": 0.7},
             },
             "cliponaxis": False,
-            "hovertemplate": regime + ": given %{x:.0%}, came on %{y:.0%} of %{text}<extra></extra>",
+            "hovertemplate": regime
+            + ": given %{x:.0%}, came on %{y:.0%} of %{text}<extra></extra>",
         }
 
     def axis(title: str) -> Spec:

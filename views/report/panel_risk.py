@@ -61,8 +61,8 @@ def _falls(cells: Cells) -> Finding:
     worst = f"the {len(starts)} worst falls" if len(starts) > 1 else "the worst fall"
     lead = (
         f"The market {inside} in a cell where it stood in the week before one of its worst falls. "
-        f"{cells.hits[zone].sum() / len(cells.of_day):.0%} of all days lie in such cells, "
-        "so being in one is a resemblance, not a forecast."
+        f"{cells.hits[zone].sum() / len(cells.of_day):.0%} of all days lie in such cells. "
+        "Being in one is no forecast of a fall, and being outside is no safety."
     )
     reading = (
         f"A triangle marks each cell that holds one of the {WEEK} days up to the start of a fall; "
@@ -87,7 +87,7 @@ def _events(cells: Cells, events: Sequence[Event]) -> Finding:
         return f"None of your events lies within {span}.", []
     shared = sum(cells.of_day[day] == cells.of_day[-1] for day, _ in placed)
     lead = (
-        f"Of your events, {len(placed):,} fell within {span}, "
+        f"Of your events, {len(placed):,} lie within {span}, "
         f"and {shared or 'none'} in the market's present cell."
     )
     rows = [
@@ -109,7 +109,7 @@ def _events(cells: Cells, events: Sequence[Event]) -> Finding:
     )
     notes = [(day, f"{event.date} {event.label}") for day, event in placed]
     reading = "A diamond marks the cell of each event. The map was never trained on them."
-    return lead, [_marked(cells, "events", "Where your events fell", reading, notes), table]
+    return lead, [_marked(cells, "events", "Your events on the map", reading, notes), table]
 
 
 def _marked(

@@ -10,6 +10,7 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.features.settings import REGIMES
 from kohmap.views.card import TRAIL_DAYS
 from kohmap.views.cell import EMPTY, UNMATURED, zones_of
+from kohmap.views.cell_text import percent
 from kohmap.views.chain import ChainView
 from kohmap.views.followed import cuts_of, followed_by_cell
 from kohmap.views.report import charts, maps
@@ -44,7 +45,7 @@ def build(subject: Subject) -> Panel:
         key=[
             *maps.zone_key(np.array([UNMATURED, EMPTY])),
             ("here", "that day"),
-            ("trail", "the days before"),
+            ("trail", "its trail"),
         ],
     )
     first = max(0, min(chain.days["bar"][0].as_py(), len(chain.inputs) - TRAIL_DAYS))
@@ -70,7 +71,7 @@ def _frame(chain: ChainView, index: int, cuts: NDArray[np.float64]) -> dict[str,
     snapshot = chain.snapshot(index)
     zones = zones_of(snapshot, followed_by_cell(snapshot, chain, cuts))
     regime, row, col = (chain.days[name][index].as_py() for name in ("regime", "row", "col"))
-    chances = (f"{name} {chain.days[f'p_{name}'][index].as_py():.0%}" for name in REGIMES)
+    chances = (f"{name} {percent(chain.days[f'p_{name}'][index].as_py())}" for name in REGIMES)
     return {
         "date": str(snapshot.date),
         "regime": regime,

@@ -1,6 +1,7 @@
 """Panels as one HTML page that needs no network, or as plotly figures for a notebook."""
 
 import base64
+import re
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
 from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
@@ -96,12 +98,15 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals["palette"] = palette
+    templates.filters["prose"] = _prose
     templates.tests["figure"] = lambda block: isinstance(block, Figure)
-    templates.tests["numbers"] = lambda texts: all(
-        t.lstrip("+-")[:1] in "0123456789" for t in texts
-    )
     templates.policies["json.dumps_kwargs"] = {"default": _packed, "separators": (",", ":")}
     return templates
+
+
+def _prose(text: str) -> Markup:
+    """Text whose dates are not broken at a line's end."""
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="date">\g<0></span>', str(escape(text))))
 
 
 def _packed(array: NDArray[Any]) -> Any:

@@ -16,7 +16,6 @@
         if (cell.matches(".regimes") && REGIMES.includes(text)) cell.dataset.regime = text;
       });
     }
-    table.closest("figure").hidden = !rows.length;
   }
 
   async function choose(cell) {
@@ -39,9 +38,10 @@
       y0: Math.floor(number / cols) - reach, y1: Math.floor(number / cols) + reach,
     });
     const rings = next.map(([number, count]) => ({
-      type: "circle", ...around(number, 0.45 * Math.sqrt(count / most)), line: { color: accent, width: 2 },
+      type: "circle", ...around(number, 0.4 * Math.sqrt(count / most)), fillcolor: "white", line: { color: accent, width: 2 },
     }));
     const frame = { type: "rect", ...around(cell, 0.5), line: { color: accent, width: 3.5 } };
+    panel.previousElementSibling.classList.add("chosen");
     await Plotly.relayout(map, { shapes: [...rings, frame] });
   }
 
@@ -59,6 +59,17 @@
       reveal();
     }));
   }
+  const tabs = [...panel.querySelectorAll(".tabs button")];
+  function openTab(opened) {
+    panel.querySelectorAll(".listing").forEach((listing, index) => {
+      listing.classList.toggle("closed", tabs[index] !== opened);
+      tabs[index].setAttribute("aria-pressed", tabs[index] === opened);
+    });
+  }
+  for (const tab of tabs) tab.addEventListener("click", () => openTab(tab));
+  openTab(tabs[0]);
+  panel.querySelector(".tabs").hidden = false;
+
   document.getElementById("to-own-cell").addEventListener("click", () => choose(own));
   form.addEventListener("input", () => {
     if (form.checkValidity()) choose(form.row.valueAsNumber * cols + form.col.valueAsNumber);

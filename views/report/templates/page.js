@@ -33,15 +33,5 @@ const placesOf = (cells, cols) => ({
   y: [cells.map((cell) => Math.floor(cell / cols))],
 });
 
-function showAge() {
-  const age = document.getElementById("age");
-  const moscow = Date.now() + 3 * 3600e3;
-  const days = Math.floor((moscow - Date.parse(document.querySelector("time").dateTime)) / 86400e3);
-  age.textContent = days < 0 ? "" : ["today", "1 day old"][days] ?? `${days.toLocaleString("en")} days old`;
-  age.classList.toggle("stale", days > Number(age.dataset.staleAfter));
-}
-
-showAge();
-addEventListener("visibilitychange", showAge); // the tab may have been left open overnight
 for (const plot of document.querySelectorAll(".plot")) whenNear(plot, () => drawn(plot));
 addEventListener("beforeprint", () => document.querySelectorAll(".plot").forEach(drawn));
