@@ -120,7 +120,7 @@ def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]
         return _shares(_tally(states, labels, states[days], starts, stops) + 0.5)
 
     close = past.bars["close"]
-    above = (close > close.rolling(200, min_periods=1).mean()).to_numpy(np.int64)
+    above = np.asarray(close > close.rolling(200, min_periods=1).mean(), np.int64)
     # The phase goes on if a new extreme comes before the turn, and a driftless price reaches one
     # level before another in inverse proportion to their distances.
     goes_on = 1 - phases.retreat[days] / phases.threshold[days]
