@@ -8,7 +8,9 @@ kohcore's PCA start for free; kohcore's time includes it, its checks and the fin
 """
 
 import argparse
+import contextlib
 import time
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,7 +27,7 @@ from kohmap.features.settings import FeatureSettings
 
 EPOCHS = 20
 # A peer that would take longer is timed on part of the job, unless its quality is the reference.
-PATIENCE = 6.0
+PATIENCE = 4.0
 
 
 def imoex():
@@ -93,21 +95,28 @@ def quality(samples, prototypes):
 
 def timed(train, job, seconds=2.0):
     """The best of as many runs as fit in the time, and the map."""
-    time.sleep(0.2)  # Lets the threads of the library before stop spinning.
     once, prototypes = best_time(lambda: train(job), 1)
     if repeats := min(30, int(seconds / once)):
         once = min(once, best_time(lambda: train(job), repeats)[0])
     return once, prototypes
 
 
+def estimate(train, job):
+    """The whole job's time, from 2 and 6 epochs on enough rows to swamp the costs of a call."""
+    rows = min(1000, len(job.samples))
+    while (short := timed(train, job.part(rows, 2), 0)[0]) < 0.2 and rows < len(job.samples):
+        rows = min(3 * rows, len(job.samples))
+    per_epoch = (timed(train, job.part(rows, 6), 0)[0] - short) / 4
+    return (short + (job.epochs - 2) * per_epoch) * len(job.samples) / rows, rows
+
+
 def time_peer(name, train, job):
     train(job.part(100, 2))  # Compiles, where the peer does.
-    for part in (job.part(1000, 2), job.part(20_000, 4)):
-        estimate = timed(train, part, seconds=0.2)[0] * job.work / part.work
-        hopeless = estimate > PATIENCE * (1 if len(part.samples) > 1000 else 10)
-        if hopeless and name != "XPySom":
-            note = f"estimated from {len(part.samples):,} rows, {part.epochs} epochs"
-            return {"library": name, "seconds": estimate, "note": note}
+    if name != "XPySom":
+        seconds, rows = estimate(train, job)
+        if seconds > PATIENCE:
+            note = f"estimated from {rows:,} rows, 6 epochs"
+            return {"library": name, "seconds": seconds, "note": note}
     seconds, prototypes = timed(train, job, seconds=1.0)
     return {"library": name, "seconds": seconds, **quality(job.samples, prototypes)}
 
@@ -125,6 +134,7 @@ def run(case, peers, rate):
 
     job = case.job
     ours(job.part(100, 2))
+    time.sleep(0.3)  # Lets the threads of BLAS and OpenMP stop spinning.
     seconds, prototypes = timed(ours, job)
     table = [{"library": "kohcore", "seconds": seconds, **quality(job.samples, prototypes)}]
     table += [time_peer(name, train, job) for name, train in peers.items()]
@@ -140,9 +150,12 @@ def run(case, peers, rate):
     if peers:
         fastest = min(table[1:], key=lambda row: row["seconds"])
         summary |= {"fastest peer": fastest["library"], "times ours": fastest["times ours"]}
-    for reference in (row for row in table if row["library"] == "XPySom"):
-        summary["QE / XPySom's"] = table[0]["QE"] / reference["QE"]
-        summary["TE − XPySom's"] = table[0]["TE"] - reference["TE"]
+    for row in table:
+        if row["library"] == "MiniSom":
+            summary["MiniSom, times ours"] = row["times ours"]
+        if row["library"] == "XPySom":
+            summary["QE / XPySom's"] = table[0]["QE"] / row["QE"]
+            summary["TE − XPySom's"] = table[0]["TE"] - row["TE"]
     return summary
 
 
@@ -150,11 +163,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("words", nargs="*", help="run only the tables whose titles hold one")
     words = parser.parse_args().words or [""]
+    warnings.filterwarnings("ignore", module="xpysom|minisom")
     peers = {"batch": installed(BATCH_PEERS), "online": installed(ONLINE_PEERS)}
     rate = multiply_rate()
     print(f"Matrix multiply: {rate / 1e9:.0f} GFLOP/s")
-    cases = [case for case in CASES if any(word in case.title for word in words)]
-    print_table("Summary", [run(case, peers[case.mode], rate) for case in cases])
+    summary = []
+    for case in CASES:
+        if any(word in case.title for word in words):
+            # Without real data the harness says so and exits, but the generated cases can run.
+            with contextlib.suppress(SystemExit):
+                summary.append(run(case, peers[case.mode], rate))
+    print_table("Summary", summary)
 
 
 if __name__ == "__main__":

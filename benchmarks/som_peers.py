@@ -11,8 +11,9 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_matrix
 
-# For exp(−d²/2σ²), and for the same with σ taken as half the radius.
-TO_SIGMA, TO_RADIUS = 0.5**0.5, 2**0.5
+# For exp(−d²/2σ²), and for the same with σ taken as 0.5 or, in sparse-som, 0.3 of the radius.
+TO_SIGMA = 0.5**0.5
+TO_RADIUS, TO_SPARSE_RADIUS = TO_SIGMA / 0.5, TO_SIGMA / 0.3
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Job:
         return replace(self, samples=self.samples[:rows], epochs=epochs)
 
     def falling(self, start, step, steps):
-        """Kohcore's schedule, in the form that peers take as a decay function."""
+        """kohcore's schedule, in the form that peers take as a decay function."""
         return start * (self.final_radius / self.radius) ** (step / (steps - 1))
 
 
@@ -68,7 +69,7 @@ def sparse_som_batch(job):
 
     som = BSom(*job.start.shape)
     som.codebook = job.start.copy()
-    radii = {"r0": job.radius * TO_SIGMA / 0.3, "rN": job.final_radius * TO_SIGMA / 0.3}
+    radii = {"r0": job.radius * TO_SPARSE_RADIUS, "rN": job.final_radius * TO_SPARSE_RADIUS}
     som.train(job.sparse, epochs=job.epochs, cool=cooling.EXPONENTIAL, **radii)
     return np.array(som.codebook)
 
@@ -78,7 +79,7 @@ def sparse_som_online(job):
 
     som = Som(*job.start.shape)
     som.codebook = job.start.astype(float)
-    radii = {"r0": job.radius * TO_SIGMA / 0.3, "rN": job.final_radius * TO_SIGMA / 0.3}
+    radii = {"r0": job.radius * TO_SPARSE_RADIUS, "rN": job.final_radius * TO_SPARSE_RADIUS}
     decay = {"rcool": cooling.EXPONENTIAL, "acool": cooling.EXPONENTIAL}
     som.train(job.sparse, tmax=job.work, a0=0.5, aN=0.01, **radii, **decay)
     return np.array(som.codebook)

@@ -34,7 +34,8 @@ def first_prototypes(
             _, chosen = kmeans_plusplus(
                 samples[rows].astype(float), grid.cells, random_state=random
             )
-        return samples.take(rows[chosen].tolist(), axis=0)
+        picked: Floats32 = samples[rows[chosen]]
+        return picked
     if init == "pca":
         prototypes = pca_start(samples, data.weights, grid)
     else:

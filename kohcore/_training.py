@@ -13,7 +13,7 @@ from kohcore._batch import BatchUpdate
 from kohcore._grid import Grid, falling_radii
 from kohcore._jit import Floats32, Floats64, Ints32, Ints64
 from kohcore._lanes import LANES, aligned_zeros, padded
-from kohcore._online import COSINE, DOT, Pulls, Tiles, present
+from kohcore._online import COSINE, DOT, LEAST_SHARE, Pulls, Tiles, present
 from kohcore._search import fill_blocks
 from kohcore._space import Samples, Space
 from kohcore._winners import Tracker
@@ -22,8 +22,6 @@ Callback = Callable[[int, int], object]
 
 # However few the epochs, the radius falls in at least this many steps.
 _LEAST_STAGES = 20
-# A weaker pull is lost in float32 rounding, so the cells that it reaches are left alone.
-_LEAST_PULL = 1e-7
 
 
 @dataclass(frozen=True)
@@ -170,7 +168,8 @@ class OnlineTrainer:
         for stage, radius in enumerate(schedule.radii(grid, epoch, stages)):
             pulls = grid.pulls(schedule.neighbourhood, radius)
             table = np.zeros(len(pulls) + LANES, np.float32)
-            table[:-LANES] = np.where(np.abs(pulls) < _LEAST_PULL, 0, pulls)
+            # Subnormal numbers would slow the kernel down.
+            table[:-LANES] = np.where(np.abs(pulls) < LEAST_SHARE, 0, pulls)
             part = slice(stage * steps // stages, (stage + 1) * steps // stages)
             present(
                 self._data.samples.values,
