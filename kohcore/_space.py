@@ -38,13 +38,16 @@ class Space:
         if metric in UNIT_METRICS:
             return cls(metric, np.zeros(table.shape[1]), 1.0)
         # Quantiles of a few hundred rows, since one wild value would drag a mean far away.
-        some = np.sort(table[:: 1 + len(table) // 256].astype(np.float64), axis=0)
+        some = table[:: 1 + len(table) // 256].astype(np.float64)
         known = np.isfinite(some).sum(axis=0)
         ranks = (np.array([[0.1], [0.5], [0.9]]) * known).astype(np.int64)
-        low, middle, high = np.nan_to_num(np.take_along_axis(some, ranks, 0), posinf=0, neginf=0)
+        quantiles = np.take_along_axis(np.sort(some, axis=0), ranks, 0)
+        low, middle, high = np.where(np.isfinite(quantiles), quantiles, 0)
         center = np.where(np.abs(middle) / 4 > high - low, middle, 0)
-        size = (high - low).max() or np.abs(some - center).max(where=np.isfinite(some), initial=0)
-        usual = size == 0 or 2.0**-10 < size < 2.0**10
+        sizes = np.abs(some - center).max(axis=1, where=np.isfinite(some), initial=0)
+        sizes = np.sort(sizes[sizes > 0])
+        size = sizes[(len(sizes) - 1) * 9 // 10] if len(sizes) else 1.0
+        usual = 2.0**-10 < size < 2.0**10
         # A power of two changes no digit.
         return cls(metric, center, 1.0 if usual else float(2.0 ** np.floor(np.log2(size))))
 

@@ -67,6 +67,11 @@ def test_one_wild_value_costs_the_others_no_digits():
     assert layer.quantization_error(SAMPLES) < 1.4
 
 
+def test_columns_that_are_nearly_always_tiny_keep_their_large_values():
+    probabilities = np.eye(30)[np.arange(300) % 30] + 1e-25 * np.abs(SAMPLES[:, :1])
+    assert KohonenLayer(30).fit(probabilities).quantization_error(probabilities) < 1e-6
+
+
 @pytest.mark.parametrize("estimator", ESTIMATORS, ids=repr)
 def test_layout_changes_nothing_and_input_is_left_alone(estimator):
     samples, y = SAMPLES.astype(np.float32), SAMPLES[:, 0]
