@@ -1,7 +1,7 @@
 """What the cells of one day's map hold: their days, their profile and what came next."""
 
+import datetime
 from dataclasses import dataclass
-from datetime import date
 from functools import cached_property
 from itertools import pairwise
 from numbers import Integral
@@ -31,8 +31,8 @@ UNMATURED, EMPTY = len(REGIMES), len(REGIMES) + 1
 class Episode:
     """Days in one cell, each less than a horizon after the one before."""
 
-    first: date
-    last: date
+    first: datetime.date
+    last: datetime.date
     days: int
     volatility: float | None
     """Over the horizon after the first day. None until that has passed, like the next two."""
@@ -68,7 +68,8 @@ class Destination:
 @dataclass(frozen=True)
 class Cell:
     symbol: str
-    date: date
+    date: datetime.date
+    """Of the map."""
     row: int
     col: int
     days: int
@@ -80,7 +81,7 @@ class Cell:
     """The latest first."""
     destinations: tuple[Destination, ...]
     """The most frequent first."""
-    dates: tuple[date, ...]
+    dates: tuple[datetime.date, ...]
 
 
 class Cells:

@@ -81,17 +81,22 @@ class Comparison:
 class Pair:
     before: Cells
     after: Cells
-    other: ChainView | None
-    """Where `before` comes from another run or other settings: its chain up to the later date."""
+    rivals: tuple[ChainView, ChainView] | None = None
+    """Where the sides come from two runs or settings: both chains, up to the later date."""
+    since: date = date.min
+    """From when the rivals' calls are compared."""
 
     @classmethod
     def of(cls, chain: ChainView, first: date, second: date, other: ChainView | None) -> Self:
         """`first` is read from `other`, if given. Within one chain, the earlier date goes first."""
         if other is None:
             early, late = (Cells(chain.as_of(day)) for day in sorted((first, second)))
-            return cls(early, late, None)
+            return cls(early, late)
         before, after = Cells(other.as_of(first)), Cells(chain.as_of(second))
-        return cls(before, after, other.as_of(max(first, second)))
+        start, end = sorted((first, second))
+        # One date alone would compare one call, so it stands for all the days up to it.
+        since = start if start < end else date.min
+        return cls(before, after, (other.as_of(end), chain.as_of(end)), since)
 
     @property
     def dates(self) -> list[date]:
@@ -121,8 +126,8 @@ def compare(pair: Pair) -> Comparison:
             for night in nights[calls[nights] != calls[nights + 1]]
         ),
         missing_days=int(trading_days - np.count_nonzero(dates >= start)),
-        agreement=pair.other and _agreement(pair.other, after, *pair.dates),
-        revised_closes=_revised_closes(pair.other, after) if pair.other else (),
+        agreement=_agreement(*pair.rivals, pair.since) if pair.rivals else None,
+        revised_closes=_revised_closes(*pair.rivals) if pair.rivals else (),
     )
 
 
@@ -149,12 +154,11 @@ def _counts(first: NDArray[np.int64], second: NDArray[np.int64]) -> Counts:
     }
 
 
-def _agreement(first: ChainView, second: ChainView, start: date, end: date) -> Agreement | None:
-    """Between the dates; or, for a single date, on all days up to it."""
+def _agreement(first: ChainView, second: ChainView, since: date) -> Agreement | None:
     dates, ours, theirs = np.intersect1d(
         to_numpy(first.days["date"]), to_numpy(second.days["date"]), True, return_indices=True
     )
-    kept = dates >= np.datetime64(start if start < end else date.min)
+    kept = dates >= np.datetime64(since)
     if not kept.any():
         return None
     dates, ours, theirs = dates[kept], ours[kept], theirs[kept]

@@ -11,26 +11,27 @@ _LISTED_FEATURES = 16
 _LISTED_SWITCHES = 30
 
 
-def side_names(comparison: Comparison) -> tuple[str, str]:
-    """Each side's date, and whatever else tells it from the other."""
+def source_names(comparison: Comparison) -> tuple[str, str]:
+    """What tells the two sides apart, other than their dates."""
     before, after = comparison.before, comparison.after
+    if before.symbol != after.symbol:
+        return before.symbol, after.symbol
+    if before.chain != after.chain:
+        return before.chain, after.chain
+    return (f"run {before.run}", f"run {after.run}") if comparison.agreement else ("", "")
 
-    def name(side: Side) -> str:
-        if before.symbol != after.symbol:
-            return f"{side.date} ({side.symbol})"
-        if before.chain != after.chain:
-            return f"{side.date} ({side.chain})"
-        two_runs = comparison.agreement is not None or before.date == after.date
-        return f"{side.date} (run {side.run})" if two_runs else str(side.date)
 
-    return name(before), name(after)
+def side_names(comparison: Comparison) -> tuple[str, str]:
+    sides = zip((comparison.before, comparison.after), source_names(comparison), strict=True)
+    first, second = (f"{side.date} ({name})" if name else str(side.date) for side, name in sides)
+    return first, second
 
 
 def comparison_panels(comparison: Comparison) -> list[Panel]:
     names = side_names(comparison)
     panels = [_overview(comparison, names)]
     if comparison.agreement:
-        panels.append(_agreement(comparison, comparison.agreement, names))
+        panels.append(_agreement(comparison, comparison.agreement))
     if comparison.maps:
         panels += [_move(comparison, comparison.maps, names), _map(comparison.maps, names)]
     if comparison.before.date != comparison.after.date:
@@ -58,7 +59,7 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
     if before.horizon != after.horizon:
         lead.append(f"One call looks {before.horizon} days ahead, the other {after.horizon}.")
     if comparison.incomparable:
-        lead.append(f"{comparison.incomparable} Only the calls are.")
+        lead.append(f"{comparison.incomparable} The calls still can.")
     table = Table(
         "The two snapshots",
         "Each as it was made on its own day. The cuts are the volatilities, per year, at which "
@@ -70,7 +71,7 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
     return Panel("overview", f"{after.symbol}: {names[0]} to {names[1]}", " ".join(lead), [table])
 
 
-def _agreement(comparison: Comparison, agreement: Agreement, names: tuple[str, str]) -> Panel:
+def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
     differing = round((1 - agreement.same_share) * agreement.days)
     lead = (
         f"From {agreement.start} to {agreement.end}, the calls differ on {differing:,} of "
@@ -84,7 +85,7 @@ def _agreement(comparison: Comparison, agreement: Agreement, names: tuple[str, s
     )
     if revised := comparison.revised_closes:
         lead += f" The two differ in {counted(len(revised), 'close')}, first on {revised[0]}."
-    first, second = (name.partition(" ")[2][1:-1] for name in names)
+    first, second = source_names(comparison)
     table = _matrix(
         "Days by the two calls",
         "Days on the diagonal got the same call from both.",
@@ -147,9 +148,9 @@ def _map(change: MapChange, names: tuple[str, str]) -> Panel:
 
 
 def _transitions(comparison: Comparison) -> Panel:
-    switches = comparison.switches
+    switches, count = comparison.switches, len(comparison.switches)
     nights = sum(sum(row.values()) for row in comparison.transitions.values())
-    changed = f"changed {counted(len(switches), 'time')}" if switches else "did not change"
+    changed = {0: "did not change", 1: "changed once"}.get(count, f"changed {count:,} times")
     lead = f"The call {changed} in {counted(nights, 'trading day')}."
     if comparison.missing_days:
         lead += f" That leaves out {counted(comparison.missing_days, 'day')} with no snapshot."

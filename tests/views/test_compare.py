@@ -171,3 +171,9 @@ def test_the_figures_are_valid_plotly(market, store):
     unlike = market.comparison_figures(LAST, LAST, kohmap.open(store, config="short"))
     assert {"before", "after", "calls_before", "calls_after"} <= unlike.keys()
     assert "shifts" not in unlike
+
+
+def test_calls_are_compared_on_the_same_days_whichever_side_is_later(market, store):
+    short = kohmap.open(store, config="short")
+    forwards, backwards = market.compare(FIRST, SECOND, short), market.compare(SECOND, FIRST, short)
+    assert forwards.agreement == backwards.agreement

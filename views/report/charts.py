@@ -20,7 +20,7 @@ _DATES = {"type": "date", "showgrid": False, "hoverformat": "%Y-%m-%d", "ticks":
 
 def time_layout(unit: str, **yaxis: Any) -> Spec:
     return {
-        "xaxis": _DATES,
+        "xaxis": _DATES | {"automargin": True},
         "yaxis": {"title": {"text": unit}, "automargin": True, "ticklabelstandoff": 4, **yaxis},
         "margin": {"l": 62, "r": 8, "t": 6, "b": 30},
     }

@@ -1,6 +1,7 @@
 """The page of a comparison: the terminal's panels, with figures."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,8 +9,9 @@ from numpy.typing import NDArray
 from kohmap.data.store.arrays import to_numpy
 from kohmap.views.card import TRAIL_DAYS
 from kohmap.views.cell import Cells
+from kohmap.views.chain import ChainView
 from kohmap.views.compare import Pair, compare
-from kohmap.views.compare_text import comparison_panels, side_names
+from kohmap.views.compare_text import comparison_panels, side_names, source_names
 from kohmap.views.palette import INK
 from kohmap.views.report import charts, maps
 from kohmap.views.report.blocks import Figure, Panel, Table
@@ -25,19 +27,12 @@ def illustrated_panels(pair: Pair) -> list[Panel]:
     comparison = compare(pair)
     first, second = side_names(comparison)
     figures = {"overview": [_between(pair)]}
-    if pair.other and comparison.agreement:
-        start = np.datetime64(comparison.agreement.start)
+    if pair.rivals and comparison.agreement:
+        rivals = zip(pair.rivals, ("before", "after"), source_names(comparison), strict=True)
+        start = comparison.agreement.start
         figures["agreement"] = [
-            charts.calls_figure(
-                chain,
-                f"calls_{key}",
-                f"The calls of {name.partition(' ')[2][1:-1]}",
-                int(to_numpy(chain.inputs["date"]).searchsorted(start)),
-            )
-            for chain, key, name in [
-                (pair.other, "before", first),
-                (pair.after.chain, "after", second),
-            ]
+            charts.calls_figure(chain, f"calls_{key}", f"Calls: {name}", _bar_of(chain, start))
+            for chain, key, name in rivals
         ]
     both = [_own_map(pair.before, "before", first), _own_map(pair.after, "after", second)]
     if comparison.maps:
@@ -58,9 +53,13 @@ def _arranged(panel: Panel, figures: list[Figure]) -> list[Figure | Table]:
     return [*panel.blocks, *figures]
 
 
+def _bar_of(chain: ChainView, day: date) -> int:
+    return int(to_numpy(chain.inputs["date"]).searchsorted(np.datetime64(day)))
+
+
 def _between(pair: Pair) -> Figure:
     chain = pair.later.chain
-    start = int(to_numpy(chain.inputs["date"]).searchsorted(np.datetime64(pair.dates[0])))
+    start = _bar_of(chain, pair.dates[0])
     figure = charts.calls_figure(chain, "calls", "The price", max(0, start - TRAIL_DAYS))
     lines = [
         {"type": "line", "x0": str(day), "x1": str(day), "yref": "paper", "y0": 0, "y1": 1}
@@ -95,7 +94,7 @@ def _shifts(shifts: NDArray[np.float64], after: Cells) -> Figure:
     figure = maps.map_figure(
         "shifts",
         "How far each prototype moved",
-        "In scaled units; darker is further. The map moves most where new days have landed.",
+        "In scaled units; darker is further. A map moves most where days were added or revised.",
         shape,
         [maps.amount_trace(shifts, shape), maps.here(after.of_day[-1], shape)],
         key=[maps.here_key(after.snapshot.date)],

@@ -1,7 +1,7 @@
 """Things that happened outside the market. They are marked on the map and never trained on."""
 
+import datetime
 from dataclasses import dataclass
-from datetime import date
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,9 +11,9 @@ import pandas as pd
 
 @dataclass(frozen=True)
 class Event:
-    date: date
+    date: datetime.date
     label: str
-    known: date
+    known: datetime.date
     """The first day whose report may show it."""
 
 

@@ -16,7 +16,7 @@ from kohmap.views.report.blocks import Figure, Panel
 from kohmap.views.report.subject import Subject
 
 ORDER = 0
-_PROFILE_ROWS = 40_000
+_PROFILE_ROWS = 20_000
 """In all cells together. Past that, each cell keeps only its most unusual features."""
 
 
@@ -78,6 +78,8 @@ def _facts(subject: Subject, week_ago: dict[str, Any] | None) -> list[tuple[str,
     if week_ago and week_ago["regime"] != card.regime:
         facts.append(("A week ago", f"the call was {week_ago['regime']}"))
     facts.append(("After such calls", followed_sentence(card.after_such_calls)))
+    if (zone := cells.regime(cells.of_day[-1])) not in (None, card.regime):
+        facts.append(("The cell", f"mostly followed by {zone}; the call draws on many more days"))
     return facts + _other_calls(card)
 
 
