@@ -1,6 +1,7 @@
 """What the benchmarks share: real data, timing and tables."""
 
 import os
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -32,3 +33,26 @@ def print_table(title, rows):
     """Prints a list of dictionaries as a table."""
     table = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep="")
     print(f"\n{title}\n{table}", flush=True)
+
+
+KOHMAP = [sys.executable, "-P", "-m", "kohmap"]
+
+# A child's peak memory starts at its parent's, so commands are started from this small process.
+_LAUNCHER = """
+import os, sys, time
+start = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - start, usage.ru_maxrss / 1024)
+sys.exit(bool(status))
+"""
+
+
+def time_command(*command, **options):
+    """Wall seconds, and the peak memory in MB of the command's largest process."""
+    launch = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    result = subprocess.run(launch, capture_output=True, text=True, **options)
+    if result.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
+    return tuple(map(float, result.stdout.split()))

@@ -35,8 +35,3 @@ def cuts_in_force(
         cuts[set_on == row] = np.quantile(matured, _QUANTILES)
     # Under a peg the percentiles are zero, and a price that does not move must count as calm.
     return np.maximum(cuts, (2 * FLOOR, 4 * FLOOR))
-
-
-def regime_of(volatility: NDArray[np.float64], cuts: NDArray[np.float64]) -> NDArray[np.int64]:
-    """0 below the low cut, 2 from the high cut up, else 1. `cuts` is one pair, or one a value."""
-    return (volatility >= cuts[..., 0]).astype(np.int64) + (volatility >= cuts[..., 1])

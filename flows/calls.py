@@ -17,7 +17,6 @@ from kohcore.calls import (
     linear_forecast,
 )
 from kohcore.calls_labelled import LabelMixture, resumption_chances
-from kohmap.errors import InputError
 from kohmap.features.build import Features, Period
 from kohmap.features.labels import Labels, place_labels
 from kohmap.features.outlook import PRIOR, PRIOR_STRENGTH, build_outlook
@@ -25,8 +24,6 @@ from kohmap.features.phases import find_phases, trend_inputs
 from kohmap.features.regimes import cuts_in_force
 from kohmap.features.settings import REGIMES, RegimeSettings
 from kohmap.features.volatility import FLOOR, forward_volatility
-
-_LEAST_MATURED = 10
 
 Row = Mapping[str, Any]
 
@@ -41,11 +38,6 @@ class Caller:
         settings: RegimeSettings,
         labels: pd.DataFrame | None = None,
     ) -> None:
-        if features.settings.min_rows < settings.horizon + _LEAST_MATURED:
-            raise InputError(
-                f"A horizon of {settings.horizon} days leaves the first snapshot too few matured "
-                f"days. Set min_rows in [features] to {settings.horizon + _LEAST_MATURED} or more."
-            )
         self.outcomes = forward_volatility(bars, settings.horizon)
         """The volatility that followed each row: known `horizon` rows later, and NaN until then."""
         self._dates, self._features, self._settings = bars.index, features, settings

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kohmap.data.exchange import SourceSettings
 from kohmap.data.reader import read_labels
 from kohmap.data.store.archive import Store
 from kohmap.data.store.bars import load_bars
 from kohmap.errors import InputError
 from kohmap.features.build import Features, build_features
+from kohmap.features.labels import place_labels
 from kohmap.flows.request import Job
 from kohmap.flows.settings import load_settings
 
@@ -25,6 +27,7 @@ class Inputs:
     labels: pd.DataFrame | None
     fingerprints: NDArray[np.int64]
     """For each bar, a hash of all that was known by then. A snapshot lasts while this does."""
+    notes: tuple[str, ...]
 
     @property
     def dates(self) -> NDArray[np.datetime64]:
@@ -52,8 +55,15 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
     for salt, other in enumerate(others.values(), start=1):
         fingerprints += _running_hash(other, other.index, bars.index) * (2 * salt + 1)
     if labels is not None:
+        # What it would refuse must be refused now, before any bar is stored.
+        place_labels(labels, bars.index, features.first_row, model.regime.horizon)
         fingerprints -= _running_hash(labels, labels["known"].fillna(labels["date"]), bars.index)
-    inputs = Inputs(bars, features, labels, fingerprints)
+    notes = tuple(
+        f"{name} ends on {other.index[-1].date()}, so its features have stood still since then."
+        for name, other in others.items()
+        if (bars.index[-1] - other.index[-1]).days > SourceSettings.stale_after_days
+    )
+    inputs = Inputs(bars, features, labels, fingerprints, notes)
     _check_span(job, inputs)
     return inputs
 

@@ -15,7 +15,7 @@ from prefect.logging.handlers import APILogHandler
 from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
-from kohmap.errors import InputError, KohmapError
+from kohmap.errors import InputError, KohmapError, explain
 from kohmap.flows.pipeline import Outcome, PartialFailure, execute
 from kohmap.flows.prefect_stages import PrefectStages
 from kohmap.flows.progress import log, show_log
@@ -95,8 +95,11 @@ def _execute(request: Request) -> Outcome:
     log.addHandler(handler)
     try:
         outcome = execute(replace(request, prefect_run=flow_run.id), PrefectStages)
-    except PartialFailure as failure:
-        _show_cards(failure.outcome.cards)
+    except Exception as error:
+        if deployment.id:  # a command shows its error itself
+            log.error("Error: %s", explain(error))
+        if isinstance(error, PartialFailure):
+            _show_cards(error.outcome.cards)
         raise
     finally:
         log.removeHandler(handler)

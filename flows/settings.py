@@ -21,6 +21,7 @@ from kohmap.views.chain import DEFAULT_CHAIN, chain_name
 
 _PRESETS = files("kohmap.flows") / "presets"
 _MODEL_TABLES = ("features", "map", "regime")
+_LEAST_MATURED = 10
 _T = TypeVar("_T")
 
 
@@ -32,6 +33,13 @@ class Model:
     features: FeatureSettings = field(default_factory=FeatureSettings)
     map: MapSettings = field(default_factory=MapSettings)
     regime: RegimeSettings = field(default_factory=RegimeSettings)
+
+    def __post_init__(self) -> None:
+        if self.features.min_rows < (least := self.regime.horizon + _LEAST_MATURED):
+            raise ValueError(
+                f"A horizon of {self.regime.horizon} days leaves the first snapshot too few "
+                f"matured days. Set min_rows in [features] to {least} or more."
+            )
 
     def stored(self) -> dict[str, Any]:
         """As a run records it. Where the labels file lies changes no number, so it is left out."""

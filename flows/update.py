@@ -1,7 +1,7 @@
 """The second stage of a run: a chain's missing and outdated snapshots are computed and stored."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
@@ -25,17 +25,17 @@ class Updated:
     chain: str
     snapshots: int
     """How many were computed and stored."""
+    notes: tuple[str, ...]
+    """Such as why earlier snapshots gave way, and where they can still be read."""
     first: date | None = None
     last: date | None = None
     run: int | None = None
-    superseded: str | None = None
-    """Why earlier snapshots gave way, and where they can still be read."""
 
     def __str__(self) -> str:
         span = self.last if self.snapshots == 1 else f"{self.first} to {self.last}"
         stored = f"run {self.run} stored {self.snapshots:,} snapshot(s), {span}."
         head = f"{self.symbol} ({self.chain}): {stored if self.snapshots else 'up to date.'}"
-        return f"{head}\n  {self.superseded}" if self.superseded else head
+        return "\n  ".join([head, *self.notes])
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class _Survey:
     superseded: str | None
 
     @property
+    def notes(self) -> tuple[str, ...]:
+        return (*filter(None, [self.superseded]), *self.inputs.notes)
+
+    @property
     def has_work(self) -> bool:
         return bool(self.missing or self.superseded)
 
@@ -62,7 +66,7 @@ def update_chain(job: Job) -> Updated:
         if job.archive.steps() != steps and survey.has_work:
             survey = _survey(job)
         if not survey.has_work:
-            return Updated(job.archive.symbol, job.chain, 0)
+            return Updated(job.archive.symbol, job.chain, 0, survey.notes)
         return _fill(job, survey)
 
 
@@ -115,14 +119,10 @@ def _fill(job: Job, survey: _Survey) -> Updated:
                 publisher.publish(segment)
         if not missing:
             publisher.publish(None)
+    ends = [missing[0].start, missing[-1].stop - 1] if missing else []
+    first, last = inputs.dates[ends].tolist() or (None, None)
     count = sum(map(len, missing))
-    updated = Updated(
-        job.archive.symbol, job.chain, count, None, None, publisher.run, survey.superseded
-    )
-    if missing:
-        first, last = inputs.dates[[missing[0].start, missing[-1].stop - 1]].tolist()
-        updated = replace(updated, first=first, last=last)
-    return updated
+    return Updated(job.archive.symbol, job.chain, count, survey.notes, first, last, publisher.run)
 
 
 def _position_before(job: Job, days: pa.Table | None, row: int) -> Position | None:

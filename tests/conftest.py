@@ -1,4 +1,5 @@
 import os
+import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,14 @@ _PREFECT_HOME = tempfile.TemporaryDirectory(prefix="kohmap-prefect-")
 os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
 for _name in ("PREFECT_API_URL", "PREFECT_API_KEY", "KOHMAP_STORE", "KOHMAP_NOTIFY"):
     os.environ.pop(_name, None)
+
+
+def _stay_on_this_machine(event, details):
+    if event == "socket.getaddrinfo" and details[0] not in (None, "127.0.0.1", "::1", "localhost"):
+        raise RuntimeError(f"a test tried to reach {details[0]}")
+
+
+sys.addaudithook(_stay_on_this_machine)
 
 
 @pytest.fixture(scope="session")
@@ -72,10 +81,12 @@ def _prefect_address():
 @pytest.fixture
 def prefect_server(_prefect_address, monkeypatch):
     """A client of the one real Prefect server, which this test and its subprocesses use."""
-    import httpx
+    from prefect.client.base import PrefectHttpxSyncClient
     from prefect.settings import PREFECT_API_URL, temporary_settings
 
     api = f"{_prefect_address}/api"
     monkeypatch.setenv("PREFECT_API_URL", api)
-    with temporary_settings({PREFECT_API_URL: api}), httpx.Client(base_url=api) as client:
+    # Prefect's own client tries again when the server's database is busy.
+    client = PrefectHttpxSyncClient(base_url=api, raise_on_all_errors=False, timeout=60)
+    with temporary_settings({PREFECT_API_URL: api}), client:
         yield client

@@ -2,8 +2,9 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kohmap.data.simulated import simulate_market
+from kohmap.features.classify import regime_of
 from kohmap.features.outlook import build_outlook
-from kohmap.features.regimes import cuts_in_force, regime_of
+from kohmap.features.regimes import cuts_in_force
 from kohmap.features.settings import RegimeSettings
 from kohmap.features.volatility import forward_volatility, range_variance
 

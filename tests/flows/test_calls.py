@@ -12,10 +12,9 @@ from numpy.testing import assert_allclose
 
 from kohmap.data.bars import make_bars
 from kohmap.data.simulated import simulate_market
-from kohmap.errors import InputError
 from kohmap.features.build import build_features
+from kohmap.features.classify import regime_of
 from kohmap.features.phases import find_phases
-from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES, FeatureSettings, RegimeSettings
 from kohmap.flows.calls import Caller
 from kohmap.flows.settings import load_settings
@@ -175,11 +174,6 @@ def test_own_labels_are_learnt_and_appear_only_once_known():
 
 def test_the_short_preset_starts_on_the_120th_bar():
     assert len(walk(BARS[:120], MODELS["short"])) == 1
-
-
-def test_a_horizon_longer_than_the_first_training_set_is_refused():
-    with pytest.raises(InputError, match=r"min_rows in \[features\] to 130"):
-        walk(BARS, (MODELS["short"][0], RegimeSettings(horizon=120)))
 
 
 @pytest.mark.parametrize(("symbol", "least"), [("IMOEX", 0.39), ("USDRUB", 0.52)])

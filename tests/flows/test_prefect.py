@@ -13,6 +13,7 @@ from pathlib import Path
 import httpx
 import psutil
 import pytest
+from prefect.client.base import PrefectHttpxSyncClient
 
 import kohmap
 from kohmap.data.store.archive import Store
@@ -118,21 +119,20 @@ def test_serve_fires_its_schedule_stops_cleanly_and_catches_up(bars, tmp_path):
         run = httpx.get(f"{address}/api/flow_runs/{kohmap.open(store).runs()[-1].prefect_run}")
         assert run.json()["auto_scheduled"]
         assert run.json()["parameters"]["store"] == str(store)
+        family = {member.pid for member in (process, *process.children(recursive=True))}
         listening = [
             connection.laddr.ip
-            for member in (process, *process.children())
-            if member.is_running()
-            for connection in member.net_connections()
-            if connection.status == "LISTEN"
+            for connection in psutil.net_connections()
+            if connection.status == "LISTEN" and connection.pid in family
         ]
-        assert listening == ["127.0.0.1"]
+        assert set(listening) == {"127.0.0.1"}
     assert "Traceback" not in log.read_text()
 
     bars[:694].to_csv(source)
     with running(command, log, signal.SIGTERM, **options) as process:
         wait_for(lambda: last_snapshot(store) == day(bars, 693), "the three bars")
         address = re.search(r"UI is at (\S+)", log.read_text())[1]
-        with httpx.Client(base_url=f"{address}/api") as server:
+        with PrefectHttpxSyncClient(base_url=f"{address}/api") as server:
             deployments = {
                 d["entrypoint"].rpartition(".")[2]: d for d in find(server, "deployments")
             }
@@ -157,7 +157,16 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
     shutil.copy(Path(__file__).parents[2] / "deployments" / "prefect.yaml", project)
     config.write_text('[source]\npath = "bars.csv"\n[run]\nretry_delays = [0.1, 0.1]')
     bars.to_csv(tmp_path / "bars.csv")
-    worker = "worker start --pool kohmap --type process --install-policy never".split()
+    worker = [
+        "worker",
+        "start",
+        "--pool",
+        "kohmap",
+        "--type",
+        "process",
+        "--install-policy",
+        "never",
+    ]
     polling = os.environ | {"PREFECT_WORKER_QUERY_SECONDS": "1"}
 
     def tries(run):

@@ -97,6 +97,14 @@ def test_a_late_value_of_a_second_series_is_a_revision(tmp_path, bars):
     assert [card.symbol for card in kohmap.open(store).cards()] == ["A"]
 
 
+def test_a_second_series_that_has_stopped_is_pointed_out(tmp_path, bars):
+    config = tmp_path / "pair.toml"
+    config.write_text('[features]\nindicators = ["RVI:volatility(20)"]')
+    kohmap.ingest(bars[:650], store=tmp_path, symbol="RVI")
+    (updated,) = kohmap.backfill(bars, store=tmp_path, symbol="A", config=config).updated
+    assert f"RVI ends on {day(bars, 649)}" in str(updated)
+
+
 def test_a_new_label_redoes_the_days_from_when_it_was_known(tmp_path, bars):
     config, store = tmp_path / "mine.toml", tmp_path / "store"
     config.write_text('[regime]\nlabels = "labels.csv"')

@@ -64,6 +64,7 @@ def test_settings_as_editors_save_them(load, encoding):
         ("[regime]\nmargin = 0,1", "line 2"),
         ("preset = 'tiny'", "default, short, textbook"),
         ("symbols = 'IMOEX'", "list"),
+        ("preset = 'short'\n[regime]\nhorizon = 120", r"min_rows in \[features\] to 130"),
         ("[run]\nworkers = 0", "at least 1"),
     ],
 )
@@ -83,7 +84,7 @@ def test_the_example_settings_load_with_every_line_switched_on(load):
     text = (Path(__file__).parents[2] / "deployments" / "kohmap.toml").read_text()
     lines = [
         line[2:]
-        if line.startswith("# [") or line.split()[2:3] == ["="] and line[0] == "#"
+        if line.startswith("# [") or (line.split()[2:3] == ["="] and line[0] == "#")
         else line
         for line in text.splitlines()
     ]

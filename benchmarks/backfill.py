@@ -1,0 +1,98 @@
+"""The whole IMOEX backfill, beside what a peer would take to make a map for each of its days."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import KOHMAP, best_time, print_table, real_series, time_command
+from scipy.spatial.distance import cdist
+from scipy.special import logsumexp
+from xpysom import XPySom
+
+import kohcore
+import kohmap
+from kohmap.features.classify import regime_of
+
+SAMPLED_DAYS = 12
+
+
+def training_rows(chain):
+    snapshot = chain.snapshot()
+    raw = chain.feature_values()[snapshot.bars]
+    return np.clip((raw - snapshot.center) / snapshot.spread, -3, 3).astype(np.float32)
+
+
+def from_scratch(samples):
+    XPySom(20, 20, samples.shape[1], sigma=10, sigmaN=2, random_seed=0).train(samples, 20)
+
+
+def warm_started(samples, prototypes, regimes):
+    """One epoch from yesterday's map, every day's cell, and a plain PNN's call."""
+    som = XPySom(20, 20, samples.shape[1], sigma=2, sigmaN=2)
+    som._weights = prototypes.reshape(20, 20, -1).copy()
+    som.train(samples, 1)
+    som.winner(samples)
+    logs = -cdist(samples[-1:], samples[: len(regimes)], "sqeuclidean")[0] / 1.3**2
+    return [logsumexp(logs[regimes == regime]) for regime in np.unique(regimes)]
+
+
+def measure_day(chain):
+    samples, snapshot, day = training_rows(chain), chain.snapshot(), chain.day()
+    outcomes = chain.inputs["outcome"].to_numpy()[snapshot.bars][: -chain.horizon]
+    regimes = regime_of(outcomes, np.array([day["cut_low"], day["cut_high"]]))
+    scratch = kohcore.SOM(random_state=0).fit(samples).quantization_error(samples)
+    return (
+        best_time(lambda: from_scratch(samples), 2)[0],
+        best_time(lambda: warm_started(samples, snapshot.prototypes, regimes))[0],
+        day["quantization_error"] / scratch,
+    )
+
+
+def main():
+    series = real_series("IMOEX")
+    with tempfile.TemporaryDirectory() as folder:
+        stores = [Path(folder, str(turn)) for turn in range(4)]
+        runs = [time_command(*KOHMAP, "backfill", series, "--direct", "--store", s) for s in stores]
+        seconds, memory = min(runs)
+        size = sum(path.stat().st_size for path in stores[0].rglob("*")) / 1e6
+        market = kohmap.open(stores[0])
+        history = market.history()
+        middles = (np.arange(SAMPLED_DAYS) + 0.5) / SAMPLED_DAYS * len(history)
+        days = np.array([measure_day(market.chain(history.index[int(row)])) for row in middles])
+
+    scratch, warm = days[:, :2].mean(axis=0) * len(history)
+    estimate = f"estimated from {SAMPLED_DAYS} days"
+    print_table(
+        f"IMOEX, {len(history):,} snapshots",
+        [
+            {"who": name, "seconds": time, "times ours": time / seconds, "note": note}
+            for name, time, note in [
+                (
+                    "kohmap backfill --direct",
+                    seconds,
+                    f"{memory:.0f} MB peak, {size:.0f} MB stored",
+                ),
+                ("XPySom from scratch, 20 epochs a day", scratch, estimate),
+                ("XPySom warm, 1 epoch a day, scipy PNN", warm, estimate),
+            ]
+        ],
+    )
+    figures = {
+        "share of past days that change cell overnight": history["moved_share"],
+        "topographic error": history["topographic_error"],
+        "quantization error / from scratch (sampled days)": days[:, 2],
+    }
+    rows = [
+        {
+            "figure": name,
+            "mean": np.mean(values),
+            "last": np.asarray(values)[-1],
+            "most": max(values),
+        }
+        for name, values in figures.items()
+    ]
+    print_table("The chain", rows)
+
+
+if __name__ == "__main__":
+    main()

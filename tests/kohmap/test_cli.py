@@ -1,0 +1,267 @@
+import csv
+import io
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+from tests.stores import day, files
+
+COMMANDS = (
+    *("backfill", "bars", "cell", "compare", "demo", "evaluate", "export", "history", "ingest"),
+    *("prune", "report", "run", "runs", "serve", "today", "verify"),
+)
+HISTORY = (
+    "date,row,col,regime,p_calm,p_normal,p_stress,cut_low,cut_high,quantization_error,"
+    "topographic_error,"
+)
+
+
+@pytest.fixture
+def filled(cli, bars):
+    bars.to_csv("bars.csv")
+    assert cli("backfill", "bars.csv", "--direct").code == 0
+
+
+def read(text, **options):
+    return pd.read_csv(io.StringIO(text), index_col=0, parse_dates=True, **options)
+
+
+def test_run_prints_the_card_and_logs_apart(cli, bars):
+    bars.to_csv("bars.csv")
+    result = cli("run", "bars.csv", "--direct")
+    card = kohmap.open().today()
+    for fact in (
+        f"IMOEX on 2012-09-07 ({card.age_days:,} days old)",
+        f"{card.regime}, for {card.regime_days} trading days",
+        f"stress {card.p_stress:.0%}",
+        f"below {card.cut_low:.1%}",
+        f"({card.row}, {card.col})",
+        "After such calls",
+        card.traits[0].title,
+        str(card.analogues[0].date),
+    ):
+        assert fact in result.out
+    map_line = next(line for line in result.out.splitlines() if line.startswith(f"{card.row:>3} "))
+    assert map_line[4 + 2 * card.col] == "@"
+    assert "700 added" in result.err
+    assert "added" not in result.out
+    assert cli("today").out == result.out
+
+    report = Path("kohmap-store/symbols/IMOEX/report-default.html")
+    assert str(report) in result.err
+    before = files(Path("kohmap-store"))
+    assert cli("run", "bars.csv", "--direct").out == result.out
+    assert files(Path("kohmap-store")) == before
+    simulate_market(701, seed=1).bars.to_csv("bars.csv")
+    cli("run", "bars.csv", "--direct", "--no-report")
+    assert "2012-09-10" not in report.read_text()
+    cli("run", "bars.csv", "--direct")
+    assert "2012-09-10" in report.read_text()
+
+
+def test_parquet_gives_the_same_card(cli, filled, bars):
+    bars.to_parquet("bars.parquet")
+    result = cli("run", "bars.parquet", "--direct", "--no-report", "--store", "other", "--json")
+    assert result.out == cli("today", "--json").out
+
+
+def test_the_card_counts_what_followed(cli, filled, bars):
+    card, history = json.loads(cli("today", "--json").out), read(cli("history").out)
+    squares = np.log(bars["close"]).diff() ** 2
+    followed = np.sqrt(252 * squares.rolling(20).mean().shift(-20))[history.index]
+    same = (history["regime"] == card["regime"]) & followed.notna()
+    assert card["after_such_calls"]["calm"] == (followed < history["cut_low"])[same].sum()
+    assert card["after_such_calls"]["stress"] == (followed >= history["cut_high"])[same].sum()
+    assert card["after_such_calls"]["median_volatility"] == pytest.approx(followed[same].median())
+    assert card["regime_days"] == (history["regime"] == card["regime"])[::-1].cummin().sum()
+
+
+def test_as_of_takes_the_latest_day_on_or_before(cli, filled):
+    for sunday in ("2012-06-03", "03.06.2012"):
+        assert json.loads(cli("today", "--as-of", sunday, "--json").out)["date"] == "2012-06-01"
+    assert cli("history", "--as-of", "2012-06-03").out.splitlines()[-1].startswith("2012-06-01")
+
+
+def test_run_as_of_stops_there(cli, bars):
+    bars.to_csv("bars.csv")
+    result = cli("run", "bars.csv", "--direct", "--no-report", "--as-of", "2012-06-03")
+    assert "on 2012-06-01" in result.out
+    assert str(kohmap.open().today().date) == "2012-06-01"
+
+
+def test_history_and_bars_are_csv_at_full_precision(cli, filled, bars):
+    text = cli("history").out
+    assert text.startswith(HISTORY)
+    rows = list(csv.DictReader(io.StringIO(text)))
+    assert [float(row["p_calm"]) for row in rows] == kohmap.open().history()["p_calm"].tolist()
+    assert cli("bars").out == bars.to_csv()
+
+
+def test_export_gives_prototypes_in_raw_units_and_their_days(cli, filled, bars):
+    assert cli("export", "out/deep", "--as-of", day(bars, 650)).code == 0
+    cells = pd.read_csv("out/deep/map.csv", index_col=["row", "col"])
+    days = pd.read_csv("out/deep/assignments.csv", index_col="date")
+    assert (len(cells), days.index[-1], list(days)) == (400, day(bars, 650), ["row", "col"])
+    assert cells["rsi_14"].between(10, 90).all()
+
+    chain = kohmap.open().chain(day(bars, 650))
+    snapshot = chain.snapshot()
+    samples = ((chain.feature_values()[snapshot.bars] - snapshot.center) / snapshot.spread).clip(
+        -3, 3
+    )
+    prototypes = (cells.to_numpy() - snapshot.center) / snapshot.spread
+    distances = np.linalg.norm(samples[:, None] - prototypes, axis=2)
+    assert (distances.argmin(axis=1) == days["row"] * 20 + days["col"]).all()
+    assert distances.min(axis=1).mean() == pytest.approx(chain.day()["quantization_error"], 1e-5)
+
+
+def test_runs_lists_what_was_stored(cli, filled):
+    ingest, backfill = json.loads(cli("runs", "--json").out)
+    assert (ingest["kind"], backfill["kind"], backfill["run"]) == ("ingest", "backfill", 2)
+    assert backfill["settings"]["map"]["rows"] == 20
+    assert backfill["version"] == kohmap.__version__
+    assert backfill["bars_fingerprint"] == ingest["bars_fingerprint"] != ""
+    assert "190 snapshots, 2011-12-19 to 2012-09-07" in cli("runs").out
+
+
+def test_the_symbol_is_the_ticker_else_the_only_one_else_imoex(cli, bars, monkeypatch):
+    monkeypatch.setenv("KOHMAP_STORE", "elsewhere")
+    bars[:5].assign(ticker="SBER").to_csv("sber.csv")
+    bars[5:9].to_csv("more.csv")
+    assert cli("ingest", "sber.csv").out.startswith("SBER: 5 bars")
+    assert cli("ingest", "more.csv").out.startswith("SBER: 4 bars")
+    assert cli("ingest", "more.csv", "--symbol", "gazp").out.startswith("GAZP")
+    assert cli("ingest", "more.csv").out.startswith("IMOEX")
+    assert len(cli("bars", "--symbol", "sber", "--store", "elsewhere").out.splitlines()) == 10
+
+
+def test_the_chain_is_default_else_the_only_one_else_a_choice(cli, bars):
+    def chain():
+        return json.loads(cli("today", "--json").out)["chain"]
+
+    kohmap.backfill(bars, config="short")
+    assert chain() == "short"
+    kohmap.backfill(config="textbook")
+    assert "Choose one with --config: short, textbook" in cli("today").err
+    kohmap.backfill()
+    assert chain() == "default"
+
+
+def test_another_vendors_file_needs_a_choice(cli, bars):
+    kohmap.ingest(bars[:600])
+    other = bars.copy()
+    other.iloc[:, :4] *= 1.01
+    other.to_csv("other.csv")
+    refusal = cli("ingest", "other.csv")
+    assert refusal.code == 2
+    assert all(word in refusal.err for word in ("--replace", "--append"))
+    assert "100 added, 0 revised" in cli("ingest", "other.csv", "--append").out
+    assert "600 revised" in cli("ingest", "other.csv", "--replace").out
+    assert cli("bars", "--run", 1).out == bars[:600].to_csv()
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("run absent.csv", "absent.csv"),
+        ("run empty.csv", "empty"),
+        ("run no-close.csv", "--columns"),
+        ("run short.csv --symbol NEW", "it has 200 bars.*needs 511.*--config short"),
+        ("backfill short.csv --symbol NEW", "too short"),
+        ("run more.csv --config wrong.toml", "unknown setting 'map.size'"),
+        ("run more.csv --config absent.toml", "no settings file"),
+        ("run more.csv --config labels.toml", "absent-labels.csv"),
+        ("run more.csv --config second.toml", "ingest FILE --symbol RVI"),
+        ("run more.csv --config indicator.toml", "(?i)nonesuch"),
+        ("run more.csv --as-of 2010-06-01", "before the first snapshot"),
+        ("run more.csv --replace --append", "Choose one"),
+        ("backfill more.csv --from 2012-05-01 --to 2012-04-01", "is after --to"),
+        ("backfill more.csv --from 2030-01-01", "no bar from 2030"),
+        ("backfill --symbol NEW --direct", "no bars of NEW"),
+        ("ingest", "nothing to ingest"),
+        ("today --as-of 2010-06-01", "the first is of 2011-12-19"),
+        ("today --as-of yesterday", "YYYY-MM-DD"),
+        ("today --as-of 2012-02-30", "not a date"),
+        ("today --symbol NEW", "Choose one with --symbol: IMOEX"),
+        ("today --config short", "no chain named 'short'"),
+        ("today --run 9", "no run 9"),
+        ("today --run 1", "no snapshots yet"),
+        ("today --store bars.csv", "must be a folder"),
+        ("export bars.csv", "Cannot write"),
+        *((f"{name} --store none", "is empty") for name in ("today", "history", "bars", "runs")),
+        *(
+            (f"{name} --store none", "is empty")
+            for name in ("evaluate", "report", "verify", "prune")
+        ),
+    ],
+)
+def test_bad_input_gets_a_message_and_changes_nothing(cli, filled, tmp_path, command, message):
+    simulate_market(710, seed=1).bars.to_csv("more.csv")
+    simulate_market(200).bars.to_csv("short.csv")
+    simulate_market(700).bars[["high", "low"]].to_csv("no-close.csv")
+    for name, text in {
+        "empty.csv": "",
+        "wrong.toml": "[map]\nsize = 3",
+        "labels.toml": "[regime]\nlabels = 'absent-labels.csv'",
+        "second.toml": "[features]\nindicators = ['RVI:close']",
+        "indicator.toml": "[features]\nindicators = ['nonesuch(3)']",
+    }.items():
+        Path(name).write_text(text)
+    before = files(tmp_path)
+    result = cli(*command.split())
+    assert (result.code, result.out) == (2, "")
+    assert re.search(message, result.err), result.err
+    assert "Prefect" not in result.err
+    assert files(tmp_path) == before
+
+
+def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
+    assert "SIMULATED (simulated data)" in cli("demo").out
+    calls = kohmap.open("kohmap-demo").history()["regime"]
+    market = simulate_market(3000, seed=7)
+    truth = pd.Series(market.regimes, market.bars.index)[calls.index]
+    assert (calls[truth == 2] == "stress").mean() > 0.6
+    assert (calls[truth == 0] == "stress").mean() < 0.05
+    assert "demo's market" in cli("run", "--direct", "--store", "kohmap-demo").err
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_command_has_help_and_the_common_options(cli, command):
+    assert command in cli("--help").out
+    text = cli(command, "--help").out
+    assert all(option in text for option in ("--store", "--config", "--symbol"))
+
+
+@pytest.mark.parametrize(
+    ("command", "heavy"),
+    [
+        ("today", "pandas numba scipy sklearn prefect plotly pydantic"),
+        ("run bars.csv --direct --no-report", "sklearn prefect plotly scipy.stats httpx"),
+    ],
+)
+def test_quick_commands_import_nothing_heavy(filled, command, heavy):
+    simulate_market(701, seed=1).bars.to_csv("bars.csv")
+    script = (
+        "import atexit, sys\nfrom kohmap.cli import main\n"
+        f"atexit.register(lambda: print([m for m in {heavy.split()} if m in sys.modules]))\nmain()"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script, *command.split()], text=True)
+    assert output.splitlines()[-1] == "[]"
+
+
+def test_a_label_stays_text_in_csv_and_in_the_terminal(cli, bars):
+    Path("mine.toml").write_text("[regime]\nlabels = 'labels.csv'")
+    Path("labels.csv").write_text(f"date,label\n{day(bars, 300)},=1+[b]x[/b]\n")
+    kohmap.backfill(bars, config="mine.toml", symbol="[red]a")
+    assert set(read(cli("history").out)["label"]) == {"'=1+[b]x[/b]"}
+    card = cli("today").out
+    assert "=1+[b]x[/b]" in card
+    assert "[RED]A" in card
