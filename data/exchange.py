@@ -56,4 +56,7 @@ class SourceSettings:
 
 def download_bars(symbol: str, stored: pd.DataFrame, settings: SourceSettings) -> Reading:
     """Whatever the stored bars lack, and a short overlap with them."""
-    raise NotImplementedError
+    # Every command loads the settings above; only a download should pay for httpx and pandas.
+    from kohmap.data.iss import download
+
+    return download(symbol, stored, settings)

@@ -1,0 +1,227 @@
+"""Makes daily bars of one instrument's rows, and refuses rows that cannot be such bars."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kohmap.data.bars import make_bars
+from kohmap.data.merge import MAX_BARS, TOLERANCE
+from kohmap.data.reader.reading import Remarks
+from kohmap.data.reader.rows import Rows
+from kohmap.data.slips import SLIP_RATIO, describe_jump, find_round_trips
+from kohmap.errors import InputError
+
+_DAY = 86_400_000
+_SPACINGS = {"weekly": (5, 9), "monthly": (25, 36), "quarterly": (85, 97), "yearly": (355, 376)}
+
+
+def make_daily_bars(parts: list[Rows], remarks: Remarks) -> pd.DataFrame:
+    """Takes the rows of each table, none of them empty."""
+    parts = [_sort(part) for part in parts]
+    intraday, daily = [], []
+    for part in parts:
+        if _is_intraday(part):
+            intraday.append(part)
+        else:
+            _refuse_long_bars(part)
+            daily.append(_date_daily_rows(part, remarks))
+    if intraday:
+        daily.append(_merge_intraday(_join(intraday), remarks))
+    rows = _drop_repeats(_join(daily), remarks)
+    if len(rows) > MAX_BARS:
+        raise InputError(
+            f"{rows.place(MAX_BARS)}: there are {len(rows):,} daily bars, over the limit of "
+            f"{MAX_BARS:,} a symbol. Give a shorter span."
+        )
+    _refuse_stray_dates(rows)
+    bars = make_bars(rows.stamps, _clear_slipped_ranges(rows, remarks))
+    for away, _ in find_round_trips(bars["close"]):
+        raise InputError(f"{rows.place(away)}: {describe_jump(bars['close'], away)}. Correct it.")
+    if (swapped := (bars["high"] < bars["low"]).to_numpy()).mean() > 0.5:
+        raise InputError(
+            f"{rows.place(int(swapped.argmax()))}: the high is below the low, as in most rows, so "
+            "the columns are not what the header says. Name them with --columns."
+        )
+    return bars
+
+
+def _ticks(rows: Rows) -> NDArray[np.int64]:
+    return rows.stamps.view(np.int64)
+
+
+def _starts(keys: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Where each run of equal keys begins."""
+    return np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+
+
+def _sort(rows: Rows) -> Rows:
+    ticks = _ticks(rows)
+    if (ticks[1:] >= ticks[:-1]).all():
+        return rows
+    # In a file that runs backwards, so do the trades within one second.
+    if (ticks[1:] <= ticks[:-1]).all():
+        return rows.take(slice(None, None, -1))
+    return rows.take(np.argsort(ticks, kind="stable"))
+
+
+def _join(parts: list[Rows]) -> Rows:
+    """All rows in order. Among rows of one stamp, the table that reaches furthest comes last."""
+    if len(parts) == 1:
+        return parts[0]
+    parts = sorted(parts, key=lambda part: part.stamps[-1])
+    offsets = np.cumsum([0] + [len(part.tables) for part in parts])
+    joined = Rows(
+        np.concatenate([part.stamps for part in parts]),
+        {
+            name: np.concatenate([p.values.get(name, np.full(len(p), np.nan)) for p in parts])
+            for name in {name for part in parts for name in part.values}
+        },
+        np.concatenate([part.lines for part in parts]),
+        np.concatenate([part.origins + offsets[i] for i, part in enumerate(parts)]),
+        tuple(table for part in parts for table in part.tables),
+    )
+    return joined.take(np.argsort(_ticks(joined), kind="stable"))
+
+
+def _is_intraday(rows: Rows) -> bool:
+    """Whether days have several times. One live row at the end of daily bars does not count."""
+    ticks = _ticks(rows)
+    days = len(_starts(ticks // _DAY))
+    extra = np.count_nonzero(ticks[1:] != ticks[:-1]) + 1 - days
+    return bool(extra > 1 or extra >= days / 2)
+
+
+def _date_daily_rows(rows: Rows, remarks: Remarks) -> Rows:
+    ticks = _ticks(rows)
+    days = ticks // _DAY
+    weekdays = np.bincount((days + 3) % 7, minlength=7)
+    # Moscow's midnight, written in UTC without saying so, makes weeks run from Sunday to Thursday.
+    if (ticks % _DAY >= _DAY * 20 // 24).all() and weekdays[6] > 2 * weekdays[4]:
+        remarks.note("evening stamps from Sunday to Thursday were taken as UTC")
+        days = days + 1
+    dated = replace(rows, stamps=(days * _DAY).view(rows.stamps.dtype))
+    outdated = np.append((days[1:] == days[:-1]) & (ticks[1:] != ticks[:-1]), False)
+    if outdated.any():
+        reason = "a later row has the same date"
+        remarks.drop(reason, int(outdated.sum()), rows.place(int(outdated.argmax())))
+    return dated.take(~outdated)
+
+
+def _merge_intraday(rows: Rows, remarks: Remarks) -> Rows:
+    values, ticks = rows.values, _ticks(rows)
+    has_range = "high" in values and "low" in values and (values["high"] > values["low"]).any()
+    same_stamp = ticks[1:] == ticks[:-1]
+    trades = not has_range and (same_stamp & (rows.origins[1:] == rows.origins[:-1])).any()
+    if trades:
+        # Trades share stamps, so only those that another file repeats are dropped.
+        if len(rows.tables) > 1:
+            last = np.searchsorted(ticks, ticks, side="right") - 1
+            rows = rows.take(rows.origins == rows.origins[last])
+        prices = dict.fromkeys(("open", "high", "low"), rows.values["close"])
+        rows = replace(rows, values=rows.values | prices)
+    else:
+        rows = _drop_repeats(rows, remarks)
+
+    # A bar stamped 00:00 ends at midnight, so it closes the day before.
+    ticks = _ticks(rows)
+    days = (ticks - 1) // _DAY
+    starts = _starts(days)
+    alone = starts[ticks[starts] % _DAY == 0]
+    # With no other time on either side, it is a daily bar from before the intraday ones began.
+    following = np.minimum(alone + 1, len(days) - 1)
+    daily = alone[(days[following] != days[alone] + 1) | (ticks[following] % _DAY == 0)]
+    if len(daily) > 1:
+        days[daily] += 1
+        starts = _starts(days)
+    ends = np.append(starts[1:], len(rows)) - 1
+    merged = {"close": rows.values["close"][ends]}
+    for name, column in rows.values.items():
+        if name == "open":
+            merged[name] = column[starts]
+        elif name == "volume":
+            total = np.add.reduceat(np.nan_to_num(column), starts)
+            merged[name] = np.where(total > 0, total, np.nan)
+        elif name != "close":
+            merged[name] = (np.fmax if name == "high" else np.fmin).reduceat(column, starts)
+    count = f"{len(starts):,} day{'s' * (len(starts) > 1)}"
+    remarks.note(f"{len(rows):,} intraday rows merged into {count}")
+    stamps = (days[starts] * _DAY).view(rows.stamps.dtype)
+    return Rows(stamps, merged, rows.lines[ends], rows.origins[ends], rows.tables)
+
+
+def _drop_repeats(rows: Rows, remarks: Remarks) -> Rows:
+    """One row for each stamp. Repeats must agree, unless one is the unfinished end of a file."""
+    ticks, close = _ticks(rows), rows.values["close"]
+    repeats = np.flatnonzero(ticks[1:] == ticks[:-1])
+    if len(repeats) == 0:
+        return rows
+    kept = np.searchsorted(ticks, ticks[repeats], side="right") - 1
+    agree = np.abs(close[repeats] / close[kept] - 1) <= TOLERANCE
+    ends = np.full(len(rows.tables), np.iinfo(np.int64).min)
+    np.maximum.at(ends, rows.origins, ticks)
+    own_end, other_end = ends[rows.origins[repeats]], ends[rows.origins[kept]]
+    unfinished = (ticks[repeats] == own_end) & (other_end > own_end)
+    unfinished &= np.abs(close[repeats] / close[kept] - 1) < 0.2
+    if (conflicts := ~agree & ~unfinished).any():
+        one, other = repeats[conflicts][0], kept[conflicts][0]
+        when = str(rows.stamps[one])[:19].removesuffix("T00:00:00").replace("T", " ")
+        raise InputError(
+            f"{rows.place(other)}: the close of {when} is {close[other]:.10g}, which conflicts "
+            f"with {close[one]:.10g} in {rows.place(one)}. Remove the wrong row; if these are "
+            "different instruments, give each its own file, or name the ticker column with "
+            "--columns."
+        )
+    values = {name: column.copy() for name, column in rows.values.items()}
+    for column in values.values():
+        fills = agree & np.isnan(column[kept]) & ~np.isnan(column[repeats])
+        column[kept[fills]] = column[repeats[fills]]
+    remarks.drop("repeated", len(repeats), rows.place(repeats[0]))
+    return replace(rows, values=values).take(np.delete(np.arange(len(rows)), repeats))
+
+
+def _refuse_long_bars(rows: Rows) -> None:
+    gaps = np.diff(np.unique(_ticks(rows) // _DAY))
+    if len(gaps) < 2 or (gaps <= 3).mean() > 0.2:
+        return
+    for name, (least, most) in _SPACINGS.items():
+        if ((gaps >= least) & (gaps <= most)).mean() > 0.6:
+            first, second = (str(stamp)[:10] for stamp in np.unique(rows.stamps)[:2])
+            raise InputError(
+                f"{rows.place(1)}: these are {name} bars ({first}, {second} and so on), and the "
+                "map needs a bar for each trading day. Export daily or intraday bars; if the "
+                "dates were misread, give --date-format."
+            )
+
+
+def _refuse_stray_dates(rows: Rows) -> None:
+    """A mistyped year would otherwise become the series' first or, for good, its latest day."""
+    days = rows.stamps.astype("datetime64[D]")
+    gaps = np.diff(days).astype(int)
+    late = (days[1:] > np.datetime64("today") + 1) & (gaps > 31)
+    early = (days[:-1] < np.datetime64("1990")) & (gaps > 3650)
+    for row in (*(np.flatnonzero(late) + 1), *np.flatnonzero(early)):
+        raise InputError(
+            f"{rows.place(row)}: the date {days[row]} lies far from the others, in the "
+            f"{'future' if late.any() else 'past'}. Correct it, or give --date-format."
+        )
+
+
+def _clear_slipped_ranges(rows: Rows, remarks: Remarks) -> dict[str, NDArray[np.float64]]:
+    """The values, without opens, highs and lows that are a slip's distance from the close."""
+    values = dict(rows.values)
+    for name in ("open", "high", "low"):
+        if name in values:
+            slipped = np.abs(np.log(values[name] / values["close"])) >= np.log(SLIP_RATIO)
+            if slipped.any():
+                row = int(slipped.argmax())
+                found = (
+                    f"{rows.place(row)}: the {name} {values[name][row]:.10g} is out of all "
+                    f"proportion to the close {values['close'][row]:.10g}"
+                )
+                if slipped.sum() > max(2, len(rows) / 2):
+                    raise InputError(f"{found}, as in most rows. Name the columns with --columns.")
+                remarks.note(f"{found}; {slipped.sum():,} such counted as missing")
+                values[name] = np.where(slipped, np.nan, values[name])
+    return values

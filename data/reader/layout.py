@@ -1,0 +1,283 @@
+"""Gives a table's columns their roles: as the user says, by name, or by what they hold."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from kohmap.data.bars import COLUMNS
+from kohmap.data.reader.cells import MISSING
+from kohmap.data.reader.dates import looks_like_date
+from kohmap.data.reader.names import bare_name, find_columns, spell, split_qualified
+from kohmap.data.reader.numbers import find_decimal_mark, looks_like_number, parse_numbers
+from kohmap.data.reader.reading import ReadOptions, list_some
+from kohmap.data.reader.stamps import looks_like_clock
+from kohmap.data.reader.tables import Table
+from kohmap.data.reader.tickers import canonical, is_code
+from kohmap.errors import InputError
+
+PRICES = COLUMNS[:4]
+_ROLES = ("date", "time", *COLUMNS, "ticker", "board")
+_ADVICE = "Name the columns with --columns, such as date=Day,close=Price or date=1,close=5."
+_MONTH_ONLY = re.compile(r"\d{4}\D{1,2}\d\d?\D?|\d\d?[./-]\d{4}|[^\W\d]{3,9}\W{1,2}\d\d(\d\d)?")
+
+Roles = dict[str, int]
+
+
+@dataclass(frozen=True)
+class Layout:
+    roles: Roles
+    spare_volumes: tuple[int, ...] = ()
+    """Stand-ins for an empty volume column: an index has only a turnover."""
+    ticker: str | None = None
+    """The instrument that the header names."""
+    guessed: bool = False
+    """Whether the close was found by position rather than by name."""
+
+
+def find_layout(table: Table, options: ReadOptions) -> Layout:
+    if not table.sample:
+        raise InputError(f"{table.source}: there are no rows of data. Export the file again.")
+    told = _parse_columns(options.columns, table) if options.columns else {}
+    names = ["" if i in told.values() else name for i, name in enumerate(table.names)]
+    roles = find_date_columns(table, names, told.get("date")) | told
+    names = ["" if i in roles.values() else name for i, name in enumerate(names)]
+    named = {role: find_columns(names, role) for role in (*_ROLES[2:], "session", "period")}
+    named["ticker"] = [i for i in named["ticker"] if _holds(table, i, _is_word)]
+    roles = {role: found[0] for role, found in named.items() if found} | roles
+    spare = () if "volume" in told else tuple(named["volume"][1:])
+    if "close" in told:
+        return Layout(roles, spare)
+
+    if wide := _pick_instrument(table, names, options.symbol, "close" in roles):
+        ticker, own = wide
+        shared = {role: i for role, i in roles.items() if role not in COLUMNS}
+        return Layout(shared | own | told, ticker=ticker)
+    if "close" in roles:
+        _refuse_twin_closes(table, named["close"])
+        return Layout(roles, spare)
+    if not any(table.names) and not told.keys() & set(COLUMNS):
+        return Layout(_guess_by_position(table, roles) | told, guessed=True)
+
+    numeric = _numeric_columns(table, roles)
+    values = [i for i in numeric if bare_name(table.names[i]) == "value"]
+    free = values or [i for i in numeric if i not in named["volume"]]
+    if len(free) != 1 or roles.keys() & {*PRICES, "board"}:
+        raise _no_close(table)
+    roles = {role: i for role, i in roles.items() if i != free[0]} | {"close": free[0]}
+    name = table.names[free[0]]
+    is_ticker = len(name) > 2 and name.isupper() and is_code(canonical(name)) and not values
+    return Layout(roles, ticker=name if is_ticker else None, guessed=True)
+
+
+def find_date_columns(table: Table, names: list[str], date: int | None = None) -> Roles:
+    """The date column and, if the time of day stands apart, that column too."""
+    times = [i for i in find_columns(names, "time") if _holds(table, i, _may_be_time)]
+    named = [i for i in find_columns(names, "date") if _holds(table, i, looks_like_date)]
+    if date is None and named:
+        date = named[0]
+        # Beside a full stamp, a column of bare dates would lose the order within a day.
+        if not set(times) - {date} and not _holds(table, date, _has_clock):
+            finer = [i for i in named if _count(table, i) > _count(table, date)]
+            date = next(iter(finer), date)
+    if date is None:
+        date = _find_unnamed_date(table, names)
+    return {"date": date} | {"time": i for i in times[::-1] if i != date}
+
+
+def _find_unnamed_date(table: Table, names: list[str]) -> int:
+    numbers = {i for role in COLUMNS for i in find_columns(names, role)}
+    dated = [i for i in range(len(names)) if _holds(table, i, looks_like_date)]
+    # Five or six digits may as well be a price or a row's number.
+    plain = [i for i in dated if not _holds(table, i, lambda cell: len(cell) < 8)]
+    spelled = [i for i in dated if not _holds(table, i, looks_like_number)]
+    # yfinance heads its dates "Price", so a name rules out only a column of bare digits.
+    digits = [i for i in dated if i not in numbers and (i in plain or i <= 2)]
+    if found := spelled or digits or find_columns(names, "date"):
+        return found[0]
+    if _holds(table, 0, _MONTH_ONLY.fullmatch):
+        raise refuse_dates(table, 0)
+    raise InputError(
+        f"{table.source}: no column of dates was found; the first row of data is "
+        f"{list_some([repr(cell[:30]) for cell in table.sample[0]], 8)}. {_ADVICE}"
+    )
+
+
+def refuse_dates(table: Table, column: int) -> InputError:
+    """Why a column gave no date at all."""
+    example = next(iter(table.values(column)), "")[:40]
+    if _MONTH_ONLY.fullmatch(example):
+        return InputError(
+            f"{table.source}: dates such as {example!r} name no day, so these are monthly bars. "
+            "Export daily or intraday bars."
+        )
+    return InputError(
+        f"{table.source}: {example!r} in column {column + 1} cannot be read as a date. Check "
+        "--date-format (such as %d/%m/%Y), or name the date column with --columns."
+    )
+
+
+def _holds(table: Table, column: int, test: Callable[[str], object]) -> bool:
+    cells = [cell for cell in table.values(column) if cell.lower() not in MISSING]
+    cells = cells[:: max(1, len(cells) // 15)]
+    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+
+def _count(table: Table, column: int) -> int:
+    return len(set(table.values(column)))
+
+
+def _is_word(cell: str) -> bool:
+    return not looks_like_number(cell)
+
+
+def _has_clock(cell: str) -> bool:
+    return ":" in cell
+
+
+def _may_be_time(cell: str) -> bool:
+    digits = re.fullmatch(r"\d{1,6}([.,]0+)?|[012]?\d{5}000|0[.,]\d+|\d{1,3}\D\d{3}", cell)
+    return bool(digits) or looks_like_clock(cell)
+
+
+def _numeric_columns(table: Table, roles: Roles) -> list[int]:
+    """The columns of numbers, but for the date, the time and a count of the rows."""
+
+    def counts_rows(column: int) -> bool:
+        cells = table.values(column)
+        steps = np.diff([int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10])
+        return column < roles["date"] and len(steps) == len(cells) - 1 and (abs(steps) == 1).all()
+
+    taken = {i for role, i in roles.items() if role != "volume"}
+    return [
+        i
+        for i in range(len(table.names))
+        if i not in taken and _holds(table, i, looks_like_number) and not counts_rows(i)
+    ]
+
+
+def _pick_instrument(
+    table: Table, names: list[str], symbol: str | None, has_close: bool
+) -> tuple[str, Roles] | None:
+    """One instrument's columns, where the header sets instruments side by side."""
+    instruments: dict[str, Roles] = {}
+    tickers = next((row for row in table.near_header if spell(row[0]) == "ticker"), None)
+    if tickers is not None:
+        for role in COLUMNS:
+            for i in find_columns(names, role):
+                instruments.setdefault(canonical(tickers[i]), {}).setdefault(role, i)
+    elif not has_close:
+        for i, name in enumerate(names):
+            if qualified := split_qualified(name):
+                instruments.setdefault(canonical(qualified[0]), {})[qualified[1]] = i
+            elif symbol and name and canonical(name) == canonical(symbol):
+                instruments[canonical(name)] = {"close": i}
+    instruments = {code: own for code, own in instruments.items() if code and "close" in own}
+    if symbol and canonical(symbol) in instruments:
+        return canonical(symbol), instruments[canonical(symbol)]
+    # A lone prev_close or log_close names no instrument.
+    whole = {code: own for code, own in instruments.items() if tickers or len(own) > 2}
+    if len(whole) > 1:
+        raise InputError(
+            f"{table.source} holds several instruments: {list_some(list(whole))}. "
+            "Pick one of them with --symbol."
+        )
+    return next(iter(whole.items()), None)
+
+
+def _refuse_twin_closes(table: Table, closes: list[int]) -> None:
+    first, *others = closes
+    for other in others:
+        same_name = bare_name(table.names[other]) == bare_name(table.names[first])
+        if same_name and table.values(other) != table.values(first):
+            raise InputError(
+                f"{table.source}: columns {first + 1} and {other + 1} are both called "
+                f"{table.names[first]!r}. Pick the close with --columns, such as close={first + 1}."
+            )
+
+
+def _guess_by_position(table: Table, roles: Roles) -> Roles:
+    """Without a header: [ticker, [period,]] date, [time,] then a close or open, high, low, close."""
+    roles, date = dict(roles), roles["date"]
+    if date + 2 < len(table.names) and _is_time_column(table, date + 1):
+        roles.setdefault("time", date + 1)
+    numeric = _numeric_columns(table, roles)
+    after = [i for i in numeric if i > date]
+    words = [i for i in range(len(table.names)) if i != date and _holds(table, i, _is_word)]
+    words = [i for i in words if i not in roles.values() and not _holds(table, i, looks_like_date)]
+    if words and words[0] <= date + 2:
+        roles["ticker"] = words[0]
+    if date == 2 and words[:1] == [0]:
+        roles["period"] = 1
+    if len(after) >= 4 and _are_bars(table, after[:4]):
+        return roles | dict(zip(COLUMNS, after, strict=False))
+    counts = all(_holds(table, i, str.isdecimal) for i in after[1:])
+    if (
+        len(after) in (2, 3)
+        and counts
+        and ("time" in roles or not _holds(table, after[0], str.isdecimal))
+    ):
+        return roles | {"close": after[0], "volume": after[1]}
+    if len(after or numeric) == 1:
+        return roles | {"close": (after or numeric)[0]}
+    raise _no_close(table)
+
+
+def _is_time_column(table: Table, column: int) -> bool:
+    if _holds(table, column, looks_like_clock):
+        return True
+    cells = table.values(column)
+    if not all(re.fullmatch(r"0+|[012]?\d[0-5]\d([0-5]\d)?", cell) for cell in cells):
+        return False
+    # A whole price may look like a time, but it also stays near the price beside it.
+    this, following = _sample_numbers(table, [column, column + 1])
+    return bool(cells) and not (np.abs(np.log(this / following)) < 0.2).all()
+
+
+def _sample_numbers(table: Table, columns: list[int]) -> list[np.ndarray]:
+    mark = find_decimal_mark(cell for i in columns for cell in table.values(i))
+    cells = ([row[i] or None for row in table.sample] for i in columns)
+    return [parse_numbers(pa.chunked_array([text], "str"), mark).values for text in cells]
+
+
+def _are_bars(table: Table, columns: list[int]) -> bool:
+    opens, high, low, close = _sample_numbers(table, columns)
+    outside = (np.fmax(opens, close) > high) | (np.fmin(opens, close) < low) | (high > 2 * low)
+    return bool(outside.mean() <= 0.1)
+
+
+def _no_close(table: Table) -> InputError:
+    cells = table.names if any(table.names) else table.sample[0]
+    seen = list_some([f"{i + 1}: {cell[:30]!r}" for i, cell in enumerate(cells)], 25)
+    wide = " If each column is an instrument, pick one with --symbol." if any(table.names) else ""
+    return InputError(
+        f"{table.source}: no column is recognisable as the close (the columns are {seen}). "
+        f"{_ADVICE}{wide}"
+    )
+
+
+def _parse_columns(columns: str, table: Table) -> Roles:
+    roles: Roles = {}
+    for pair in re.split(r"[,;](?=\s*\w+\s*=)", columns):
+        role, _, name = (part.strip() for part in pair.partition("="))
+        if role.lower() not in _ROLES or not name:
+            raise InputError(
+                f"--columns: {pair.strip()!r} is not ROLE=COLUMN. The roles are "
+                f"{', '.join(_ROLES)}; a column is a name, or a position counted from 1."
+            )
+        found = [i for i, known in enumerate(table.names) if known == name]
+        found = found or [
+            i for i, known in enumerate(table.names) if spell(known) == spell(name) != ""
+        ]
+        if not found and name.isdecimal() and 1 <= int(name) <= len(table.names):
+            found = [int(name) - 1]
+        if not found:
+            known = list_some([repr(known) for known in table.names if known], 25) or "unnamed"
+            raise InputError(
+                f"{table.source}: --columns asks for {name!r}, but the columns are {known} "
+                f"(positions 1 to {len(table.names)})."
+            )
+        roles[role.lower()] = found[0]
+    return roles

@@ -1,0 +1,83 @@
+"""What vendors call their columns. To teach the reader a new dialect, add its names here."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+# Where a table has several columns of one role, the name listed first wins.
+_NAMES = {
+    "date": """tradedate, date, дата, дата торгов, торговая дата, trade day, trading date,
+        datetime, дата и время, дата время, дата/время, dtyyyymmdd, dtyymmdd, yyyymmdd, data, datum,
+        fecha, 日期, day, день, dt, ds, begin, начало, timestamp, time, время, open time, gmt time,
+        local time, utc, ts, t, end, close time, период, period, дата события, event date, start,
+        from""",
+    "time": "time, время, tradetime, время сделки, время торгов, hhmmss, czas, zeit",
+    "open": """open, open price, opening price, price open, открытие, откр, цена открытия,
+        цена откр, цена open, значение открытия, значение на открытие, первая, первое значение,
+        otwarcie, eröffnung, eröffn, apertura, 开盘, o""",
+    "high": """high, high price, price high, max, maximum, max price, максимум, макс, цена max,
+        макс цена, цена макс, максимальная цена, цена максимальная, максимальная,
+        максимальное значение, наибольшая, najwyzszy, najwyższy, hoch, máximo, 高, h""",
+    "low": """low, low price, price low, min, minimum, min price, минимум, мин, цена min,
+        мин цена, цена мин, минимальная цена, цена минимальная, минимальная, минимальное значение,
+        наименьшая, najnizszy, najniższy, tief, mínimo, 低, l""",
+    "close": """close, close price, closing price, price close, close/last, закрытие, закр,
+        цена закрытия, цена закр, цена close, значение закрытия, значение на закрытие, last,
+        last price, px last, цена last, последняя, посл, цена посл, последняя цена,
+        цена последней сделки, последнее значение, zamkniecie, zamknięcie, schluss, schlusskurs,
+        zuletzt, último, cierre, 收盘, adj close, adjusted close, legalcloseprice, price, цена,
+        значение индекса, index value, currentvalue, значение, курс, curs, котировка, c""",
+    "volume": """volume, vol, объем, объем торгов, объем сделок, wolumen, volumen, 交易量,
+        real volume, value, turnover, оборот, voltoday, valtoday, quantity, qty, количество,
+        кол-во, tickvol, tick volume, v""",
+    "ticker": """secid, ticker, тикер, symbol, символ, код инструмента, код бумаги, код индекса,
+        seccode, indexid, code, код, instrument, инструмент, бумага, tic, id, figi, isin, name,
+        shortname, индекс, наименование, название""",
+    "board": "boardid, board, режим, режим торгов, код класса, class code",
+    "session": "tradingsession",
+    "period": "per, period, период, interval, интервал, timeframe",
+    "label": """label, метка, event, событие, regime, режим, class, класс, phase, фаза, state,
+        состояние, title, name, название, description, описание, text, comment, комментарий""",
+    "known": """known, known on, known at, known from, known since, known date, date known,
+        confirmed, available, published, известно, известна, известно с, дата известности,
+        стало известно, подтверждено, дата подтверждения, дата публикации""",
+}
+
+_UNITS = re.compile(r"\(.*?\)|\[.*?\]|,.*")
+_QUALIFIED = re.compile(r"(?<![^\W_])(open|high|low|close|volume)(?![^\W_])", re.IGNORECASE)
+
+
+def spell(name: str) -> str:
+    """A name without its case, spaces and punctuation."""
+    return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", name).lower().replace("ё", "е"))
+
+
+_RANKS = {
+    role: {spell(name): rank for rank, name in enumerate(names.split(","))}
+    for role, names in _NAMES.items()
+}
+_KNOWN = {name for ranks in _RANKS.values() for name in ranks}
+
+
+@lru_cache(maxsize=4096)
+def bare_name(name: str) -> str:
+    """A name without a unit such as `, руб.` or `(RUB)`."""
+    return spell(name if spell(name) in _KNOWN or name[:1] in "([" else _UNITS.sub("", name))
+
+
+def is_known(name: str) -> bool:
+    return bare_name(name) in _KNOWN
+
+
+def find_columns(names: list[str], role: str) -> list[int]:
+    """The positions of the columns that may have the role, the likeliest first."""
+    ranks = _RANKS[role]
+    found = [(ranks.get(bare_name(name)), position) for position, name in enumerate(names)]
+    return [position for _, position in sorted(pair for pair in found if pair[0] is not None)]
+
+
+def split_qualified(name: str) -> tuple[str, str] | None:
+    """The instrument and the role in a name such as `SBER.Close` or `close_sber`."""
+    match = _QUALIFIED.search(name)
+    rest = _QUALIFIED.sub("", name, count=1).strip(" _.,:-()'\"")
+    return (rest, match[1].lower()) if match and rest else None

@@ -1,0 +1,58 @@
+"""What the reader is asked, and what it answers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    symbol: str | None = None
+    """Picks among several instruments, and names the series where there is only one."""
+    date_format: str | None = None
+    """Such as `%d/%m/%Y` or `DD/MM/YYYY`."""
+    columns: str | None = None
+    """Such as `date=Day,close=Px`: names, or positions counted from 1."""
+    must_match: bool = False
+    """Take only rows whose ticker or, for lack of one, whose file's name is the symbol."""
+
+
+@dataclass(frozen=True)
+class Dropped:
+    reason: str
+    rows: int
+    where: str
+    """The first such row."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    symbol: str | None
+    bars: pd.DataFrame
+    dropped: tuple[Dropped, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass
+class Remarks:
+    """Collects what the user should be told while one series is read."""
+
+    dropped: dict[str, Dropped] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def drop(self, reason: str, rows: int, where: str) -> None:
+        earlier = self.dropped.get(reason, Dropped(reason, 0, where))
+        self.dropped[reason] = Dropped(reason, earlier.rows + rows, earlier.where)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def list_some(names: list[str], most: int = 12) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,269 @@
+"""Turns a table's cells into dated rows of numbers, and drops or refuses what is not one."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kohmap.data.bars import COLUMNS
+from kohmap.data.reader.cells import as_text, encode, tidy
+from kohmap.data.reader.layout import PRICES, Layout, refuse_dates
+from kohmap.data.reader.numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
+from kohmap.data.reader.reading import Remarks
+from kohmap.data.reader.stamps import Stamps, parse_stamps
+from kohmap.data.reader.tables import Cells, Table
+from kohmap.data.reader.tickers import canonical
+from kohmap.errors import InputError
+
+Mask = NDArray[np.bool_]
+
+_LONG_PERIOD = re.compile(r"1?(w|wk|week|weekly|mn|mo|month|monthly)1?|m|q|неделя|месяц")
+# More rows than this with prices and no date are no footer: the dates changed their format.
+_MOST_STRAY_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of one instrument, each with a stamp and a close."""
+
+    stamps: Stamps
+    values: dict[str, NDArray[np.float64]]
+    lines: NDArray[np.int32]
+    origins: NDArray[np.int32]
+    """Which of `tables` each row comes from."""
+    tables: tuple[Table, ...]
+
+    def __len__(self) -> int:
+        return len(self.stamps)
+
+    def place(self, row: int) -> str:
+        return self.tables[self.origins[row]].place(self.lines[row])
+
+    def take(self, which: Mask | NDArray[np.intp] | slice) -> "Rows":
+        if isinstance(which, np.ndarray) and which.dtype == bool and which.all():
+            return self
+        return replace(
+            self,
+            stamps=self.stamps[which],
+            values={name: column[which] for name, column in self.values.items()},
+            lines=self.lines[which],
+            origins=self.origins[which],
+        )
+
+
+class DatedTable:
+    """A table whose rows have dates and tickers. Prices are read for one instrument at a time."""
+
+    def __init__(self, table: Table, layout: Layout, date_format: str | None) -> None:
+        self.table, self.layout = table, layout
+        roles = layout.roles
+        numbers = {i for role, i in roles.items() if role in COLUMNS} | {*layout.spare_volumes}
+        texts = {i for role, i in roles.items() if role not in (*COLUMNS, "period")}
+        self._cells = table.load(texts, numbers - texts)
+        if len(self._cells.lines) == 0:
+            raise InputError(f"{table.source}: there are no rows of data. Export the file again.")
+        clock_names = " ".join(
+            table.names[roles[role]] for role in ("date", "time") if role in roles
+        )
+        self._stamps = parse_stamps(
+            self._column("date"),
+            self._column("time") if "time" in roles else None,
+            self._place,
+            date_format,
+            utc=re.search(r"(utc|gmt)(?! ?\+)", clock_names, re.IGNORECASE) is not None,
+        )
+        self._dated = ~np.isnat(self._stamps)
+        if not self._dated.any():
+            raise refuse_dates(table, roles["date"])
+
+    @cached_property
+    def tickers(self) -> list[str]:
+        """The instruments that the table itself names."""
+        if self.layout.ticker:
+            return [canonical(self.layout.ticker)]
+        if "ticker" not in self.layout.roles:
+            return []
+        names, codes = self._ticker_column
+        used = np.flatnonzero(np.bincount(codes if self._dated.all() else codes[self._dated]))
+        return sorted({str(names[code]) for code in used} - {""})
+
+    @cached_property
+    def _ticker_column(self) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
+        return self._read_words("ticker")
+
+    def read_rows(self, ticker: str | None, remarks: Remarks) -> Rows:
+        """The rows of one of `tickers`, or all rows if there is only one instrument."""
+        self._refuse_long_period()
+        own = np.ones(len(self._dated), dtype=bool)
+        if len(self.tickers) > 1:
+            names, codes = self._ticker_column
+            own = (names == ticker)[codes]
+        self._drop_undated(own, remarks)
+        chosen = own & self._dated
+        self._drop_ragged(chosen, remarks)
+        rows = None if chosen.all() else np.flatnonzero(chosen)
+        found = Rows(
+            self._stamps, {}, self._cells.lines, np.zeros(len(own), np.int32), (self.table,)
+        ).take(chosen)
+        found = replace(found, values=self._read_values(found, rows, remarks))
+        priced = ~np.isnan(found.values["close"])
+        main = self._choose_main_rows(found, chosen, priced, remarks)
+        if (lacking := main & ~priced).any():
+            remarks.drop("no close", int(lacking.sum()), found.place(int(lacking.argmax())))
+        return found.take(main & priced)
+
+    def _column(self, role: str) -> pa.ChunkedArray:
+        return self._cells.columns[self.layout.roles[role]]
+
+    def _place(self, row: int) -> str:
+        return self.table.place(self._cells.lines[row])
+
+    def _cell(self, role: str, row: int) -> str:
+        value = self._column(role)[row].as_py()
+        return "" if value is None else str(value).strip()[:40]
+
+    def _read_words(self, role: str) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
+        distinct, codes = encode(self._column(role))
+        return np.array([canonical(word or "")[:80] for word in tidy(distinct).to_pylist()]), codes
+
+    def _refuse_long_period(self) -> None:
+        if "period" in self.layout.roles:
+            periods = self.table.values(self.layout.roles["period"])
+            if periods and all(_LONG_PERIOD.fullmatch(period.lower()) for period in periods):
+                raise InputError(
+                    f"{self._place(0)}: the period is {periods[0]!r}, so these are weekly or "
+                    "monthly bars. Export daily or intraday bars."
+                )
+
+    def _drop_undated(self, own: Mask, remarks: Remarks) -> None:
+        undated = np.flatnonzero(own & ~self._dated)
+        if len(undated) == 0:
+            return
+        dates, closes = (
+            tidy(as_text(self._column(role).take(undated))).fill_null("").to_pylist()
+            for role in ("date", "close")
+        )
+        filled = [i for i, cells in enumerate(zip(dates, closes, strict=True)) if any(cells)]
+        mistyped = [
+            undated[i]
+            for i in filled
+            if looks_like_number(closes[i])
+            and re.search(r"\d|^#", dates[i])
+            and undated[i] not in self._cells.ragged
+        ]
+        first, last = np.flatnonzero(self._dated)[[0, -1]]
+        inside = [row for row in mistyped if first < row < last]
+        if inside or len(mistyped) > _MOST_STRAY_ROWS:
+            row = (inside or mistyped)[0]
+            raise InputError(
+                f"{self._place(row)}: {self._cell('date', row)!r} is not a date of the kind that "
+                f"the other rows have ({self._cell('date', first)!r}). Correct it, or give "
+                "--date-format."
+            )
+        if filled:
+            remarks.drop("no date", len(filled), self._place(undated[filled[0]]))
+
+    def _drop_ragged(self, chosen: Mask, remarks: Remarks) -> None:
+        """Refuses rows whose cells may have moved to other columns, and unchooses a cut end."""
+        ragged = {row: fields for row, fields in self._cells.ragged.items() if chosen[row]}
+        if not ragged:
+            return
+        last, width = np.flatnonzero(self._dated)[-1], len(self.table.names)
+        # Spreadsheets leave out the empty cells at the end of a row, and Stooq a missing volume.
+        usual = {i for i in range(width) if _mostly_filled(self.table, i)}
+        needed = max(usual - {self.layout.roles.get("volume", -1)}, default=0) + 1
+        for row, fields in ragged.items():
+            if fields < width and row == last and len(ragged) == 1:
+                remarks.drop("the line is cut short", 1, self._place(row))
+                chosen[row] = False
+            elif fields > width or self.layout.roles["close"] < fields < needed:
+                raise refuse_ragged(self.table, self._cells, row)
+
+    def _read_values(
+        self, found: Rows, rows: NDArray[np.intp] | None, remarks: Remarks
+    ) -> dict[str, NDArray[np.float64]]:
+        roles, table = self.layout.roles, self.table
+        prices = [roles[role] for role in PRICES if role in roles]
+        mark = find_decimal_mark(cell for i in prices for cell in table.values(i))
+        mark = mark or (
+            "," if table.decimal_comma and "," in "".join(table.values(roles["close"])) else None
+        )
+
+        def parse(position: int, scaled: bool) -> Numbers:
+            column = self._cells.columns[position]
+            return parse_numbers(column if rows is None else column.take(rows), mark, scaled)
+
+        def quote(role: str, row: int) -> str:
+            cell = self._cell(role, row if rows is None else rows[row])
+            return f"{found.place(row)}: the {role} {cell!r}"
+
+        values = {}
+        for role in (role for role in COLUMNS if role in roles):
+            numbers = parse(roles[role], scaled=role == "volume")
+            for spare in self.layout.spare_volumes if role == "volume" else ():
+                if np.isnan(numbers.values).all():
+                    numbers = parse(spare, scaled=True)
+            if numbers.ambiguous is not None and role != "volume":
+                raise InputError(
+                    f"{quote(role, numbers.ambiguous)} is ambiguous: its comma may mark decimals "
+                    "or thousands, and no other price tells. Save the file with decimal points."
+                )
+            bad = np.flatnonzero(numbers.unreadable)
+            if role == "close" and len(bad):
+                inside = bad[(bad > 0) & (bad < len(found) - 1)]
+                if len(inside) or len(bad) == len(found):
+                    raise InputError(
+                        f"{quote(role, (inside if len(inside) else bad)[0])} is not a positive "
+                        "number. Correct it, or leave the cell empty to drop that row."
+                    )
+            if len(bad):
+                more = f", like {len(bad) - 1:,} more" if len(bad) > 1 else ""
+                remarks.note(f"{quote(role, bad[0])} is unreadable and counts as missing{more}")
+            values[role] = numbers.values
+        return values
+
+    def _choose_main_rows(self, found: Rows, chosen: Mask, priced: Mask, remarks: Remarks) -> Mask:
+        """The exchange lists a day once for each board, and may list each session too."""
+        main = np.ones(len(found), dtype=bool)
+        if "session" in self.layout.roles:
+            names, codes = self._read_words("session")
+            whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[chosen]]
+            main = whole_day | ~np.isin(found.stamps, found.stamps[whole_day])
+        if "board" not in self.layout.roles or "volume" not in found.values:
+            return main
+        names, codes = self._read_words("board")
+        boards, positions = np.unique(names, return_inverse=True)
+        codes = positions[codes[chosen]]
+        turnover = np.nan_to_num(found.values["volume"]) * (main & priced)
+        totals = np.bincount(codes, turnover)
+        if len(np.unique(codes)) == 1 or not totals.any():
+            return main
+        # A share that moved to another board keeps its earlier history, but a board for odd
+        # lots never stands in for the main one.
+        daily = totals / np.maximum(np.bincount(codes, priced), 1)
+        covered, taken, used = ~main, np.zeros_like(main), []
+        for board in np.argsort(-totals):
+            rows = (codes == board) & ~covered
+            if (rows & priced).any() and daily[board] >= 1e-3 * daily[totals.argmax()]:
+                span = found.stamps[rows & priced]
+                taken |= rows & (priced | (not used))
+                covered = covered | ((found.stamps >= span.min()) & (found.stamps <= span.max()))
+                used.append(str(boards[board]))
+        others = f", and {', '.join(used[1:])} outside its span" if used[1:] else ""
+        remarks.note(f"board {used[0]} taken, which has the most turnover{others}")
+        return taken
+
+
+def _mostly_filled(table: Table, column: int) -> bool:
+    return len(table.values(column)) > 0.9 * len(table.sample) - 1
+
+
+def refuse_ragged(table: Table, cells: Cells, row: int) -> InputError:
+    return InputError(
+        f"{table.place(cells.lines[row])}: this row has {cells.ragged[row]} fields, but the table "
+        f"has {len(table.names)} columns. Correct it; a value that contains the separator needs "
+        "quotation marks."
+    )

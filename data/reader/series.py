@@ -1,0 +1,208 @@
+"""Reads files and folders as series, and never takes one instrument for another."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from kohmap.data.reader.daily import make_daily_bars
+from kohmap.data.reader.files import is_data_file, open_tables, table_from_frame
+from kohmap.data.reader.layout import find_layout
+from kohmap.data.reader.reading import Reading, ReadOptions, Remarks, list_some
+from kohmap.data.reader.rows import DatedTable, Rows
+from kohmap.data.reader.tables import Table
+from kohmap.data.reader.tickers import canonical, is_code, title_names, title_ticker, title_words
+from kohmap.errors import InputError
+
+
+@dataclass
+class _Found:
+    """What some paths hold."""
+
+    name: str
+    tables: list[DatedTable] = field(default_factory=list)
+    failures: dict[Path, InputError] = field(default_factory=dict)
+    """Files of a folder that hold no bars. They matter only if they belong to the series."""
+
+
+def read_bars(paths: Sequence[Path], options: ReadOptions) -> Reading:
+    """One instrument's daily bars from files and folders."""
+    return _read_one(_open_paths(paths, options), options)
+
+
+def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
+    """The same from a DataFrame, whose dates are its index or a column."""
+    return read_tables([table_from_frame(frame)], "the DataFrame", options)
+
+
+def read_tables(tables: list[Table], name: str, options: ReadOptions) -> Reading:
+    return _read_one(_Found(name, _date_tables(tables, name, options)), options)
+
+
+def read_symbols(paths: Sequence[Path], options: ReadOptions) -> tuple[Reading, ...]:
+    """A reading for each instrument where no symbol is given and each file holds just one."""
+    found = _open_paths(paths, options)
+    names = _list_instruments(found.tables)
+    separate = all(len(_instruments(table)) == 1 for table in found.tables)
+    if options.symbol or len(names) < 2 or not separate:
+        return (_read_one(found, options),)
+    return tuple(_read_one(found, replace(options, symbol=name), alone=False) for name in names)
+
+
+def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
+    found = _Found(list_some([str(path) for path in paths], 3))
+    for path in dict.fromkeys(map(Path, paths)):
+        if not path.is_dir():
+            found.tables += _date_tables(open_tables(path), str(path), options)
+            continue
+        try:
+            files = sorted(f for f in path.iterdir() if is_data_file(f.name) and f.is_file())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}. Check the folder.") from error
+        if not files:
+            raise InputError(
+                f"{path}: the folder holds no data files (CSV, text, JSON, Parquet or workbooks). "
+                "Its subfolders are not searched."
+            )
+        for file in files:
+            try:
+                tables = open_tables(file)
+                # In IMOEX/2024.csv it is the folder that names the instrument.
+                if not title_words(file.stem):
+                    tables = [replace(t, title=f"{path.name}/{t.title}") for t in tables]
+                found.tables += _date_tables(tables, str(file), options)
+            except InputError as error:
+                found.failures[file] = error
+    if not found.tables:
+        raise next(iter(found.failures.values()), InputError("No file was given."))
+    return found
+
+
+def _date_tables(tables: list[Table], source: str, options: ReadOptions) -> list[DatedTable]:
+    """Those tables of one file that hold bars: a workbook or a reply has others too."""
+    layouts, errors = [], []
+    for table in sorted(tables, key=lambda table: -len(table.sample)):
+        try:
+            layouts.append((table, find_layout(table, options)))
+        except InputError as error:
+            errors.append(error)
+    if not layouts:
+        raise next(iter(errors), InputError(f"{source}: there is no table in it. Export it again."))
+    named = [(table, layout) for table, layout in layouts if not layout.guessed]
+    return [DatedTable(table, layout, options.date_format) for table, layout in named or layouts]
+
+
+def _instruments(dated: DatedTable) -> list[str]:
+    """A table's tickers or, for lack of them, the one in its name."""
+    title = dated.table.title
+    named = title_ticker(title.rpartition("/")[2]) or title_ticker(title)
+    return dated.tickers or ([named] if named else [])
+
+
+def _list_instruments(tables: list[DatedTable]) -> list[str]:
+    return sorted({name for table in tables for name in _instruments(table)})
+
+
+def _holds_symbol(dated: DatedTable, symbol: str) -> bool:
+    if canonical(symbol) in _instruments(dated):
+        return True
+    vague = len(dated.tickers) <= 1 and not any(map(is_code, dated.tickers))
+    return vague and title_names(dated.table.title, symbol)
+
+
+def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
+    symbol, names = options.symbol, _list_instruments(found.tables)
+    matching = [table for table in found.tables if symbol and _holds_symbol(table, symbol)]
+    others = [table for table in found.tables if table not in matching]
+    if matching:
+        # Files that name no instrument belong to the only one there is.
+        nameless = not any(_instruments(t) or title_words(t.table.title) for t in others)
+        return found.tables if nameless and not options.must_match else matching
+    if symbol and (options.must_match or len(names) > 1):
+        for file, error in found.failures.items():
+            if title_names(file.stem, symbol):
+                raise error
+        seen = f"only {list_some(names)}" if names else "and no ticker at all"
+        raise InputError(
+            f"{found.name}: there is no {symbol} here, {seen}. Check the symbol; a file without "
+            f"a ticker column must be named after its instrument, like {symbol}.csv."
+        )
+    if len(names) > 1:
+        raise InputError(
+            f"{found.name}: there are several instruments here: {list_some(names)}. "
+            "Pick one with --symbol."
+        )
+    return found.tables
+
+
+def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Reading:
+    tables, remarks = _choose_tables(found, options), Remarks()
+    _report_failures(found, tables, options.symbol, remarks)
+    left_out = [dated.table.source for dated in found.tables if dated not in tables]
+    if left_out and alone and not options.must_match:
+        remarks.note(f"not taken as {options.symbol}: {list_some(left_out, 3)}")
+
+    ticker = canonical(options.symbol) if options.symbol else None
+    parts = [rows for dated in tables if len(rows := dated.read_rows(ticker, remarks))]
+    if not parts:
+        raise InputError(
+            f"{tables[0].table.source}: no row{f' of {ticker}' if ticker else ''} has a close. "
+            "If another column holds the prices, name it with --columns, such as close=Price."
+        )
+    bars = make_daily_bars(parts, remarks)
+    _refuse_blend(parts)
+    for dated in tables:
+        if dated.layout.guessed:
+            _check_guess(dated, bars, remarks)
+    own = sorted({name for dated in tables for name in dated.tickers})
+    if ticker and len(own) == 1 and own != [ticker]:
+        remarks.note(f"the file's ticker is {own[0]}")
+    symbol = options.symbol or next(iter(own), None)
+    return Reading(symbol, bars, tuple(remarks.dropped.values()), tuple(remarks.notes))
+
+
+def _report_failures(
+    found: _Found, tables: list[DatedTable], symbol: str | None, remarks: Remarks
+) -> None:
+    """An unreadable file is skipped only if its name sets it apart from the series."""
+    own = {word.upper() for dated in tables for word in title_words(dated.table.title)}
+    own |= {*_list_instruments(tables), canonical(symbol or "")}
+    for file, error in found.failures.items():
+        words = {word.upper() for word in title_words(file.stem)}
+        if not words or words & own:
+            raise error
+        remarks.note(f"skipped {str(error).split('. ')[0][:200]}")
+
+
+def _refuse_blend(parts: list[Rows]) -> None:
+    """Files with different names and no tickers are one series only if their prices join up."""
+    for one, other in pairwise(sorted(parts, key=lambda part: part.stamps.min())):
+        names = [{w.upper() for w in title_words(p.tables[0].title)} for p in (one, other)]
+        end, start = int(one.stamps.argmax()), int(other.stamps.argmin())
+        before, after = one.values["close"][end], other.values["close"][start]
+        years = (other.stamps[start] - one.stamps[end]) / np.timedelta64(365, "D")
+        apart = all(names) and not names[0] & names[1] and years > 0
+        if apart and abs(np.log(after / before)) > 0.45 + 0.5 * np.sqrt(years):
+            raise InputError(
+                f"{one.place(end)} ends at {before:.10g} and {other.place(start)} begins at "
+                f"{after:.10g}, so these seem to be different instruments. Ingest them one by one."
+            )
+
+
+def _check_guess(dated: DatedTable, bars: pd.DataFrame, remarks: Remarks) -> None:
+    table, roles = dated.table, dated.layout.roles
+    close = roles["close"]
+    name = f" ({table.names[close]})" if table.names[close] else ""
+    remarks.note(f"column {close + 1}{name} taken as the close")
+    # A day opens near the close before it. If the reverse holds, the two columns are swapped.
+    forward = np.log(bars["open"] / bars["close"].shift()).abs().dropna()
+    backward = np.log(bars["close"] / bars["open"].shift()).abs().dropna()
+    if "open" in roles and len(forward) >= 10 and forward.median() > 2 * backward.median():
+        raise InputError(
+            f"{table.source}: there is no header, and column {roles['open'] + 1} behaves more "
+            f"like the close than column {close + 1} does. Name the columns with --columns, such "
+            f"as close={roles['open'] + 1},open={close + 1}."
+        )

@@ -1,0 +1,174 @@
+"""Turns a date column, and a time column if there is one, into Moscow time."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from kohmap.data.reader.cells import (
+    as_text,
+    encode,
+    extract_numbers,
+    matches,
+    plain_numbers,
+    tidy,
+    to_floats,
+)
+from kohmap.data.reader.dates import AmbiguousDatesError, Floats, parse_days
+from kohmap.errors import InputError
+
+Stamps = NDArray[np.datetime64]
+"""In milliseconds, without a zone."""
+
+_STAMP = "datetime64[ms]"
+_DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ Tt,_]+(?P<clock>\d\d?:\d\d.*|\d{6}))?$"
+_CLOCK = (
+    r"^(?P<h>\d\d?):(?P<m>\d\d?)(?::(?P<s>\d\d?(?:\.\d+)?))? ?(?:[ap]m)? ?(?:z|utc|gmt|msk|мск)?"
+    r" ?(?:(?P<zone_h>[+-]\d\d?):?(?P<zone_m>\d\d)?)?$"
+)
+
+
+def looks_like_clock(cell: str) -> bool:
+    return re.fullmatch(r"\d\d?:\d\d?(:[\d.,]+)?( ?[A-Za-z]{1,3})?([+-][\d:]+)?", cell) is not None
+
+
+def parse_stamps(
+    dates: pa.ChunkedArray,
+    times: pa.ChunkedArray | None,
+    place: Callable[[int], str],
+    date_format: str | None = None,
+    *,
+    utc: bool = False,
+    trading_days: bool = True,
+) -> Stamps:
+    """NaT where a row has no readable date. `utc` says what a time without a zone is."""
+    clocks = None
+    if pa.types.is_timestamp(dates.type) or pa.types.is_date(dates.type):
+        zoned = getattr(dates.type, "tz", None) is not None
+        stamps = (pc.local_timestamp(dates) if zoned else dates).to_numpy().astype(_STAMP)
+        if zoned:
+            return _to_moscow(stamps, dates.to_numpy().astype(_STAMP))
+    elif date_format is None and (counted := _parse_long_numbers(dates)) is not None:
+        return counted
+    else:
+        days, clocks = _split_clock(dates)
+        distinct, codes = encode(days)
+        try:
+            stamps = parse_days(tidy(distinct), date_format, trading_days).astype(_STAMP)[codes]
+        except AmbiguousDatesError as doubt:
+            raise InputError(
+                f"{place(int(np.argmax(codes == doubt.position)))}: the date "
+                f"{distinct[doubt.position].as_py()!r} is ambiguous: it may be "
+                f"{' or '.join(doubt.readings)}, and the other dates do not tell. Give "
+                "--date-format, such as %d/%m/%Y, %m/%d/%Y or %y%m%d, or write dates as YYYY-MM-DD."
+            ) from None
+    if times is not None:
+        stamps, clocks = _floor(stamps) if _has_times(stamps) else stamps, times
+    if clocks is not None:
+        return _add_clocks(stamps, clocks, place, utc)
+    return _to_moscow(stamps, stamps) if utc else stamps
+
+
+def _floor(stamps: Stamps) -> Stamps:
+    return stamps.astype("datetime64[D]").astype(_STAMP)
+
+
+def _has_times(stamps: Stamps) -> bool:
+    return bool((_floor(stamps[:100]) < stamps[:100]).any())
+
+
+def _to_moscow(written: Stamps, in_utc: Stamps) -> Stamps:
+    # Midnight in every row marks a date, whichever zone the writer lived in.
+    if not _has_times(written) and not (_floor(written) < written).any():
+        return written
+    moscow = pd.DatetimeIndex(in_utc, tz="UTC").tz_convert("Europe/Moscow")
+    return moscow.tz_localize(None).to_numpy(_STAMP)
+
+
+def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
+    """Unix time in any unit, or YYYYMMDDHHMM[SS], if that is what the column holds."""
+    first = plain_numbers(tidy(as_text(column.slice(0, 50)).combine_chunks()))
+    if not (first >= 1e8).sum() > len(first) / 2:
+        return None
+    try:
+        numbers = to_floats(column)
+    except pa.ArrowInvalid:
+        numbers = plain_numbers(tidy(as_text(column).combine_chunks()))
+    typical = np.median(first[first >= 1e8])
+    for digits, pattern in ((12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")):
+        if 1.9 <= typical / 10 ** (digits - 1) < 2.1:
+            text = as_text(pa.array(np.where(numbers < 1e15, numbers, 0).astype(np.int64)))
+            parsed = pc.strptime(text, pattern, "ms", error_is_null=True)
+            return np.asarray(parsed.to_numpy(zero_copy_only=False))
+    milliseconds = numbers * 1000.0 ** (1 - (np.log10(typical) - 8) // 3)
+    plausible = (milliseconds > 1e11) & (milliseconds < 1e13)
+    in_utc = np.where(plausible, milliseconds.round(), np.nan).astype(_STAMP)
+    return _to_moscow(in_utc, in_utc)
+
+
+def _split_clock(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
+    if pa.types.is_dictionary(column.type) or not pa.types.is_string(column.type):
+        if not matches(encode(column)[0], r":|\d[ Tt]\d{6}").any():
+            return column, None
+    text = as_text(column)
+    first = re.match(_DAY_AND_CLOCK, text[0].as_py() or "")
+    if first and first["clock"] and first[0].isascii():
+        # Cutting at a fixed place is ten times as fast as the pattern.
+        cut, raw = first.start("clock"), pc.cast(text, pa.binary())
+        if pc.all(pc.equal(pc.binary_slice(raw, cut - 1, cut), first[0][cut - 1].encode())).as_py():
+            day, clock = pc.binary_slice(raw, 0, first.end("day")), pc.binary_slice(raw, cut, 99)
+            return day, clock
+    day, clock = pc.extract_regex(text, _DAY_AND_CLOCK).flatten()
+    return day, clock
+
+
+def _add_clocks(
+    days: Stamps, clocks: pa.ChunkedArray, place: Callable[[int], str], utc: bool
+) -> Stamps:
+    distinct, codes = encode(clocks)
+    text = tidy(distinct)
+    seconds, zone = _parse_clocks(text)
+    unreadable = np.isnan(seconds) & pc.is_valid(text).to_numpy(zero_copy_only=False)
+    if unreadable.any() and (rows := unreadable[codes] & ~np.isnat(days)).any():
+        row = int(rows.argmax())
+        raise InputError(
+            f"{place(row)}: {distinct[codes[row]].as_py()!r} is not a time of day. Correct it."
+        )
+
+    def spread(seconds: Floats) -> NDArray[np.timedelta64]:
+        return (np.nan_to_num(seconds) * 1000).round().astype("timedelta64[ms]")[codes]
+
+    written = days + spread(seconds)
+    zoned = ~np.isnan(zone) | utc
+    if not zoned.any():
+        return written
+    return np.where(zoned[codes], _to_moscow(written, written - spread(zone)), written)
+
+
+def _parse_clocks(text: pa.Array) -> tuple[Floats, Floats]:
+    """Seconds since midnight, and the zone's lead over UTC in seconds where one is written."""
+    hour, minute, second, zone_hour, zone_minute = extract_numbers(
+        pc.replace_substring(text, ",", "."), _CLOCK
+    )
+    half_day = matches(text, "[ap]m")
+    hour = np.where(half_day, hour % 12 + 12 * matches(text, "pm"), hour)
+    zone = zone_hour * 3600 + np.copysign(np.nan_to_num(zone_minute), zone_hour) * 60
+    zone = np.where(np.isnan(zone) & matches(text, "z|utc|gmt"), 0, zone)
+
+    bare = np.isnan(hour)
+    numbers = np.full(len(text), np.nan)
+    numbers[bare] = plain_numbers(text.filter(pa.array(bare)))
+    largest = np.nanmax(numbers, initial=0)
+    if 0 < largest < 1:
+        return (numbers * 86_400).round(), zone  # a spreadsheet's fraction of a day
+    # HH, HHMM, HHMMSS or HHMMSSmmm, perhaps without leading zeros.
+    numbers *= 10_000 if largest <= 24 else 100 if largest <= 2400 else 1 if largest < 1e7 else 1e-3
+    hour = np.where(bare, numbers // 10_000, hour)
+    minute = np.where(bare, numbers // 100 % 100, minute)
+    second = np.where(bare, numbers % 100, np.nan_to_num(second))
+    seconds = hour * 3600 + minute * 60 + second
+    return np.where((minute < 60) & (second < 61) & (seconds <= 86_400), seconds, np.nan), zone

@@ -1,0 +1,60 @@
+"""Tells which instrument a ticker, or a file's name, stands for."""
+
+import re
+import unicodedata
+
+# MOEX itself is the exchange's share, and IMOEX2 another index: neither is an alias of IMOEX.
+_ALIASES = {
+    "IMOEX": (
+        *("^MOEX", "MICEX", "MICEXINDEXCF", "MOEX RUSSIA", "MOEX RUSSIA INDEX"),
+        *("ИНДЕКС МОСБИРЖИ", "ИНДЕКС ММВБ"),
+    ),
+    "RTSI": ("^RTS", "RTS.RS", "IRTS", "RTS INDEX", "ИНДЕКС РТС"),
+}
+_CODES = {alias: code for code, aliases in _ALIASES.items() for alias in aliases}
+# As in MOEX:SBER, TQBR.SBER, SBER.ME, SBER@MISX and QUIK's SBER [TQBR].
+_VENUE = re.compile(r"^\w+:|^(TQ[A-Z]{2}|SNDX|INDX|RI)\.|\.(ME|MM|MCX)$|@\w+$|[ _]*\[.*\]$|\.$")
+_PLAIN_WORDS = re.compile(
+    r"(data|history|historical|daily|day|hourly|min|export|quotes?|prices?|bars|candles|part|page"
+    r"|file|copy|old|new|latest|update|full|all|security|index|sheet|csv|iss|finam|ohlcv?"
+    r"|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\d*",
+    re.IGNORECASE,
+)
+
+
+def canonical(ticker: str) -> str:
+    """The exchange's code for a vendor's spelling of it."""
+    code = " ".join(unicodedata.normalize("NFKC", ticker).upper().strip("\"'\0+ ").split())
+    code = _VENUE.sub("", code)
+    return _CODES.get(code, code.removeprefix("^"))
+
+
+def is_code(ticker: str) -> bool:
+    """Whether a ticker is a code, rather than a name such as МосЭнерго or a FIGI."""
+    return re.fullmatch(r"(?!BBG|RU000)[A-Z0-9_.=/-]+", ticker) is not None
+
+
+def title_words(title: str) -> list[str]:
+    """The words of a file's name that may be a ticker, in their own case."""
+    for alias, code in _CODES.items():
+        title = re.sub(rf"(?<![^\W_]){re.escape(alias)}(?![^\W_])", code, title, flags=re.I)
+    # TradingView puts the venue first, as in MOEX_SBER.
+    title = re.sub(r"^(MOEX|RUS|FX_IDC)(_DLY)?_(?=[A-Z]{3})|\.ME\b", "", title)
+    words = re.findall(r"[^\W_]+", title)
+    return [w for w in words if len(w) > 2 and w[0].isalpha() and not _PLAIN_WORDS.fullmatch(w)]
+
+
+def title_ticker(title: str) -> str | None:
+    """The ticker that a file is named after: the one word in capitals, as in SBER_2024.csv."""
+    capitals = {word for word in title_words(title) if word.isupper() and is_code(word)}
+    return capitals.pop() if len(capitals) == 1 else None
+
+
+def title_names(title: str, symbol: str) -> bool:
+    """Whether a file is named after the symbol."""
+    code = canonical(symbol)
+    if canonical(title) == code or title_ticker(title) == code:
+        return True
+    words = [word.upper() for word in title_words(title)]
+    # In moex_sber.csv the first word is the venue, not the exchange's share.
+    return title_ticker(title) is None and code in words and (code != "MOEX" or len(words) == 1)
