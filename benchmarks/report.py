@@ -11,7 +11,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from harness import best_time, print_table, real_series
@@ -26,6 +25,10 @@ QUIET = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
 )
+# The page keeps the time itself, since Playwright polls only twice a second.
+WATCH = """window.ready = new Promise((done) => new MutationObserver(() => {
+  if (document.querySelector("%s")) done(performance.now());
+}).observe(document, {childList: true, subtree: true}))"""
 
 
 def command(store, *arguments):
@@ -54,10 +57,9 @@ def opening(browser, path, ready):
         page = browser.new_page(viewport={"width": 1366, "height": 800}, offline=True)
         session = page.context.new_cdp_session(page)
         session.send("Performance.enable")
-        start = time.perf_counter()
+        page.add_init_script(WATCH % ready)
         page.goto(path.as_uri())
-        page.wait_for_selector(ready, state="attached")
-        seconds = time.perf_counter() - start
+        seconds = page.evaluate("window.ready") / 1000
         metrics = {m["name"]: m["value"] for m in session.send("Performance.getMetrics")["metrics"]}
         trials.append((seconds, metrics["ThreadTime"]))
         page.close()

@@ -17,6 +17,7 @@ from kohmap.views.report.charts import extremes
 from kohmap.views.report.page import report_panels
 from kohmap.views.report.panel_risk import worst_falls
 from kohmap.views.report.panel_snapshots import choose_snapshots
+from kohmap.views.report.past_cells import bare_snapshots
 from tests.stores import day
 
 BARS = simulate_market(900, seed=3).bars
@@ -106,6 +107,22 @@ def test_each_frame_of_the_slider_is_the_card_of_its_day(market, tmp_path):
         assert frame["regime"] == card.regime
 
 
+def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_window(tmp_path):
+    (config := tmp_path / "window.toml").write_text("[features]\nwindow = 300\n")
+    revised = BARS.copy()
+    revised.iloc[750, :4] *= 1.03
+    for bars in (BARS[:700], BARS[:701], BARS[:800], revised):
+        kohmap.backfill(bars, store=tmp_path, config=config)
+    chain = kohmap.open(tmp_path).chain()
+    for step in (1, 7, 100):
+        chosen = range(0, len(chain.days), step)
+        for bare, whole in zip(
+            bare_snapshots(chain, chosen), map(chain.snapshot, chosen), strict=True
+        ):
+            assert (bare.date, bare.first_bar) == (whole.date, whole.first_bar)
+            assert np.array_equal(bare.cells, whole.cells)
+
+
 def test_the_price_is_shaded_by_the_stored_calls_and_not_across_a_gap(tmp_path):
     kohmap.backfill(BARS, store=tmp_path, start=day(BARS, 520), end=PAST)
     kohmap.backfill(store=tmp_path, start=day(BARS, 800))
@@ -124,6 +141,15 @@ def test_events_mark_the_cell_of_their_last_trading_day(market):
     marks = market.figures(events=events)["events"].data[-1]
     assert [[*marks.y], [*marks.x]] == [[place] for place in market.assignments().loc[friday]]
     assert "on a Sunday" in marks.text[0]
+
+
+def test_events_are_read_as_a_spreadsheet_saves_them_and_may_share_a_date(market, tmp_path):
+    date = BARS.index[600].strftime("%d.%m.%Y")
+    text = f"Дата;Событие\r\n{date};Повышение ставки\r\n{date};Новые санкции\r\n"
+    (tmp_path / "events.csv").write_bytes(text.encode("cp1251"))
+    page = market.report(tmp_path / "r.html", events=tmp_path / "events.csv").read_text("utf-8")
+    assert ">Повышение ставки<" in page
+    assert ">Новые санкции<" in page
 
 
 def test_the_atlas_has_each_feature_in_its_units_and_leaves_empty_cells_blank(market):

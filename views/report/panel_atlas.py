@@ -27,7 +27,7 @@ def build(subject: Subject) -> Panel:
         tile(
             f"feature_{feature.name}",
             feature.title[:1].upper() + feature.title[1:],
-            "Geometric mean, per year." if feature.unit == "log_percent" else "Mean of its days.",
+            "Geometric mean, per year." if feature.unit == "log_percent" else "Each cell's mean.",
             shown(means, feature.unit),
             suffix(feature.unit),
         )

@@ -49,7 +49,7 @@ def _score_row(model: ModelScore) -> tuple[str, ...]:
 def _analogues(card: Card) -> Table:
     return Table(
         f"The past days most like {card.date}",
-        "They weigh most in the call, which draws on all past days. Volatility (per year) and "
+        "They illustrate the call, which draws on all past days. Volatility (per year) and "
         f"price are over the {card.horizon} trading days that followed.",
         ("Day", "Weight", *AFTERMATH),
         [

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.maps import Snapshot
 from kohmap.features.settings import REGIMES
 from kohmap.views.card import TRAIL_DAYS
 from kohmap.views.cell import EMPTY, UNMATURED, zones_of
@@ -15,6 +16,7 @@ from kohmap.views.chain import ChainView
 from kohmap.views.followed import cuts_of, followed_by_cell
 from kohmap.views.report import charts, maps
 from kohmap.views.report.blocks import Panel
+from kohmap.views.report.past_cells import bare_snapshots
 from kohmap.views.report.subject import Subject
 
 ORDER = 40
@@ -32,7 +34,8 @@ def build(subject: Subject) -> Panel:
         lead = "Only this snapshot is stored so far. A backfill adds the earlier ones."
         return Panel("snapshots", "Past maps", lead)
     cuts = cuts_of(chain)
-    frames = [_frame(chain, index, cuts[index]) for index in chosen]
+    snapshots = zip(chosen, bare_snapshots(chain, chosen), strict=True)
+    frames = [_frame(chain, index, snapshot, cuts[index]) for index, snapshot in snapshots]
     past = maps.map_figure(
         "past_map",
         "The map as it stood",
@@ -67,8 +70,9 @@ def choose_snapshots(dates: NDArray[Any], cells: int) -> tuple[list[int], int]:
     return sorted({0, *month_ends[::-step].tolist(), *range(recent, len(dates))}), step
 
 
-def _frame(chain: ChainView, index: int, cuts: NDArray[np.float64]) -> dict[str, Any]:
-    snapshot = chain.snapshot(index)
+def _frame(
+    chain: ChainView, index: int, snapshot: Snapshot, cuts: NDArray[np.float64]
+) -> dict[str, Any]:
     zones = zones_of(snapshot, followed_by_cell(snapshot, chain, cuts))
     regime, row, col = (chain.days[name][index].as_py() for name in ("regime", "row", "col"))
     chances = (f"{name} {percent(chain.days[f'p_{name}'][index].as_py())}" for name in REGIMES)

@@ -70,7 +70,8 @@ def notebook_figures(chain: ChainView, panels: Sequence[Panel]) -> dict[str, Any
 
 
 def _captioned(figure: Figure, source: str) -> Spec:
-    lines = [*map(as_text, textwrap.wrap(f"{source}. {figure.reading}", 84))]
+    side = 340 if figure.width == "tile" else 560
+    lines = [*map(as_text, textwrap.wrap(f"{source}. {figure.reading}", side // 7))]
     if swatches := [
         f'<span style="color:{palette.REGIME_COLOURS[mark]}">■</span> {meaning}'
         for mark, meaning in figure.key
@@ -83,8 +84,8 @@ def _captioned(figure: Figure, source: str) -> Spec:
         "template": {"layout": _LOOK},
         "title": heading | {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 12}},
         "margin": figure.layout["margin"] | {"t": top},
-        "width": 560 if figure.aspect else None,
-        "height": top + (round(560 / figure.aspect) if figure.aspect else figure.height),
+        "width": side if figure.aspect else None,
+        "height": top + (round(side / figure.aspect) if figure.aspect else figure.height),
     }
 
 
