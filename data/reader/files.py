@@ -116,10 +116,10 @@ def _open_workbook(source: str, title: str, stream: IO[bytes]) -> list[Table]:
     from python_calamine import CalamineWorkbook
 
     stream.seek(0)
-    workbook = CalamineWorkbook.from_filelike(stream, load_merged_cells=False)
+    workbook = CalamineWorkbook.from_filelike(stream)
     tables = []
     for name in workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
         grid = [[str(cell).removesuffix(".0") for cell in row] for row in rows]
         alone = len(workbook.sheet_names) == 1
         where, about = (source, title) if alone else (f"{source}, sheet {name}", f"{title}/{name}")

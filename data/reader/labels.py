@@ -1,5 +1,6 @@
 """Reads the small side files of dated labels: events, and a user's own regimes."""
 
+import unicodedata
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +35,7 @@ def read_labels(path: Path, date_format: str | None = None) -> pd.DataFrame:
 
     count = len(cells.lines)
     labels = as_text(cells.columns[roles["label"]]).fill_null("").to_pylist()
-    labels = [" ".join(label.split()) for label in labels]
+    labels = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
     labelled = np.array([bool(label) for label in labels], dtype=bool)
     if not labelled.any():
         raise InputError(f"{table.source}: no row has a label. {_SHAPE}")

@@ -25,7 +25,7 @@ Stamps = NDArray[np.datetime64]
 """In milliseconds, without a zone."""
 
 _STAMP = "datetime64[ms]"
-_DAY_AND_CLOCK = r"^(?P<day>.*?)(?:[ Tt,_]+(?P<clock>\d\d?:\d\d.*|\d{6}))?$"
+_DAY_AND_CLOCK = r"^(?P<day> *\S.*?)(?:[ Tt,_]+(?P<clock>\d\d?:\d\d.*|\d{6}))?$"
 _CLOCK = (
     r"^(?P<h>\d\d?):(?P<m>\d\d?)(?::(?P<s>\d\d?(?:\.\d+)?))? ?(?:[ap]m)? ?(?:z|utc|gmt|msk|мск)?"
     r" ?(?:(?P<zone_h>[+-]\d\d?):?(?P<zone_m>\d\d)?)?$"
