@@ -70,7 +70,7 @@ def _falls(cells: Cells) -> Finding:
     )
     table = Table(
         f"The worst falls over {horizon} trading days",
-        f"Chosen with hindsight, from the closes up to {cells.snapshot.date}.",
+        f"Chosen with hindsight, among the map's days: {cells.dates[0]} to {cells.dates[-1]}.",
         ("From", "To", "Price", "Cell at the start"),
         rows,
     )
