@@ -119,7 +119,9 @@ def _open_workbook(source: str, title: str, stream: IO[bytes]) -> list[Table]:
     workbook = CalamineWorkbook.from_filelike(stream)
     tables = []
     for name in workbook.sheet_names:
-        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+        rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
         grid = [[str(cell).removesuffix(".0") for cell in row] for row in rows]
         alone = len(workbook.sheet_names) == 1
         where, about = (source, title) if alone else (f"{source}, sheet {name}", f"{title}/{name}")
@@ -172,7 +174,7 @@ def table_from_frame(frame: pd.DataFrame) -> Table:
     columns = [index.get_level_values(level).to_series() for level in levels]
     columns += [frame.iloc[:, i] for i in range(frame.shape[1])]
     header = [
-        [str(index.names[i] or "") if level == 0 else "" for i in levels]
+        [str(index.names[i] or "") for i in levels]
         + [name if isinstance(name, str) else "" for name in frame.columns.get_level_values(level)]
         for level in range(frame.columns.nlevels)
     ]

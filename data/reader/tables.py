@@ -97,7 +97,7 @@ def find_head(grid: Grid) -> Head:
         names, near = [], []
         # Rows with a mistyped date or a missing value are data all the same.
         start = min(first, len(grid) - 1) if dated else 0
-        while start and (start - 1 in dated or _starts_with_digit(grid[start - 1])):
+        while start and (start - 1 in dated or _is_dated(grid[start - 1])):
             start -= 1
     else:
         names, start = grid[header], header + 1
@@ -108,6 +108,9 @@ def find_head(grid: Grid) -> Head:
     if header is not None and any(any(row[len(names) :]) for row in rows):
         width = min(width, len(names))
     size = max(width, len(names))
+    # A file of labels gives a second date in some rows only.
+    if header is None and any(len(row) == 3 and _is_dated(row[::-1]) for row in rows):
+        size = max(size, 3)
     near, rows = ([_pad(row, size) for row in part] for part in (near, rows))
     return Head(_pad(names, size), near, rows, start, width)
 
@@ -115,11 +118,12 @@ def find_head(grid: Grid) -> Head:
 def _could_be_header(row: list[str], usual: int) -> bool:
     # The date column of a pandas dump often has no name.
     wide = len(row) > 1 and sum(map(bool, row)) >= usual - (not row[0])
-    return wide and not _starts_with_digit(row[:1])
+    return wide and not _is_dated(row)
 
 
-def _starts_with_digit(row: list[str]) -> bool:
-    return len(row) > 0 and re.match(r"\d+[-./]\d", row[0]) is not None
+def _is_dated(row: list[str]) -> bool:
+    """Whether a row of several cells begins with something meant as a date."""
+    return any(row[1:]) and re.match(r"\d+[-./]\d|\w+ \d{4}$", row[0]) is not None
 
 
 def _pad(row: list[str], size: int) -> list[str]:
@@ -159,6 +163,6 @@ def table_from_arrow(
         columns = {i: read(i) for i in (*texts, *numbers)}
         return Cells(columns, np.arange(1, len(read(min(columns))) + 1, dtype=np.int32))
 
-    near = [["ticker", *row[1:]] if not row[0] else row for row in header if row is not names]
+    near = [["ticker", *row[1:]] for row in header if row is not names]
     sample = [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
     return Table(source, title, names, near, sample, load, unit="row")

@@ -1,0 +1,254 @@
+import gzip
+import json
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from kohmap.data.reader import Dropped, ReadOptions, read_bars, read_frame
+from kohmap.data.simulated import simulate_market
+from kohmap.errors import InputError
+from tests.data.dialects import Dialect
+
+BARS = simulate_market(60, start="2024-01-09").bars
+TWO_DAYS = {"2024-03-14": 101.5, "2024-03-15": 102.25}
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "prices.csv"
+
+
+@pytest.fixture
+def read(path):
+    def read(content, **options):
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_bars([path], ReadOptions(**options))
+
+    return read
+
+
+def closes(reading):
+    return {f"{day:%Y-%m-%d}": close for day, close in reading.bars["close"].items()}
+
+
+def test_real_exports(real_data):
+    for entry in json.loads((real_data / "exports/expected.json").read_text()):
+        paths, options = [real_data / "exports" / entry["file"]], ReadOptions(entry["symbol"])
+        if entry["expect"] == "refuse":
+            with pytest.raises(InputError, match="monthly"):
+                read_bars(paths, options)
+            continue
+        close = read_bars(paths, options).bars["close"]
+        span = [f"{day:%Y-%m-%d}" for day in close.index[[0, -1]]]
+        assert [len(close), *span] == [entry[key] for key in ("bars", "first_date", "last_date")]
+        expected = [entry[key] for key in ("first_close", "last_close", "close_sum")]
+        assert [close.iloc[0], close.iloc[-1], close.sum()] == pytest.approx(expected, rel=1e-8)
+
+
+SPELLINGS = {
+    "quik": "<TICKER>,<PER>,<DATE>,<TIME>,<CLOSE>\nAB [TQBR],D,20240314,000000,101.5\n"
+    "AB [TQBR],D,20240315,000000,102.25",
+    "index archive": "ID;NAME;TRADEDATE;CLOSE;VALUE\nAB;Индекс;14.03.2024;101,5;9\n"
+    "AB;Индекс;15.03.2024;102,25;8",
+    "central bank": "nominal;data;curs;cdx\n1;15.03.2024;102,25;Евро\n1;14.03.2024;101,5;Евро",
+    "metatrader 5": "<DATE>\t<CLOSE>\t<TICKVOL>\n2024.03.14\t101.5\t5\n2024.03.15\t102.25\t6",
+    "lone number": ",Day,Px\n0,2024-03-14,101.5\n1,2024-03-15,102.25",
+    "aligned": "date         close\n2024-03-14   101.5\n2024-03-15  102.25\n",
+    "markdown": "| date | close |\n|--|--|\n| 2024-03-14 | 101.5 |\n| 2024-03-15 | 102.25 |",
+    "one excel column": '"Дата,""Цена""";\n"14.03.2024,""101,5""";\n"15.03.2024,""102,25""";',
+    "short months": "Дата;Значение\n14 мар. 24;101,50 ₽\n15.мар.24;102,25 ₽",
+    "currency": "Date,Close/Last\n03/14/2024,$101.50\n03/15/2024,$102.25",
+    "mixed dates": "date,close\n2024-03-14,101.5\n15.03.2024,102.25",
+    "twelve hours": "date,close\n3/14/2024 6:00 PM,101.5\n3/14/2024 11:00 AM,99\n"
+    "3/15/2024 1:00 PM,102.25\n3/15/2024 12:30 PM,99",
+    "times without zeros": "date;time;close\n20240314;95900;99\n20240314;235900;99\n"
+    "20240315;0;101,5\n20240315;100000;102,25",
+    "named utc": "Gmt time,close\n2024-03-13 22:00,99\n2024-03-14 10:00,101.5\n"
+    "2024-03-14 21:30,102.25",
+    "sessions": "TRADEDATE,CLOSE,TRADINGSESSION\n2024-03-14,101.5,3\n2024-03-14,99,1\n"
+    "2024-03-15,102.25,3",
+    "quantmod": "Index,AB.Open,AB.High,AB.Close\n2024-03-14,99,103,101.5\n2024-03-15,99,103,102.25",
+    "pasted pages": "date,close\n2024-03-14,101.5\ndate,close\n2024-03-14,101.5\n2024-03-15,102.25",
+    "no trailing volume": "date,close,volume\n2024-03-14,101.5\n2024-03-15,102.25,7\n",
+    "exchange xml": '<?xml version="1.0"?><document><data><rows><row TRADEDATE="2024-03-14" '
+    'CLOSE="101.5"/><row TRADEDATE="2024-03-15" CLOSE="102.25"/></rows></data></document>',
+    "json lines": '{"date":"2024-03-14","close":101.5}\n{"date":"2024-03-15","close":102.25}',
+    "json by column": '{"close":{"1710374400000":101.5,"1710460800000":102.25}}',
+    "json arrays": '{"s":"ok","t":[1710374400,1710460800],"c":[101.5,102.25]}',
+    "t-invest": '{"candles":[{"close":{"units":"101","nano":500000000},"time":"2024-03-14T07:00Z"},'
+    '{"close":{"units":"102","nano":250000000},"time":"2024-03-15T07:00Z"}]}',
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_spellings(read, name):
+    assert closes(read(SPELLINGS[name])) == TWO_DAYS
+
+
+def series(*lines, header="date,close"):
+    return "\n".join([header, "2024-03-13,100", *lines, "2024-03-18,103\n"])
+
+
+REFUSALS = [
+    (series("2024-03-14,1O1"), "line 3: the close '1O1'"),
+    (series("", " ", "2024-03-14,-5"), "line 5: the close '-5'"),
+    (series("2024-02-31,101"), "line 3: '2024-02-31' is not a date"),
+    (series("2024-03-14,101", "2024-03-14,102"), "line 4: .* conflicts .* line 3"),
+    (series("2024-03-14,1010"), "line 3: .* decimal point"),
+    (series("2024-03-14,101,5"), "line 3: this row has 3 fields"),
+    (series('2024-03-14,"101', "2024-03-15,102"), "line 3: a quotation mark"),
+    (series("2204-03-14,101"), "line 3: .* future"),
+    (series(header="date,volume"), "--columns"),
+    ("date,close\n2024-03-13,100,5\n2024-03-14,101,5\n", "line 2: this row has 3 fields"),
+    ("date,a,b\n2024-03-13,100,200\n", "--columns"),
+    ("TRADEDATE,OPEN,VALUE\n2024-03-13,100,2000\n", "--columns"),
+    ("date,close,close\n2024-03-13,100,200\n", "both called"),
+    ("date,close\n03/04/2024,100\n", "line 2: .* ambiguous.*--date-format"),
+    ("date,close\n" + "".join(f"{m:02}/01/2023,100\n" for m in range(1, 13)), "ambiguous"),
+    ("date,close\n" + "".join(f"01.{m:02}.2023,100\n" for m in range(1, 13)), "monthly"),
+    ("date,close\nJan 2024,100\nFeb 2024,101\n", "monthly"),
+    ("AB,W,20240311,000000,100\n", "weekly or monthly"),
+    (BARS[::5].to_csv(), "weekly"),
+    (BARS[["close", "high", "low", "open"]].to_csv(header=False), "more like the close"),
+    (BARS.rename(columns={"high": "low", "low": "high"}).to_csv(), "high is below the low"),
+    ('date,close\n2024-03-13,"2,632"\n2024-03-14,"2,641"\n', "line 2: .* decimals or thousands"),
+    ("date,time,close\n2024-03-13,10:00,1\n2024-03-13,1o:00,2\n2024-03-13,12:00,2", "line 3"),
+    ("<!DOCTYPE html><html>Too many requests</html>", "HTML"),
+    ("date,close\n2024-03-13,0\n", "has a close"),
+    ("", "empty"),
+]
+
+
+@pytest.mark.parametrize(("text", "cause"), REFUSALS, ids=[cause for _, cause in REFUSALS])
+def test_refusals_name_the_file_and_the_cause(read, text, cause):
+    with pytest.raises(InputError, match=f"prices.csv.*{cause}"):
+        read(text)
+
+
+def test_options_settle_what_the_file_does_not(read):
+    text = "When,A,B\n03/04/2024,100,200\n"
+    by_name = read(text, date_format="%d/%m/%Y", columns="date=when, close=B")
+    assert closes(by_name) == {"2024-04-03": 200}
+    assert closes(read(text, date_format="MM/DD/YYYY", columns="close=2")) == {"2024-03-04": 100}
+    for wrong in ({"columns": "close=C"}, {"columns": "shut=A"}, {"date_format": "%Q"}):
+        with pytest.raises(InputError, match=r"--columns|date format"):
+            read(text, **{"columns": "close=A"} | wrong)
+
+
+def test_dropped_rows_are_reported(read, path):
+    reading = read(series("2024-03-14,0", "2024-03-15,-", ",7", "2024-03-13,100"))
+    assert set(reading.dropped) == {
+        Dropped("no close", 2, f"{path}, line 3"),
+        Dropped("no date", 1, f"{path}, line 5"),
+        Dropped("repeated", 1, f"{path}, line 2"),
+    }
+
+
+def test_a_line_cut_short_is_not_taken_for_a_bar(read):
+    reading = read(BARS.to_csv().rpartition(",")[0][:-3])
+    assert_frame_equal(reading.bars, BARS[:-1])
+    assert [dropped.reason for dropped in reading.dropped] == ["the line is cut short"]
+
+
+def test_intraday_bars_merge_by_moscow_date(read):
+    reading = read(
+        "time,open,high,low,close,volume\n2024-03-14T21:00Z,12,15,11,14,2\n"
+        "2024-03-14T08:00Z,10,13,9,12,1\n2024-03-14T22:00Z,14,16,13,15,4\n"
+        "2024-03-14T22:00Z,14,16,13,15,4\n2024-03-15T09:00Z,15,17,14,16,\n"
+    )
+    assert reading.bars.to_numpy().tolist() == [[10, 15, 9, 14, 3], [14, 17, 13, 16, 4]]
+    assert reading.notes == ("4 intraday rows merged into 2 days",)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_trades_within_a_second_keep_their_order(read, step):
+    trades = [("100000", 10), ("100000", 13), ("180000", 9), ("180000", 11)][::step]
+    text = "".join(f"AB;0;20240314;{time};{price}.0;5\n" for time, price in trades)
+    assert read(text).bars.to_numpy().tolist() == [[10, 13, 9, 11, 20]]
+
+
+def test_utc_stamps_without_a_zone_do_not_land_on_sundays(read):
+    assert_frame_equal(read(BARS.shift(-3, freq="h").to_csv()).bars, BARS)
+
+
+def test_volumes_take_suffixes_and_the_prices_decimal_mark(read):
+    text = "date;close;vol\n14.03.2024;1,5;{}\n15.03.2024;1,6;{}"
+    assert read(text.format("83,42B", "1,5K")).bars["volume"].tolist() == [83.42e9, 1500]
+    assert read(text.format("12.345", "987")).bars["volume"].tolist() == [12345, 987]
+
+
+def test_a_slipped_low_is_missing_and_reported(read):
+    bars = BARS.copy()
+    bars.iloc[7, 2] /= 100
+    reading = read(bars.to_csv())
+    assert reading.bars["low"].isna().to_numpy().nonzero()[0].tolist() == [7]
+    assert "line 9: the low" in reading.notes[0]
+
+
+def test_workbook_with_notes_and_dates_that_excel_swapped(read, tmp_path):
+    frame = BARS.reset_index().astype({"date": object})
+    frame["date"] = [
+        day.replace(month=day.day, day=day.month) if day.day <= 12 else f"{day:%m/%d/%Y}"
+        for day in frame["date"]
+    ]
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        pd.DataFrame({"note": ["by hand"]}).to_excel(book, sheet_name="About")
+        frame.to_excel(book, sheet_name="Prices", startrow=3, startcol=1, index=False)
+    assert_frame_equal(read((tmp_path / "book.xlsx").read_bytes()).bars, BARS)
+
+
+def test_parquet_and_archives(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("1.csv", BARS[:30].to_csv())
+        archive.writestr("2.csv", BARS[30:].to_csv())
+    zipped = (tmp_path / "all.zip").read_bytes()
+    for content in (BARS.to_parquet(), gzip.compress(BARS.to_csv().encode()), zipped):
+        assert_frame_equal(read(content).bars, BARS, check_exact=True)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1251"])
+def test_a_large_file_reads_like_a_small_one(read, monkeypatch, encoding):
+    monkeypatch.setattr("kohmap.data.reader.files._LARGE_BYTES", 1000)
+    style = {"separator": ";", "decimal": ",", "encoding": encoding, "title": "Котировки\n"}
+    for footer in ("", "конец\n"):
+        assert_frame_equal(read(Dialect(**style, footer=footer).write(BARS)).bars, BARS)
+    with pytest.raises(InputError, match="line 43: the close 'inf'"):
+        read(Dialect(**style).write(BARS.replace(BARS["close"].iloc[40], np.inf)))
+
+
+def test_limits(read, path):
+    days = pd.date_range("1740-01-01", periods=100_001, unit="s")
+    with pytest.raises(InputError, match="100,000"):
+        read(pd.DataFrame({"close": 1.0}, days).to_csv())
+    with path.open("wb") as sparse:
+        sparse.truncate(2 * 10**9 + 1)
+    with pytest.raises(InputError, match="2 GB"):
+        read_bars([path], ReadOptions())
+
+
+FRAMES = {
+    "index": BARS,
+    "column": BARS.reset_index()[::-1],
+    "zone": BARS.tz_localize("Europe/Moscow").tz_convert("UTC"),
+    "eastern midnight": BARS.tz_localize("Asia/Tokyo"),
+    "objects": BARS.set_axis(BARS.index.date).astype(object),
+    "periods": BARS.to_period("D"),
+    "integers": BARS.set_axis(BARS.index.strftime("%Y%m%d").astype(int)),
+    "yfinance": pd.concat({"AB.ME": BARS, "CD.ME": BARS * 2}, axis=1).swaplevel(axis=1),
+    "by ticker": pd.concat({"AB": BARS, "CD": BARS * 2}, axis=1),
+    "long": pd.concat({"AB": BARS, "CD": BARS * 2}, names=["ticker"]),
+}
+
+
+@pytest.mark.parametrize("name", FRAMES)
+def test_frames(name):
+    assert_frame_equal(read_frame(FRAMES[name], ReadOptions("AB")).bars, BARS, check_exact=True)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame(), BARS[:0], BARS.reset_index(drop=True)])
+def test_a_frame_without_dates_is_refused(frame):
+    with pytest.raises(InputError, match="DataFrame"):
+        read_frame(frame, ReadOptions())

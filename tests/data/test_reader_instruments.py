@@ -1,0 +1,95 @@
+"""One instrument is never stored under another's name."""
+
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from kohmap.data.reader import ReadOptions, read_bars, read_symbols
+from kohmap.data.simulated import simulate_market
+from kohmap.errors import InputError
+
+ONE, OTHER = simulate_market(40).bars, simulate_market(40, seed=1).bars * 3
+
+
+@pytest.fixture
+def folder(tmp_path):
+    def fill(files):
+        for name, content in files.items():
+            (tmp_path / name).write_text(content if isinstance(content, str) else content.to_csv())
+        return [tmp_path]
+
+    return fill
+
+
+def read(paths, symbol=None, **options):
+    return read_bars(paths, ReadOptions(symbol, **options))
+
+
+def test_a_file_of_several_tickers_needs_a_symbol(folder):
+    paths = folder({"all.csv": pd.concat({"MOEX": ONE, "IMOEX2": OTHER}, names=["ticker"])})
+    assert_frame_equal(read(paths, "imoex2").bars, OTHER)
+    for symbol in (None, "IMOEX"):
+        with pytest.raises(InputError, match="IMOEX2, MOEX"):
+            read_symbols(paths, ReadOptions(symbol))
+
+
+def test_closes_side_by_side_are_picked_by_symbol(folder):
+    paths = folder({"all.csv": pd.DataFrame({"AAA": ONE["close"], "BBB": OTHER["close"]})})
+    assert read(paths, "BBB").bars["close"].equals(OTHER["close"])
+    with pytest.raises(InputError, match="--symbol"):
+        read(paths)
+
+
+@pytest.mark.parametrize("alias", ["^MOEX", "IMOEX.ME", "MICEXINDEXCF", "MOEX:IMOEX", "imoex"])
+def test_aliases(folder, alias):
+    paths = folder({"data.csv": ONE.assign(ticker=alias)})
+    assert read(paths).symbol == read(paths, "IMOEX", must_match=True).symbol == "IMOEX"
+    assert read(paths, "MINE").notes == ("the file's ticker is IMOEX",)
+    for other in ("MOEX", "IMOEX2"):
+        with pytest.raises(InputError, match=f"no {other} here, only IMOEX"):
+            read(paths, other, must_match=True)
+
+
+def test_files_named_after_instruments_are_kept_apart(folder):
+    files = {"AAA_2010.csv": ONE[:20], "AAA_new.csv": ONE[20:], "MOEX_BBB, 1D.csv": OTHER}
+    paths = folder(files | {"sources.json": "{}", "notes.md": "", "~$AAA.xlsx": ""})
+    first, second = read_symbols(paths, ReadOptions())
+    assert (first.symbol, second.symbol) == ("AAA", "BBB")
+    assert_frame_equal(first.bars, ONE)
+    assert_frame_equal(read(paths, "BBB", must_match=True).bars, OTHER)
+    for symbol in (None, "MOEX"):
+        with pytest.raises(InputError, match="AAA, BBB"):
+            read(paths, symbol)
+
+
+def test_names_in_lower_case_are_not_blended(folder):
+    paths = folder({"aaa.csv": ONE[:20], "bbb.csv": OTHER[20:]})
+    assert_frame_equal(read(paths, "BBB").bars, OTHER[20:])
+    with pytest.raises(InputError, match="different instruments"):
+        read(paths)
+
+
+def test_a_nameless_file_matches_no_symbol(folder):
+    with pytest.raises(InputError, match="named after its instrument"):
+        read(folder({"data.csv": ONE}), "AAA", must_match=True)
+
+
+def test_a_broken_file_stops_only_its_own_instrument(folder):
+    paths = folder({"AAA.csv": ONE, "BBB.csv": OTHER, "BBB_2.csv": "<html>"})
+    assert_frame_equal(read(paths, "AAA", must_match=True).bars, ONE)
+    with pytest.raises(InputError, match=r"BBB_2\.csv.*HTML"):
+        read(paths, "BBB", must_match=True)
+
+
+def test_a_later_file_finishes_the_last_bar_of_an_earlier_one(folder):
+    unfinished = ONE[:30].copy()
+    unfinished.iloc[-1, 3] *= 1.01
+    assert_frame_equal(read(folder({"2.csv": unfinished, "1.csv": ONE[25:]})).bars, ONE)
+
+
+def test_a_day_may_span_two_intraday_files(folder):
+    header = "date,open,high,low,close,volume\n"
+    first = header + "2024-03-14 22:00,5,6,4,5,1\n2024-03-14 23:00,5,7,5,6,1\n"
+    second = header + "2024-03-15 00:00,6,8,6,7,1\n2024-03-15 11:00,7,9,7,8,1\n"
+    bars = read(folder({"1.csv": first, "2.csv": second})).bars
+    assert bars.to_numpy().tolist() == [[5, 8, 4, 7, 3], [7, 9, 7, 8, 1]]
