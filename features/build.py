@@ -33,7 +33,7 @@ class Features:
     names: tuple[str, ...]
     titles: tuple[str, ...]
     units: tuple[str, ...]
-    """`percent` (a fraction), `log_percent` (the logarithm of a fraction) or `number`."""
+    """`number`, `percent` (a fraction), `log_percent` (its log), or `log_ratio` (of two prices)."""
     values: NDArray[np.float64]
     """One row a bar, in raw units; NaN only before `first_row`."""
     first_row: int

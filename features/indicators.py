@@ -41,7 +41,7 @@ def _when(lag: int) -> str:
 
 
 def _return(bars: pd.DataFrame, lag: int) -> Column:
-    return Column(f"return {_when(lag)}", "percent", lag + 1, _lagged(log_returns(bars), lag))
+    return Column(f"return {_when(lag)}", "log_ratio", lag + 1, _lagged(log_returns(bars), lag))
 
 
 def _close(bars: pd.DataFrame, lag: int) -> Column:
@@ -50,17 +50,17 @@ def _close(bars: pd.DataFrame, lag: int) -> Column:
 
 def _momentum(bars: pd.DataFrame, days: int) -> Column:
     close = bars["close"].to_numpy()
-    return Column(f"{days}-day return", "percent", days, np.log(close / _lagged(close, days)))
+    return Column(f"{days}-day return", "log_ratio", days, np.log(close / _lagged(close, days)))
 
 
 def _sma_distance(bars: pd.DataFrame, days: int) -> Column:
     ratio = bars["close"].to_numpy() / bars["close"].rolling(days).mean().to_numpy()
-    return Column(f"distance from the {days}-day average", "percent", days - 1, np.log(ratio))
+    return Column(f"distance from the {days}-day average", "log_ratio", days - 1, np.log(ratio))
 
 
 def _high_distance(bars: pd.DataFrame, days: int) -> Column:
     ratio = bars["close"].to_numpy() / bars["close"].rolling(days).max().to_numpy()
-    return Column(f"distance from the {days}-day high", "percent", days - 1, np.log(ratio))
+    return Column(f"distance from the {days}-day high", "log_ratio", days - 1, np.log(ratio))
 
 
 def _percent_b(bars: pd.DataFrame, days: int, deviations: float) -> Column:

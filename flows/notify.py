@@ -92,7 +92,7 @@ class Notifier:
                 text = call_sentence(make_card(chain.as_of(day["date"])))
                 key = _digest(job, day["date"], title)
                 self._send(f"{day['date']}-{key}", f"{job}: {title}", f"{day['date']}: {text}")
-        if self.request.end is None and (notice := stale_notice(last, stale_after_days)):
+        if self.request.end is None and (notice := stale_notice(chain, stale_after_days)):
             symbol = job.archive.symbol
             self._send(
                 f"{last}-{_digest(symbol, 'stale')}", f"{symbol}: the source is stale", notice

@@ -172,9 +172,8 @@ def refresh_report(job: Job) -> str:
     archive = job.archive
     path, last_step = archive.report_path(job.chain), archive.runs / archive.steps()[-1]
     if not path.exists() or path.stat().st_mtime_ns <= last_step.stat().st_mtime_ns:
-        from kohmap.views.report.page import render_report
-
         from kohmap.data.store.draft import replace_file
+        from kohmap.views.report.page import render_report
 
         replace_file(path, render_report(open_chain(archive, archive.state(), job.chain)).encode())
     return str(path)
@@ -182,7 +181,7 @@ def refresh_report(job: Job) -> str:
 
 def show_card(job: Job, source: SourceSettings) -> Card:
     chain = open_chain(job.archive, job.archive.state(), job.chain).as_of(job.request.end)
-    stale = job.request.end is None and stale_notice(chain.day()["date"], source.stale_after_days)
+    stale = job.request.end is None and stale_notice(chain, source.stale_after_days)
     return make_card(chain, [stale] if stale else [])
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_bars
 from kohmap.data.store.draft import locked
-from kohmap.data.store.maps import read_snapshot
+from kohmap.data.store.maps import read_snapshots
 from kohmap.data.store.records import Chain
 from kohmap.flows.inputs import Inputs, gather_inputs
 from kohmap.flows.progress import announcing_compilation, progress_bar
@@ -130,4 +130,4 @@ def _position_before(job: Job, days: pa.Table | None, row: int) -> Position | No
     if days is None or not (earlier := int(to_numpy(days["bar"]).searchsorted(row))):
         return None
     day = days.slice(earlier - 1, 1).to_pylist()[0]
-    return Position(day, read_snapshot(job.archive, day["maps"], day["maps_row"]))
+    return Position(day, read_snapshots(job.archive, day["maps"], [day["maps_row"]])[0])

@@ -22,7 +22,7 @@ from kohmap.flows.settings import Model
 MODEL = 1
 """Raise it when a release changes the numbers: stored chains are then computed again."""
 
-UNFAMILIAR = 0.995
+UNFAMILIAR = 0.99
 """A day is unfamiliar if this share of the training days lie nearer to their prototypes."""
 
 _SEGMENT_BYTES = 2**25

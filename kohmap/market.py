@@ -40,8 +40,8 @@ class Market:
     def today(self, as_of: Day = None) -> Card:
         """The card of the last day, or of the last on or before `as_of`."""
         chain, notices = self._noticed(as_of)
-        if as_of is None and not notices and (stale := stale_notice(chain.day()["date"])):
-            notices = [stale]
+        if as_of is None and (stale := stale_notice(chain)):
+            notices.append(stale)
         return make_card(chain, notices)
 
     def cards(self, as_of: Day = None) -> list[Card]:

@@ -14,8 +14,8 @@ def snapshots(store, **choice):
     """By date: every stored number of the snapshot, apart from where it is stored."""
     chain = kohmap.open(store, **choice).chain()
     found = {}
-    for index, day in enumerate(chain.days.drop_columns(list(_PLACE)).to_pylist()):
-        snapshot = chain.snapshot(index)
+    days = chain.days.drop_columns(list(_PLACE)).to_pylist()
+    for day, snapshot in zip(days, chain.snapshots(range(len(days))), strict=True):
         arrays = (snapshot.prototypes, snapshot.center, snapshot.spread, snapshot.cells)
         digest = hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
         found[str(day["date"])] = (repr(day), snapshot.date, snapshot.first_bar, digest)

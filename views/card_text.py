@@ -12,7 +12,7 @@ from kohmap.views.card import Card
 from kohmap.views.followed import Followed
 from kohmap.views.palette import REGIME_COLOURS
 from kohmap.views.tables import plain_table
-from kohmap.views.units import format_feature
+from kohmap.views.units import format_feature, percent
 
 _MARKS = dict(zip(REGIMES, ".+#", strict=True))
 _WIDEST_SPACED_MAP = 36
@@ -28,7 +28,7 @@ def heading(card: Card) -> str:
 
 
 def call_sentence(card: Card) -> str:
-    chances = ", ".join(f"{name} {chance:.0%}" for name, chance in card.probabilities.items())
+    chances = ", ".join(f"{name} {percent(chance)}" for name, chance in card.probabilities.items())
     return (
         f"The call for the next {card.horizon} trading days is {card.regime} ({chances}). "
         f"The market is in cell ({card.row}, {card.col})."
@@ -68,7 +68,7 @@ def render_lines(cards: Sequence[Card]) -> RenderableType:
             str(card.age_days),
             f"{card.row},{card.col}",
             card.regime,
-            *(f"{chance:.0%}" for chance in card.probabilities.values()),
+            *(percent(chance) for chance in card.probabilities.values()),
             card.trend or "",
         )
         for card in cards
@@ -104,7 +104,7 @@ def _facts(card: Card) -> list[tuple[str, str]]:
         ("Regime", f"{card.regime}, {days}"),
         (
             f"Next {card.horizon} days",
-            ", ".join(f"{n} {p:.0%}" for n, p in card.probabilities.items()),
+            ", ".join(f"{n} {percent(p)}" for n, p in card.probabilities.items()),
         ),
         (
             "Cuts",
@@ -115,9 +115,9 @@ def _facts(card: Card) -> list[tuple[str, str]]:
         ("After this cell", followed_sentence(card.after_this_cell)),
     ]
     if card.p_bull is not None:
-        facts.append(("Trend", f"{card.trend} (bull {card.p_bull:.0%})"))
+        facts.append(("Trend", f"{card.trend} (bull {percent(card.p_bull)})"))
     if card.label is not None:
-        chances = ", ".join(f"{n} {p:.0%}" for n, p in card.label_probabilities.items())
+        chances = ", ".join(f"{n} {percent(p)}" for n, p in card.label_probabilities.items())
         facts.append(("Your label", f"{card.label} ({chances})"))
     return facts
 

@@ -12,17 +12,12 @@ _DESTINATIONS = 5
 _FEW_EPISODES = 5
 _UNUSUAL = 0.25
 """How far from the median, as a share of the days, a feature marks a cell."""
-UNITS = "Volatility is per year; returns and distances are logarithmic, so −69% is a halving."
+UNITS = "Volatility is per year."
 AFTERMATH = ("Followed by", "Volatility", "Price")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def percent(chance: float) -> str:
-    """A probability, which is never rounded to a certainty."""
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def aftermath_cells(

@@ -1,8 +1,9 @@
 """A stored chain as it stood on some day: what every view starts from. Needs pyarrow only."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import groupby
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.maps import Snapshot, read_snapshot
+from kohmap.data.store.maps import Snapshot, read_snapshots
 from kohmap.data.store.records import Feature, State
 from kohmap.errors import InputError
 
@@ -50,8 +51,13 @@ class ChainView:
         return {name: self.days[name][index].as_py() for name in self.days.column_names}
 
     def snapshot(self, index: int = -1) -> Snapshot:
-        file, row = (self.days[name][index].as_py() for name in ("maps", "maps_row"))
-        return read_snapshot(self.archive, file, row)
+        return next(self.snapshots([index]))
+
+    def snapshots(self, indices: Iterable[int], prototypes: bool = True) -> Iterator[Snapshot]:
+        files, rows = self.days["maps"], self.days["maps_row"]
+        for file, group in groupby(indices, lambda index: files[index].as_py()):
+            wanted = [rows[index].as_py() for index in group]
+            yield from read_snapshots(self.archive, file, wanted, prototypes)
 
     def feature_values(self) -> NDArray[np.float64]:
         """Raw; a row per bar and a column per feature."""

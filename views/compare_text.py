@@ -1,11 +1,11 @@
 """A comparison in words and tables, for the terminal and the page."""
 
 from kohmap.features.settings import REGIMES
-from kohmap.views.cell_text import UNITS, counted, percent
+from kohmap.views.cell_text import UNITS, counted
 from kohmap.views.compare import Agreement, Comparison, Counts, Side
 from kohmap.views.compare_maps import FeatureMove, MapChange
 from kohmap.views.report.blocks import Panel, Table
-from kohmap.views.units import format_feature
+from kohmap.views.units import format_feature, percent
 
 _LISTED_FEATURES = 16
 _LISTED_SWITCHES = 30

@@ -1,5 +1,6 @@
 """What followed days: the regime of the volatility that came after them."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -48,5 +49,5 @@ def followed_by_cell(
     cells = snapshot.cells[: -chain.horizon].astype(np.int64)
     outcomes = to_numpy(chain.inputs["outcome"])[snapshot.bars][: len(cells)]
     slots = cells * len(REGIMES) + regime_of(outcomes, cuts)
-    size = len(snapshot.prototypes) * len(REGIMES)
+    size = math.prod(chain.shape) * len(REGIMES)
     return np.bincount(slots, minlength=size).reshape(-1, len(REGIMES))

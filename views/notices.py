@@ -3,6 +3,7 @@
 from datetime import date, datetime, timedelta, timezone
 
 from kohmap.data.exchange import SourceSettings
+from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.records import State
 from kohmap.views.chain import ChainView
 
@@ -13,8 +14,9 @@ def age_in_days(day: date) -> int:
     return (datetime.now(_MOSCOW).date() - day).days
 
 
-def stale_notice(last: date, after_days: int = SourceSettings.stale_after_days) -> str | None:
-    if (age := age_in_days(last)) <= after_days:
+def stale_notice(chain: ChainView, after_days: int = SourceSettings.stale_after_days) -> str | None:
+    last = chain.day()["date"]
+    if (age := age_in_days(last)) <= after_days or chain.symbol == SIMULATED:
         return None
     return f"The data is stale: it ends on {last}, {age:,} days ago."
 

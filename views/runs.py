@@ -1,5 +1,6 @@
 """What each run did."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -50,3 +51,13 @@ def list_runs(archive: Archive) -> list[Run]:
             )
         )
     return runs
+
+
+def render_runs(runs: Sequence[Run]) -> str:
+    """Plain text, because rich takes seconds to lay out the thousands of runs of a few years."""
+    rows = [("Symbol", "Run", "When (UTC)", "Kind", "Chain", "Stored")] + [
+        (r.symbol, str(r.run), r.created[:16].replace("T", " "), r.kind, r.chain or "", r.summary)
+        for r in runs
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

@@ -4,11 +4,10 @@ Few days change cell overnight, so a row lists only those that did. The first ro
 group lists them all, and one snapshot is read from one group.
 """
 
-from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from itertools import accumulate
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ class Snapshot:
 
 def encode_maps(snapshots: Sequence[Snapshot]) -> pa.Buffer:
     """The file for snapshots of consecutive days."""
-    from kohmap.data.store.draft import to_parquet
+    from kohmap.data.store.draft import to_parquet  # readers need not import the locks
 
     group = max(1, min(64, _GROUP_BYTES // snapshots[0].prototypes.nbytes))
     bars, cells = [], []
@@ -86,26 +85,34 @@ def encode_maps(snapshots: Sequence[Snapshot]) -> pa.Buffer:
     )
 
 
-def read_snapshot(archive: Archive, file: str, index: int) -> Snapshot:
+def read_snapshots(
+    archive: Archive, file: str, rows: Iterable[int], prototypes: bool = True
+) -> list[Snapshot]:
+    """Some rows of a file. Prototypes are nearly all of its bytes, so they can be left empty."""
     with archive.parquet(file) as parquet:
-        sizes = (
-            parquet.metadata.row_group(group).num_rows for group in range(parquet.num_row_groups)
-        )
-        starts = list(accumulate(sizes, initial=0))
-        group = bisect_right(starts, index) - 1
-        rows = parquet.read_row_group(group, use_threads=False)
-    index -= starts[group]
+        columns = [
+            name for name in parquet.schema_arrow.names if prototypes or name != "prototypes"
+        ]
+        size, snapshots = parquet.metadata.row_group(0).num_rows, []
+        for group, wanted in groupby(rows, lambda row: row // size):
+            table = parquet.read_row_group(group, columns, use_threads=False)
+            snapshots += [_decode(table, row % size) for row in wanted]
+    return snapshots
 
-    def values(name: str, row: int = index) -> NDArray[Any]:
-        return to_numpy(rows[name][row].values)
 
-    cells = np.empty(values("moved_bars")[-1] + 1, dtype=np.int16)
-    for row in range(index + 1):
-        cells[values("moved_bars", row)] = values("moved_cells", row)
-    center, first_bar = values("center"), rows["first_bar"][index].as_py()
-    prototypes = values("prototypes").reshape(-1, len(center))
-    day = rows["date"][index].as_py()
-    return Snapshot(day, prototypes, center, values("spread"), first_bar, cells[first_bar:])
+def _decode(group: pa.Table, row: int) -> Snapshot:
+    def moves(name: str) -> NDArray[Any]:
+        return np.concatenate([to_numpy(part.flatten()) for part in group[name][: row + 1].chunks])
+
+    bars = moves("moved_bars")
+    cells = np.empty(bars[-1] + 1, dtype=np.int16)
+    cells[bars] = moves("moved_cells")  # of one day's several moves, numpy keeps the last
+    center, spread = (to_numpy(group[name][row].values) for name in ("center", "spread"))
+    prototypes = np.empty(0, np.float32)
+    if "prototypes" in group.column_names:
+        prototypes = to_numpy(group["prototypes"][row].values)
+    day, first = (group[name][row].as_py() for name in ("date", "first_bar"))
+    return Snapshot(day, prototypes.reshape(-1, len(center)), center, spread, first, cells[first:])
 
 
 def _lists(arrays: Sequence[NDArray[Any]]) -> pa.ListArray:

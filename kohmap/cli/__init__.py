@@ -1,41 +1,29 @@
-"""The `kohmap` command: thin over the Python API."""
+"""The `kohmap` command: thin over the Python API.
+
+It is built on click alone. typer would add 0.12 s to each command, a third of `kohmap today`.
+"""
 
 import io
 import sys
-from typing import Annotated
 
-import typer
+import click
 
-from kohmap import __version__
 from kohmap.cli import looking, reading, upkeep, writing
 from kohmap.errors import KohmapError, explain
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for commands in (writing.commands, reading.commands, looking.commands, upkeep.commands):
-    app.add_typer(commands)
+from kohmap.version import VERSION
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"kohmap {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
-    ] = False,
-) -> None:
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(VERSION, message="kohmap %(version)s")
+def app() -> None:
     """Maps the state of the stock market and calls its regime, using nothing from the future.
 
     Start with `kohmap demo`, then `kohmap run FILE` on your own history.
     """
+
+
+for part in (writing, reading, looking, upkeep):
+    app.commands.update(part.commands.commands)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,57 +1,75 @@
-"""Options that several commands share."""
+"""Options that several commands share. Their names are those of the Python API's parameters."""
 
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
-from typer import Argument, Option
+import click
 
-Store = Annotated[
-    Path | None,
-    Option(metavar="DIR", help="The store. [default: $KOHMAP_STORE, else ./kohmap-store]"),
-]
-Symbol = Annotated[
-    str | None,
-    Option(
-        metavar="NAME",
-        help="The series. [default: the file's ticker, else the store's only symbol, else IMOEX]",
-    ),
-]
-Config = Annotated[
-    str | None,
-    Option(
-        metavar="FILE|PRESET",
-        help="A TOML settings file, or a preset: default, short, textbook. It names the chain.",
-    ),
-]
-AsOf = Annotated[
-    str | None, Option(metavar="DATE", help="Stop at the latest day on or before this YYYY-MM-DD.")
-]
-Start = Annotated[str | None, Option("--from", metavar="DATE", help="The first day, YYYY-MM-DD.")]
-End = Annotated[str | None, Option("--to", metavar="DATE", help="The last day, YYYY-MM-DD.")]
-Run = Annotated[
-    int | None, Option(metavar="ID", help="Read the store as it stood after this run; see `runs`.")
-]
-Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Direct = Annotated[
-    bool, Option("--direct", help="Do the same work without Prefect, which starts much sooner.")
-]
-NoReport = Annotated[bool, Option("--no-report", help="Do not refresh the HTML report.")]
+import kohmap
+from kohmap.errors import InputError
 
-Files = Annotated[
-    list[Path] | None,
-    Argument(
-        metavar="[FILE...]", help="Files or folders of bars: CSV, Parquet, JSON or workbooks."
-    ),
-]
-DateFormat = Annotated[
-    str | None, Option(metavar="FORMAT", help="For dates that are ambiguous, such as %d/%m/%y.")
-]
-Columns = Annotated[
-    str | None,
-    Option(metavar="LIST", help="For columns that are not recognised, such as date=Day,close=Px."),
-]
-Replace = Annotated[
-    bool,
-    Option("--replace", help="Take these bars even if they differ much from the stored ones."),
-]
-Append = Annotated[bool, Option("--append", help="Take only the dates that the store lacks.")]
+Command = Callable[..., None]
+
+
+def _option(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    return click.option(*names, **settings)
+
+
+store = _option(
+    "--store", metavar="DIR", help="The store. [default: $KOHMAP_STORE, else ./kohmap-store]"
+)
+symbol = _option(
+    "--symbol",
+    metavar="NAME",
+    help="The series. [default: the file's ticker, else the store's only symbol, else IMOEX]",
+)
+config = _option(
+    "--config",
+    metavar="FILE|PRESET",
+    help="A TOML settings file, or a preset: default, short, textbook. It names the chain.",
+)
+as_of = _option("--as-of", metavar="DATE", help="The latest day on or before this YYYY-MM-DD.")
+start = _option("--from", "start", metavar="DATE", help="The first day, YYYY-MM-DD.")
+end = _option("--to", "end", metavar="DATE", help="The last day, YYYY-MM-DD.")
+as_json = _option("--json", "as_json", is_flag=True, help="Print JSON.")
+direct = _option("--direct", is_flag=True, help="Do the same without Prefect, and start sooner.")
+report = _option("--report/--no-report", default=True, help="Whether to refresh the HTML report.")
+date_format = _option(
+    "--date-format", metavar="FORMAT", help="For dates that are ambiguous, such as %d/%m/%y."
+)
+
+
+def place(command: Command) -> Command:
+    """Adds the options that every command takes."""
+    return store(symbol(config(command)))
+
+
+def market(command: Command) -> Command:
+    """Gives the command, as its first argument, the `Market` that its options choose."""
+
+    @place
+    @_option("--run", type=int, metavar="ID", help="Read the store as it stood after this run.")
+    @wraps(command)
+    def opened(**options: Any) -> None:
+        choice = {name: options.pop(name) for name in ("store", "symbol", "config", "run")}
+        command(kohmap.open(**choice), **options)
+
+    return opened
+
+
+def files(command: Command) -> Command:
+    """Adds files of bars, as `data`, and the options for reading and merging them."""
+
+    @click.argument("data", nargs=-1, metavar="[FILE]...")
+    @date_format
+    @_option("--columns", metavar="LIST", help="If not recognised, such as date=Day,close=Px.")
+    @_option("--replace", is_flag=True, help="Take bars that differ much from the stored ones.")
+    @_option("--append", is_flag=True, help="Take only the dates that the store lacks.")
+    @wraps(command)
+    def merging(replace: bool, append: bool, **options: Any) -> None:
+        if replace and append:
+            raise InputError("--replace and --append exclude each other. Choose one.")
+        command(mode="replace" if replace else "append" if append else "merge", **options)
+
+    return merging

@@ -1,173 +1,101 @@
 """The commands that add to the store."""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any
 
-import typer
+import click
 
 import kohmap
 from kohmap.cli import options as o
 from kohmap.cli.output import show_cards
 from kohmap.errors import InputError
 
-commands = typer.Typer()
+commands = click.Group()
 
 
 @commands.command()
-def demo(
-    store: Annotated[Path, typer.Option(metavar="DIR", help="The store.")] = Path("kohmap-demo"),
-    symbol: Annotated[str | None, typer.Option(hidden=True)] = None,
-    config: o.Config = None,
-    direct: Annotated[
-        bool, typer.Option("--direct/--prefect", help="Whether to run as a Prefect flow.")
-    ] = True,
-) -> None:
+@click.option("--store", metavar="DIR", default="kohmap-demo", show_default=True, help="The store.")
+@click.option("--symbol", metavar="NAME", default="SIMULATED", help="Always SIMULATED.")
+@o.config
+@click.option("--direct/--prefect", default=True, help="Whether to run as a Prefect flow.")
+def demo(store: str, symbol: str, config: str | None, direct: bool) -> None:
     """Do the whole job on a simulated market, with no network."""
-    if symbol is not None and symbol.upper() != "SIMULATED":
-        raise InputError("The demo's market is always named SIMULATED. Leave out --symbol.")
+    if symbol.upper() != "SIMULATED":
+        raise InputError("The demo's market is named SIMULATED, to say so. Leave out --symbol.")
     with _working():
-        outcome = kohmap.demo(store=store, config=config, direct=direct)
-    show_cards(outcome.cards)
-    print(f"\nNext: open the report, or try `kohmap evaluate --store {store}`.", file=sys.stderr)
+        show_cards(kohmap.demo(store=store, config=config, direct=direct).cards)
+    hint = f"kohmap evaluate --store {shlex.quote(store)}"
+    print(f"\nNext: open the report in a browser, or try `{hint}`.", file=sys.stderr)
 
 
 @commands.command()
-def ingest(
-    files: o.Files = None,
-    store: o.Store = None,
-    symbol: o.Symbol = None,
-    config: o.Config = None,
-    date_format: o.DateFormat = None,
-    columns: o.Columns = None,
-    replace: o.Replace = False,
-    append: o.Append = False,
-) -> None:
-    """Store the bars of files, and say what was understood."""
-    mode = _mode(replace, append)
-    for summary in kohmap.ingest(
-        files,
-        store=store,
-        symbol=symbol,
-        config=config,
-        date_format=date_format,
-        columns=columns,
-        mode=mode,
-    ):
+@o.place
+@o.files
+def ingest(**options: Any) -> None:
+    """Store the bars of files, and say what was understood.
+
+    FILE is CSV, Parquet, JSON, a workbook or a folder of them, as the vendor gave it.
+    """
+    for summary in kohmap.ingest(**options):
         print(summary)
 
 
 @commands.command()
-def run(
-    files: o.Files = None,
-    store: o.Store = None,
-    symbol: o.Symbol = None,
-    config: o.Config = None,
-    as_of: o.AsOf = None,
-    direct: o.Direct = False,
-    no_report: o.NoReport = False,
-    as_json: o.Json = False,
-    date_format: o.DateFormat = None,
-    columns: o.Columns = None,
-    replace: o.Replace = False,
-    append: o.Append = False,
-) -> None:
+@o.place
+@o.as_of
+@o.direct
+@o.report
+@o.as_json
+@o.files
+def run(as_json: bool, **options: Any) -> None:
     """Retrain up to the last bar and show today's card.
 
-    With no file, bars come from the source in the settings, by default the Moscow Exchange.
+    With no FILE, bars come from the source in the settings, by default the Moscow Exchange.
     """
     with _working(as_json):
-        outcome = kohmap.run(
-            files,
-            store=store,
-            symbol=symbol,
-            config=config,
-            as_of=as_of,
-            report=not no_report,
-            direct=direct,
-            date_format=date_format,
-            columns=columns,
-            mode=_mode(replace, append),
-        )
-    show_cards(outcome.cards, as_json)
+        show_cards(kohmap.run(**options).cards, as_json)
 
 
 @commands.command()
-def backfill(
-    files: o.Files = None,
-    store: o.Store = None,
-    symbol: o.Symbol = None,
-    config: o.Config = None,
-    start: o.Start = None,
-    end: o.End = None,
-    direct: o.Direct = False,
-    rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Supersede the chain and compute it again.")
-    ] = False,
-    date_format: o.DateFormat = None,
-    columns: o.Columns = None,
-    replace: o.Replace = False,
-    append: o.Append = False,
-) -> None:
+@o.place
+@o.start
+@o.end
+@o.direct
+@click.option("--rebuild", is_flag=True, help="Supersede the chain and compute it again.")
+@o.files
+def backfill(**options: Any) -> None:
     """Compute the missing or outdated snapshots of past days.
 
     Each is exactly what a daily run on that day would have stored. A stopped backfill resumes.
     """
     with _working():
-        kohmap.backfill(
-            files,
-            store=store,
-            symbol=symbol,
-            config=config,
-            start=start,
-            end=end,
-            rebuild=rebuild,
-            direct=direct,
-            date_format=date_format,
-            columns=columns,
-            mode=_mode(replace, append),
-        )
+        kohmap.backfill(**options)
 
 
 @commands.command()
-def serve(
-    store: o.Store = None,
-    symbol: o.Symbol = None,
-    config: o.Config = None,
-    cron: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="TEXT",
-            help="When to run, in Moscow time; may be repeated. [default: 19:30 and 07:30 daily]",
-        ),
-    ] = None,
-    port: Annotated[
-        int | None,
-        typer.Option(min=0, max=65535, help="For the server it starts. [default: 4200 if free]"),
-    ] = None,
-    no_report: o.NoReport = False,
-) -> None:
+@o.place
+@click.option(
+    "--cron",
+    multiple=True,
+    help="When to run, in Moscow time; may be repeated. [default: 19:30 and 07:30 daily]",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="PORT",
+    help="For the server that it starts. [default: 4200, if free]",
+)
+@o.report
+def serve(**options: Any) -> None:
     """Catch up, then retrain every day until stopped.
 
     Uses the Prefect server in $PREFECT_API_URL, or starts one on 127.0.0.1.
     """
     with _working():
-        kohmap.serve(
-            store=store,
-            symbol=symbol,
-            config=config,
-            cron=cron or (),
-            port=port,
-            report=not no_report,
-        )
-
-
-def _mode(replace: bool, append: bool) -> Literal["merge", "replace", "append"]:
-    if replace and append:
-        raise InputError("--replace and --append exclude each other. Choose one.")
-    return "replace" if replace else "append" if append else "merge"
+        kohmap.serve(**options)
 
 
 @contextmanager

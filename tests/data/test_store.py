@@ -12,7 +12,7 @@ import kohmap
 from kohmap.data.store.archive import Store
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import drafting, shared_rows
-from kohmap.data.store.maps import Snapshot, encode_maps, read_snapshot
+from kohmap.data.store.maps import Snapshot, encode_maps, read_snapshots
 from kohmap.data.store.records import EMPTY, Action, State
 from kohmap.errors import InputError, StoreError
 
@@ -61,8 +61,8 @@ def test_snapshots_come_back_exactly(tmp_path, window):
     with drafting(archive) as draft:
         file = draft.add_file("maps.parquet", encode_maps(written))
         draft.publish(Action("backfill", ""), EMPTY)
-    for index, snapshot in enumerate(written):
-        np.testing.assert_equal(vars(read_snapshot(archive, file, index)), vars(snapshot))
+    for read, snapshot in zip(read_snapshots(archive, file, range(150)), written, strict=True):
+        np.testing.assert_equal(vars(read), vars(snapshot))
 
 
 @given(st.lists(st.lists(st.none() | st.floats()), max_size=3), st.integers(0, 20))

@@ -17,7 +17,6 @@ from kohmap.views.report.charts import extremes
 from kohmap.views.report.page import report_panels
 from kohmap.views.report.panel_risk import worst_falls
 from kohmap.views.report.panel_snapshots import choose_snapshots
-from kohmap.views.report.past_cells import bare_snapshots
 from tests.stores import day
 
 BARS = simulate_market(900, seed=3).bars
@@ -117,7 +116,7 @@ def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_wind
     for step in (1, 7, 100):
         chosen = range(0, len(chain.days), step)
         for bare, whole in zip(
-            bare_snapshots(chain, chosen), map(chain.snapshot, chosen), strict=True
+            chain.snapshots(chosen, prototypes=False), map(chain.snapshot, chosen), strict=True
         ):
             assert (bare.date, bare.first_bar) == (whole.date, whole.first_bar)
             assert np.array_equal(bare.cells, whole.cells)
@@ -156,7 +155,7 @@ def test_the_atlas_has_each_feature_in_its_units_and_leaves_empty_cells_blank(ma
     figures, cells = market.figures(), market.cells()
     assert {f"feature_{f.name}" for f in market.chain().features} <= figures.keys()
     for name, expected in {
-        "feature_return_0": 100 * cells.return_0,
+        "feature_return_0": 100 * np.expm1(cells.return_0),
         "feature_volatility_20": 100 * np.exp(cells.volatility_20),
         "hits": cells.days.where(cells.days > 0),
         "u_matrix": cells.u_matrix,

@@ -9,11 +9,12 @@ from kohmap.features.settings import REGIMES
 from kohmap.views.card import TRAIL_DAYS, Card
 from kohmap.views.card_text import followed_sentence
 from kohmap.views.cell import WEEK, Cells
-from kohmap.views.cell_text import cell_summary, cell_tables, percent
+from kohmap.views.cell_text import cell_summary, cell_tables
 from kohmap.views.palette import ACCENT, FAINT
 from kohmap.views.report import charts, maps
 from kohmap.views.report.blocks import Figure, Panel
 from kohmap.views.report.subject import Subject
+from kohmap.views.units import percent
 
 ORDER = 0
 _PROFILE_ROWS = 20_000

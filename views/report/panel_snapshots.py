@@ -11,13 +11,12 @@ from kohmap.data.store.maps import Snapshot
 from kohmap.features.settings import REGIMES
 from kohmap.views.card import TRAIL_DAYS
 from kohmap.views.cell import EMPTY, UNMATURED, zones_of
-from kohmap.views.cell_text import percent
 from kohmap.views.chain import ChainView
 from kohmap.views.followed import cuts_of, followed_by_cell
 from kohmap.views.report import charts, maps
 from kohmap.views.report.blocks import Panel
-from kohmap.views.report.past_cells import bare_snapshots
 from kohmap.views.report.subject import Subject
+from kohmap.views.units import percent
 
 ORDER = 40
 _DAILY = 20
@@ -34,7 +33,7 @@ def build(subject: Subject) -> Panel:
         lead = "Only this snapshot is stored so far. A backfill adds the earlier ones."
         return Panel("snapshots", "Past maps", lead)
     cuts = cuts_of(chain)
-    snapshots = zip(chosen, bare_snapshots(chain, chosen), strict=True)
+    snapshots = zip(chosen, chain.snapshots(chosen, prototypes=False), strict=True)
     frames = [_frame(chain, index, snapshot, cuts[index]) for index, snapshot in snapshots]
     past = maps.map_figure(
         "past_map",
