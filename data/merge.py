@@ -109,10 +109,11 @@ def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared:
         what, sizes, days = "closes", distance[closes_differ, _CLOSE], dates[closes_differ]
     else:
         what, sizes, days = "opens, highs or lows", np.nanmax(distance[:, :_CLOSE], axis=1), dates
+    worst = days[int(sizes.argmax())]
     raise InputError(
         f"The new bars would revise {len(dates):,} of the {shared:,} stored bars that they "
         f"overlap: {len(sizes):,} {what} differ, by {100 * np.median(sizes):.3g}% at the median "
-        f"and up to {100 * sizes.max():.3g}% (on {days[sizes.argmax()]:%Y-%m-%d}). They seem to "
+        f"and up to {100 * sizes.max():.3g}% (on {worst:%Y-%m-%d}). They seem to "
         "come from another vendor or instrument, so nothing was stored. Choose --append to take "
         "only the new dates, --replace to prefer the new prices (the old bars stay readable), or "
         "another --symbol."

@@ -44,6 +44,9 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> pd.DataFrame:
             f"{rows.place(int(swapped.argmax()))}: the high is below the low, as in most rows, so "
             "the columns are not what the header says. Name them with --columns."
         )
+    filled = (bars.index.to_series().dt.day_of_week > 4) & (bars["close"].diff() == 0)
+    if filled.sum() > max(5, len(bars) / 5):
+        remarks.note(f"{filled.sum():,} weekend bars repeat the close before: were they filled in?")
     return bars
 
 

@@ -22,12 +22,19 @@ _MONTHS = (
 )
 _MONTH = re.compile("(?<![^\\W\\d])(?:" + "|".join(f"({month})" for month in _MONTHS) + ")")
 _THREE_NUMBERS = (
-    r"^(?:\pL{2,11}\.?,? )?(?P<a>\d{1,4})[-./ 年]+(?P<b>\d\d?)[-./ 月]+(?P<c>\d{1,4})[ \pL.]*$"
+    r"^(?:\pL{2,11}\.?,? )?"  # a weekday
+    r"(?P<a>\d{1,4})[-./ 年]+(?P<b>\d\d?)[-./ 月]+(?P<c>\d{1,4})[ \pL.]*$"
 )
 _DATE = re.compile(
-    r"(\w{2,11}\.?,? )?\d{1,4}([-./]|\. |年)\d\d?([-./]|\. |月)\d{1,4}(?!\d)([ Tt_,]+\d.*|[ \w.]{0,6})"
-    r"|\d{5,8}([.,]0+)?([ Tt]\d[\d:]+)?|[2-5]\d{4}[.,]\d+|\d{9,10}(\.\d+)?|\d{12,14}|\d{16}|\d{19}"
-    r"|(19|20)([ ,.]\d{3}){2}|[12][.,]\d+[eE]\+?(07|09|12)"
+    r"""
+    (\w{2,11}\.?,?\ )? \d{1,4} ([-./年]|\.\ ) \d\d? ([-./月]|\.\ ) \d{1,4} (?!\d)
+        ([ Tt_,]+\d.* | [ \w.]{0,6})                # three numbers, then a time or a word
+    | \d{5,8} ([.,]0+)? ([ Tt]\d[\d:]+)?            # no separators, or a serial day
+    | [2-5]\d{4} [.,]\d+                            # a serial day with its time
+    | \d{9,10} (\.\d+)? | \d{12,14} | \d{16} | \d{19}   # Unix time, or YYYYMMDDHHMMSS
+    | (19|20) ([ ,.]\d{3}){2} | [12][.,]\d+[eE]\+?(07|09|12)   # as a spreadsheet shows those
+    """,
+    re.VERBOSE,
 )
 _SPELLED_FORMAT = {"YYYY": "%Y", "YY": "%y", "MMM": "%b", "MM": "%m", "DD": "%d", "HH": "%H"}
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
@@ -35,7 +42,7 @@ _EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
 _DECISIVE = 4.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class AmbiguousDatesError(Exception):
     position: int
     readings: tuple[str, str]

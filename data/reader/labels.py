@@ -48,7 +48,7 @@ def read_labels(path: Path, date_format: str | None = None) -> pd.DataFrame:
 
     days = parse_stamps(text, None, place, date_format, trading_days=False).astype("datetime64[D]")
     needed = tidy(text).is_valid().to_numpy() | (np.arange(len(text)) < count)
-    for row in np.flatnonzero(np.isnat(days) & needed & np.tile(labelled, len(dated))):
+    for row in np.flatnonzero(np.isnat(days) & needed & np.tile(labelled, len(dated))).tolist():
         raise InputError(
             f"{place(row)}: {text[row].as_py() or ''!r} is not a date. Write it as YYYY-MM-DD."
         )
@@ -64,7 +64,8 @@ def _find_roles(table: Table) -> dict[str, int]:
     dates = [
         i for i in columns if 2 * sum(map(looks_like_date, table.values(i))) >= len(table.values(i))
     ]
-    roles = {"known": i for i in find_columns(table.names, "known")[:1]}
+    known = find_columns(table.names, "known")
+    roles = {"known": known[0]} if known else {}
     named = [i for i in find_columns(table.names, "date") if i in dates]
     others = [
         i for i in [*named, *dates, *find_columns(table.names, "date")] if i not in roles.values()

@@ -15,11 +15,13 @@ from kohmap.data.reader.numbers import find_decimal_mark, looks_like_number, par
 from kohmap.data.reader.reading import ReadOptions, list_some
 from kohmap.data.reader.stamps import looks_like_clock
 from kohmap.data.reader.tables import Table
-from kohmap.data.reader.tickers import canonical, is_code
+from kohmap.data.reader.tickers import canonical
 from kohmap.errors import InputError
 
 PRICES = COLUMNS[:4]
 _ROLES = ("date", "time", *COLUMNS, "ticker", "board")
+# The second is the order of the exchange's candles and of T-Invest's archives.
+_ORDERS = (COLUMNS, ("open", "close", "high", "low", "volume"))
 _ADVICE = "Name the columns with --columns, such as date=Day,close=Price or date=1,close=5."
 _MONTH_ONLY = re.compile(r"\d{4}\D{1,2}\d\d?\D?|\d\d?[./-]\d{4}|[^\W\d]{3,9}\W{1,2}\d\d(\d\d)?")
 
@@ -45,16 +47,19 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     roles = find_date_columns(table, names, told.get("date")) | told
     names = ["" if i in roles.values() else name for i, name in enumerate(names)]
     named = {role: find_columns(names, role) for role in (*_ROLES[2:], "session", "period")}
-    named["ticker"] = [i for i in named["ticker"] if _holds(table, i, _is_word)]
+    named["ticker"] = [i for i in named["ticker"] if _holds_tickers(table, i, roles["date"])]
     roles = {role: found[0] for role, found in named.items() if found} | roles
     spare = () if "volume" in told else tuple(named["volume"][1:])
     if "close" in told:
         return Layout(roles, spare)
 
-    if wide := _pick_instrument(table, names, options.symbol, "close" in roles):
+    asked = canonical(options.symbol or "")
+    if wide := _pick_instrument(table, names, asked, "close" in roles):
         ticker, own = wide
         shared = {role: i for role, i in roles.items() if role not in COLUMNS}
-        return Layout(shared | own | told, ticker=ticker)
+        # In candle_close, unlike SBER_close, the other word is no ticker.
+        is_ticker = "ticker" not in roles and f"{ticker.lower()}_" not in table.names[own["close"]]
+        return Layout(shared | own | told, ticker=ticker if is_ticker or ticker == asked else None)
     if "close" in roles:
         _refuse_twin_closes(table, named["close"])
         return Layout(roles, spare)
@@ -68,7 +73,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         raise _no_close(table)
     roles = {role: i for role, i in roles.items() if i != free[0]} | {"close": free[0]}
     name = table.names[free[0]]
-    is_ticker = len(name) > 2 and name.isupper() and is_code(canonical(name)) and not values
+    is_ticker = not values and re.fullmatch(r"\^?[A-Z]{3,}\d?(\.ME)?", name) is not None
     return Layout(roles, ticker=name if is_ticker else None, guessed=True)
 
 
@@ -84,7 +89,7 @@ def find_date_columns(table: Table, names: list[str], date: int | None = None) -
             date = next(iter(finer), date)
     if date is None:
         date = _find_unnamed_date(table, names)
-    return {"date": date} | {"time": i for i in times[::-1] if i != date}
+    return dict(zip(("date", "time"), [date, *(i for i in times if i != date)], strict=False))
 
 
 def _find_unnamed_date(table: Table, names: list[str]) -> int:
@@ -133,6 +138,12 @@ def _is_word(cell: str) -> bool:
     return not looks_like_number(cell)
 
 
+def _holds_tickers(table: Table, column: int, date: int) -> bool:
+    # With a new date and a new value in every row, it is the rows that have these names.
+    identifies_rows = _count(table, column) == _count(table, date) == len(table.sample) > 2
+    return _holds(table, column, _is_word) and not identifies_rows
+
+
 def _has_clock(cell: str) -> bool:
     return ":" in cell
 
@@ -159,7 +170,7 @@ def _numeric_columns(table: Table, roles: Roles) -> list[int]:
 
 
 def _pick_instrument(
-    table: Table, names: list[str], symbol: str | None, has_close: bool
+    table: Table, names: list[str], asked: str, has_close: bool
 ) -> tuple[str, Roles] | None:
     """One instrument's columns, where the header sets instruments side by side."""
     instruments: dict[str, Roles] = {}
@@ -172,11 +183,11 @@ def _pick_instrument(
         for i, name in enumerate(names):
             if qualified := split_qualified(name):
                 instruments.setdefault(canonical(qualified[0]), {})[qualified[1]] = i
-            elif symbol and name and canonical(name) == canonical(symbol):
-                instruments[canonical(name)] = {"close": i}
+            elif canonical(name) == asked:
+                instruments[asked] = {"close": i}
     instruments = {code: own for code, own in instruments.items() if code and "close" in own}
-    if symbol and canonical(symbol) in instruments:
-        return canonical(symbol), instruments[canonical(symbol)]
+    if asked in instruments:
+        return asked, instruments[asked]
     # A lone prev_close or log_close names no instrument.
     whole = {code: own for code, own in instruments.items() if tickers or len(own) > 2}
     if len(whole) > 1:
@@ -199,7 +210,7 @@ def _refuse_twin_closes(table: Table, closes: list[int]) -> None:
 
 
 def _guess_by_position(table: Table, roles: Roles) -> Roles:
-    """Without a header: [ticker, [period,]] date, [time,] then a close or open, high, low, close."""
+    """Without a header: [ticker, [period,]] date, [time,] then a close or four prices."""
     roles, date = dict(roles), roles["date"]
     if date + 2 < len(table.names) and _is_time_column(table, date + 1):
         roles.setdefault("time", date + 1)
@@ -211,8 +222,10 @@ def _guess_by_position(table: Table, roles: Roles) -> Roles:
         roles["ticker"] = words[0]
     if date == 2 and words[:1] == [0]:
         roles["period"] = 1
-    if len(after) >= 4 and _are_bars(table, after[:4]):
-        return roles | dict(zip(COLUMNS, after, strict=False))
+    for order in _ORDERS if len(after) >= 4 else ():
+        found = dict(zip(order, after, strict=False))
+        if _are_bars(table, [found[role] for role in PRICES]):
+            return roles | found
     counts = all(_holds(table, i, str.isdecimal) for i in after[1:])
     if (
         len(after) in (2, 3)

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohmap.data.bars import COLUMNS
+from kohmap.data.reader.boards import choose_boards
 from kohmap.data.reader.cells import as_text, encode, tidy
 from kohmap.data.reader.layout import PRICES, Layout, refuse_dates
 from kohmap.data.reader.numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
@@ -40,7 +41,7 @@ class Rows:
         return len(self.stamps)
 
     def place(self, row: int) -> str:
-        return self.tables[self.origins[row]].place(self.lines[row])
+        return self.tables[int(self.origins[row])].place(self.lines[row])
 
     def take(self, which: Mask | NDArray[np.intp] | slice) -> "Rows":
         if isinstance(which, np.ndarray) and which.dtype == bool and which.all():
@@ -58,26 +59,37 @@ class DatedTable:
     """A table whose rows have dates and tickers. Prices are read for one instrument at a time."""
 
     def __init__(self, table: Table, layout: Layout, date_format: str | None) -> None:
-        self.table, self.layout = table, layout
-        roles = layout.roles
-        numbers = {i for role, i in roles.items() if role in COLUMNS} | {*layout.spare_volumes}
+        self.table, self.layout, self._date_format = table, layout, date_format
+
+    # Nothing is loaded until it is needed: most files of a shared folder are other instruments'.
+    @cached_property
+    def _cells(self) -> Cells:
+        roles = self.layout.roles
+        numbers = {i for role, i in roles.items() if role in COLUMNS} | {*self.layout.spare_volumes}
         texts = {i for role, i in roles.items() if role not in (*COLUMNS, "period")}
-        self._cells = table.load(texts, numbers - texts)
-        if len(self._cells.lines) == 0:
-            raise InputError(f"{table.source}: there are no rows of data. Export the file again.")
-        clock_names = " ".join(
-            table.names[roles[role]] for role in ("date", "time") if role in roles
-        )
-        self._stamps = parse_stamps(
+        cells = self.table.load(texts, numbers - texts)
+        if len(cells.lines) == 0:
+            raise InputError(f"{self.table.source}: there are no rows of data. Export it again.")
+        return cells
+
+    @cached_property
+    def _stamps(self) -> Stamps:
+        roles = self.layout.roles
+        names = " ".join(self.table.names[roles[role]] for role in {"date", "time"} & {*roles})
+        stamps = parse_stamps(
             self._column("date"),
             self._column("time") if "time" in roles else None,
             self._place,
-            date_format,
-            utc=re.search(r"(utc|gmt)(?! ?\+)", clock_names, re.IGNORECASE) is not None,
+            self._date_format,
+            utc=re.search(r"(utc|gmt)(?! ?\+)", names, re.IGNORECASE) is not None,
         )
-        self._dated = ~np.isnat(self._stamps)
-        if not self._dated.any():
-            raise refuse_dates(table, roles["date"])
+        if np.isnat(stamps).all():
+            raise refuse_dates(self.table, roles["date"])
+        return stamps
+
+    @cached_property
+    def _dated(self) -> Mask:
+        return ~np.isnat(self._stamps)
 
     @cached_property
     def tickers(self) -> list[str]:
@@ -87,8 +99,10 @@ class DatedTable:
         if "ticker" not in self.layout.roles:
             return []
         names, codes = self._ticker_column
-        used = np.flatnonzero(np.bincount(codes if self._dated.all() else codes[self._dated]))
-        return sorted({str(names[code]) for code in used} - {""})
+        # Footers and repeated headers put words in this column too, but have no date.
+        if len(set(names) - {""}) > 1:
+            names = names[np.flatnonzero(np.bincount(codes[self._dated]))]
+        return sorted(set(names.tolist()) - {""})
 
     @cached_property
     def _ticker_column(self) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
@@ -101,6 +115,7 @@ class DatedTable:
         if len(self.tickers) > 1:
             names, codes = self._ticker_column
             own = (names == ticker)[codes]
+            remarks.note(f"{ticker} picked from {len(self.tickers):,} tickers")
         self._drop_undated(own, remarks)
         chosen = own & self._dated
         self._drop_ragged(chosen, remarks)
@@ -235,26 +250,15 @@ class DatedTable:
         if "board" not in self.layout.roles or "volume" not in found.values:
             return main
         names, codes = self._read_words("board")
-        boards, positions = np.unique(names, return_inverse=True)
-        codes = positions[codes[chosen]]
-        turnover = np.nan_to_num(found.values["volume"]) * (main & priced)
-        totals = np.bincount(codes, turnover)
-        if len(np.unique(codes)) == 1 or not totals.any():
+        if len(set(names) - {""}) < 2:
             return main
-        # A share that moved to another board keeps its earlier history, but a board for odd
-        # lots never stands in for the main one.
-        daily = totals / np.maximum(np.bincount(codes, priced), 1)
-        covered, taken, used = ~main, np.zeros_like(main), []
-        for board in np.argsort(-totals):
-            rows = (codes == board) & ~covered
-            if (rows & priced).any() and daily[board] >= 1e-3 * daily[totals.argmax()]:
-                span = found.stamps[rows & priced]
-                taken |= rows & (priced | (not used))
-                covered = covered | ((found.stamps >= span.min()) & (found.stamps <= span.max()))
-                used.append(str(boards[board]))
-        others = f", and {', '.join(used[1:])} outside its span" if used[1:] else ""
-        remarks.note(f"board {used[0]} taken, which has the most turnover{others}")
-        return taken
+        turnover = np.nan_to_num(found.values["volume"])
+        rows = main & priced
+        main[rows] = choose_boards(
+            names[codes[chosen][rows]], found.stamps[rows], turnover[rows], remarks
+        )
+        # A day without trades on another board is nothing that the series lacks.
+        return main & (priced | ~np.isin(found.stamps, found.stamps[main & priced]))
 
 
 def _mostly_filled(table: Table, column: int) -> bool:

@@ -73,7 +73,9 @@ def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
                 # In IMOEX/2024.csv it is the folder that names the instrument.
                 if not title_words(file.stem):
                     tables = [replace(t, title=f"{path.name}/{t.title}") for t in tables]
-                found.tables += _date_tables(tables, str(file), options)
+                dated = _date_tables(tables, str(file), options)
+                _list_instruments(dated)  # which may fail, and only this file should
+                found.tables += dated
             except InputError as error:
                 found.failures[file] = error
     if not found.tables:
@@ -140,7 +142,7 @@ def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
 
 def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Reading:
     tables, remarks = _choose_tables(found, options), Remarks()
-    _report_failures(found, tables, options.symbol, remarks)
+    _report_failures(found, tables, options.symbol if alone else None, remarks)
     left_out = [dated.table.source for dated in found.tables if dated not in tables]
     if left_out and alone and not options.must_match:
         remarks.note(f"not taken as {options.symbol}: {list_some(left_out, 3)}")
@@ -172,7 +174,10 @@ def _report_failures(
     own |= {*_list_instruments(tables), canonical(symbol or "")}
     for file, error in found.failures.items():
         words = {word.upper() for word in title_words(file.stem)}
-        if not words or words & own:
+        is_document = file.suffix.lower() in (".json", ".txt", ".xml")
+        is_other = title_ticker(file.stem) or len(tables) < len(found.tables)
+        apart = (symbol and is_other) or (is_document and not title_ticker(file.stem))
+        if not words or words & own or not apart:
             raise error
         remarks.note(f"skipped {str(error).split('. ')[0][:200]}")
 

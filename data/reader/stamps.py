@@ -111,9 +111,9 @@ def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
 
 
 def _split_clock(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
-    if pa.types.is_dictionary(column.type) or not pa.types.is_string(column.type):
-        if not matches(encode(column)[0], r":|\d[ Tt]\d{6}").any():
-            return column, None
+    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
+    if not is_text and not matches(encode(column)[0], r":|\d[ Tt]\d{6}").any():
+        return column, None
     text = as_text(column)
     first = re.match(_DAY_AND_CLOCK, text[0].as_py() or "")
     if first and first["clock"] and first[0].isascii():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kohmap.data.reader.cells import as_text
 from kohmap.data.reader.dates import looks_like_date
-from kohmap.data.reader.names import is_known, split_qualified
+from kohmap.data.reader.names import find_columns, is_known, split_qualified
 
 SAMPLE_ROWS = 200
 
@@ -104,6 +104,10 @@ def find_head(grid: Grid) -> Head:
         near = grid[max(header - 1, 0) : header] + grid[start : start + 1]
     rows = [grid[i] for i in dated if i >= start] or [row for row in grid[start:] if any(row)]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else len(names)
+    # R leaves the column of row names out of the header.
+    if width == len(names) + 1 and names and is_known(names[0]):
+        shifted = bool(find_columns(names[:1], "date")) != looks_like_date(rows[0][0])
+        names = [""] * shifted + names
     # Values beyond the header's end, as unquoted decimal commas make them, belong to no column.
     if header is not None and any(any(row[len(names) :]) for row in rows):
         width = min(width, len(names))

@@ -117,6 +117,8 @@ class _Splitter:
 
     def _text_type(self, column: int) -> pa.DataType:
         cells = [row[column] for row in self.head.sample]
+        if cells and all(cell.isdecimal() and len(cell) > 9 for cell in cells):
+            return pa.int64()
         repeats = max(map(len, cells), default=0) < 10 or len(set(cells)) < len(cells) / 2
         return pa.dictionary(pa.int32(), pa.string()) if repeats else pa.string()
 

@@ -77,8 +77,9 @@ def test_a_nameless_file_matches_no_symbol(folder):
 def test_a_broken_file_stops_only_its_own_instrument(folder):
     paths = folder({"AAA.csv": ONE, "BBB.csv": OTHER, "BBB_2.csv": "<html>"})
     assert_frame_equal(read(paths, "AAA", must_match=True).bars, ONE)
-    with pytest.raises(InputError, match=r"BBB_2\.csv.*HTML"):
-        read(paths, "BBB", must_match=True)
+    for options in (ReadOptions("BBB", must_match=True), ReadOptions()):
+        with pytest.raises(InputError, match=r"BBB_2\.csv.*HTML"):
+            read_symbols(paths, options)
 
 
 def test_a_later_file_finishes_the_last_bar_of_an_earlier_one(folder):
