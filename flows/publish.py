@@ -16,7 +16,8 @@ from kohmap.errors import StoreError
 from kohmap.flows.inputs import Inputs
 from kohmap.flows.progress import log
 from kohmap.flows.request import Job
-from kohmap.flows.walk import MODEL, Segment
+from kohmap.flows.settings import MODEL
+from kohmap.flows.walk import Segment
 from kohmap.views.history import history_table
 
 _CATCH_UP = 10

@@ -19,6 +19,9 @@ from kohmap.errors import InputError
 from kohmap.features.settings import FeatureSettings, RegimeSettings
 from kohmap.views.chain import DEFAULT_CHAIN, chain_name
 
+MODEL = 1
+"""Raise it when a release changes the numbers: stored chains are then computed again."""
+
 _PRESETS = files("kohmap.flows") / "presets"
 _MODEL_TABLES = ("features", "map", "regime")
 _LEAST_MATURED = 10

@@ -12,7 +12,7 @@ from kohmap.data.store.bars import load_bars
 from kohmap.data.store.upkeep import Survey, find_damage
 from kohmap.flows.inputs import gather_inputs
 from kohmap.flows.request import Job, Request
-from kohmap.flows.settings import Model, parse_model
+from kohmap.flows.settings import MODEL, Model, parse_model
 from kohmap.views.chain import ChainView, open_chain
 
 
@@ -65,7 +65,7 @@ def _recompute(
     chain: ChainView, model: Model, bars: pd.DataFrame, sample: int, stored_model: int
 ) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
-    from kohmap.flows.walk import MODEL, Position, Walk
+    from kohmap.flows.walk import Position, Walk
 
     job = Job(Request("backfill", chain.archive.store.root), chain.archive, chain.name, model)
     inputs = gather_inputs(job, bars)

@@ -19,9 +19,6 @@ from kohmap.flows.calls import Caller
 from kohmap.flows.inputs import Inputs
 from kohmap.flows.settings import Model
 
-MODEL = 1
-"""Raise it when a release changes the numbers: stored chains are then computed again."""
-
 UNFAMILIAR = 0.99
 """A day is unfamiliar if this share of the training days lie nearer to their prototypes."""
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 import kohmap.flows.prefect_defaults  # noqa: F401
-from kohmap.cli import main
+from kohmap.cli import execute
 from kohmap.data.simulated import simulate_market
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -64,7 +64,7 @@ def cli(capsys, tmp_path, monkeypatch):
     def run(*arguments):
         capsys.readouterr()
         with pytest.raises(SystemExit) as ended:
-            main([str(argument) for argument in arguments])
+            execute([str(argument) for argument in arguments])
         return Finished(ended.value.code or 0, *capsys.readouterr())
 
     return run

@@ -3,6 +3,8 @@
 It is built on click alone. typer would add 0.12 s to each command, a third of `kohmap today`.
 """
 
+import atexit
+import gc
 import io
 import sys
 
@@ -26,7 +28,16 @@ for part in (writing, reading, looking, upkeep):
     app.commands.update(part.commands.commands)
 
 
-def main(arguments: list[str] | None = None) -> None:
+def main() -> None:
+    """The command's own process."""
+    # Imports make most of its objects, and searching those for garbage, as they come and again
+    # at exit, would take a quarter of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+    execute(sys.argv[1:])
+
+
+def execute(arguments: list[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:

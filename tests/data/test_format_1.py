@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import kohmap
-from kohmap.flows.walk import MODEL
+from kohmap.flows.settings import MODEL
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1"
 
