@@ -14,6 +14,7 @@ from kohmap.data.slips import SLIP_RATIO, describe_jump, find_round_trips
 from kohmap.errors import InputError
 
 _DAY = 86_400_000
+_LARGEST_TRADE_STEP = 0.02
 _SPACINGS = {"weekly": (5, 9), "monthly": (25, 36), "quarterly": (85, 97), "yearly": (355, 376)}
 
 
@@ -112,32 +113,45 @@ def _date_daily_rows(rows: Rows, remarks: Remarks) -> Rows:
     return dated.take(~outdated)
 
 
-def _merge_intraday(rows: Rows, remarks: Remarks) -> Rows:
+def _are_trades(rows: Rows) -> bool:
+    """Whether rows share stamps as trades do, not as repeated bars or mixed instruments do."""
     values, ticks = rows.values, _ticks(rows)
-    has_range = "high" in values and "low" in values and (values["high"] > values["low"]).any()
-    same_stamp = ticks[1:] == ticks[:-1]
-    trades = not has_range and (same_stamp & (rows.origins[1:] == rows.origins[:-1])).any()
-    if trades:
+    if "high" in values and "low" in values and (values["high"] > values["low"]).any():
+        return False
+    shared = (ticks[1:] == ticks[:-1]) & (rows.origins[1:] == rows.origins[:-1])
+    steps = np.abs(values["close"][1:][shared] / values["close"][:-1][shared] - 1)
+    if len(steps) == 0 or np.median(steps) > _LARGEST_TRADE_STEP:
+        return False
+    return bool(steps.any() or (ticks % 60_000).any())
+
+
+def _find_trading_days(ticks: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A bar stamped 00:00 ends at midnight, so it closes the day before."""
+    days = (ticks - 1) // _DAY
+    starts = _starts(days)
+    alone = starts[ticks[starts] % _DAY == 0]
+    # With no other time on either side, it is a daily bar in a file that has both kinds.
+    following = np.minimum(alone + 1, len(days) - 1)
+    daily = alone[(days[following] != days[alone] + 1) | (ticks[following] % _DAY == 0)]
+    if len(daily) > 1:
+        midnights = np.flatnonzero(ticks % _DAY == 0)
+        days[midnights if len(daily) > len(midnights) / 2 else daily] += 1
+    return days
+
+
+def _merge_intraday(rows: Rows, remarks: Remarks) -> Rows:
+    if _are_trades(rows):
         # Trades share stamps, so only those that another file repeats are dropped.
         if len(rows.tables) > 1:
-            last = np.searchsorted(ticks, ticks, side="right") - 1
+            last = np.searchsorted(rows.stamps, rows.stamps, side="right") - 1
             rows = rows.take(rows.origins == rows.origins[last])
         prices = dict.fromkeys(("open", "high", "low"), rows.values["close"])
         rows = replace(rows, values=rows.values | prices)
     else:
         rows = _drop_repeats(rows, remarks)
 
-    # A bar stamped 00:00 ends at midnight, so it closes the day before.
-    ticks = _ticks(rows)
-    days = (ticks - 1) // _DAY
+    days = _find_trading_days(_ticks(rows))
     starts = _starts(days)
-    alone = starts[ticks[starts] % _DAY == 0]
-    # With no other time on either side, it is a daily bar from before the intraday ones began.
-    following = np.minimum(alone + 1, len(days) - 1)
-    daily = alone[(days[following] != days[alone] + 1) | (ticks[following] % _DAY == 0)]
-    if len(daily) > 1:
-        days[daily] += 1
-        starts = _starts(days)
     ends = np.append(starts[1:], len(rows)) - 1
     merged = {"close": rows.values["close"][ends]}
     for name, column in rows.values.items():

@@ -26,6 +26,7 @@ Stamps = NDArray[np.datetime64]
 
 _STAMP = "datetime64[ms]"
 _DAY_AND_CLOCK = r"^(?P<day> *\S.*?)(?:[ Tt,_]+(?P<clock>\d\d?:\d\d.*|\d{6}))?$"
+_HAS_CLOCK = r":|\d[ Tt]\d{6}"
 _CLOCK = (
     r"^(?P<h>\d\d?):(?P<m>\d\d?)(?::(?P<s>\d\d?(?:\.\d+)?))? ?(?:[ap]m)? ?(?:z|utc|gmt|msk|мск)?"
     r" ?(?:(?P<zone_h>[+-]\d\d?):?(?P<zone_m>\d\d)?)?$"
@@ -91,7 +92,7 @@ def _to_moscow(written: Stamps, in_utc: Stamps) -> Stamps:
 
 def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
     """Unix time in any unit, or YYYYMMDDHHMM[SS], if that is what the column holds."""
-    first = plain_numbers(tidy(as_text(column.slice(0, 50)).combine_chunks()))
+    first = plain_numbers(tidy(as_text(column.slice(0, 50)).combine_chunks()).drop_null())
     if not (first >= 1e8).sum() > len(first) / 2:
         return None
     try:
@@ -111,17 +112,21 @@ def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
 
 
 def _split_clock(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
-    is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
-    if not is_text and not matches(encode(column)[0], r":|\d[ Tt]\d{6}").any():
+    typical = re.match(_DAY_AND_CLOCK, str(column[len(column) // 2].as_py()))
+    has_clock = typical is not None and typical["clock"] is not None
+    if not has_clock and not matches(encode(column)[0], _HAS_CLOCK).any():
         return column, None
     text = as_text(column)
-    first = re.match(_DAY_AND_CLOCK, text[0].as_py() or "")
-    if first and first["clock"] and first[0].isascii():
+    if typical and has_clock:
         # Cutting at a fixed place is ten times as fast as the pattern.
-        cut, raw = first.start("clock"), pc.cast(text, pa.binary())
-        if pc.all(pc.equal(pc.binary_slice(raw, cut - 1, cut), first[0][cut - 1].encode())).as_py():
-            day, clock = pc.binary_slice(raw, 0, first.end("day")), pc.binary_slice(raw, cut, 99)
+        cut, raw = typical.start("clock"), pc.cast(text, pa.binary())
+        fits = pc.equal(pc.binary_slice(raw, cut - 1, cut), typical[0][cut - 1].encode())
+        fits = pc.and_(fits, pc.string_is_ascii(text))
+        day, clock = pc.binary_slice(raw, 0, typical.end("day")), pc.binary_slice(raw, cut, 99)
+        if pc.all(fits).as_py():
             return day, clock
+        if not matches(text.filter(pc.invert(fits)), _HAS_CLOCK).any():
+            return pc.if_else(fits, day, raw), pc.if_else(fits, clock, None)
     day, clock = pc.extract_regex(text, _DAY_AND_CLOCK).flatten()
     return day, clock
 

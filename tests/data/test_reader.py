@@ -60,6 +60,8 @@ SPELLINGS = {
     "t-invest archive": "e61-23a;2024-03-14T07:00:00Z;100;101.5;103;99;7;\n"
     "e61-23a;2024-03-15T07:00:00Z;101;102.25;103;99;7;",
     "spaces, no header": "AB; D; 240314; 000000; 101.5\nAB; D; 240315; 000000; 102.25",
+    "unix time, blank end": "1710374400,101.5\n1710460800,102.25\n\n\n\n",
+    "stamps of two shapes": "date,close\n2024-03-14,101.5\n2024-03-15 18:50,102.25\nИтого:,3",
     "aligned": "date         close\n2024-03-14   101.5\n2024-03-15  102.25\n",
     "markdown": "| date | close |\n|--|--|\n| 2024-03-14 | 101.5 |\n| 2024-03-15 | 102.25 |",
     "one excel column": '"Дата,""Цена""";\n"14.03.2024,""101,5""";\n"15.03.2024,""102,25""";',
@@ -120,6 +122,10 @@ REFUSALS = [
     (BARS.rename(columns={"high": "low", "low": "high"}).to_csv(), "high is below the low"),
     ('date,close\n2024-03-13,"2,632"\n2024-03-14,"2,641"\n', "line 2: .* decimals or thousands"),
     ("date,time,close\n2024-03-13,10:00,1\n2024-03-13,1o:00,2\n2024-03-13,12:00,2", "line 3"),
+    (
+        "time,close\n" + "".join(f"2024-03-13 1{i // 2}:00,{1 + i % 2}\n" for i in range(6)),
+        "conflicts",
+    ),
     ("<!DOCTYPE html><html>Too many requests</html>", "HTML"),
     ("date,close\n2024-03-13,0\n", "has a close"),
     ("", "empty"),
@@ -169,9 +175,14 @@ def test_intraday_bars_merge_by_moscow_date(read):
 
 @pytest.mark.parametrize("step", [1, -1])
 def test_trades_within_a_second_keep_their_order(read, step):
-    trades = [("100000", 10), ("100000", 13), ("180000", 9), ("180000", 11)][::step]
+    trades = [("100000", 500), ("100000", 503), ("180000", 499), ("180000", 501)][::step]
     text = "".join(f"AB;0;20240314;{time};{price}.0;5\n" for time, price in trades)
-    assert read(text).bars.to_numpy().tolist() == [[10, 13, 9, 11, 20]]
+    assert read(text).bars.to_numpy().tolist() == [[500, 503, 499, 501, 20]]
+
+
+def test_live_rows_among_daily_bars_move_no_close_to_another_day(read):
+    live = BARS.iloc[[20, 30]].shift(18, freq="h")
+    assert read(pd.concat([BARS, live]).to_csv()).bars["close"].equals(BARS["close"])
 
 
 def test_utc_stamps_without_a_zone_do_not_land_on_sundays(read):
