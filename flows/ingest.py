@@ -9,14 +9,14 @@ import pandas as pd
 
 from kohmap.data.bars import make_bars
 from kohmap.data.exchange import SourceSettings, download_bars
-from kohmap.data.merge import Merge, merge_bars
+from kohmap.data.merge import Merge, MergeMode, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
 from kohmap.data.store.archive import SIMULATED, Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_bars, to_table
 from kohmap.data.store.draft import drafting, shared_rows
 from kohmap.data.store.records import Action, State
 from kohmap.errors import InputError, StoreError
-from kohmap.flows.request import Files, MergeMode
+from kohmap.flows.request import Files
 
 Check = Callable[[Archive, pd.DataFrame], None]
 """Raises if a run could not use these bars, before any is stored."""
@@ -131,6 +131,7 @@ class Plan:
         dates = reading.bars.index
         first, last = (dates[0].date(), dates[-1].date()) if len(dates) else (None, None)
         counts = (merge.added, merge.revised, merge.unchanged)
-        return Ingested(
-            self.archive.symbol, len(dates), first, last, *counts, reading.dropped, reading.notes
-        )
+        removed = f"{merge.removed:,} stored bars were removed; earlier runs still have them"
+        notes = (*reading.notes, *merge.notes, *[removed] * bool(merge.removed))
+        symbol = self.archive.symbol
+        return Ingested(symbol, len(dates), first, last, *counts, reading.dropped, notes)

@@ -15,11 +15,12 @@ from prefect.logging.handlers import APILogHandler
 from prefect.runtime import deployment, flow_run
 from prefect.settings import get_current_settings
 
+from kohmap.data.merge import MergeMode
 from kohmap.errors import InputError, KohmapError, explain
 from kohmap.flows.pipeline import Outcome, PartialFailure, execute
 from kohmap.flows.prefect_stages import PrefectStages
 from kohmap.flows.progress import log, show_log
-from kohmap.flows.request import Files, MergeMode, Request
+from kohmap.flows.request import Files, Request
 from kohmap.views.card import Card
 from kohmap.views.card_text import card_markdown
 

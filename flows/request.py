@@ -5,12 +5,12 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from kohmap.data.merge import MergeMode
 from kohmap.data.store.archive import Archive
 from kohmap.errors import InputError
 from kohmap.flows.settings import Model
 
 Kind = Literal["daily", "backfill"]
-MergeMode = Literal["merge", "replace", "append"]
 
 
 @dataclass(frozen=True)

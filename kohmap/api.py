@@ -19,10 +19,11 @@ from kohmap.views.chain import chain_name
 if TYPE_CHECKING:
     import pandas as pd
 
+    from kohmap.data.merge import MergeMode
     from kohmap.data.store.upkeep import Pruning
     from kohmap.flows.ingest import Ingested
     from kohmap.flows.pipeline import Outcome
-    from kohmap.flows.request import Files, MergeMode, Request
+    from kohmap.flows.request import Files, Request
     from kohmap.flows.settings import Settings
     from kohmap.flows.verify import Verified
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import groupby
 
 from rich.console import Group, RenderableType
 from rich.table import Table
@@ -144,16 +145,16 @@ def _map(card: Card) -> Text:
     cols = len(card.grid[0])
     width = 2 if cols <= _WIDEST_SPACED_MAP else 1
     visited = {(visit.row, visit.col): "o" for visit in card.trail} | {(card.row, card.col): "@"}
-    by_initial = {name[0]: (_MARKS[name], REGIME_COLOURS[name]) for name in REGIMES}
+    looks = {name[0]: (_MARKS[name], REGIME_COLOURS[name]) for name in REGIMES}
+    looks |= {" ": (" ", ""), "o": ("o", "bold"), "@": ("@", "bold reverse")}
     ruler = "".join(str(col).ljust(5 * width) for col in range(0, cols, 5))
     text = Text(f"    {ruler}".rstrip() + "\n", no_wrap=True)
     for row, initials in enumerate(card.grid):
         text.append(f"{row:>3} ", "dim")
-        for col, initial in enumerate(initials):
-            mark, colour = by_initial.get(initial, (" ", ""))
-            if (row, col) in visited:
-                mark, colour = visited[row, col], "bold reverse"
-            text.append(mark, colour).append(" " * (width - 1))
+        shown = (visited.get((row, col), initial) for col, initial in enumerate(initials))
+        for key, cells in groupby(shown):
+            mark, style = looks[key]
+            text.append(mark.ljust(width) * len(list(cells)), style)
         text.append("\n")
     text.append(f"    @ this day   o the last {len(card.trail)} days   mostly followed by:")
     for name in REGIMES:

@@ -102,7 +102,10 @@ def read_snapshots(
 
 def _decode(group: pa.Table, row: int) -> Snapshot:
     def moves(name: str) -> NDArray[Any]:
-        return np.concatenate([to_numpy(part.flatten()) for part in group[name][: row + 1].chunks])
+        # Not `flatten`, whose import of pyarrow.compute would show in `today`.
+        lists = group[name][: row + 1].chunks
+        spans = ((part.values, *to_numpy(part.offsets)[[0, -1]].tolist()) for part in lists)
+        return np.concatenate([to_numpy(values[start:stop]) for values, start, stop in spans])
 
     bars = moves("moved_bars")
     cells = np.empty(bars[-1] + 1, dtype=np.int16)

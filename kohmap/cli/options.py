@@ -63,7 +63,7 @@ def files(command: Command) -> Command:
 
     @click.argument("data", nargs=-1, metavar="[FILE]...")
     @date_format
-    @_option("--columns", metavar="LIST", help="If not recognised, such as date=Day,close=Px.")
+    @_option("--columns", metavar="LIST", help="By name or position from 1: date=Day,close=5.")
     @_option("--replace", is_flag=True, help="Take bars that differ much from the stored ones.")
     @_option("--append", is_flag=True, help="Take only the dates that the store lacks.")
     @wraps(command)

@@ -243,7 +243,7 @@ def test_every_command_has_help_and_the_common_options(cli, command):
 @pytest.mark.parametrize(
     ("command", "heavy"),
     [
-        ("today", "pandas numba scipy sklearn prefect plotly pydantic"),
+        ("today", "pandas numba scipy sklearn prefect plotly pydantic pyarrow.compute"),
         ("run bars.csv --direct --no-report", "sklearn prefect plotly scipy.stats httpx"),
     ],
 )

@@ -1,0 +1,85 @@
+"""Bars through the commands: from the exchange (a local server), and from damaged files."""
+
+import json
+import random
+from pathlib import Path
+
+import pytest
+
+import kohmap
+from tests.iss_server import IssServer
+from tests.stores import day, files, snapshots
+
+RUN = ("run", "--symbol", "IMOEX", "--config", "desk.toml", "--direct", "--no-report")
+
+
+@pytest.fixture
+def exchange(cli, bars):
+    with IssServer({"IMOEX": bars[:690]}) as server:
+        Path("desk.toml").write_text(f'[source]\nurl = "{server.url}"\npause = 0\nretries = 1\n')
+        yield server
+
+
+def test_a_run_downloads_only_what_the_store_lacks(cli, exchange, bars, tmp_path):
+    assert "690 added" in cli(*RUN).err
+    before = files(tmp_path)
+    assert "up to date" in cli(*RUN).err
+    assert files(tmp_path) == before
+
+    bars.iloc[689, :4] *= 1.01
+    exchange.publish("IMOEX", bars)
+    exchange.requests.clear()
+    result = cli(*RUN, "--json")
+    assert "10 added, 1 revised" in result.err
+    assert len(exchange.requests) <= 3
+    assert json.loads(result.out)["date"] == day(bars, -1)
+    kohmap.backfill(bars, store="from-a-frame")
+    assert snapshots("kohmap-store") == snapshots("from-a-frame")
+
+
+@pytest.mark.parametrize("fault", [503, "html", "reset"])
+def test_a_failed_download_shows_no_card_and_says_how_to_use_a_file(cli, exchange, tmp_path, fault):
+    cli(*RUN)
+    before, exchange.always = files(tmp_path), fault
+    result = cli(*RUN)
+    assert (result.code, result.out) == (1, "")
+    assert "kohmap run" in result.err
+    assert files(tmp_path) == before
+
+
+def test_a_store_that_is_ahead_of_the_exchange_is_a_quiet_success(cli, exchange, bars):
+    kohmap.ingest(bars)
+    result = cli(*RUN)
+    assert result.code == 0
+    assert day(bars, -1) in result.out
+
+
+def test_a_second_series_is_downloaded_too(cli, exchange, bars):
+    exchange.publish("RVI", bars[:690] / 40)
+    with Path("desk.toml").open("a") as settings:
+        settings.write('[features]\nindicators = ["RVI:close"]')
+    assert cli(*RUN).code == 0
+    assert len(kohmap.open(symbol="RVI").bars()) == 690
+
+
+def test_replacing_by_another_instrument_says_what_went(cli, bars):
+    kohmap.backfill(bars)
+    (bars[:600] * 2).to_csv("other.csv")
+    assert "100 stored bars were removed" in cli("ingest", "other.csv", "--replace").out
+    kohmap.backfill()
+    assert max(snapshots("kohmap-store")) == day(bars, 599)
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "excel", "json"])
+def test_a_damaged_file_is_read_or_refused_with_exit_2(cli, bars, kind):
+    path = Path({"excel": "bars.xlsx"}.get(kind, f"bars.{kind}"))
+    getattr(bars[:40], f"to_{kind}")(path, **{"date_format": "iso"} if kind == "json" else {})
+    sound, draw, codes = path.read_bytes(), random.Random(0), set()
+    for turn in range(25):
+        cut = draw.randrange(len(sound))
+        rest = sound[cut + draw.randrange(60) :] if turn % 3 else b""
+        path.write_bytes(sound[:cut] + draw.randbytes(draw.randrange(20)) + rest)
+        result = cli("ingest", path, "--store", turn)
+        assert (result.code, Path(str(turn)).exists()) in [(0, True), (2, False)], result.err
+        codes.add(result.code)
+    assert 2 in codes
