@@ -67,7 +67,7 @@ class Desk:
         else:
             start = str(pd.Timestamp("2026-01-01") - pd.offsets.BDay(case.bars))[:10]
             series = [simulate_market(case.bars, 100 + n, start).bars for n in range(case.symbols)]
-        self.series = {f"S{number}": bars for number, bars in enumerate(series)}
+        self.series = {f"SIM{number}": bars for number, bars in enumerate(series)}
         (folder / "incoming").mkdir()
         (folder / "desk.toml").write_text(
             f'symbols = {json.dumps(list(self.series))}\n[source]\npath = "incoming"\n{case.settings}'
@@ -76,7 +76,7 @@ class Desk:
 
     @property
     def bars(self):
-        return self.series["S0"][: -self.held_back]
+        return self.series["SIM0"][: -self.held_back]
 
     def add_day(self):
         self.held_back -= 1
@@ -101,8 +101,8 @@ def repeat(measure, before=None, tries=3):
 
 
 def time_commands(desk, case, prefect):
-    one = "--symbol S0"
-    times = {"ingest": desk.time(f"ingest incoming/S0.csv {one}", desk.empty_store)}
+    one = "--symbol SIM0"
+    times = {"ingest": desk.time(f"ingest incoming/SIM0.csv {one}", desk.empty_store)}
     if not case.daily_runs:
         times["backfill (flow)"] = desk.time("backfill", desk.empty_store, 1, env=prefect)
     times["backfill --direct"] = desk.time("backfill --direct", desk.empty_store)
@@ -125,9 +125,9 @@ def time_commands(desk, case, prefect):
 
 
 def time_calls(desk):
-    market = kohmap.open(desk.folder / "kohmap-store", symbol="S0")
+    market = kohmap.open(desk.folder / "kohmap-store", symbol="SIM0")
     earlier, last = desk.bars.index[[-60, -1]]
-    settings = {"symbol": "S0", "config": desk.folder / "desk.toml"}
+    settings = {"symbol": "SIM0", "config": desk.folder / "desk.toml"}
     days = iter(range(desk.held_back - 1, 0, -1))
     calls = {
         name: getattr(market, name)
@@ -142,7 +142,7 @@ def time_calls(desk):
         "export": lambda: market.export(desk.folder / "out"),
         "ingest": lambda: kohmap.ingest(desk.bars, store=tempfile.mkdtemp(dir=desk.folder)),
         "run": lambda: kohmap.run(
-            desk.series["S0"][: -next(days)], store=market.store.root, report=False, **settings
+            desk.series["SIM0"][: -next(days)], store=market.store.root, report=False, **settings
         ),
     }
     return {f"{name}()": in_a_process(call) for name, call in calls.items()}

@@ -10,7 +10,7 @@ import pandas as pd
 from kohmap.data.bars import make_bars
 from kohmap.data.exchange import SourceSettings, download_bars
 from kohmap.data.merge import Merge, MergeMode, merge_bars
-from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
+from kohmap.data.reader import Dropped, Reading, ReadOptions, read_bars, read_symbols
 from kohmap.data.store.archive import SIMULATED, Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_bars, to_table
 from kohmap.data.store.draft import drafting, shared_rows
@@ -59,11 +59,12 @@ def read_files(
     ]
 
 
-def read_source(archive: Archive, source: SourceSettings, shared: bool) -> Reading:
-    """`shared` says that the source serves other symbols too, so its rows must name this one."""
+def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[str]) -> Reading:
+    """If the source serves `siblings` too, its rows or files must name this symbol."""
     if source.path:
-        options = ReadOptions(archive.symbol, source.date_format, source.columns, must_match=shared)
-        return read_symbols([Path(source.path)], options)[0]
+        formats = (source.date_format, source.columns)
+        options = ReadOptions(archive.symbol, *formats, bool(siblings), siblings)
+        return read_bars([Path(source.path)], options)
     if archive.symbol == SIMULATED:
         raise InputError(
             f"{SIMULATED} is the demo's market, which the exchange does not have. "

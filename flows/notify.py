@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from kohmap.errors import InputError, explain
+from kohmap.errors import InputError, explain_each
 from kohmap.flows.progress import log
 from kohmap.flows.request import Job, Request
 from kohmap.views.card import make_card
@@ -24,6 +24,8 @@ from kohmap.views.chain import chain_name, open_chain
 from kohmap.views.notices import stale_notice
 
 VARIABLE = "KOHMAP_NOTIFY"
+_LONGEST_TEXT = 3000
+"""Characters, to fit in one Telegram message."""
 _NEWS_LASTS = timedelta(days=21)
 """How long after its day a message that could not be delivered is tried again."""
 
@@ -62,16 +64,17 @@ class Notifier:
             raise
 
     def failures(self, failures: Mapping[str, Exception]) -> None:
-        """A part that goes on failing is reported again only after it has once succeeded."""
+        """One message for all. It is repeated only once a run has ended in another way."""
         if not self.targets:
             return
         request = self.request
         scope = f"failed-{_digest(request.kind, chain_name(request.config), request.symbol)}"
-        keys = {f"{scope}-{_digest(name, type(e).__name__)}": name for name, e in failures.items()}
-        for key, name in keys.items():
-            self._send(key, f"kohmap: {name} failed", explain(failures[name]))
+        key = f"{scope}-{_digest(sorted((n, type(e).__name__) for n, e in failures.items()))}"
+        if failures:
+            what = next(iter(failures)) if len(failures) == 1 else f"{len(failures)} parts"
+            self._send(key, f"kohmap: {what} failed", explain_each(failures)[:_LONGEST_TEXT])
         for marker in self._folder.glob(f"{scope}-*"):
-            if marker.stem not in keys and "the run" not in failures:
+            if marker.stem != key:
                 marker.unlink(missing_ok=True)
 
     def news(self, job: Job, stale_after_days: int) -> None:

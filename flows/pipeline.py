@@ -10,7 +10,7 @@ import pandas as pd
 
 from kohmap.data.exchange import SourceSettings
 from kohmap.data.store.archive import Archive, Store
-from kohmap.errors import InputError, KohmapError, explain
+from kohmap.errors import InputError, KohmapError, SourceError, explain_each
 from kohmap.flows.ingest import Ingested, Plan, plan_merges, read_files, read_source
 from kohmap.flows.inputs import gather_inputs
 from kohmap.flows.notify import Notifier
@@ -24,6 +24,8 @@ from kohmap.views.chain import open_chain
 from kohmap.views.notices import stale_notice
 
 T = TypeVar("T")
+_UNANSWERED = 3
+"""Failed downloads in a row after which the exchange is taken to be down."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,7 @@ class PartialFailure(KohmapError):
 
     def __init__(self, outcome: Outcome) -> None:
         failures = outcome.failures
-        lines = (f"  {name}: {explain(error)}" for name, error in failures.items())
-        super().__init__("\n".join([f"{len(failures)} part(s) of the run failed:", *lines]))
+        super().__init__(f"{len(failures)} part(s) of the run failed:\n{explain_each(failures)}")
         self.outcome = outcome
         if all(isinstance(error, InputError) for error in failures.values()):
             self.exit_code = InputError.exit_code
@@ -116,22 +117,19 @@ class _Run:
         """The symbols whose bars are ready. Second series come first, since features need them."""
         request, settings = self.request, self.settings
         named = [request.symbol] if request.symbol else settings.symbols or [store.default_symbol()]
-        symbols = [store.archive(symbol).symbol for symbol in named]
-        others = [
-            name for model in settings.models.values() for name in model.features.other_symbols
-        ]
-        shared = len({*symbols, *settings.symbols, *others}) > 1
-        for symbol in dict.fromkeys([*others, *symbols]):
-            archive = store.archive(symbol)
-            # A backfill replays stored bars; it turns to a source only to start from nothing.
-            if request.kind == "backfill" and (
-                archive.steps() or settings.source == SourceSettings()
-            ):
-                continue
+        has_source, failures = settings.source != SourceSettings(), self.outcome.failures
+        unanswered = 0
+        for symbol in dict.fromkeys([*settings.other_symbols, *named]):
             with self._guard(symbol):
-                arguments = (request, settings, archive, shared, symbol not in others)
-                self._report(self.stages.call(ingest_source, symbol, *arguments))
-        return [symbol for symbol in symbols if symbol not in self.outcome.failures]
+                archive = store.archive(symbol)
+                # A backfill replays stored bars; it turns to a source only to start from nothing.
+                if request.kind == "backfill" and (archive.steps() or not has_source):
+                    continue
+                if unanswered >= _UNANSWERED:
+                    raise SourceError("Not tried, since the exchange failed for those before it.")
+                self._report(self.stages.call(ingest_source, symbol, request, settings, archive))
+            unanswered = unanswered + 1 if isinstance(failures.get(symbol), SourceError) else 0
+        return [symbol for symbol in named if symbol not in failures]
 
     def _report(self, ingested: Sequence[Ingested]) -> list[str]:
         for summary in ingested:
@@ -158,11 +156,11 @@ def ingest_files(request: Request, settings: Settings) -> list[Ingested]:
     return [plan.publish(request.prefect_run) for plan in _plan_files(request, settings)]
 
 
-def ingest_source(
-    request: Request, settings: Settings, archive: Archive, shared: bool, checked: bool
-) -> list[Ingested]:
-    reading = replace(read_source(archive, settings.source, shared), symbol=archive.symbol)
-    check = partial(_check_bars, request, settings) if checked else None
+def ingest_source(request: Request, settings: Settings, archive: Archive) -> list[Ingested]:
+    symbol, others = archive.symbol, settings.other_symbols
+    siblings = frozenset({*settings.symbols, *others} - {symbol})
+    reading = replace(read_source(archive, settings.source, siblings), symbol=symbol)
+    check = None if symbol in others else partial(_check_bars, request, settings)
     plans = plan_merges(archive.store, [reading], request.files.mode, check)
     return [plan.publish(request.prefect_run) for plan in plans]
 

@@ -20,8 +20,15 @@ from kohmap.flows.stages import Stages, T
 
 
 class PrefectStages(Stages):
+    _waited_in_vain = False
+
     def call(self, stage: Callable[..., T], title: str, *arguments: Any) -> T:
-        result: T = self._task(stage, title, lambda: stage(*arguments))()
+        try:
+            result: T = self._task(stage, title, lambda: stage(*arguments))()
+        except Exception as error:
+            # These calls come one after another, so a lasting fault is waited for only once.
+            self._waited_in_vain |= not isinstance(error, InputError)
+            raise
         return result
 
     def _on_workers(
@@ -49,7 +56,8 @@ class PrefectStages(Stages):
 
     def _task(self, stage: Callable[..., T], title: str, work: Callable[[], T]) -> Task[[], T]:
         # Someone at a terminal would rather hear of a fault than wait minutes for it to pass.
-        delays = list(self.settings.retry_delays) if deployment.id else []
+        patient = deployment.id and not self._waited_in_vain
+        delays = list(self.settings.retry_delays) if patient else []
         name = stage.__name__.replace("_", "-")
         return task(
             name=name,

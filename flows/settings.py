@@ -75,6 +75,11 @@ class Settings:
     models: dict[str, Model] = field(default_factory=dict)
     """By the name of their chain: the file's own model, then its variants."""
 
+    @property
+    def other_symbols(self) -> list[str]:
+        """The second series that any model's features need."""
+        return sorted({name for m in self.models.values() for name in m.features.other_symbols})
+
 
 def preset_names() -> list[str]:
     return [DEFAULT_CHAIN, *sorted(chain_name(preset.name) for preset in _PRESETS.iterdir())]

@@ -1,5 +1,7 @@
 """The failures that kohmap explains to its user. Each message gives the cause and the remedy."""
 
+from collections.abc import Mapping
+
 
 class KohmapError(Exception):
     """A failure that is shown as a message, without a traceback."""
@@ -29,3 +31,7 @@ def explain(error: BaseException) -> str:
         where = f" ({error.filename})" if error.filename else ""
         return f"{error.strerror}{where}. Nothing stored was lost; mend that and run this again."
     return f"{type(error).__name__}: {error}"
+
+
+def explain_each(failures: Mapping[str, BaseException]) -> str:
+    return "\n".join(f"{name}: {explain(error)}" for name, error in failures.items())

@@ -1,7 +1,7 @@
 """Reads market data as people have it.
 
 A file becomes tables (`files`, `text`, `records`), a table's columns get roles (`names`,
-`layout`), its cells become dated rows (`dates`, `clocks`, `numbers`, `rows`), and the rows of one
+`layout`), its cells become dated rows (`dates`, `stamps`, `numbers`, `rows`), and the rows of one
 instrument (`tickers`, `series`) become daily bars (`daily`).
 """
 

@@ -19,6 +19,8 @@ class ReadOptions:
     """Such as `date=Day,close=Px`: names, or positions counted from 1."""
     must_match: bool = False
     """Take only rows whose ticker or, for lack of one, whose file's name is the symbol."""
+    siblings: frozenset[str] = frozenset()
+    """Other symbols that are read from the same folder. Files named after them are not opened."""
 
 
 @dataclass(frozen=True)

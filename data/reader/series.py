@@ -67,7 +67,8 @@ def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
                 f"{path}: the folder holds no data files (CSV, text, JSON, Parquet or workbooks). "
                 "Its subfolders are not searched."
             )
-        for file in files:
+        siblings = set(map(canonical, options.siblings)) - {canonical(options.symbol or "")}
+        for file in [f for f in files if title_ticker(f.stem) not in siblings] or files:
             try:
                 tables = open_tables(file)
                 # In IMOEX/2024.csv it is the folder that names the instrument.

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import cache
 
 # MOEX itself is the exchange's share, and IMOEX2 another index: neither is an alias of IMOEX.
 _ALIASES = {
@@ -44,6 +45,7 @@ def title_words(title: str) -> list[str]:
     return [w for w in words if len(w) > 2 and w[0].isalpha() and not _PLAIN_WORDS.fullmatch(w)]
 
 
+@cache  # a folder that serves many symbols is listed once for each
 def title_ticker(title: str) -> str | None:
     """The ticker that a file is named after: the one word in capitals, as in SBER_2024.csv."""
     capitals = {word for word in title_words(title) if word.isupper() and is_code(word)}

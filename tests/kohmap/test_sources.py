@@ -47,6 +47,15 @@ def test_a_failed_download_shows_no_card_and_says_how_to_use_a_file(cli, exchang
     assert files(tmp_path) == before
 
 
+def test_an_exchange_that_is_down_is_not_asked_for_every_symbol(cli, exchange):
+    settings = Path("desk.toml")
+    settings.write_text(f"symbols = {json.dumps(list('ABCDEFG'))}\n{settings.read_text()}")
+    exchange.always = 503
+    result = cli("run", "--config", "desk.toml", "--direct")
+    assert (result.code, result.err.count("Not tried")) == (1, 4)
+    assert len(exchange.requests) == 3 * 2
+
+
 def test_a_store_that_is_ahead_of_the_exchange_is_a_quiet_success(cli, exchange, bars):
     kohmap.ingest(bars)
     result = cli(*RUN)
