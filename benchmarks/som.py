@@ -106,7 +106,9 @@ def estimate(train, job):
     rows = min(1000, len(job.samples))
     while (short := timed(train, job.part(rows, 2), 0)[0]) < 0.2 and rows < len(job.samples):
         rows = min(3 * rows, len(job.samples))
-    per_epoch = (timed(train, job.part(rows, 6), 0)[0] - short) / 4
+    long = timed(train, job.part(rows, 6), 0)[0]
+    # A hiccup in the short run must not make a slow peer look quick enough to run in full.
+    per_epoch = max((long - short) / 4, long / 12)
     return (short + (job.epochs - 2) * per_epoch) * len(job.samples) / rows, rows
 
 
