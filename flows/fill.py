@@ -1,5 +1,8 @@
 """Walks the days that a chain lacks, each stretch from the nearest snapshot before it."""
 
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+
 import pyarrow as pa
 
 from kohmap.data.store.arrays import to_numpy
@@ -23,11 +26,14 @@ def fill_chain(job: Job, survey: Survey) -> int | None:
         walk = Walk(inputs, job.model, advance)
         publisher = Publisher(job, inputs, walk.outcomes, survey.bars_fingerprint)
         publisher.resume(survey.chain, survey.valid)
-        for rows, start in zip(missing, starts, strict=True):
-            for segment in walk.segments(start, rows):
-                publisher.publish(segment)
-        if not missing:
-            publisher.publish(None)
+        segments = chain.from_iterable(map(walk.segments, starts, missing))
+        # Each segment is written while the next is walked.
+        with ThreadPoolExecutor(1) as writer:
+            written = writer.submit(publisher.publish, next(segments, None))
+            for segment in segments:
+                written.result()
+                written = writer.submit(publisher.publish, segment)
+            written.result()
     return publisher.run
 
 

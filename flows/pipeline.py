@@ -118,6 +118,7 @@ class _Run:
         request, settings = self.request, self.settings
         named = [request.symbol] if request.symbol else settings.symbols or [store.default_symbol()]
         has_source, failures = settings.source != SourceSettings(), self.outcome.failures
+        self.stages.expect(len(named) * len(settings.models))
         unanswered = 0
         for symbol in dict.fromkeys([*settings.other_symbols, *named]):
             with self._guard(symbol):

@@ -15,8 +15,8 @@ from contextlib import contextmanager, suppress
 import httpx
 
 from kohmap.errors import InputError, KohmapError
+from kohmap.flows.processes import serve_parent
 from kohmap.flows.progress import log
-from kohmap.flows.stages import serve_parent
 
 HOST = "127.0.0.1"
 _USUAL_PORT = 4200

@@ -35,8 +35,8 @@ class PrefectStages(Stages):
         self, stage: Callable[[Job], T], jobs: Sequence[Job]
     ) -> Iterator[Callable[[], T]]:
         # Each task waits for a plain worker process, which is spared the import of Prefect.
-        pool = self._pool(jobs)
-        runner: Any = self.enter_context(ThreadPoolTaskRunner(self._workers(jobs)))
+        pool = self._pool(len(jobs))
+        runner: Any = self.enter_context(ThreadPoolTaskRunner(self._workers(len(jobs))))
         return self._submit(runner, stage, jobs, lambda job: pool.submit(stage, job).result())
 
     def _on_dask(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:

@@ -1,9 +1,6 @@
 """Where the stages of a run execute: in this process, in local workers, or on a Dask cluster."""
 
 import os
-import signal
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -12,6 +9,7 @@ from typing import Any, Self, TypeVar
 
 from kohcore._threads import thread_count
 from kohmap.errors import InputError, KohmapError
+from kohmap.flows.processes import start_worker
 from kohmap.flows.request import Job
 from kohmap.flows.settings import RunSettings
 
@@ -29,6 +27,11 @@ class Stages(ExitStack):
     def __enter__(self) -> Self:
         return self
 
+    def expect(self, jobs: int) -> None:
+        """Starts the workers early, so that they import while this process reads the bars."""
+        if self._workers(jobs) > 1 and not self.settings.dask_address:
+            self._pool(jobs).submit(int)
+
     def call(self, stage: Callable[..., T], title: str, *arguments: Any) -> T:
         return stage(*arguments)
 
@@ -36,29 +39,34 @@ class Stages(ExitStack):
         """For each job, a function that waits for its result or raises its error."""
         if self.settings.dask_address:
             return self._on_dask(stage, jobs)
-        if self._workers(jobs) > 1:
+        if self._workers(len(jobs)) > 1:
             return self._on_workers(stage, jobs)
         return (partial(self.call, stage, str(job), job) for job in jobs)
 
-    def _workers(self, jobs: Sequence[Job]) -> int:
-        return min(len(jobs), self.settings.workers or thread_count())
+    def _workers(self, jobs: int) -> int:
+        return min(jobs, self.settings.workers or thread_count())
 
     def _on_workers(
         self, stage: Callable[[Job], T], jobs: Sequence[Job]
     ) -> Iterator[Callable[[], T]]:
-        return iter([self._pool(jobs).submit(stage, job).result for job in jobs])
+        return iter([self._pool(len(jobs)).submit(stage, job).result for job in jobs])
 
     def _on_dask(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
         client = self._dask_client()
         return iter([client.submit(stage, job, pure=False).result for job in jobs])
 
-    def _pool(self, jobs: Sequence[Job]) -> Executor:
+    def _pool(self, jobs: int) -> Executor:
         # loky's workers, unlike multiprocessing's, do not run the user's script again.
         from loky import ProcessPoolExecutor
 
         if self._executor is None:
-            workers = self._workers(jobs)
-            pool = ProcessPoolExecutor(workers, initializer=serve_parent, initargs=(os.getpid(),))
+            pool = ProcessPoolExecutor(
+                self._workers(jobs),
+                initializer=start_worker,
+                initargs=(os.getpid(),),
+                # It would take a backfill's working memory for a leak, and restart the worker.
+                env={"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"},
+            )
             self.callback(pool.shutdown, kill_workers=True)
             self._executor = pool
         return self._executor
@@ -77,15 +85,3 @@ class Stages(ExitStack):
             raise KohmapError(
                 f"No Dask scheduler answers at {address}. Start it, or remove run.dask_address."
             ) from error
-
-
-def serve_parent(parent: int) -> None:
-    """Leaves Ctrl-C to the parent process, and ends this one when the parent is gone."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -22,7 +22,7 @@ from kohmap.flows.settings import Model
 UNFAMILIAR = 0.99
 """A day is unfamiliar if this share of the training days lie nearer to their prototypes."""
 
-_SEGMENT_BYTES = 2**25
+_SEGMENT_BYTES = 2**24
 _SEGMENT_DAYS = 2048
 _FIGURES = ("quantization_error", "topographic_error", "distance", "distance_rank", "drift")
 

@@ -3,8 +3,6 @@
 It is built on click alone. typer would add 0.12 s to each command, a third of `kohmap today`.
 """
 
-import atexit
-import gc
 import io
 import sys
 
@@ -12,6 +10,7 @@ import click
 
 from kohmap.cli import looking, reading, upkeep, writing
 from kohmap.errors import KohmapError, explain
+from kohmap.flows.processes import collect_garbage_rarely
 from kohmap.version import VERSION
 
 
@@ -30,10 +29,7 @@ for part in (writing, reading, looking, upkeep):
 
 def main() -> None:
     """The command's own process."""
-    # Imports make most of its objects, and searching those for garbage, as they come and again
-    # at exit, would take a quarter of a short run.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    collect_garbage_rarely()
     execute(sys.argv[1:])
 
 
