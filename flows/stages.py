@@ -1,6 +1,5 @@
 """Where the stages of a run execute: in this process, in local workers, or on a Dask cluster."""
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
@@ -9,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 from kohcore._threads import thread_count
 from kohmap.errors import InputError, KohmapError
-from kohmap.flows.processes import start_worker
+from kohmap.flows.processes import worker_pool
 from kohmap.flows.request import Job
 from kohmap.flows.settings import RunSettings
 
@@ -56,19 +55,8 @@ class Stages(ExitStack):
         return iter([client.submit(stage, job, pure=False).result for job in jobs])
 
     def _pool(self, jobs: int) -> Executor:
-        # loky's workers, unlike multiprocessing's, do not run the user's script again.
-        from loky import ProcessPoolExecutor
-
         if self._executor is None:
-            pool = ProcessPoolExecutor(
-                self._workers(jobs),
-                initializer=start_worker,
-                initargs=(os.getpid(),),
-                # It would take a backfill's working memory for a leak, and restart the worker.
-                env={"LOKY_MAX_MEMORY_LEAK_SIZE": "4e9"},
-            )
-            self.callback(pool.shutdown, kill_workers=True)
-            self._executor = pool
+            self._executor = self.enter_context(worker_pool(self._workers(jobs)))
         return self._executor
 
     def _dask_client(self) -> Any:
