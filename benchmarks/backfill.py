@@ -11,6 +11,7 @@ from xpysom import XPySom
 
 import kohcore
 import kohmap
+from kohmap.data.simulated import simulate_market
 from kohmap.features.classify import regime_of
 
 SAMPLED_DAYS = 12
@@ -92,6 +93,19 @@ def main():
         for name, values in figures.items()
     ]
     print_table("The chain", rows)
+    print_growth()
+
+
+def print_growth():
+    """Past the training window of 10,000 days, a day's cost should stay the same."""
+    rows = []
+    for count in (18_000, 36_000, 72_000):
+        with tempfile.TemporaryDirectory() as folder:
+            simulate_market(count, start="1750-01-01").bars.to_parquet(Path(folder, "bars.parquet"))
+            command = (*KOHMAP, "backfill", "bars.parquet", "--direct")
+            seconds, memory = time_command(*command, cwd=folder)
+        rows.append({"bars": count, "seconds": seconds, "peak MB": memory})
+    print_table("Simulated histories", rows)
 
 
 if __name__ == "__main__":

@@ -69,9 +69,8 @@ class Desk:
             series = [simulate_market(case.bars, 100 + n, start).bars for n in range(case.symbols)]
         self.series = {f"SIM{number}": bars for number, bars in enumerate(series)}
         (folder / "incoming").mkdir()
-        (folder / "desk.toml").write_text(
-            f'symbols = {json.dumps(list(self.series))}\n[source]\npath = "incoming"\n{case.settings}'
-        )
+        source = f'symbols = {json.dumps(list(self.series))}\n[source]\npath = "incoming"'
+        (folder / "desk.toml").write_text(f"{source}\n{case.settings}")
         self.add_day()
 
     @property
@@ -133,7 +132,7 @@ def time_calls(desk):
         name: getattr(market, name)
         for name in (
             *("today", "cards", "history", "bars", "snapshot", "prototypes", "assignments"),
-            *("chain", "cells", "evaluate", "figures", "report", "runs"),
+            *("summaries", "chain", "cells", "evaluate", "figures", "report", "runs"),
         )
     } | {
         "cell": lambda: market.cell(3, 4),

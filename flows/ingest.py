@@ -1,6 +1,6 @@
 """The first stage of a run: bars from files or the source are merged into the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -17,9 +17,6 @@ from kohmap.data.store.draft import drafting, shared_rows
 from kohmap.data.store.records import Action, State
 from kohmap.errors import InputError, StoreError
 from kohmap.flows.request import Files
-
-Check = Callable[[Archive, pd.DataFrame], None]
-"""Raises if a run could not use these bars, before any is stored."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +48,7 @@ def read_files(
     store: Store, files: Files, symbol: str | None, listed: Sequence[str]
 ) -> list[Reading]:
     """Each reading has a symbol: `symbol`, the ticker, the only one listed, or the store's."""
-    unnamed = listed[0] if len(listed) == 1 else store.default_symbol()
+    unnamed = listed[0] if len(listed) == 1 else store.default_symbol(for_new_bars=True)
     options = ReadOptions(symbol, files.date_format, files.columns)
     return [
         replace(reading, symbol=reading.symbol or unnamed)
@@ -73,17 +70,10 @@ def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[st
     return download_bars(archive.symbol, load_bars(archive, archive.state()), source)
 
 
-def plan_merges(
-    store: Store, readings: Sequence[Reading], mode: MergeMode, check: Check | None
-) -> list["Plan"]:
+def plan_merges(store: Store, readings: Sequence[Reading], mode: MergeMode) -> list["Plan"]:
     """Finds every reason to refuse the readings, and writes nothing."""
-    plans = []
-    for reading in readings:
-        archive = store.archive(reading.symbol or "")
-        plans.append(Plan.make(archive, archive.state(), reading, mode))
-        if check:
-            check(archive, plans[-1].merge.bars)
-    return plans
+    archives = [store.archive(reading.symbol or "") for reading in readings]
+    return [Plan.make(a, a.state(), r, mode) for a, r in zip(archives, readings, strict=True)]
 
 
 @dataclass(frozen=True)

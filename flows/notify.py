@@ -6,7 +6,7 @@ The apprise URLs hold secrets. They are read from the environment and are never 
 import hashlib
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -21,7 +21,6 @@ from kohmap.flows.request import Job, Request
 from kohmap.views.card import make_card
 from kohmap.views.card_text import call_sentence
 from kohmap.views.chain import chain_name, open_chain
-from kohmap.views.notices import stale_notice
 
 VARIABLE = "KOHMAP_NOTIFY"
 _LONGEST_TEXT = 3000
@@ -77,7 +76,7 @@ class Notifier:
             if marker.stem != key:
                 marker.unlink(missing_ok=True)
 
-    def news(self, job: Job, stale_after_days: int) -> None:
+    def news(self, job: Job, stale: Sequence[str]) -> None:
         """What the store says has happened on the days that daily runs added lately."""
         if not self.targets:
             return
@@ -95,7 +94,7 @@ class Notifier:
                 text = call_sentence(make_card(chain.as_of(day["date"])))
                 key = _digest(job, day["date"], title)
                 self._send(f"{day['date']}-{key}", f"{job}: {title}", f"{day['date']}: {text}")
-        if self.request.end is None and (notice := stale_notice(chain, stale_after_days)):
+        for notice in stale:
             symbol = job.archive.symbol
             self._send(
                 f"{last}-{_digest(symbol, 'stale')}", f"{symbol}: the source is stale", notice

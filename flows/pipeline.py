@@ -1,7 +1,7 @@
 """A whole run: bars, snapshots, reports, cards and notifications, in that order."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import os
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
@@ -10,49 +10,24 @@ import pandas as pd
 
 from kohmap.data.exchange import SourceSettings
 from kohmap.data.store.archive import Archive, Store
-from kohmap.errors import InputError, KohmapError, SourceError, explain_each
+from kohmap.data.store.draft import replace_file
+from kohmap.errors import InputError, KohmapError, SourceError
 from kohmap.flows.ingest import Ingested, Plan, plan_merges, read_files, read_source
 from kohmap.flows.inputs import gather_inputs
 from kohmap.flows.notify import Notifier
+from kohmap.flows.outcome import Outcome
 from kohmap.flows.progress import log
 from kohmap.flows.request import Job, Request
 from kohmap.flows.settings import Settings, load_settings
 from kohmap.flows.stages import Stages
-from kohmap.flows.update import Updated, update_chain
+from kohmap.flows.update import update_chain
 from kohmap.views.card import Card, make_card
 from kohmap.views.chain import open_chain
-from kohmap.views.notices import stale_notice
+from kohmap.views.notices import stale_notices
 
 T = TypeVar("T")
 _UNANSWERED = 3
 """Failed downloads in a row after which the exchange is taken to be down."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a run did. A backfill makes no cards."""
-
-    ingested: list[Ingested] = field(default_factory=list)
-    updated: list[Updated] = field(default_factory=list)
-    cards: list[Card] = field(default_factory=list)
-    failures: dict[str, Exception] = field(default_factory=dict)
-    """By symbol, or by symbol and chain."""
-
-    @property
-    def card(self) -> Card:
-        """The first card, which for one symbol and one model is the only one."""
-        return self.cards[0]
-
-
-class PartialFailure(KohmapError):
-    """Some symbols or variants failed. `outcome` has the others, which are complete."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        failures = outcome.failures
-        super().__init__(f"{len(failures)} part(s) of the run failed:\n{explain_each(failures)}")
-        self.outcome = outcome
-        if all(isinstance(error, InputError) for error in failures.values()):
-            self.exit_code = InputError.exit_code
 
 
 def execute(request: Request, make_stages: Callable[..., Stages] = Stages) -> Outcome:
@@ -62,19 +37,17 @@ def execute(request: Request, make_stages: Callable[..., Stages] = Stages) -> Ou
         with make_stages(settings.run) as stages:
             outcome = _Run(request, settings, stages, notifier).execute()
     notifier.failures(outcome.failures)
-    if len(outcome.failures) == 1 and not outcome.updated:
-        raise next(iter(outcome.failures.values()))
-    if outcome.failures:
-        raise PartialFailure(outcome)
+    outcome.raise_failures()
     return outcome
 
 
 def check_request(request: Request) -> None:
     """Raises what the run would raise for its settings and files, and writes nothing."""
-    with Notifier.from_environment(request).watching():
+    notifier = Notifier.from_environment(request)
+    with notifier.watching():
         settings = load_settings(request.config)
         if request.files.paths:
-            _plan_files(request, settings)
+            _Run(request, settings, Stages(settings.run), notifier).plan_files()
 
 
 @dataclass(frozen=True)
@@ -86,106 +59,134 @@ class _Run:
     outcome: Outcome = field(default_factory=Outcome)
 
     def execute(self) -> Outcome:
-        request, outcome = self.request, self.outcome
-        store = Store.at(request.store)
-        symbols = self._ingest_files() if request.files.paths else self._ingest_source(store)
-        jobs = [
-            job
-            for symbol in symbols
-            for job in _jobs(request, self.settings, store.archive(symbol))
-        ]
+        request, outcome, store = self.request, self.outcome, Store.at(self.request.store)
+        if request.files.paths:
+            symbols = self.stages.call("ingest", self._ingest_files)
+        else:
+            symbols = self._ingest_source(store)
+        jobs = [job for symbol in symbols for job in self._jobs(store.archive(symbol))]
         jobs = [replace(job, alone=len(jobs) == 1) for job in jobs]
 
-        for updated in self._each(update_chain, jobs):
-            log.info("%s", updated)
-            outcome.updated.append(updated)
+        outcome.updated.extend(self._in_parallel(update_chain, jobs))
         jobs = [job for job in jobs if str(job) not in outcome.failures]
         if request.report:
-            for path in self._each(refresh_report, jobs):
-                log.info("Report: %s", path)
-        for job in jobs if request.kind == "daily" else ():
-            with self._guard(str(job)):
-                card = self.stages.call(show_card, str(job), job, self.settings.source)
-                outcome.cards.append(card)
-                self.notifier.news(job, self.settings.source.stale_after_days)
+            self._in_parallel(refresh_report, jobs)
+        if request.kind == "daily":
+            cards = {str(job): partial(self._announce, job) for job in jobs}
+            outcome.cards.extend(self._in_turn("cards", cards))
         return outcome
 
+    def plan_files(self) -> list[Plan]:
+        request, store = self.request, Store.at(self.request.store)
+        readings = read_files(store, request.files, request.symbol, self.settings.symbols)
+        plans = plan_merges(store, readings, request.files.mode)
+        # Among several symbols, one whose history is too short fails alone, in its own job.
+        if len(plans) == 1:
+            self._check_bars(plans[0].archive, plans[0].merge.bars)
+        return plans
+
     def _ingest_files(self) -> list[str]:
-        return self._report(self.stages.call(ingest_files, "files", self.request, self.settings))
+        return [self._publish(plan).symbol for plan in self.plan_files()]
 
     def _ingest_source(self, store: Store) -> list[str]:
         """The symbols whose bars are ready. Second series come first, since features need them."""
         request, settings = self.request, self.settings
-        named = [request.symbol] if request.symbol else settings.symbols or [store.default_symbol()]
-        has_source, failures = settings.source != SourceSettings(), self.outcome.failures
+        named = [request.symbol] if request.symbol else list(settings.symbols)
+        named = named or [store.default_symbol(for_new_bars=request.kind == "daily")]
         self.stages.expect(len(named) * len(settings.models))
-        unanswered = 0
-        for symbol in dict.fromkeys([*settings.other_symbols, *named]):
-            with self._guard(symbol):
-                archive = store.archive(symbol)
-                # A backfill replays stored bars; it turns to a source only to start from nothing.
-                if request.kind == "backfill" and (archive.steps() or not has_source):
-                    continue
-                if unanswered >= _UNANSWERED:
-                    raise SourceError("Not tried, since the exchange failed for those before it.")
-                self._report(self.stages.call(ingest_source, symbol, request, settings, archive))
-            unanswered = unanswered + 1 if isinstance(failures.get(symbol), SourceError) else 0
-        return [symbol for symbol in named if symbol not in failures]
+        archives = [store.archive(symbol) for symbol in (*settings.other_symbols, *named)]
+        if request.kind == "backfill":
+            # It replays stored bars, and turns to a source only to start from nothing.
+            has_source = settings.source != SourceSettings()
+            archives = [archive for archive in archives if has_source and not archive.steps()]
+        self._in_turn("ingest", {a.symbol: partial(self._fetch, a) for a in archives})
+        return [symbol for symbol in named if symbol not in self.outcome.failures]
 
-    def _report(self, ingested: Sequence[Ingested]) -> list[str]:
-        for summary in ingested:
-            log.info("%s", summary)
-        self.outcome.ingested.extend(ingested)
-        return [summary.symbol for summary in ingested]
+    def _fetch(self, archive: Archive) -> Ingested:
+        symbol, others = archive.symbol, self.settings.other_symbols
+        siblings = frozenset({*self.settings.symbols, *others} - {symbol})
+        reading = replace(read_source(archive, self.settings.source, siblings), symbol=symbol)
+        (plan,) = plan_merges(archive.store, [reading], self.request.files.mode)
+        if plan.merge.first_change and symbol not in others:
+            self._check_bars(archive, plan.merge.bars)
+        return self._publish(plan)
 
-    def _each(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[T]:
+    def _check_bars(self, archive: Archive, bars: pd.DataFrame) -> None:
+        """Bars that none of the models could use are refused before they are stored."""
+        errors = []
+        for job in self._jobs(archive):
+            try:
+                gather_inputs(job, bars)
+            except InputError as error:
+                errors.append(error)
+            else:
+                return
+        raise errors[0]
+
+    def _publish(self, plan: Plan) -> Ingested:
+        ingested = plan.publish(self.request.prefect_run)
+        log.info("%s", ingested)
+        self.outcome.ingested.append(ingested)
+        return ingested
+
+    def _announce(self, job: Job) -> Card:
+        archive, end = job.archive, job.request.end
+        chain = open_chain(archive, archive.state(), job.chain).as_of(end)
+        limit = self.settings.source.stale_after_days
+        stale = [] if end else stale_notices(archive.symbol, chain.day()["date"], limit)
+        self.notifier.news(job, stale)
+        return make_card(chain, stale)
+
+    def _jobs(self, archive: Archive) -> list[Job]:
+        return [Job(self.request, archive, *named) for named in self.settings.models.items()]
+
+    def _in_parallel(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> list[T]:
         # The longest first, so that the workers finish together.
-        jobs = sorted(jobs, key=_length, reverse=True) if len(jobs) > 1 else jobs
+        jobs, results = sorted(jobs, key=_length, reverse=True), []
         for job, result in zip(jobs, self.stages.each(stage, jobs), strict=True):
-            with self._guard(str(job)):
-                yield result()
+            with self.outcome.guard(str(job)):
+                results.append(result())
+                log.info("%s", results[-1])
+        return results
 
-    @contextmanager
-    def _guard(self, name: str) -> Iterator[None]:
+    def _in_turn(self, title: str, parts: Mapping[str, Callable[[], T]]) -> list[T]:
+        """One stage for all parts, since each takes less than a task does. If it is tried again,
+        it takes up only the parts that have failed."""
+        done: dict[str, T] = {}
+        failures = self.outcome.failures
+
+        def attempt() -> None:
+            unanswered = 0
+            for name in [name for name in parts if name not in done]:
+                with self.outcome.guard(name):
+                    if unanswered >= _UNANSWERED:
+                        raise SourceError("Not tried: the exchange failed for those before it.")
+                    done[name] = parts[name]()
+                unanswered = unanswered + 1 if isinstance(failures.get(name), SourceError) else 0
+            if errors := [failures[name] for name in parts if name not in done]:
+                raise min(errors, key=lambda error: isinstance(error, InputError))
+
         try:
-            yield
-        except Exception as error:  # whatever stops one symbol must not stop the others
-            self.outcome.failures[name] = error
-
-
-def ingest_files(request: Request, settings: Settings) -> list[Ingested]:
-    return [plan.publish(request.prefect_run) for plan in _plan_files(request, settings)]
-
-
-def ingest_source(request: Request, settings: Settings, archive: Archive) -> list[Ingested]:
-    symbol, others = archive.symbol, settings.other_symbols
-    siblings = frozenset({*settings.symbols, *others} - {symbol})
-    reading = replace(read_source(archive, settings.source, siblings), symbol=symbol)
-    check = None if symbol in others else partial(_check_bars, request, settings)
-    plans = plan_merges(archive.store, [reading], request.files.mode, check)
-    return [plan.publish(request.prefect_run) for plan in plans]
+            if parts:
+                self.stages.call(title, attempt)
+        except Exception as error:
+            if error not in failures.values():
+                raise
+        return [done[name] for name in parts if name in done]
 
 
 def refresh_report(job: Job) -> str:
-    """Writes the chain's latest report, unless the one there is newer than the last step."""
+    """Writes the chain's latest report, unless the one there has seen the last step."""
     archive = job.archive
-    path, last_step = archive.report_path(job.chain), archive.runs / archive.steps()[-1]
-    if not path.exists() or path.stat().st_mtime_ns <= last_step.stat().st_mtime_ns:
-        from kohmap.data.store.draft import replace_file
+    path = archive.report_path(job.chain)
+    published = (archive.runs / archive.steps()[-1]).stat().st_mtime_ns
+    if not path.exists() or path.stat().st_mtime_ns < published:
         from kohmap.views.report.page import render_report
 
         replace_file(path, render_report(open_chain(archive, archive.state(), job.chain)).encode())
-    return str(path)
-
-
-def show_card(job: Job, source: SourceSettings) -> Card:
-    chain = open_chain(job.archive, job.archive.state(), job.chain).as_of(job.request.end)
-    stale = job.request.end is None and stale_notice(chain, source.stale_after_days)
-    return make_card(chain, [stale] if stale else [])
-
-
-def _jobs(request: Request, settings: Settings, archive: Archive) -> list[Job]:
-    return [Job(request, archive, chain, model) for chain, model in settings.models.items()]
+        # Dated by its step, so that one published while it was drawn counts as newer.
+        os.utime(path, ns=(published, published))
+    return f"Report: {path}"
 
 
 def _length(job: Job) -> int:
@@ -193,24 +194,3 @@ def _length(job: Job) -> int:
         return sum(piece.rows for piece in job.archive.state().bars)
     except KohmapError:  # the job itself will report it
         return 0
-
-
-def _plan_files(request: Request, settings: Settings) -> list[Plan]:
-    store = Store.at(request.store)
-    readings = read_files(store, request.files, request.symbol, settings.symbols)
-    # Among several symbols, one whose history is too short fails alone, in its own job.
-    check = partial(_check_bars, request, settings) if len(readings) == 1 else None
-    return plan_merges(store, readings, request.files.mode, check)
-
-
-def _check_bars(request: Request, settings: Settings, archive: Archive, bars: pd.DataFrame) -> None:
-    """Bars that none of the models could use are refused before they are stored."""
-    errors = []
-    for job in _jobs(request, settings, archive):
-        try:
-            gather_inputs(job, bars)
-        except InputError as error:
-            errors.append(error)
-        else:
-            return
-    raise errors[0]

@@ -1,6 +1,7 @@
 """Makes Prefect quiet and keeps it from calling out. Import this before Prefect itself."""
 
 import os
+from urllib.request import getproxies_environment
 
 DEFAULTS = {
     "DO_NOT_TRACK": "1",
@@ -16,3 +17,7 @@ DEFAULTS = {
 
 for name, value in DEFAULTS.items():
     os.environ.setdefault(name, value)
+
+# A company's proxy cannot reach a server on this machine, and should not hear of it.
+if proxies := getproxies_environment():
+    os.environ["no_proxy"] = ",".join(filter(None, [proxies.get("no"), "127.0.0.1"]))

@@ -17,12 +17,16 @@ from prefect.settings import get_current_settings
 
 from kohmap.data.merge import MergeMode
 from kohmap.errors import InputError, KohmapError, explain
-from kohmap.flows.pipeline import Outcome, PartialFailure, execute
+from kohmap.flows.outcome import Outcome, PartialFailure
+from kohmap.flows.pipeline import execute
 from kohmap.flows.prefect_stages import PrefectStages
 from kohmap.flows.progress import log, show_log
 from kohmap.flows.request import Files, Request
 from kohmap.views.card import Card
-from kohmap.views.card_text import card_markdown
+from kohmap.views.card_text import card_markdown, lines_markdown
+
+_MOST_CARDS = 10
+"""More are shown as one table."""
 
 
 @flow(name="kohmap-daily", persist_result=False)
@@ -109,6 +113,9 @@ def _execute(request: Request) -> Outcome:
 
 
 def _show_cards(cards: Sequence[Card]) -> None:
+    if len(cards) > _MOST_CARDS:
+        create_markdown_artifact(lines_markdown(cards), "cards", "Today's calls")
+        return
     for card in cards:
         words = "".join(
             c if c.isascii() and c.isalnum() else " " for c in f"{card.symbol} {card.chain}"

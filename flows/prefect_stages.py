@@ -16,19 +16,12 @@ from prefect.task_runners import ThreadPoolTaskRunner
 
 from kohmap.errors import InputError
 from kohmap.flows.request import Job
-from kohmap.flows.stages import Stages, T
+from kohmap.flows.stages import Stages, T, task_title
 
 
 class PrefectStages(Stages):
-    _waited_in_vain = False
-
-    def call(self, stage: Callable[..., T], title: str, *arguments: Any) -> T:
-        try:
-            result: T = self._task(stage, title, lambda: stage(*arguments))()
-        except Exception as error:
-            # These calls come one after another, so a lasting fault is waited for only once.
-            self._waited_in_vain |= not isinstance(error, InputError)
-            raise
+    def call(self, title: str, work: Callable[[], T]) -> T:
+        result: T = self._task(title, work)()
         return result
 
     def _on_workers(
@@ -36,7 +29,8 @@ class PrefectStages(Stages):
     ) -> Iterator[Callable[[], T]]:
         # Each task waits for a plain worker process, which is spared the import of Prefect.
         pool = self._pool(len(jobs))
-        runner: Any = self.enter_context(ThreadPoolTaskRunner(self._workers(len(jobs))))
+        # Spare threads keep the workers fed while other tasks wait for a retry or for the server.
+        runner: Any = self.enter_context(ThreadPoolTaskRunner(4 * self._workers(len(jobs))))
         return self._submit(runner, stage, jobs, lambda job: pool.submit(stage, job).result())
 
     def _on_dask(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
@@ -51,23 +45,21 @@ class PrefectStages(Stages):
     def _submit(
         self, runner: Any, stage: Callable[[Job], T], jobs: Sequence[Job], work: Callable[[Job], T]
     ) -> Iterator[Callable[[], T]]:
-        tasks = (self._task(stage, str(job), _bind(work, job)) for job in jobs)
+        tasks = (self._task(task_title(stage, job), _bind(work, job)) for job in jobs)
         return iter([runner.submit(one, parameters={}).result for one in tasks])
 
-    def _task(self, stage: Callable[..., T], title: str, work: Callable[[], T]) -> Task[[], T]:
+    def _task(self, title: str, work: Callable[[], T]) -> Task[[], T]:
         # Someone at a terminal would rather hear of a fault than wait minutes for it to pass.
-        patient = deployment.id and not self._waited_in_vain
-        delays = list(self.settings.retry_delays) if patient else []
-        name = stage.__name__.replace("_", "-")
+        delays = list(self.settings.retry_delays) if deployment.id else []
         return task(
-            name=name,
-            task_run_name=lambda: f"{name} {title}".replace("{", "(").replace("}", ")"),
+            name=title.partition(" ")[0],
+            task_run_name=lambda: title,
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=len(delays),
             retry_delay_seconds=delays or 0,
             retry_condition_fn=_may_pass,
-        )(work)
+        )(lambda: work())
 
 
 def _bind(work: Callable[[Job], T], job: Job) -> Callable[[], T]:

@@ -31,8 +31,8 @@ class Stages(ExitStack):
         if self._workers(jobs) > 1 and not self.settings.dask_address:
             self._pool(jobs).submit(int)
 
-    def call(self, stage: Callable[..., T], title: str, *arguments: Any) -> T:
-        return stage(*arguments)
+    def call(self, title: str, work: Callable[[], T]) -> T:
+        return work()
 
     def each(self, stage: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
         """For each job, a function that waits for its result or raises its error."""
@@ -40,7 +40,7 @@ class Stages(ExitStack):
             return self._on_dask(stage, jobs)
         if self._workers(len(jobs)) > 1:
             return self._on_workers(stage, jobs)
-        return (partial(self.call, stage, str(job), job) for job in jobs)
+        return (partial(self.call, task_title(stage, job), partial(stage, job)) for job in jobs)
 
     def _workers(self, jobs: int) -> int:
         return min(jobs, self.settings.workers or thread_count())
@@ -73,3 +73,7 @@ class Stages(ExitStack):
             raise KohmapError(
                 f"No Dask scheduler answers at {address}. Start it, or remove run.dask_address."
             ) from error
+
+
+def task_title(stage: Callable[[Job], object], job: Job) -> str:
+    return f"{stage.__name__.replace('_', '-')} {job}"

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.upkeep import Pruning
     from kohmap.flows.ingest import Ingested
-    from kohmap.flows.pipeline import Outcome
+    from kohmap.flows.outcome import Outcome
     from kohmap.flows.request import Files, Request
     from kohmap.flows.settings import Settings
     from kohmap.flows.verify import Verified
@@ -62,7 +62,7 @@ def ingest(
         if not files.paths:
             raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
         readings = read_files(target, files, symbol, listed)
-    return [plan.publish() for plan in plan_merges(target, readings, mode, None)]
+    return [plan.publish() for plan in plan_merges(target, readings, mode)]
 
 
 def run(
@@ -106,7 +106,7 @@ def backfill(
 
 
 def demo(
-    *, store: Location = "kohmap-demo", config: Location | None = None, direct: bool = True
+    *, store: Location | None = None, config: Location | None = None, direct: bool = True
 ) -> Outcome:
     """The daily job on a seeded simulated market."""
     from kohmap.data.simulated import simulate_market
@@ -140,7 +140,7 @@ def verify(
     """Checks every file's checksum, and recomputes `sample` random snapshots of each chain."""
     from kohmap.flows.verify import verify_archive
 
-    models = _settings(config).models
+    models = _settings(config).models if sample else {}
     return [verify_archive(a, sample, models) for a in open(store, symbol=symbol).archives()]
 
 

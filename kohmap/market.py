@@ -4,17 +4,19 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from kohmap.arguments import Day, Location, parse_day
-from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store, file_name
+from kohmap.data.store.archive import DEFAULT_SYMBOL, SIMULATED, Archive, Store, file_name
 from kohmap.data.store.records import State
-from kohmap.errors import InputError
+from kohmap.errors import InputError, StoreError
 from kohmap.views.card import Card, make_card
 from kohmap.views.chain import ChainView, chain_name, choose_chain, open_chain
-from kohmap.views.notices import behind_notice, revised_notice, stale_notice
+from kohmap.views.notices import stale_notices, unseen_notices
+from kohmap.views.summary import Summary, summarise
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from datetime import date
 
     import pandas as pd
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
     from kohmap.views.scorecard import Scorecard
+
+_S = TypeVar("_S", bound=Summary)
 
 
 @dataclass(frozen=True)
@@ -40,23 +44,24 @@ class Market:
     def today(self, as_of: Day = None) -> Card:
         """The card of the last day, or of the last on or before `as_of`."""
         chain, notices = self._noticed(as_of)
-        if as_of is None and (stale := stale_notice(chain)):
-            notices.append(stale)
+        if as_of is None:
+            notices += stale_notices(chain.symbol, chain.day()["date"])
         return make_card(chain, notices)
 
-    def cards(self, as_of: Day = None) -> list[Card]:
-        """The card of each symbol that has this chain; of one, if a symbol was chosen."""
+    def symbols(self) -> list[str]:
+        """Those that have this chain; only the one, if a symbol or a run was chosen."""
         if self.symbol is not None or self.run is not None:
-            return [self.today(as_of)]
-        cards, errors = [], []
-        for archive in self._walked():
-            try:
-                cards.append(replace(self, symbol=archive.symbol).today(as_of))
-            except InputError as error:
-                errors.append(f"{archive.symbol} is left out. {error}")
-        if not cards:
-            return [self.today(as_of)]
-        return [replace(cards[0], notices=(*cards[0].notices, *errors)), *cards[1:]]
+            return [self._state()[0].symbol]
+        return [archive.symbol for archive in self._walked()]
+
+    def cards(self, as_of: Day = None) -> list[Card]:
+        """The card of each of `symbols`."""
+        return self._of_each(lambda market: market.today(as_of))
+
+    def summaries(self, as_of: Day = None) -> list[Summary]:
+        """The cell and the calls of each of `symbols`, which are quicker to read than cards."""
+        day = parse_day(as_of)
+        return self._of_each(lambda market: summarise(*market._state(), self.config, day))
 
     def bars(self) -> pd.DataFrame:
         from kohmap.data.store.bars import load_bars
@@ -217,8 +222,21 @@ class Market:
         """The chain, and a warning if the store has bars that it has not seen."""
         archive, state = self._state()
         chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
-        notice = (behind_notice if as_of is None else revised_notice)(chain, state)
-        return chain, [notice] if notice else []
+        stored, bar = state.chains[chain.name], chain.day()["bar"]
+        return chain, unseen_notices(archive, state, stored, bar, latest=as_of is None)
+
+    def _of_each(self, read: Callable[[Market], _S]) -> list[_S]:
+        """A symbol that cannot be read is named in the notices of the first that can."""
+        found, errors = [], {}
+        for symbol in self.symbols():
+            try:
+                found.append(read(replace(self, symbol=symbol)))
+            except InputError as error:
+                errors[symbol] = error
+        if not found:
+            return [read(replace(self, symbol=next(iter(errors), self.symbol)))]
+        left_out = (f"{symbol} is left out. {error}" for symbol, error in errors.items())
+        return [replace(found[0], notices=(*found[0].notices, *left_out)), *found[1:]]
 
     def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
         from kohmap.views.compare import Pair
@@ -230,10 +248,18 @@ class Market:
         return Pair.of(self.chain(), start, end, other)
 
     def _walked(self) -> list[Archive]:
-        """Symbols with snapshots, which leaves out those that only serve as a second series."""
-        chains = {archive: archive.state().chains for archive in self.archives()}
-        name = chain_name(self.config)
-        return [a for a, has in chains.items() if name in has or (has and self.config is None)]
+        """Symbols with this chain. Mere second series are left out, and so is the demo's market
+        once there are real ones."""
+        name, walked = chain_name(self.config), []
+        for archive in self.archives():
+            try:
+                chains = archive.state().chains
+            except StoreError:  # reading it will say so, without hiding the other symbols
+                walked.append(archive)
+                continue
+            if name in chains or (chains and self.config is None):
+                walked.append(archive)
+        return [archive for archive in walked if archive.symbol != SIMULATED] or walked
 
     def _state(self) -> tuple[Archive, State]:
         archives = self.archives()

@@ -13,7 +13,7 @@ from kohmap.features.classify import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.views.chain import ChainView
 from kohmap.views.followed import Followed, cuts_of, followed_by_cell
-from kohmap.views.notices import age_in_days
+from kohmap.views.summary import Summary, summary_fields
 
 TRAIL_DAYS = 20
 _TRAITS = 4
@@ -53,26 +53,10 @@ class Analogue:
 
 
 @dataclass(frozen=True)
-class Card:
-    symbol: str
-    date: date
-    row: int
-    col: int
-    regime: str
-    p_calm: float
-    p_normal: float
-    p_stress: float
-    cut_low: float
-    cut_high: float
-    regime_days: int
-    trend: str | None
-    p_bull: float | None
-    unfamiliar: bool
+class Card(Summary):
     label: str | None
     label_probabilities: dict[str, float]
-    chain: str
     simulated: bool
-    age_days: int
     close: float
     horizon: int
     after_such_calls: Followed
@@ -82,20 +66,9 @@ class Card:
     analogues: tuple[Analogue, ...]
     trail: tuple[Visit, ...]
     """The last days' cells on this day's map, oldest first."""
-    notices: tuple[str, ...]
     grid: tuple[str, ...] = field(repr=False)
     """A string for each row of the map: the initial of the regime that most often followed each
     cell's days, or a space where no day has matured."""
-
-    @property
-    def probabilities(self) -> dict[str, float]:
-        return dict(zip(REGIMES, (self.p_calm, self.p_normal, self.p_stress), strict=True))
-
-
-_STORED = (
-    *("date", "row", "col", "regime", "p_calm", "p_normal", "p_stress", "cut_low", "cut_high"),
-    *("regime_days", "trend", "p_bull", "unfamiliar"),
-)
 
 
 def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
@@ -107,13 +80,10 @@ def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
     in_cell = snapshot.cells == snapshot.cells[-1]
     own = zip(day.get("label_names") or (), day.get("label_probabilities") or (), strict=True)
     return Card(
-        **{name: day[name] for name in _STORED},
-        symbol=chain.symbol,
+        **summary_fields(chain.symbol, chain.name, day),
         label=day.get("label"),
         label_probabilities=dict(own),
-        chain=chain.name,
         simulated=chain.symbol == SIMULATED,
-        age_days=age_in_days(day["date"]),
         close=chain.inputs["close"][-1].as_py(),
         horizon=chain.horizon,
         after_such_calls=Followed.count(outcomes[called], cuts[same_call]),

@@ -12,9 +12,11 @@ from kohmap.features.settings import REGIMES
 from kohmap.views.card import Card
 from kohmap.views.followed import Followed
 from kohmap.views.palette import REGIME_COLOURS
+from kohmap.views.summary import Summary
 from kohmap.views.tables import plain_table
 from kohmap.views.units import format_feature, percent
 
+_Table = tuple[Sequence[str], list[Sequence[str]]]
 _MARKS = dict(zip(REGIMES, ".+#", strict=True))
 _WIDEST_SPACED_MAP = 36
 _UNFAMILIAR = "This day is unlike any seen before, so trust the call less."
@@ -58,44 +60,56 @@ def render_card(card: Card) -> RenderableType:
     return Group(Text(heading(card), "bold"), *warnings, *(Group("", part) for part in parts))
 
 
-def render_lines(cards: Sequence[Card]) -> RenderableType:
-    """A line for each card."""
-    header = ("Symbol", "Date", "Age", "Cell", "Regime", "Calm", "Normal", "Stress", "Trend")
-    several = len({card.chain for card in cards}) > 1
-    rows = [
-        (
-            card.symbol + (f" {card.chain}" if several else "") + ("*" if _warnings(card) else ""),
-            str(card.date),
-            str(card.age_days),
-            f"{card.row},{card.col}",
-            card.regime,
-            *(percent(chance) for chance in card.probabilities.values()),
-            card.trend or "",
-        )
-        for card in cards
-    ]
-    notes = dict.fromkeys(f"* {card.symbol}: {text}" for card in cards for text in _warnings(card))
-    return Group(plain_table(header, rows), *map(Text, notes))
+def render_lines(summaries: Sequence[Summary]) -> RenderableType:
+    table, notes = _lines(summaries)
+    return Group(plain_table(*table), *map(Text, notes))
+
+
+def lines_markdown(summaries: Sequence[Summary]) -> str:
+    table, notes = _lines(summaries)
+    return "\n\n".join([_markdown_table(*table), *map(_escape, notes)])
 
 
 def card_markdown(card: Card) -> str:
-    def row(cells: Sequence[str]) -> str:
-        return "| " + " | ".join(cells) + " |"
-
     blocks = [f"## {_escape(heading(card))}", *(f"**{_escape(w)}**" for w in _warnings(card))]
     blocks.append("\n".join(f"- **{name}:** {_escape(fact)}" for name, fact in _facts(card)))
     blocks.append(f"```\n{_map(card).plain}\n```")
-    for header, rows in _tables(card):
-        lines = [header, ["---"] * len(header), *([*map(_escape, cells)] for cells in rows)]
-        blocks.append("\n".join(map(row, lines)))
-    return "\n\n".join([*blocks, _CAUTION])
+    return "\n\n".join([*blocks, *(_markdown_table(*table) for table in _tables(card)), _CAUTION])
+
+
+def _lines(summaries: Sequence[Summary]) -> tuple[_Table, list[str]]:
+    """A line for each summary, and the notes on those that are starred."""
+    header = ("Symbol", "Date", "Age", "Cell", "Regime", "Calm", "Normal", "Stress", "Trend")
+    several = len({one.chain for one in summaries}) > 1
+    rows: list[Sequence[str]] = [
+        (
+            one.symbol + (f" {one.chain}" if several else "") + ("*" if _warnings(one) else ""),
+            str(one.date),
+            str(one.age_days),
+            f"{one.row},{one.col}",
+            one.regime,
+            *map(percent, one.probabilities.values()),
+            one.trend or "",
+        )
+        for one in summaries
+    ]
+    warned: dict[str, dict[str, None]] = {}
+    for one in summaries:
+        for warning in _warnings(one):
+            warned.setdefault(warning, {})[one.symbol] = None
+    return (header, rows), [f"* {', '.join(names)}: {text}" for text, names in warned.items()]
+
+
+def _markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([*map(_escape, cells)] for cells in rows)]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _escape(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>|&~]", lambda match: f"&#{ord(match[0])};", text)
 
 
-def _warnings(card: Card) -> list[str]:
+def _warnings(card: Summary) -> list[str]:
     return [*card.notices, *([_UNFAMILIAR] if card.unfamiliar else [])]
 
 
@@ -123,7 +137,7 @@ def _facts(card: Card) -> list[tuple[str, str]]:
     return facts
 
 
-def _tables(card: Card) -> list[tuple[Sequence[str], list[Sequence[str]]]]:
+def _tables(card: Card) -> list[_Table]:
     traits: list[Sequence[str]] = [
         (
             trait.title,

@@ -65,13 +65,7 @@ class ChainView:
 
     def as_of(self, day: date | None) -> Self:
         """The chain up to its latest snapshot on or before `day`."""
-        dates = to_numpy(self.days["date"])
-        count = len(dates) if day is None else int(dates.searchsorted(np.datetime64(day), "right"))
-        if count == 0:
-            raise InputError(
-                f"{self.symbol} has no snapshot on or before {day}: the first is of {dates[0]}. "
-                "Choose a later date, or backfill earlier history."
-            )
+        count = count_up_to(self.symbol, self.days, day)
         bars = self.days["bar"][count - 1].as_py() + 1
         matured = max(0, bars - self.horizon)
         known = self.inputs["outcome"].slice(0, matured).chunks
@@ -80,6 +74,18 @@ class ChainView:
         return replace(
             self, days=self.days.slice(0, count), inputs=inputs.append_column("outcome", outcomes)
         )
+
+
+def count_up_to(symbol: str, days: pa.Table, day: date | None) -> int:
+    """How many snapshots are of that day or earlier. Never none."""
+    dates = to_numpy(days["date"])
+    count = len(dates) if day is None else int(dates.searchsorted(np.datetime64(day), "right"))
+    if count == 0:
+        raise InputError(
+            f"{symbol} has no snapshot on or before {day}: the first is of {dates[0]}. "
+            "Choose a later date, or backfill earlier history."
+        )
+    return count
 
 
 def chain_name(config: str | PathLike[str] | None) -> str:

@@ -73,9 +73,12 @@ class Store:
         found = (self.archive(unquote(folder.parent.name)) for folder in folders)
         return [archive for archive in found if archive.steps()]
 
-    def default_symbol(self) -> str:
-        archives = self.archives()
-        return archives[0].symbol if len(archives) == 1 else DEFAULT_SYMBOL
+    def default_symbol(self, for_new_bars: bool = False) -> str:
+        """The only symbol, else IMOEX. The demo's market yields to real ones and takes no bars."""
+        symbols = [archive.symbol for archive in self.archives()]
+        if for_new_bars or len(symbols) > 1:
+            symbols = [symbol for symbol in symbols if symbol != SIMULATED]
+        return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,12 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 
     With several symbols and no --symbol, a line for each.
     """
-    show_cards(market.cards(as_of), as_json)
+    if as_json or len(market.symbols()) < 2:
+        show_cards(market.cards(as_of), as_json)
+    else:
+        from kohmap.views.card_text import render_lines
+
+        show(render_lines(market.summaries(as_of)))
 
 
 @commands.command()

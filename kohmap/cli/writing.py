@@ -17,17 +17,17 @@ commands = click.Group()
 
 
 @commands.command()
-@click.option("--store", metavar="DIR", default="kohmap-demo", show_default=True, help="The store.")
+@o.store
 @click.option("--symbol", metavar="NAME", default="SIMULATED", help="Always SIMULATED.")
 @o.config
 @click.option("--direct/--prefect", default=True, help="Whether to run as a Prefect flow.")
-def demo(store: str, symbol: str, config: str | None, direct: bool) -> None:
+def demo(store: str | None, symbol: str, config: str | None, direct: bool) -> None:
     """Do the whole job on a simulated market, with no network."""
     if symbol.upper() != "SIMULATED":
         raise InputError("The demo's market is named SIMULATED, to say so. Leave out --symbol.")
     with _working():
         show_cards(kohmap.demo(store=store, config=config, direct=direct).cards)
-    hint = f"kohmap evaluate --store {shlex.quote(store)}"
+    hint = "kohmap evaluate" + (f" --store {shlex.quote(store)}" if store else "")
     print(f"\nNext: open the report in a browser, or try `{hint}`.", file=sys.stderr)
 
 
@@ -101,7 +101,7 @@ def serve(**options: Any) -> None:
 @contextmanager
 def _working(as_json: bool = False) -> Iterator[None]:
     """Shows progress and, should only some symbols fail, the cards of the rest."""
-    from kohmap.flows.pipeline import PartialFailure
+    from kohmap.flows.outcome import PartialFailure
     from kohmap.flows.progress import show_log
 
     show_log()

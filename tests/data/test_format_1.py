@@ -61,6 +61,8 @@ def test_its_chain_goes_on(cli):
     before = kohmap.open(config="tiny").history()
     bars = kohmap.open().bars()[-1:]
     bars.index += pd.offsets.BDay()
-    updated = kohmap.run(bars, config=FIXTURE / "tiny.toml", report=False).updated[0]
+    updated = kohmap.run(
+        bars, symbol="SIMULATED", config=FIXTURE / "tiny.toml", report=False
+    ).updated[0]
     assert updated.snapshots == (1 if MODEL == 1 else len(before) + 1)
     assert kohmap.open(config="tiny", run=10).history().equals(before)

@@ -9,7 +9,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.flows.pipeline import PartialFailure
+from kohmap.flows.outcome import PartialFailure
 from tests.stores import KOHMAP, snapshots, wait_for
 
 SYMBOLS = ["AAA", "BBB", "CCC"]
@@ -94,6 +94,25 @@ def test_one_failure_leaves_the_others_complete(desk, serial, tmp_path, cli, wor
     assert [line.split()[0].rstrip("*") for line in lines[1:4]] == SYMBOLS
     listed = json.loads(cli("today", "--store", "store", "--config", "desk", "--json").out)
     assert [card["symbol"] for card in listed] == SYMBOLS
+
+
+def test_lines_say_what_cards_say_and_a_damaged_symbol_hides_no_other(serial, tmp_path, cli):
+    market = kohmap.open(tmp_path / "serial", config="desk")
+    kohmap.ingest(simulate_market(205, 0).bars, store=market.store.root, symbol="AAA")
+    for as_of in (None, "2010-09-05"):
+        for card, summary in zip(market.cards(as_of), market.summaries(as_of), strict=True):
+            assert vars(summary).items() <= vars(card).items()
+    max(tmp_path.glob("serial/symbols/AAA/runs/*/run.json")).write_text("{")
+    shown = cli("today", "--store", "serial", "--config", "desk").out
+    assert [line.split()[0] for line in shown.splitlines()[1:3]] == ["BBB*", "CCC*"]
+    assert "AAA is left out" in shown
+
+
+def test_many_cards_make_one_artifact(desk, tmp_path, prefect_server, monkeypatch):
+    monkeypatch.setattr("kohmap.flows.prefect_flows._MOST_CARDS", 5)
+    kohmap.run(store=tmp_path, config=desk("workers = 1"), report=False, direct=False)
+    table = prefect_server.get("/artifacts/cards/latest").json()["data"]
+    assert all(f"| {symbol} desk.week" in table for symbol in SYMBOLS)
 
 
 def test_python_callers_get_the_finished_part_with_the_error(desk, tmp_path):

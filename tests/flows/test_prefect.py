@@ -74,7 +74,7 @@ def test_the_daily_flow_has_a_task_for_each_stage_and_the_card(prefect_server, b
     assert prefect_server.get(f"/flow_runs/{run}").json()["state_type"] == "COMPLETED"
     wait_for(lambda: len(of_flow_run(prefect_server, "task_runs", run)) == 4, "the tasks")
     tasks = {task["name"].split()[0] for task in of_flow_run(prefect_server, "task_runs", run)}
-    assert tasks == {"ingest-files", "update-chain", "refresh-report", "show-card"}
+    assert tasks == {"ingest", "update-chain", "refresh-report", "cards"}
     (artifact,) = of_flow_run(prefect_server, "artifacts", run)
     assert f"({card.row}, {card.col})" in artifact["data"]
     assert "<B>" not in artifact["data"]
@@ -94,6 +94,7 @@ def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars
     )
     bare = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "DO_NOT"))}
     environment = bare | {"PREFECT_HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
+    environment |= {"HTTP_PROXY": "http://127.0.0.1:9", "no_proxy": ""}  # nothing listens there
     command = [*KOHMAP, "run", "bars.csv", "--no-report", "--json"]
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert json.loads(result.stdout)["date"] == day(bars, -1)

@@ -225,12 +225,19 @@ def test_bad_input_gets_a_message_and_changes_nothing(cli, filled, tmp_path, com
 
 def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
     assert "SIMULATED (simulated data)" in cli("demo").out
-    calls = kohmap.open("kohmap-demo").history()["regime"]
+    calls = kohmap.open().history()["regime"]
     market = simulate_market(3000, seed=7)
     truth = pd.Series(market.regimes, market.bars.index)[calls.index]
     assert (calls[truth == 2] == "stress").mean() > 0.6
     assert (calls[truth == 0] == "stress").mean() < 0.05
-    assert "demo's market" in cli("run", "--direct", "--store", "kohmap-demo").err
+    assert "demo's market" in cli("run", "--direct", "--symbol", "simulated").err
+    assert "up to date" in cli("backfill", "--direct").err
+
+    market.bars[:600].to_csv("mine.csv")
+    assert cli("run", "mine.csv", "--direct", "--no-report", "--config", "short").code == 0
+    assert cli("today").out.startswith("IMOEX (short) on")
+    assert len(cli("history").out.splitlines()) == 482
+    assert "simulated data" in cli("today", "--symbol", "simulated").out
 
 
 @pytest.mark.parametrize("command", COMMANDS)
