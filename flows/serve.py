@@ -9,7 +9,7 @@ import hashlib
 import os
 import re
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from prefect import get_client
@@ -44,7 +44,9 @@ def serve(request: Request, cron: Sequence[str], port: int | None) -> None:
             stack.enter_context(temporary_settings({PREFECT_API_URL: f"{address}/api"}))
             os.environ["PREFECT_API_URL"] = f"{address}/api"
             log.info("Prefect's UI is at %s", address)
-        asyncio.run(_serve(request, schedules))
+        with suppress(KeyboardInterrupt):
+            asyncio.run(_serve(request, schedules))
+    log.info("Stopped. The next start catches up.")
 
 
 def _schedule(text: str) -> Schedule:

@@ -128,6 +128,7 @@ def test_serve_fires_its_schedule_stops_cleanly_and_catches_up(bars, tmp_path):
         ]
         assert set(listening) == {"127.0.0.1"}
     assert "Traceback" not in log.read_text()
+    assert process.returncode == 0
 
     bars[:694].to_csv(source)
     with running(command, log, signal.SIGTERM, **options) as process:
