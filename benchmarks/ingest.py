@@ -3,23 +3,18 @@
 Both sides run as whole processes, in turn. Usage: python benchmarks/ingest.py [ROWS]
 """
 
-import multiprocessing
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from harness import print_table
+from harness import KOHMAP, print_table, time_command
 from pyarrow import csv
 
 MINUTES_A_DAY = 780
 REPEATS = 3
-KOHMAP = Path(sys.executable).with_name("kohmap")
 BARE = """import sys
 from pyarrow import csv
 csv.read_csv(sys.argv[1], parse_options=csv.ParseOptions(delimiter=sys.argv[2]))"""
@@ -53,35 +48,21 @@ def write_minutes(path, dialect, rows):
     csv.write_csv(pa.table(columns), path, csv.WriteOptions(delimiter=SEPARATORS[dialect], **plain))
 
 
-def run(*command):
-    """A process's wall time in seconds and its peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"Failed: {command}")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return time.perf_counter() - start, peak / 1e9
-
-
 def measure(dialect, rows, folder):
     path = folder / "minutes.csv"
-    # A child starts with its parent's peak memory, so the file is made elsewhere.
-    writer = multiprocessing.Process(target=write_minutes, args=(path, dialect, rows))
-    writer.start()
-    writer.join()
+    write_minutes(path, dialect, rows)
     bare, ours = [], []
     for repeat in range(REPEATS):
         store = folder / f"{dialect} {repeat}"
-        bare.append(run(sys.executable, "-c", BARE, path, SEPARATORS[dialect]))
-        ours.append(run(KOHMAP, "ingest", path, "--symbol", "SIM", "--store", store))
+        bare.append(time_command(sys.executable, "-c", BARE, path, SEPARATORS[dialect]))
+        ours.append(time_command(*KOHMAP, "ingest", path, "--symbol", "SIM", "--store", store))
     return {
         "dialect": dialect,
         "MB": round(path.stat().st_size / 1e6),
         "read_csv s": min(bare)[0],
         "ingest s": min(ours)[0],
         "ratio": min(ours)[0] / min(bare)[0],
-        "peak GB": max(peak for _, peak in ours),
+        "peak GB": max(peak for _, peak in ours) * 2**20 / 1e9,
     }
 
 

@@ -16,7 +16,16 @@ from kohmap.data.store.bars import fingerprint_bars, load_bars, to_table
 from kohmap.data.store.draft import drafting, shared_rows
 from kohmap.data.store.records import Action, State
 from kohmap.errors import InputError, StoreError
-from kohmap.flows.request import Files
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files of bars, and how to take them."""
+
+    paths: tuple[Path, ...] = ()
+    date_format: str | None = None
+    columns: str | None = None
+    mode: MergeMode = "merge"
 
 
 @dataclass(frozen=True)

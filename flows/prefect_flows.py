@@ -17,11 +17,12 @@ from prefect.settings import get_current_settings
 
 from kohmap.data.merge import MergeMode
 from kohmap.errors import InputError, KohmapError, explain
+from kohmap.flows.ingest import Files
 from kohmap.flows.outcome import Outcome, PartialFailure
 from kohmap.flows.pipeline import execute
 from kohmap.flows.prefect_stages import PrefectStages
 from kohmap.flows.progress import log, show_log
-from kohmap.flows.request import Files, Request
+from kohmap.flows.request import Request
 from kohmap.views.card import Card
 from kohmap.views.card_text import card_markdown, lines_markdown
 

@@ -1,26 +1,16 @@
 """What a run is asked to do. Everything here is small and can be sent to another process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Literal
 
-from kohmap.data.merge import MergeMode
 from kohmap.data.store.archive import Archive
 from kohmap.errors import InputError
+from kohmap.flows.ingest import Files
 from kohmap.flows.settings import Model
 
 Kind = Literal["daily", "backfill"]
-
-
-@dataclass(frozen=True)
-class Files:
-    """Files of bars, and how to take them."""
-
-    paths: tuple[Path, ...] = ()
-    date_format: str | None = None
-    columns: str | None = None
-    mode: MergeMode = "merge"
 
 
 @dataclass(frozen=True)
@@ -29,7 +19,7 @@ class Request:
     store: Path
     config: str | None = None
     symbol: str | None = None
-    files: Files = Files()
+    files: Files = field(default_factory=Files)
     start: date | None = None
     end: date | None = None
     report: bool = False

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.upkeep import Pruning
-    from kohmap.flows.ingest import Ingested
+    from kohmap.flows.ingest import Files, Ingested
     from kohmap.flows.outcome import Outcome
-    from kohmap.flows.request import Files, Request
+    from kohmap.flows.request import Request
     from kohmap.flows.settings import Settings
     from kohmap.flows.verify import Verified
 
@@ -57,7 +57,7 @@ def ingest(
     """Stores the bars of files, folders or a DataFrame."""
     from kohmap.flows.ingest import plan_merges, read_files
 
-    target, listed = Store.at(store), _settings(config).symbols
+    target, listed = Store.at(store), _settings(config).symbols if config else ()
     with _files(data, symbol, date_format, columns, mode) as (files, symbol):
         if not files.paths:
             raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
@@ -189,8 +189,8 @@ def _files(
     import pandas as pd
 
     from kohmap.data.reader import ReadOptions, read_frame
+    from kohmap.flows.ingest import Files
     from kohmap.flows.progress import log
-    from kohmap.flows.request import Files
 
     if not isinstance(data, pd.DataFrame):
         given = [data] if isinstance(data, str | os.PathLike) else data or ()

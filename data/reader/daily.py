@@ -91,10 +91,13 @@ def _join(parts: list[Rows]) -> Rows:
 
 def _is_intraday(rows: Rows) -> bool:
     """Whether days have several times. One live row at the end of daily bars does not count."""
-    ticks = _ticks(rows)
-    days = len(_starts(ticks // _DAY))
-    extra = np.count_nonzero(ticks[1:] != ticks[:-1]) + 1 - days
-    return bool(extra > 1 or extra >= days / 2)
+    # The first rows nearly always settle it, which spares a pass over millions.
+    for ticks in (_ticks(rows)[:1000], _ticks(rows)):
+        days = len(_starts(ticks // _DAY))
+        extra = np.count_nonzero(ticks[1:] != ticks[:-1]) + 1 - days
+        if extra > 1:
+            return True
+    return bool(extra >= days / 2)
 
 
 def _date_daily_rows(rows: Rows, remarks: Remarks) -> Rows:
@@ -158,7 +161,7 @@ def _merge_intraday(rows: Rows, remarks: Remarks) -> Rows:
         if name == "open":
             merged[name] = column[starts]
         elif name == "volume":
-            total = np.add.reduceat(np.nan_to_num(column), starts)
+            total = np.add.reduceat(np.fmax(column, 0), starts)
             merged[name] = np.where(total > 0, total, np.nan)
         elif name != "close":
             merged[name] = (np.fmax if name == "high" else np.fmin).reduceat(column, starts)

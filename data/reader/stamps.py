@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -106,8 +107,8 @@ def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
             parsed = pc.strptime(text, pattern, "ms", error_is_null=True)
             return np.asarray(parsed.to_numpy(zero_copy_only=False))
     milliseconds = numbers * 1000.0 ** (1 - (np.log10(typical) - 8) // 3)
-    plausible = (milliseconds > 1e11) & (milliseconds < 1e13)
-    in_utc = np.where(plausible, milliseconds.round(), np.nan).astype(_STAMP)
+    milliseconds[~((milliseconds > 1e11) & (milliseconds < 1e13))] = np.nan
+    in_utc = np.rint(milliseconds, out=milliseconds).astype(_STAMP)
     return _to_moscow(in_utc, in_utc)
 
 
@@ -122,9 +123,12 @@ def _split_clock(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedAr
         cut, raw = typical.start("clock"), pc.cast(text, pa.binary())
         fits = pc.equal(pc.binary_slice(raw, cut - 1, cut), typical[0][cut - 1].encode())
         fits = pc.and_(fits, pc.string_is_ascii(text))
-        day, clock = pc.binary_slice(raw, 0, typical.end("day")), pc.binary_slice(raw, cut, 99)
+        spans = ((0, typical.end("day")), (cut, 99))
         if pc.all(fits).as_py():
+            with ThreadPoolExecutor() as pool:
+                day, clock = pool.map(lambda s: pc.binary_slice(raw, *s).dictionary_encode(), spans)
             return day, clock
+        day, clock = (pc.binary_slice(raw, *span) for span in spans)
         if not matches(text.filter(pc.invert(fits)), _HAS_CLOCK).any():
             return pc.if_else(fits, day, raw), pc.if_else(fits, clock, None)
     day, clock = pc.extract_regex(text, _DAY_AND_CLOCK).flatten()
