@@ -219,7 +219,7 @@ def _refuse_stray_dates(rows: Rows) -> None:
     """A mistyped year would otherwise become the series' first or, for good, its latest day."""
     days = rows.stamps.astype("datetime64[D]")
     gaps = np.diff(days).astype(int)
-    late = (days[1:] > np.datetime64("today") + 1) & (gaps > 31)
+    late = (days[1:] > np.datetime64("today") + np.timedelta64(1, "D")) & (gaps > 31)
     early = (days[:-1] < np.datetime64("1990")) & (gaps > 3650)
     for row in (*(np.flatnonzero(late) + 1), *np.flatnonzero(early)):
         raise InputError(

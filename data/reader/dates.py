@@ -162,7 +162,7 @@ def _make_days(year: Floats, month: Floats, day: Floats) -> Days:
     months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(int).astype("datetime64[M]")
     days = months.astype("datetime64[D]") + np.where(valid, day - 1, 0).astype(int)
     valid &= days.astype("datetime64[M]") == months
-    return np.where(valid, days.astype("datetime64[s]"), np.datetime64("NaT"))
+    return np.where(valid, days.astype("datetime64[s]"), np.datetime64("NaT", "s"))
 
 
 def _either(first: Days, second: Days) -> Days:

@@ -52,7 +52,7 @@ def read_labels(path: Path, date_format: str | None = None) -> pd.DataFrame:
         raise InputError(
             f"{place(row)}: {text[row].as_py() or ''!r} is not a date. Write it as YYYY-MM-DD."
         )
-    known = days[count:] if "known" in roles else np.full(count, np.datetime64("NaT"))
+    known = days[count:] if "known" in roles else np.full(count, np.datetime64("NaT", "s"))
     frame = pd.DataFrame(
         {"date": days[:count].astype("M8[s]"), "label": labels, "known": known.astype("M8[s]")}
     )
