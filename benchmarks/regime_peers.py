@@ -72,7 +72,7 @@ class Peers:
         past = Past.of(chain)
         dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"]).astype(np.int64)
         chosen = (dates >= np.datetime64("2005")) & ~np.isnan(past.outcomes[bars])
-        days, cuts = bars[chosen], cuts_of(chain)[chosen]
+        days, cuts = bars[chosen], cuts_of(chain.days)[chosen]
         self.dates, self.block = dates[chosen], regime_block(chain.horizon)
         self.truth = regime_of(past.outcomes[days], cuts)
         self.forecasts = {

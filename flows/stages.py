@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from kohcore._threads import thread_count
 from kohmap.errors import InputError, KohmapError
@@ -22,9 +22,6 @@ class Stages(ExitStack):
         super().__init__()
         self.settings = settings
         self._executor: Executor | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def expect(self, jobs: int) -> None:
         """Starts the workers early, so that they import while this process reads the bars."""

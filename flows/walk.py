@@ -10,7 +10,6 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohcore.walk import walk_map
-from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.maps import Snapshot
 from kohmap.features.classify import regime_of
 from kohmap.features.scaling import Scaler
@@ -18,6 +17,7 @@ from kohmap.features.settings import REGIMES
 from kohmap.flows.calls import Caller
 from kohmap.flows.inputs import Inputs
 from kohmap.flows.settings import Model
+from kohmap.views.followed import cuts_of
 
 UNFAMILIAR = 0.99
 """A day is unfamiliar if this share of the training days lie nearer to their prototypes."""
@@ -99,7 +99,7 @@ class Walk:
             carried = _carry(last, scaler) if last else None
             days = walk_map(period.samples, count, features.window, carried, self._model.map)
             for index, row in enumerate(range(period.start, period.stop)):
-                first = max(features.first_row, row + 1 - features.window)
+                first = features.oldest_row(row)
                 cells = days.cells[index, first - period.offset : row + 1 - period.offset]
                 day, prototypes = self._dates[row].item(), days.prototypes[index]
                 snapshot = Snapshot(day, prototypes, scaler.center, scaler.spread, first, cells)
@@ -113,7 +113,7 @@ class Walk:
 
     def _cell_outcomes(self, snapshots: list[Snapshot], calls: pa.Table) -> dict[str, Any]:
         """For each day, the regimes that had followed the matured days of its cell."""
-        cuts = np.column_stack([to_numpy(calls["cut_low"]), to_numpy(calls["cut_high"])])
+        cuts = cuts_of(calls)
         counts = np.empty((len(REGIMES), len(snapshots)), dtype=np.int32)
         for index, snapshot in enumerate(snapshots):
             matured = snapshot.cells[: -self._model.regime.horizon]

@@ -73,9 +73,9 @@ class Market:
         """A row per snapshot. `as_published` gives the call that each day first got instead."""
         from kohmap.views.history import history_frame, history_table
 
-        archive, state = self._state()
         if not as_published:
             return history_frame(history_table(self.chain(as_of).days), with_runs=False)
+        archive, state = self._state()
         chain = state.chains[choose_chain(archive.symbol, list(state.chains), self.config)]
         frame = history_frame(archive.table(chain.published), with_runs=True)
         return frame if as_of is None else frame[frame.index <= str(parse_day(as_of))]

@@ -93,7 +93,7 @@ class Past:
 
 def regime_baselines(chain: ChainView, past: Past, chosen: Ints) -> dict[str, Floats]:
     """Each baseline's probabilities for the `chosen` rows of `chain.days`, in rising order."""
-    days, cuts = to_numpy(chain.days["bar"])[chosen].astype(np.int64), cuts_of(chain)[chosen]
+    days, cuts = to_numpy(chain.days["bar"])[chosen].astype(np.int64), cuts_of(chain.days)[chosen]
     frequencies, counts = by_regime(chain, "base")[chosen], by_regime(chain, "cell")[chosen]
     closes, with_ranges = _volatility_inputs(past.bars)
     # The products are small: threads gain nothing, and on a busy machine they wait for each other.

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.arrays import to_numpy
@@ -12,7 +14,7 @@ from kohmap.data.store.maps import Snapshot
 from kohmap.features.classify import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.views.chain import ChainView
-from kohmap.views.followed import Followed, cuts_of, followed_by_cell
+from kohmap.views.followed import Followed, cuts_of, followed_by_cell, zones_of
 from kohmap.views.summary import Summary, summary_fields
 
 TRAIL_DAYS = 20
@@ -73,7 +75,7 @@ class Card(Summary):
 
 def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
     """The card of the chain's last day."""
-    day, snapshot, cuts = chain.day(), chain.snapshot(), cuts_of(chain)
+    day, snapshot, cuts = chain.day(), chain.snapshot(), cuts_of(chain.days)
     outcomes = to_numpy(chain.inputs["outcome"])
     same_call = np.array(chain.days["regime"].to_pylist()) == day["regime"]
     called = to_numpy(chain.days["bar"])[same_call]
@@ -89,10 +91,10 @@ def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
         after_such_calls=Followed.count(outcomes[called], cuts[same_call]),
         after_this_cell=Followed.count(outcomes[snapshot.bars][in_cell], cuts[-1]),
         traits=_traits(chain, snapshot),
-        analogues=_analogues(chain),
+        analogues=_analogues(chain, day, outcomes, cuts[-1]),
         trail=_trail(chain, snapshot),
         notices=tuple(notices),
-        grid=_grid(chain, snapshot),
+        grid=_grid(chain, snapshot, cuts[-1]),
     )
 
 
@@ -110,10 +112,10 @@ def _traits(chain: ChainView, snapshot: Snapshot) -> tuple[Trait, ...]:
     return tuple(traits)
 
 
-def _analogues(chain: ChainView) -> tuple[Analogue, ...]:
-    day, closes = chain.day(), to_numpy(chain.inputs["close"])
-    outcomes = to_numpy(chain.inputs["outcome"])
-    regimes = regime_of(outcomes, cuts_of(chain)[-1])
+def _analogues(
+    chain: ChainView, day: dict[str, Any], outcomes: NDArray[np.float64], cuts: NDArray[np.float64]
+) -> tuple[Analogue, ...]:
+    closes, regimes = to_numpy(chain.inputs["close"]), regime_of(outcomes, cuts)
     return tuple(
         Analogue(
             chain.inputs["date"][row].as_py(),
@@ -134,8 +136,7 @@ def _trail(chain: ChainView, snapshot: Snapshot) -> tuple[Visit, ...]:
     )
 
 
-def _grid(chain: ChainView, snapshot: Snapshot) -> tuple[str, ...]:
-    counts = followed_by_cell(snapshot, chain, cuts_of(chain)[-1])
-    initials = np.array([name[0] for name in REGIMES])[counts.argmax(axis=1)]
-    cells = np.where(counts.any(axis=1), initials, " ").reshape(chain.shape)
-    return tuple("".join(row) for row in cells.tolist())
+def _grid(chain: ChainView, snapshot: Snapshot, cuts: NDArray[np.float64]) -> tuple[str, ...]:
+    zones = zones_of(snapshot, followed_by_cell(snapshot, chain, cuts)).reshape(chain.shape)
+    initials = {zone: name[0] for zone, name in enumerate(REGIMES)}
+    return tuple("".join(initials.get(zone, " ") for zone in row) for row in zones.tolist())

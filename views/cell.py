@@ -11,20 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.maps import Snapshot
 from kohmap.errors import InputError
 from kohmap.features.classify import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.views.chain import ChainView
-from kohmap.views.followed import Followed, cuts_of, followed_by_cell
+from kohmap.views.followed import UNMATURED, Followed, cuts_of, followed_by_cell, zones_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 WEEK = 5
 """In trading days. A day is too short a step: the next cell mostly reflects one day's return."""
-UNMATURED, EMPTY = len(REGIMES), len(REGIMES) + 1
-"""The zones of cells that have no regime; the others are numbered as in `REGIMES`."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +86,7 @@ class Cells:
 
     def __init__(self, chain: ChainView) -> None:
         self.chain, self.snapshot = chain, chain.snapshot()
-        self.cuts = cuts_of(chain)[-1]
+        self.cuts = cuts_of(chain.days)[-1]
         self.dates, self.closes, self.outcomes = (
             to_numpy(chain.inputs[name])[self.snapshot.bars]
             for name in ("date", "close", "outcome")
@@ -216,10 +213,3 @@ class Cells:
         cells, counts = np.unique(self.of_day[later], return_counts=True)
         pairs = sorted(zip(cells.tolist(), counts.tolist(), strict=True), key=lambda p: -p[1])
         return tuple(Destination(*self.place(c), count, self.regime(c)) for c, count in pairs)
-
-
-def zones_of(snapshot: Snapshot, followed: NDArray[np.int64]) -> NDArray[np.int64]:
-    """For each cell, the regime that most often followed its days, else UNMATURED or EMPTY."""
-    zones = np.full(len(followed), EMPTY)
-    zones[snapshot.cells] = UNMATURED
-    return np.where(followed.any(axis=1), followed.argmax(axis=1), zones)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
@@ -12,6 +13,9 @@ from kohmap.data.store.maps import Snapshot
 from kohmap.features.classify import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.views.chain import ChainView
+
+UNMATURED, EMPTY = len(REGIMES), len(REGIMES) + 1
+"""The zones of cells that have no regime; the others are numbered as in `REGIMES`."""
 
 
 @dataclass(frozen=True)
@@ -37,9 +41,9 @@ class Followed:
         return self.calm + self.normal + self.stress
 
 
-def cuts_of(chain: ChainView) -> NDArray[np.float64]:
+def cuts_of(days: pa.Table) -> NDArray[np.float64]:
     """The cuts in force on each snapshot, shape (snapshots, 2)."""
-    return np.column_stack([to_numpy(chain.days[name]) for name in ("cut_low", "cut_high")])
+    return np.column_stack([to_numpy(days[name]) for name in ("cut_low", "cut_high")])
 
 
 def followed_by_cell(
@@ -51,3 +55,10 @@ def followed_by_cell(
     slots = cells * len(REGIMES) + regime_of(outcomes, cuts)
     size = math.prod(chain.shape) * len(REGIMES)
     return np.bincount(slots, minlength=size).reshape(-1, len(REGIMES))
+
+
+def zones_of(snapshot: Snapshot, followed: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each cell, the regime that most often followed its days, else UNMATURED or EMPTY."""
+    zones = np.full(len(followed), EMPTY)
+    zones[snapshot.cells] = UNMATURED
+    return np.where(followed.any(axis=1), followed.argmax(axis=1), zones)

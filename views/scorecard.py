@@ -133,7 +133,7 @@ def score(chain: ChainView, start: date | None = None, end: date | None = None) 
         verdict = f"There is no call to score: {reason}. `kohmap backfill` adds past calls."
         return Scorecard(chain.symbol, chain.name, chain.horizon, verdict)
 
-    days, cuts = bars[chosen], cuts_of(chain)[chosen]
+    days, cuts = bars[chosen], cuts_of(chain.days)[chosen]
     truth = regime_of(past.outcomes[days], cuts)
     forecasts = {CALL: by_regime(chain, "p")[chosen], **regime_baselines(chain, past, chosen)}
     models = compare(forecasts, truth, regime_block(chain.horizon))

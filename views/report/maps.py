@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.views.cell import EMPTY, UNMATURED, Cells
+from kohmap.views.cell import Cells
 from kohmap.views.cell_text import counted
+from kohmap.views.followed import EMPTY, UNMATURED
 from kohmap.views.palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
 from kohmap.views.report.blocks import Figure, Spec, Width
 

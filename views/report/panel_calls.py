@@ -74,7 +74,7 @@ def _chances(chain: ChainView, first: int) -> Figure:
 
 def _cuts(chain: ChainView) -> Figure:
     """Without it, a reader wonders how wild years came to be shaded as calm."""
-    dates, cuts = to_numpy(chain.days["date"]), cuts_of(chain)
+    dates, cuts = to_numpy(chain.days["date"]), cuts_of(chain.days)
     outcomes = to_numpy(chain.inputs["outcome"])[to_numpy(chain.days["bar"])]
     steps = [0, *(np.flatnonzero(np.diff(cuts, axis=0).any(axis=1)) + 1), len(dates) - 1]
     known = np.append(cuts, outcomes[outcomes > 0])

@@ -10,9 +10,8 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.maps import Snapshot
 from kohmap.features.settings import REGIMES
 from kohmap.views.card import TRAIL_DAYS
-from kohmap.views.cell import EMPTY, UNMATURED, zones_of
 from kohmap.views.chain import ChainView
-from kohmap.views.followed import cuts_of, followed_by_cell
+from kohmap.views.followed import EMPTY, UNMATURED, cuts_of, followed_by_cell, zones_of
 from kohmap.views.report import charts, maps
 from kohmap.views.report.blocks import Panel
 from kohmap.views.report.subject import Subject
@@ -32,7 +31,7 @@ def build(subject: Subject) -> Panel:
     if len(chosen) == 1:
         lead = "Only this snapshot is stored so far. A backfill adds the earlier ones."
         return Panel("snapshots", "Past maps", lead)
-    cuts = cuts_of(chain)
+    cuts = cuts_of(chain.days)
     snapshots = zip(chosen, chain.snapshots(chosen, prototypes=False), strict=True)
     frames = [_frame(chain, index, snapshot, cuts[index]) for index, snapshot in snapshots]
     past = maps.map_figure(
