@@ -12,7 +12,7 @@ from xpysom import XPySom
 import kohcore
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.features.classify import regime_of
+from kohmap.features.regimes import regime_of
 
 SAMPLED_DAYS = 12
 

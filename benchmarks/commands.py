@@ -23,7 +23,7 @@ from harness import KOHMAP, best_time, print_table, real_series, time_command
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.flows.prefect_server import local_server
+from kohmap.flows.runtime.server import local_server
 
 PATIENCE = 4
 """Seconds after which a measurement is not repeated."""

@@ -14,7 +14,7 @@ import numpy as np
 from harness import best_time, print_table, real_series
 
 import kohmap
-from kohmap.views.scorecard import score
+from kohmap.views.scorecard import score_chain
 
 LONG = ("IMOEX", "RTSI", "RGBI", "USDRUB")
 SYMBOLS = (*LONG, "MOEXOG", "MOEXFN", "MOEXMM", "RVI")
@@ -86,7 +86,7 @@ def targets(cards):
 
 def report(chains, peers):
     for period, (start, end) in PERIODS.items():
-        cards = {name: score(chain, start, end) for name, chain in chains.items()}
+        cards = {name: score_chain(chain, start, end) for name, chain in chains.items()}
         cards = {name: card for name, card in cards.items() if card.days > 1}
         if not cards:
             continue
@@ -132,7 +132,7 @@ def main():
         chains |= {symbol: backfilled(store, symbol) for symbol in arguments.symbols}
         report(chains, arguments.peers and {name: Peers(chain) for name, chain in chains.items()})
         name, chain = next(iter(chains.items()))
-        seconds, card = best_time(lambda: score(chain))
+        seconds, card = best_time(lambda: score_chain(chain))
         print(f"\nThe scorecard of {name}, {card.days:,} days, takes {seconds:.2f} s.")
 
 

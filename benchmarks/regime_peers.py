@@ -16,11 +16,13 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.features.classify import regime_of
-from kohmap.features.volatility import YEAR, ewma_volatility, log_returns, log_volatility
-from kohmap.views.baselines import Past, by_regime, regress, soften
-from kohmap.views.followed import cuts_of
-from kohmap.views.scorecard import CALL, REFERENCE, compare, regime_block
+from kohmap.features.regimes import regime_of
+from kohmap.features.settings import YEAR
+from kohmap.features.volatility import ewma_volatility, log_returns, log_volatility
+from kohmap.model.evaluation.baselines import regress
+from kohmap.model.evaluation.scorecard import CALL, REFERENCE, compare, regime_block
+from kohmap.model.evaluation.scoring import smooth
+from kohmap.views.scorecard import forecasts_of, past_of
 
 # Models with a few fixed states do best when those describe the recent years.
 STATE_ROWS = 10 * YEAR
@@ -69,15 +71,15 @@ class Peers:
     """The forecasts of a chain and of `MODELS` on its matured days from 2005."""
 
     def __init__(self, chain):
-        past = Past.of(chain)
+        past = past_of(chain)
         dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"]).astype(np.int64)
         chosen = (dates >= np.datetime64("2005")) & ~np.isnan(past.outcomes[bars])
-        days, cuts = bars[chosen], cuts_of(chain.days)[chosen]
+        days, cuts = bars[chosen], chain.thresholds[chosen]
         self.dates, self.block = dates[chosen], regime_block(chain.horizon)
         self.truth = regime_of(past.outcomes[days], cuts)
         self.forecasts = {
-            CALL: by_regime(chain, "p")[chosen],
-            REFERENCE: soften(by_regime(chain, "base")[chosen]),
+            CALL: forecasts_of(chain).probabilities[chosen],
+            REFERENCE: smooth(forecasts_of(chain).frequencies[chosen]),
             **{name: np.empty((len(days), 3)) for name in MODELS},
         }
         returns, years = np.nan_to_num(log_returns(past.bars)), self.dates.astype("datetime64[Y]")
@@ -90,7 +92,7 @@ class Peers:
                 with warnings.catch_warnings(action="ignore"):
                     inputs = np.column_stack([np.ones(stop), model(scaled, known, chain.horizon)])
                 forecast = regress(past, inputs, days[part], cuts[part], 5 * YEAR)
-                self.forecasts[name][part] = soften(forecast)
+                self.forecasts[name][part] = smooth(forecast)
 
     def compare(self, start, end):
         part = (self.dates >= np.datetime64(start)) & (self.dates <= np.datetime64(end or date.max))

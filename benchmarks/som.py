@@ -20,8 +20,8 @@ from harness import best_time, print_table, real_series
 from som_peers import BATCH_PEERS, ONLINE_PEERS, Job, installed
 
 from kohcore import SOM
-from kohcore._grid import Grid
-from kohcore._starts import pca_start
+from kohcore._som.grid import Grid
+from kohcore._som.pca import pca_prototypes
 from kohmap.features.build import build_features
 from kohmap.features.settings import FeatureSettings
 
@@ -59,7 +59,9 @@ class Case:
     @cached_property
     def job(self):
         samples, grid = self.make(), Grid(self.rows, self.cols)
-        start = pca_start(samples, np.ones(len(samples)), grid).reshape(self.rows, self.cols, -1)
+        start = pca_prototypes(samples, np.ones(len(samples)), grid).reshape(
+            self.rows, self.cols, -1
+        )
         return Job(samples, start, EPOCHS, max(self.rows, self.cols) / 3, 1.4)
 
     @property

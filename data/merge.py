@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohmap.data.bars import COLUMNS, make_bars
-from kohmap.data.slips import describe_jump, find_jumps, find_round_trips
 from kohmap.errors import InputError
+
+from .bars import COLUMNS, make_bars
+from .jumps import describe_jump, find_jumps, find_round_trips
 
 MAX_BARS = 100_000
 MAX_REVISIONS = 20
@@ -77,15 +78,15 @@ def merge_bars(stored: pd.DataFrame, new: pd.DataFrame, mode: MergeMode = "merge
 
     merged = np.where(take, offered, old)
     close = pd.Series(merged[:, _CLOSE], dates)
-    seams = _find_seams(close, new["close"], take[:, _CLOSE])
+    joins = _jumps_at_joins(close, new["close"], take[:, _CLOSE])
     if mode == "replace" and (
-        seams or (shared.any() and np.median(distance[shared, _CLOSE]) > _OTHER_INSTRUMENT)
+        joins or (shared.any() and np.median(distance[shared, _CLOSE]) > _OTHER_INSTRUMENT)
     ):
         take = missing | conflicts | (np.isnan(offered) & ~np.isnan(old))
         merged = np.where(take, offered, old)
-        close, seams = new["close"], []
+        close, joins = new["close"], []
         notes.append("the new bars are another instrument's, so none of the stored ones was kept")
-    _refuse_slips(close, dates[take[:, _CLOSE]], seams, check_ends=mode != "replace")
+    _refuse_jumps(close, dates[take[:, _CLOSE]], joins, check_ends=mode != "replace")
 
     changed, kept = take.any(axis=1), ~np.isnan(merged[:, _CLOSE])
     return Merge(
@@ -127,7 +128,7 @@ def _volumes_are_unlike(distance: NDArray[np.float64]) -> bool:
     return bool(differing > MAX_REVISIONS or wholesale)
 
 
-def _find_seams(
+def _jumps_at_joins(
     close: "pd.Series[float]", offered: "pd.Series[float]", taken: NDArray[np.bool_]
 ) -> list[int]:
     """Jumps between a new and a stored close. One that the new bars show too is a split."""
@@ -137,16 +138,16 @@ def _find_seams(
     ]
 
 
-def _refuse_slips(
-    close: "pd.Series[float]", taken: pd.Index, seams: list[int], check_ends: bool
+def _refuse_jumps(
+    close: "pd.Series[float]", taken: pd.Index, joins: list[int], check_ends: bool
 ) -> None:
     def is_new(first: int, last: int) -> bool:
         return bool(close.index[first : last + 1].isin(taken).any())
 
     trips = [away for away, back in find_round_trips(close) if is_new(away - 1, back)]
-    if trips or seams:
+    if trips or joins:
         raise InputError(
-            f"With the new bars, {describe_jump(close, (trips or seams)[0])}. Nothing was stored. "
+            f"With the new bars, {describe_jump(close, (trips or joins)[0])}. Nothing was stored. "
             "Correct the file, or give another --symbol if this is another instrument."
         )
     # The first and the last bar have no neighbour that could show the way back.

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohmap.data.bars import make_bars
+from .bars import make_bars
 
 # By regime (calm, normal, stress): yearly volatility, yearly drift, and tomorrow's regime.
 _VOLATILITY = np.array([0.11, 0.21, 0.46])

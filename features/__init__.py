@@ -1,0 +1,1 @@
+"""Bars in, features and targets out."""

@@ -1,7 +1,6 @@
 """Bars in; the raw features of each day, and their scale on each day, out."""
 
 import re
-import threading
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -10,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kohmap.errors import InputError
-from kohmap.features.indicators import Column, compute_column
-from kohmap.features.scaling import Scaler, fit_scaler
-from kohmap.features.settings import FeatureSettings, Indicator
+
+from .indicators import Column, compute_column
+from .scaling import Scaler, fit_scaler
+from .settings import FeatureSettings, Indicator
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,6 @@ class Features:
     """The first row on which every feature exists. It may lie beyond the bars."""
     settings: FeatureSettings
     _scalers: dict[int, Scaler] = field(default_factory=dict, init=False, repr=False)
-    _fitting: threading.Lock = field(default_factory=threading.Lock, init=False, repr=False)
 
     @property
     def first_day(self) -> int:
@@ -60,13 +59,12 @@ class Features:
         return day - (day - self.first_day) % self.settings.refit_every
 
     def scaler_on(self, day: int) -> Scaler:
-        """The scaler in force on a day. It is fitted on first use, and once for all threads."""
+        """The scaler in force on a day. It is fitted on first use."""
         refit = self.last_refit(day)
-        with self._fitting:
-            if refit not in self._scalers:
-                rows = self.values[self.oldest_row(refit) : refit + 1]
-                self._scalers[refit] = fit_scaler(rows, self.settings)
-            return self._scalers[refit]
+        if refit not in self._scalers:
+            rows = self.values[self.oldest_row(refit) : refit + 1]
+            self._scalers[refit] = fit_scaler(rows, self.settings)
+        return self._scalers[refit]
 
     def periods(self, start: int, stop: int) -> Iterator[Period]:
         """The days [start, stop), split where the scaler is refitted."""

@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kohmap.errors import InputError
-from kohmap.features import talib_indicators
-from kohmap.features.settings import Indicator
-from kohmap.features.volatility import (
+
+from . import talib_indicators
+from .settings import Indicator
+from .volatility import (
     ewma_volatility,
     log_returns,
     log_volatility,

@@ -28,7 +28,7 @@ def place_labels(labels: pd.DataFrame, dates: pd.Index, first_row: int, delay: i
     """Puts each label (`date`, `label`, `known`) on the last bar on or before its date.
 
     Without `known` a label counts as known `delay` bars later, because labels are mostly given in
-    hindsight. None is known before the next bar, so a day never trains its own call.
+    hindsight. None is known before the next bar, so a day never trains its own forecast.
     """
     if (count := labels["label"].nunique()) > MAX_LABELS:
         raise InputError(

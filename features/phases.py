@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohmap.features.volatility import FLOOR, YEAR, trailing_volatility
+from .settings import FLOOR, YEAR
+from .volatility import trailing_volatility
 
 _TURN = 0.75
 """The move that confirms a turn, in yearly volatilities: about 20% for a stock index."""

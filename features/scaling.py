@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.features.settings import FeatureSettings
+from .settings import FeatureSettings
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The `[features]` and `[regime]` tables of the settings. Importing this module is cheap."""
+"""The `[features]` table of the settings, and the market's constants. It imports little."""
 
 import math
 import re
@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 REGIMES = ("calm", "normal", "stress")
+YEAR = 252
+FLOOR = 1e-4
+"""The least volatility that is taken to a logarithm: a pegged price has none at all."""
 MAX_FEATURES = 256
 MAX_WINDOW = 10_000
 
@@ -111,50 +114,3 @@ class FeatureSettings:
     def other_symbols(self) -> tuple[str, ...]:
         """The second series that the indicators name."""
         return tuple(sorted({column.symbol for column in self.columns if column.symbol}))
-
-
-@dataclass(frozen=True)
-class RegimeSettings:
-    """How the calls are made. `docs/regime.md` explains each setting."""
-
-    horizon: int = 20
-    cuts: tuple[float, float] | None = None
-    priors: tuple[float, float, float] | None = None
-    costs: tuple[tuple[float, ...], ...] | None = None
-    """`costs[outcome][call]`, in the order of `REGIMES`. Without it every miss costs 1."""
-    margin: float = 0.10
-    sigma: float | None = None
-    """If set, the regime comes from one plain PNN of this bandwidth on the map's features."""
-    labels: str | None = None
-
-    def __post_init__(self) -> None:
-        if not 2 <= self.horizon <= 252:
-            raise ValueError(f"horizon must be 2 to 252 trading days, not {self.horizon}")
-        if self.cuts is not None and not (
-            len(self.cuts) == 2 and 0 < self.cuts[0] < self.cuts[1] <= 5
-        ):
-            raise ValueError(
-                f"cuts must be two rising yearly volatilities as fractions, such as [0.16, 0.28] "
-                f"for 16% and 28%, not {list(self.cuts)}"
-            )
-        if self.priors is not None and not (
-            len(self.priors) == 3 and all(0 < prior < math.inf for prior in self.priors)
-        ):
-            raise ValueError(
-                f"priors must be three positive numbers (calm, normal, stress), "
-                f"not {list(self.priors)}"
-            )
-        if self.costs is not None and not (
-            [len(row) for row in self.costs] == [3, 3, 3]
-            and all(0 <= cost < math.inf for row in self.costs for cost in row)
-            and all(row[k] == min(row) for k, row in enumerate(self.costs))
-            and any(max(row) > min(row) for row in self.costs)
-        ):
-            raise ValueError(
-                "costs must be three rows (outcomes) of three numbers (calls), none negative, in "
-                "which the right call is the cheapest, such as [[0, 1, 1], [1, 0, 1], [4, 2, 0]]"
-            )
-        if not 0 <= self.margin < 1:
-            raise ValueError(f"margin must be at least 0 and below 1, not {self.margin}")
-        if self.sigma is not None and not 1e-6 <= self.sigma <= 1e6:
-            raise ValueError(f"sigma must be between 1e-6 and 1e6, not {self.sigma}")

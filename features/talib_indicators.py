@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from talib import abstract
 
 from kohmap.errors import InputError
-from kohmap.features.settings import Indicator
+
+from .settings import Indicator
 
 Values = NDArray[np.float64]
 

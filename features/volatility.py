@@ -4,9 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-YEAR = 252
-FLOOR = 1e-4
-"""The least volatility that is taken to a logarithm: a pegged price has none at all."""
+from .settings import FLOOR, YEAR
 
 
 def log_returns(bars: pd.DataFrame) -> NDArray[np.float64]:

@@ -1,6 +1,6 @@
 """The daily and the backfill flow. Their parameters are plain, and none holds a secret."""
 
-import kohmap.flows.prefect_defaults  # noqa: F401
+import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 
 # isort: split
 
@@ -17,14 +17,13 @@ from prefect.settings import get_current_settings
 
 from kohmap.data.merge import MergeMode
 from kohmap.errors import InputError, KohmapError, explain
-from kohmap.flows.ingest import Files
-from kohmap.flows.outcome import Outcome, PartialFailure
-from kohmap.flows.pipeline import execute
-from kohmap.flows.prefect_stages import PrefectStages
-from kohmap.flows.progress import log, show_log
-from kohmap.flows.request import Request
 from kohmap.views.card import Card
-from kohmap.views.card_text import card_markdown, lines_markdown
+from kohmap.views.text.card import card_markdown, lines_markdown
+
+from .pipeline import Outcome, PartialFailure, execute
+from .runtime.progress import log, show_log
+from .runtime.tasks import PrefectWorkers
+from .steps import Files, Request
 
 _MOST_CARDS = 10
 """More are shown as one table."""
@@ -100,7 +99,7 @@ def _execute(request: Request) -> Outcome:
     handler = APILogHandler()
     log.addHandler(handler)
     try:
-        outcome = execute(replace(request, prefect_run=flow_run.id), PrefectStages)
+        outcome = execute(replace(request, prefect_run=flow_run.id), PrefectWorkers)
     except Exception as error:
         if deployment.id:  # a command shows its error itself
             log.error("Error: %s", explain(error))

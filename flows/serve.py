@@ -1,6 +1,6 @@
 """`kohmap serve`: registers the deployments and runs their schedule until it is stopped."""
 
-import kohmap.flows.prefect_defaults  # noqa: F401
+import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 
 # isort: split
 
@@ -18,13 +18,14 @@ from prefect.schedules import Cron, Schedule
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
+from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError
-from kohmap.flows.pipeline import check_request
-from kohmap.flows.prefect_flows import backfill, check_server, daily
-from kohmap.flows.prefect_server import local_server
-from kohmap.flows.progress import log
-from kohmap.flows.request import Request
-from kohmap.views.chain import chain_name
+
+from .pipeline import check_request
+from .prefect_flows import backfill, check_server, daily
+from .runtime.progress import log
+from .runtime.server import local_server
+from .steps import Request
 
 TIMEZONE = "Europe/Moscow"
 # The index closes at 18:50, but its history can be published after midnight. Some trading days

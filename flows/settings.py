@@ -3,52 +3,24 @@
 import difflib
 import os
 import tomllib
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 from charset_normalizer import from_bytes
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
-from pydantic_core import ErrorDetails, to_jsonable_python
+from pydantic_core import ErrorDetails
 
-from kohcore.map_settings import MapSettings
-from kohmap.data.exchange import SourceSettings
+from kohmap.data.source import SourceSettings
 from kohmap.data.store.archive import file_name
+from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
 from kohmap.errors import InputError
-from kohmap.features.settings import FeatureSettings, RegimeSettings
-from kohmap.views.chain import DEFAULT_CHAIN, chain_name
-
-MODEL = 1
-"""Raise it when a release changes the numbers: stored chains are then computed again."""
+from kohmap.model.settings import ModelSettings
 
 _PRESETS = files("kohmap.flows") / "presets"
 _MODEL_TABLES = ("features", "map", "regime")
-_LEAST_MATURED = 10
 _T = TypeVar("_T")
-
-
-@with_config(ConfigDict(extra="forbid"))
-@dataclass(frozen=True)
-class Model:
-    """Everything that a chain's numbers depend on, besides its inputs."""
-
-    features: FeatureSettings = field(default_factory=FeatureSettings)
-    map: MapSettings = field(default_factory=MapSettings)
-    regime: RegimeSettings = field(default_factory=RegimeSettings)
-
-    def __post_init__(self) -> None:
-        if self.features.min_rows < (least := self.regime.horizon + _LEAST_MATURED):
-            raise ValueError(
-                f"A horizon of {self.regime.horizon} days leaves the first snapshot too few "
-                f"matured days. Set min_rows in [features] to {least} or more."
-            )
-
-    def stored(self) -> dict[str, Any]:
-        """As a run records it. Where the labels file lies changes no number, so it is left out."""
-        labels = self.regime.labels and Path(self.regime.labels).name
-        model = replace(self, regime=replace(self.regime, labels=labels))
-        return dict(to_jsonable_python(asdict(model)))
 
 
 @dataclass(frozen=True)
@@ -72,7 +44,7 @@ class Settings:
     symbols: tuple[str, ...] = ()
     source: SourceSettings = field(default_factory=SourceSettings)
     run: RunSettings = field(default_factory=RunSettings)
-    models: dict[str, Model] = field(default_factory=dict)
+    models: dict[str, ModelSettings] = field(default_factory=dict)
     """By the name of their chain: the file's own model, then its variants."""
 
     @property
@@ -110,23 +82,23 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         raise InputError(f"{where}: unknown setting 'models'. Further models are [variants.NAME].")
     settings = _validate(Settings, tables, where)
 
-    models = {name: _validate(Model, base, where)}
+    models = {name: _validate(ModelSettings, base, where)}
     for variant, changes in variants.items():
         if not variant.replace("-", "_").isidentifier():
             raise InputError(f"{where}: name the variant {variant!r} with letters, digits and '-'.")
         start = _preset(changes.pop("preset"), where) if "preset" in changes else base
-        model = _validate(Model, _overlay(start, changes), f"{where}, variant {variant}")
+        model = _validate(ModelSettings, _overlay(start, changes), f"{where}, variant {variant}")
         models[f"{name}.{variant}"] = model
     for chain, model in models.items():
         file_name(chain)
-        models[chain] = replace(model, regime=_anchor(model.regime, folder, "labels"))
+        models[chain] = replace(model, regime=_absolute(model.regime, folder, "labels"))
     symbols = tuple(dict.fromkeys(symbol.strip().upper() for symbol in settings.symbols))
-    source = _anchor(settings.source, folder, "path", "ca_bundle")
+    source = _absolute(settings.source, folder, "path", "ca_bundle")
     return replace(settings, symbols=symbols, source=source, models=models)
 
 
-def parse_model(stored: dict[str, Any]) -> Model:
-    return _validate(Model, stored, "The stored settings")
+def parse_model(stored: dict[str, Any]) -> ModelSettings:
+    return _validate(ModelSettings, stored, "The stored settings")
 
 
 def _read(path: Path) -> dict[str, Any]:
@@ -161,7 +133,7 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _anchor(table: Any, folder: Path, *names: str) -> Any:
+def _absolute(table: Any, folder: Path, *names: str) -> Any:
     """Paths count from the settings file, since a scheduled run starts in a temporary folder."""
     paths = {name: getattr(table, name) for name in names if getattr(table, name)}
     return replace(table, **{n: os.fspath(folder / Path(p).expanduser()) for n, p in paths.items()})
@@ -194,7 +166,7 @@ def _explain(problem: ErrorDetails) -> str:
 
 
 def _known_settings() -> list[str]:
-    tables = get_type_hints(Model) | get_type_hints(Settings)
+    tables = get_type_hints(ModelSettings) | get_type_hints(Settings)
     del tables["models"]
     inner = [
         f"{name}.{setting.name}"

@@ -1,4 +1,4 @@
-"""Checks a symbol's files, and walks sampled days again to see that they come out the same."""
+"""Checks a symbol's files, and computes sampled days again to see that they come out the same."""
 
 import random
 from dataclasses import dataclass
@@ -9,11 +9,21 @@ import pandas as pd
 
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.bars import load_bars
-from kohmap.data.store.upkeep import Survey, find_damage
-from kohmap.flows.inputs import gather_inputs
-from kohmap.flows.request import Job, Request
-from kohmap.flows.settings import MODEL, Model, parse_model
-from kohmap.views.chain import ChainView, open_chain
+from kohmap.data.store.chain import ChainView, open_chain
+from kohmap.data.store.maps import Snapshot
+from kohmap.data.store.schema import Day
+from kohmap.data.store.upkeep import Inventory, find_damage
+from kohmap.model.settings import MODEL, ModelSettings
+
+from .settings import parse_model
+from .steps import Job, Request
+from .steps.prepare import gather_inputs
+from .steps.train import Trainer
+
+# Another processor, or a newer library, rounds differently. That can also tip a day that lies
+# between two cells into the other, which moves the prototypes around them.
+_TOLERANCE = 1e-4
+_TIPPED_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,55 +41,68 @@ class Verified:
         return "\n  ".join([head, *self.problems, *self.notes])
 
 
-def verify_archive(archive: Archive, sample: int, models: dict[str, Model]) -> Verified:
+def verify_archive(archive: Archive, sample: int, models: dict[str, ModelSettings]) -> Verified:
     """`models` are the user's settings by chain, which alone say where a labels file lies."""
-    survey = Survey.of(archive)
-    problems, notes, recomputed = list(map(str, find_damage(survey))), [], 0
+    inventory = Inventory.of(archive)
+    problems, notes, recomputed = list(map(str, find_damage(inventory))), [], 0
     if sample and not problems:
         state = archive.state()
-        for name in state.chains:
-            chain = open_chain(archive, state, name)
+        for name, stored in state.chains.items():
+            if stored.model != MODEL:
+                notes.append(f"{name} is an earlier release's, so nothing was recomputed.")
+                continue
             model = models.get(name)
-            if model is None or model.stored() != chain.settings:
-                model = parse_model(chain.settings)
+            if model is None or model.stored() != stored.settings:
+                model = parse_model(stored.settings)
             if model.regime.labels and not Path(model.regime.labels).is_absolute():
                 notes.append(f"{name} uses your labels: give its --config to recompute it.")
                 continue
-            results = _recompute(
-                chain, model, load_bars(archive, state), sample, state.chains[name].model
-            )
+            chain = open_chain(archive, state, name)
+            results = _recompute(chain, model, load_bars(archive, state), sample)
             recomputed += len(results)
             if not results:
                 notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")
             problems += [
-                f"The snapshot of {day} in {name} comes out differently now. If the store was not "
-                "made on another kind of machine, run `kohmap backfill --rebuild`."
+                f"The snapshot of {day} in {name} comes out differently now. Run "
+                "`kohmap backfill --rebuild`."
                 for day, same in results.items()
                 if not same
             ]
-    files = len(survey.records) + len(survey.checksums)
+    files = len(inventory.records) + len(inventory.checksums)
     return Verified(archive.symbol, files, recomputed, tuple(problems), tuple(notes))
 
 
 def _recompute(
-    chain: ChainView, model: Model, bars: pd.DataFrame, sample: int, stored_model: int
+    chain: ChainView, model: ModelSettings, bars: pd.DataFrame, sample: int
 ) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
-    from kohmap.flows.walk import Position, Walk
-
     job = Job(Request("backfill", chain.archive.store.root), chain.archive, chain.name, model)
     inputs = gather_inputs(job, bars)
     rows = chain.days["bar"].to_numpy()
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
     current = np.isin(chain.days["fingerprint"].to_numpy(), inputs.fingerprints)
-    candidates = np.flatnonzero(follows & current & (stored_model == MODEL)).tolist()
-    walk, results = Walk(inputs, model, lambda _: None), {}
+    candidates = np.flatnonzero(follows & current).tolist()
+    trainer, results = Trainer(job, inputs), {}
     for index in sorted(random.sample(candidates, min(sample, len(candidates)))):
-        before = Position(chain.day(index - 1), chain.snapshot(index - 1)) if index else None
-        again = next(walk.segments(before, range(rows[index], rows[index] + 1)))
-        stored = chain.days.slice(index, 1).select(again.days.column_names)
-        old, new = chain.snapshot(index), again.snapshots[0]
-        results[str(old.date)] = stored.to_pylist() == again.days.to_pylist() and all(
-            np.array_equal(value, vars(new)[name]) for name, value in vars(old).items()
+        before = chain.day(index - 1) if index else None
+        again = next(trainer.segments(before, range(rows[index], rows[index] + 1)))
+        stored = chain.day(index)
+        results[str(stored.date)] = _same_day(stored, Day.of(again.days)) and _same_map(
+            chain.snapshot(index), again.snapshots[0]
         )
     return results
+
+
+def _same_day(stored: Day, again: Day) -> bool:
+    """Whether the forecasts agree. The map's figures follow from the map."""
+    for name, value in vars(stored).items():
+        if name.startswith(("p_", "cut_", "label_prob")) and value is not None:
+            other = getattr(again, name)
+            if np.shape(value) != np.shape(other) or not np.allclose(value, other, 0, _TOLERANCE):
+                return False
+    return True
+
+
+def _same_map(stored: Snapshot, again: Snapshot) -> bool:
+    moved = ~np.isclose(stored.prototypes, again.prototypes, 0, _TOLERANCE)
+    return bool(max(moved.mean(), np.mean(stored.cells != again.cells)) <= _TIPPED_SHARE)

@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kohcore.counterpropagation import Counterpropagation
-    from kohcore.layer import KohonenLayer
-    from kohcore.pnn import PNN
-    from kohcore.som import SOM
+    from .counterpropagation import Counterpropagation
+    from .layer import KohonenLayer
+    from .pnn import PNN
+    from .som import SOM
 
 __all__ = ["PNN", "SOM", "Counterpropagation", "KohonenLayer"]
 

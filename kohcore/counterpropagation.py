@@ -9,15 +9,15 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kohcore._grid import Grid
-from kohcore._jit import Floats64, Ints64
-from kohcore._online import teach_outputs
-from kohcore._parameters import MAX_UNITS, check_choice, check_count, check_falling
-from kohcore._saving import Saveable
-from kohcore._seeding import first_prototypes
-from kohcore._space import Space, unit_length
-from kohcore._training import Callback, OnlineTrainer, Schedule, TrainingSet
-from kohcore._winners import find_winners
+from ._runtime.jit import Floats64, Ints64
+from ._runtime.saving import Saveable
+from ._som.grid import Grid
+from ._som.initialisation import first_prototypes
+from ._som.online import teach_outputs
+from ._som.parameters import MAX_UNITS, check_choice, check_count, check_falling
+from ._som.space import Space, unit_length
+from ._som.training import Callback, OnlineTrainer, Schedule, TrainingSet
+from ._som.winners import find_winners
 
 
 class Counterpropagation(Saveable, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from kohcore._competitive import Competitive
-from kohcore._grid import Grid
-from kohcore._parameters import MAX_UNITS, check_count
-from kohcore._training import Callback, Schedule
+from ._som.competitive import Competitive
+from ._som.grid import Grid
+from ._som.parameters import MAX_UNITS, check_count
+from ._som.training import Callback, Schedule
 
 
 class KohonenLayer(Competitive):

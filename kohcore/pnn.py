@@ -12,12 +12,12 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from kohcore._jit import Floats64
-from kohcore._pnn_layer import Samples, build_layer, classify
-from kohcore._pnn_search import Validation, search_common_sigma, search_feature_sigmas
-from kohcore._pnn_sums import PatternLayer
-from kohcore._saving import Saveable
-from kohcore._space import unit_length
+from ._pnn.bandwidths import Validation, search_common_sigma, search_feature_sigmas
+from ._pnn.layer import LabelledSamples, build_layer, classify
+from ._pnn.sums import PatternLayer
+from ._runtime.jit import Floats64
+from ._runtime.saving import Saveable
+from ._som.space import unit_length
 
 ByClass = ArrayLike | Mapping[Any, float]
 
@@ -96,7 +96,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             weights = _read_numbers("sample_weight", sample_weight, [weights.shape], wanted)
         self.classes_, labels = np.unique(y, return_inverse=True)
         data = _directions(data) if self.unit_length else data
-        samples = Samples.sort(data, labels, weights, len(self.classes_))
+        samples = LabelledSamples.sort(data, labels, weights, len(self.classes_))
 
         totals = samples.class_weights
         priors, self._losses = self._read_priors(totals), self._read_costs()
@@ -138,7 +138,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if self.purge and not (self.search_steps or _is(self.sigma, "search")):
             raise ValueError("purge affects only a search: set sigma='search' or search_steps.")
 
-    def _choose_sigma(self, samples: Samples, priors: Floats64 | None) -> Floats64:
+    def _choose_sigma(self, samples: LabelledSamples, priors: Floats64 | None) -> Floats64:
         self.validation_error_: float | None = None
         sigma = None if _is(self.sigma, "search") else self._read_sigma()
         if sigma is not None and not self.search_steps:

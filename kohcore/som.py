@@ -6,10 +6,10 @@ from scipy.sparse import coo_array
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.utils.validation import check_is_fitted
 
-from kohcore._competitive import Competitive
-from kohcore._grid import NEIGHBOURHOODS, Grid
-from kohcore._jit import Floats32, Floats64, Ints64
-from kohcore._parameters import (
+from ._runtime.jit import Floats32, Floats64, Ints64
+from ._som.competitive import Competitive
+from ._som.grid import NEIGHBOURHOODS, Grid
+from ._som.parameters import (
     MAX_UNITS,
     check_choice,
     check_count,
@@ -17,8 +17,8 @@ from kohcore._parameters import (
     check_positive,
     checked_weights,
 )
-from kohcore._space import UNIT_METRICS
-from kohcore._training import Assigner, BatchTrainer, Callback, Schedule, Trainer, TrainingSet
+from ._som.space import UNIT_METRICS
+from ._som.training import Assigner, BatchTrainer, Callback, Schedule, Trainer, TrainingSet
 
 
 class SOM(Competitive):

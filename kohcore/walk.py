@@ -5,14 +5,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from kohcore._averaging import new_sums
-from kohcore._batch import BatchUpdate
-from kohcore._days import Neighbours, Record, Rows, walk_days
-from kohcore._grid import Grid, falling_radii
-from kohcore._jit import Floats32, Floats64, Ints16
-from kohcore._search import EUCLIDEAN, LARGEST_VALUE
-from kohcore._starts import pca_start
-from kohcore._winners import (
+from ._runtime.jit import Floats32, Floats64, Ints16
+from ._som.averaging import new_sums
+from ._som.batch import BatchUpdate
+from ._som.days import DayArrays, Neighbours, TrainingWindow, walk_days
+from ._som.grid import Grid, falling_radii
+from ._som.pca import pca_prototypes
+from ._som.search import EUCLIDEAN, LARGEST_VALUE
+from ._som.winners import (
     find_winners,
     new_blocks,
     new_scratch,
@@ -20,7 +20,7 @@ from kohcore._winners import (
     places_of,
     search_rows,
 )
-from kohcore.map_settings import MapSettings
+from .map_settings import MapSettings
 
 __all__ = ["MapDays", "MapSettings", "walk_map"]
 
@@ -75,7 +75,7 @@ def walk_map(
             f"prototypes must have shape {(grid.cells, features)}, not {prototypes.shape}."
         )
 
-    record = Record(
+    results = DayArrays(
         np.empty((days, grid.cells, features), np.float32),
         np.full((days, rows), -1, np.int16),
         *np.empty((5, days)),
@@ -92,17 +92,17 @@ def walk_map(
         winners = search_rows(used, targets, EUCLIDEAN).winners
         order = grid.group(winners)
         walk_days(
-            Rows(used, np.ones(len(used)), winners, places_of(order), window, skipped),
+            TrainingWindow(used, np.ones(len(used)), winners, places_of(order), window, skipped),
             new_blocks(used, order, EUCLIDEAN, with_runners_up=True, bounded_cells=grid.cells),
             targets,
             scratch,
             neighbours,
             sums,
             spare,
-            Record._make(column[stretch] for column in record),
+            DayArrays._make(column[stretch] for column in results),
             fresh and day == 0,
         )
-    return MapDays(*record)
+    return MapDays(*results)
 
 
 @lru_cache(maxsize=8)
@@ -123,7 +123,7 @@ def _checked(name: str, table: Floats32) -> Floats32:
 
 def _first_map(samples: Floats32, grid: Grid, settings: MapSettings) -> Floats32:
     weights = np.ones(len(samples))
-    prototypes = pca_start(samples, weights, grid)
+    prototypes = pca_prototypes(samples, weights, grid)
     update = BatchUpdate(samples, weights, grid)
     for radius in falling_radii(grid, None, settings.radius, settings.epochs):
         update(prototypes, find_winners(samples, prototypes, EUCLIDEAN).winners, radius)

@@ -3,11 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from kohmap.errors import InputError, KohmapError
-from kohmap.version import VERSION
+from .errors import InputError, KohmapError
+from .version import VERSION
 
 if TYPE_CHECKING:
-    from kohmap.api import backfill, demo, ingest, open, plan_pruning, run, serve, verify
+    from .api import backfill, demo, ingest, open, plan_pruning, run, serve, verify
 
 __version__ = VERSION
 __all__ = [

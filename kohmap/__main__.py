@@ -1,3 +1,3 @@
-from kohmap.cli import main
+from .cli import main
 
 main()

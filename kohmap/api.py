@@ -10,21 +10,22 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
-from kohmap.arguments import Day, Location, parse_day
 from kohmap.data.store.archive import SIMULATED, Store
-from kohmap.errors import InputError
-from kohmap.market import Market
-from kohmap.views.chain import chain_name
+from kohmap.data.store.chain import chain_name
+
+from .arguments import Day, Location, parse_day
+from .errors import InputError
+from .market import Market
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.upkeep import Pruning
-    from kohmap.flows.ingest import Files, Ingested
-    from kohmap.flows.outcome import Outcome
-    from kohmap.flows.request import Request
+    from kohmap.flows.pipeline import Outcome
     from kohmap.flows.settings import Settings
+    from kohmap.flows.steps import Files, Request
+    from kohmap.flows.steps.ingest import Ingested
     from kohmap.flows.verify import Verified
 
     Data = pd.DataFrame | Location | Sequence[Location] | None
@@ -55,14 +56,14 @@ def ingest(
     mode: MergeMode = "merge",
 ) -> list[Ingested]:
     """Stores the bars of files, folders or a DataFrame."""
-    from kohmap.flows.ingest import plan_merges, read_files
+    from kohmap.flows.steps.ingest import plan_merges, read_files
 
     target, listed = Store.at(store), _settings(config).symbols if config else ()
     with _files(data, symbol, date_format, columns, mode) as (files, symbol):
         if not files.paths:
             raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
         readings = read_files(target, files, symbol, listed)
-    return [plan.publish() for plan in plan_merges(target, readings, mode)]
+    return [plan.save() for plan in plan_merges(target, readings, mode)]
 
 
 def run(
@@ -162,8 +163,8 @@ def _settings(config: Location | None) -> Settings:
 
 
 def _request(store: Location | None, symbol: str | None, config: Location | None) -> Request:
-    from kohmap.flows.request import Request
     from kohmap.flows.settings import locate_settings
+    from kohmap.flows.steps import Request
 
     target = Store.at(store)
     symbol = symbol if symbol is None else target.archive(symbol).symbol
@@ -189,8 +190,8 @@ def _files(
     import pandas as pd
 
     from kohmap.data.reader import ReadOptions, read_frame
-    from kohmap.flows.ingest import Files
-    from kohmap.flows.progress import log
+    from kohmap.flows.runtime.progress import log
+    from kohmap.flows.steps import Files
 
     if not isinstance(data, pd.DataFrame):
         given = [data] if isinstance(data, str | os.PathLike) else data or ()

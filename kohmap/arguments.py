@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from datetime import date, datetime
 
-from kohmap.errors import InputError
+from .errors import InputError
 
 Day = date | str | None
 Location = str | os.PathLike[str]

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from kohmap.arguments import Day, Location, parse_day
 from kohmap.data.store.archive import DEFAULT_SYMBOL, SIMULATED, Archive, Store, file_name
+from kohmap.data.store.chain import ChainView, chain_name, choose_chain, open_chain
 from kohmap.data.store.records import State
-from kohmap.errors import InputError, StoreError
 from kohmap.views.card import Card, make_card
-from kohmap.views.chain import ChainView, chain_name, choose_chain, open_chain
 from kohmap.views.notices import stale_notices, unseen_notices
 from kohmap.views.summary import Summary, summarise
+
+from .arguments import Day, Location, parse_day
+from .errors import InputError, StoreError
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -23,11 +24,11 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from kohmap.data.store.maps import Snapshot
+    from kohmap.model.evaluation.scorecard import Scorecard
     from kohmap.views.cell import Cell
     from kohmap.views.compare import Comparison, Pair
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
-    from kohmap.views.scorecard import Scorecard
 
 _S = TypeVar("_S", bound=Summary)
 
@@ -45,7 +46,7 @@ class Market:
         """The card of the last day, or of the last on or before `as_of`."""
         chain, notices = self._noticed(as_of)
         if as_of is None:
-            notices += stale_notices(chain.symbol, chain.day()["date"])
+            notices += stale_notices(chain.symbol, chain.day().date, chain.stale_after_days)
         return make_card(chain, notices)
 
     def symbols(self) -> list[str]:
@@ -71,10 +72,10 @@ class Market:
 
     def history(self, as_of: Day = None, as_published: bool = False) -> pd.DataFrame:
         """A row per snapshot. `as_published` gives the call that each day first got instead."""
-        from kohmap.views.history import history_frame, history_table
+        from kohmap.views.history import history_frame
 
         if not as_published:
-            return history_frame(history_table(self.chain(as_of).days), with_runs=False)
+            return history_frame(self.chain(as_of).days, with_runs=False)
         archive, state = self._state()
         chain = state.chains[choose_chain(archive.symbol, list(state.chains), self.config)]
         frame = history_frame(archive.table(chain.published), with_runs=True)
@@ -165,7 +166,7 @@ class Market:
         if out is None and is_latest:
             out = chain.archive.report_path(chain.name)
         elif out is None:
-            parts = [chain.archive.folder.name, file_name(chain.name), str(chain.day()["date"])]
+            parts = [chain.archive.folder.name, file_name(chain.name), str(chain.day().date)]
             parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * (events is not None)
             out = f"{'-'.join(parts)}.html"
         path = _page_path(out, chain, is_latest)
@@ -186,9 +187,9 @@ class Market:
 
     def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
         """The stored calls' record on matured days, beside the baselines'."""
-        from kohmap.views.scorecard import score
+        from kohmap.views.scorecard import score_chain
 
-        return score(self.chain(), parse_day(start), parse_day(end))
+        return score_chain(self.chain(), parse_day(start), parse_day(end))
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""
@@ -222,7 +223,7 @@ class Market:
         """The chain, and a warning if the store has bars that it has not seen."""
         archive, state = self._state()
         chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
-        stored, bar = state.chains[chain.name], chain.day()["bar"]
+        stored, bar = state.chains[chain.name], chain.day().bar
         return chain, unseen_notices(archive, state, stored, bar, latest=as_of is None)
 
     def _of_each(self, read: Callable[[Market], _S]) -> list[_S]:

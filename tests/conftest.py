@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-import kohmap.flows.prefect_defaults  # noqa: F401
+import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 from kohmap.cli import execute
 from kohmap.data.simulated import simulate_market
 
@@ -72,7 +72,7 @@ def cli(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def _prefect_address():
-    from kohmap.flows.prefect_server import local_server
+    from kohmap.flows.runtime.server import local_server
 
     with local_server(0) as address:
         yield address

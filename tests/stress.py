@@ -23,7 +23,7 @@ from unittest.mock import patch
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.data.store.archive import Store
-from kohmap.flows import walk
+from kohmap.flows.steps import train
 from tests.stores import snapshots
 
 BARS = simulate_market(220, seed=1).bars
@@ -157,6 +157,6 @@ def stress(kills, folder):
 
 if __name__ == "__main__":
     logging.disable()
-    walk._SEGMENT_DAYS = 40  # so that a short backfill is published in several steps
+    train._SEGMENT_DAYS = 40  # so that a short backfill is published in several steps
     with tempfile.TemporaryDirectory() as scratch, redirect_stderr(io.StringIO()):
         print(stress(int(sys.argv[1]) if sys.argv[1:] else 200, Path(scratch)))

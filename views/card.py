@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.data.store.maps import Snapshot
-from kohmap.features.classify import regime_of
+from kohmap.data.store.schema import Day
+from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.views.chain import ChainView
-from kohmap.views.followed import Followed, cuts_of, followed_by_cell, zones_of
-from kohmap.views.summary import Summary, summary_fields
+
+from .followed import Followed, followed_by_cell, zones_of
+from .summary import Summary, summary_fields
 
 TRAIL_DAYS = 20
 _TRAITS = 4
@@ -75,15 +76,15 @@ class Card(Summary):
 
 def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
     """The card of the chain's last day."""
-    day, snapshot, cuts = chain.day(), chain.snapshot(), cuts_of(chain.days)
+    day, snapshot, cuts = chain.day(), chain.snapshot(), chain.thresholds
     outcomes = to_numpy(chain.inputs["outcome"])
-    same_call = np.array(chain.days["regime"].to_pylist()) == day["regime"]
+    same_call = np.array(chain.days["regime"].to_pylist()) == day.regime
     called = to_numpy(chain.days["bar"])[same_call]
     in_cell = snapshot.cells == snapshot.cells[-1]
-    own = zip(day.get("label_names") or (), day.get("label_probabilities") or (), strict=True)
+    own = zip(day.label_names or (), day.label_probabilities or (), strict=True)
     return Card(
-        **summary_fields(chain.symbol, chain.name, day),
-        label=day.get("label"),
+        **summary_fields(chain.symbol, chain.name, vars(day)),
+        label=day.label,
         label_probabilities=dict(own),
         simulated=chain.symbol == SIMULATED,
         close=chain.inputs["close"][-1].as_py(),
@@ -113,7 +114,7 @@ def _traits(chain: ChainView, snapshot: Snapshot) -> tuple[Trait, ...]:
 
 
 def _analogues(
-    chain: ChainView, day: dict[str, Any], outcomes: NDArray[np.float64], cuts: NDArray[np.float64]
+    chain: ChainView, day: Day, outcomes: NDArray[np.float64], cuts: NDArray[np.float64]
 ) -> tuple[Analogue, ...]:
     closes, regimes = to_numpy(chain.inputs["close"]), regime_of(outcomes, cuts)
     return tuple(
@@ -124,7 +125,7 @@ def _analogues(
             REGIMES[regimes[row]],
             float(closes[row + chain.horizon] / closes[row] - 1),
         )
-        for row, weight in zip(day["analogue_rows"], day["analogue_weights"], strict=True)
+        for row, weight in zip(day.analogue_rows, day.analogue_weights, strict=True)
     )
 
 

@@ -11,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.errors import InputError
-from kohmap.features.classify import regime_of
+from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.views.chain import ChainView
-from kohmap.views.followed import UNMATURED, Followed, cuts_of, followed_by_cell, zones_of
+
+from .followed import UNMATURED, Followed, followed_by_cell, zones_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +87,7 @@ class Cells:
 
     def __init__(self, chain: ChainView) -> None:
         self.chain, self.snapshot = chain, chain.snapshot()
-        self.cuts = cuts_of(chain.days)[-1]
+        self.cuts = chain.thresholds[-1]
         self.dates, self.closes, self.outcomes = (
             to_numpy(chain.inputs[name])[self.snapshot.bars]
             for name in ("date", "close", "outcome")

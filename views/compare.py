@@ -7,12 +7,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kohcore.scoring import confusion
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import REGIMES
-from kohmap.views.cell import Cells
-from kohmap.views.chain import ChainView
-from kohmap.views.compare_maps import MapChange, map_change, obstacle
+from kohmap.model.evaluation.scoring import confusion
+
+from .cell import Cells
+from .compare_maps import MapChange, map_change, obstacle
 
 Counts = dict[str, dict[str, int]]
 
@@ -137,7 +138,7 @@ def regime_numbers(chain: ChainView) -> NDArray[np.int64]:
 
 
 def _side(chain: ChainView) -> Side:
-    day = chain.day()
+    day = vars(chain.day())
     return Side(
         symbol=chain.symbol,
         chain=chain.name,

@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from kohmap.data.store.chain import ChainView
 from kohmap.features.scaling import Scaler
-from kohmap.views.cell import Cells
-from kohmap.views.chain import ChainView
+
+from .cell import Cells
 
 _LISTED_CELLS = 5
 
@@ -62,7 +63,7 @@ def obstacle(before: ChainView, after: ChainView) -> str | None:
         return "one has {} × {} cells and the other {} × {}".format(*before.shape, *after.shape)
     if before.features != after.features:
         return "they describe a day by different features"
-    if before.settings["features"]["scaling"] != after.settings["features"]["scaling"]:
+    if before.settings.scaling != after.settings.scaling:
         return "they scale the features differently"
     return None
 
@@ -98,10 +99,10 @@ def map_change(before: Cells, after: Cells) -> MapChange:
 
 
 def _scaler(cells: Cells) -> Scaler:
-    snapshot, settings = cells.snapshot, cells.chain.settings["features"]
-    if settings["scaling"] == "unit":
+    snapshot, settings = cells.snapshot, cells.chain.settings
+    if settings.scaling == "unit":
         return Scaler(snapshot.center, snapshot.spread, unit_length=True)
-    return Scaler(snapshot.center, snapshot.spread, settings["clip"])
+    return Scaler(snapshot.center, snapshot.spread, settings.clip)
 
 
 def _moves(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.views.chain import ChainView
+from kohmap.data.store.chain import ChainView
 
 
 def prototype_frame(chain: ChainView) -> pd.DataFrame:

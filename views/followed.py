@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.data.store.maps import Snapshot
-from kohmap.features.classify import regime_of
+from kohmap.features.regimes import count_regimes
 from kohmap.features.settings import REGIMES
-from kohmap.views.chain import ChainView
 
 UNMATURED, EMPTY = len(REGIMES), len(REGIMES) + 1
 """The zones of cells that have no regime; the others are numbered as in `REGIMES`."""
@@ -31,7 +30,7 @@ class Followed:
     def count(cls, outcomes: NDArray[np.float64], cuts: NDArray[np.float64]) -> Self:
         """`cuts` is one pair, or one for each outcome. Days not yet matured are left out."""
         matured = ~np.isnan(outcomes)
-        calm, normal, stress = np.bincount(regime_of(outcomes, cuts)[matured], minlength=3).tolist()
+        calm, normal, stress = count_regimes(outcomes, cuts)[0].tolist()
         ordered = np.sort(outcomes[matured])
         middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
         return cls(calm, normal, stress, float(middle.mean()) if len(middle) else None)
@@ -41,20 +40,13 @@ class Followed:
         return self.calm + self.normal + self.stress
 
 
-def cuts_of(days: pa.Table) -> NDArray[np.float64]:
-    """The cuts in force on each snapshot, shape (snapshots, 2)."""
-    return np.column_stack([to_numpy(days[name]) for name in ("cut_low", "cut_high")])
-
-
 def followed_by_cell(
     snapshot: Snapshot, chain: ChainView, cuts: NDArray[np.float64]
 ) -> NDArray[np.int64]:
     """Counts of shape (cells, regimes) over the days that had matured by the snapshot's date."""
-    cells = snapshot.cells[: -chain.horizon].astype(np.int64)
-    outcomes = to_numpy(chain.inputs["outcome"])[snapshot.bars][: len(cells)]
-    slots = cells * len(REGIMES) + regime_of(outcomes, cuts)
-    size = math.prod(chain.shape) * len(REGIMES)
-    return np.bincount(slots, minlength=size).reshape(-1, len(REGIMES))
+    matured = snapshot.cells[: -chain.horizon]
+    outcomes = to_numpy(chain.inputs["outcome"])[snapshot.bars][: len(matured)]
+    return count_regimes(outcomes, cuts, matured, math.prod(chain.shape))
 
 
 def zones_of(snapshot: Snapshot, followed: NDArray[np.int64]) -> NDArray[np.int64]:

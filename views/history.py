@@ -1,38 +1,20 @@
-"""The calls and cells of every snapshot, and tables as CSV."""
+"""The forecasts and cells of every snapshot, and tables as CSV."""
 
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from kohmap.data.store.schema import HistoryDay
+
 if TYPE_CHECKING:
     import pandas as pd
 
-_COLUMNS = (
-    *("date", "row", "col", "regime", "p_calm", "p_normal", "p_stress", "cut_low", "cut_high"),
-    *("quantization_error", "topographic_error", "trend", "p_bull", "unfamiliar", "regime_days"),
-    *("distance", "moved_share", "drift"),
-)
-_OWN_LABELS = {
-    "label": pa.string(),
-    "label_names": pa.list_(pa.string()),
-    "label_probabilities": pa.list_(pa.float64()),
-}
-
-
-def history_table(days: pa.Table) -> pa.Table:
-    """The same columns for any settings, so that a record of first calls outlives a change."""
-    table = days.select([*_COLUMNS, "run"])
-    for name, kind in _OWN_LABELS.items():
-        column = days[name] if name in days.column_names else pa.nulls(len(days), kind)
-        table = table.append_column(name, column)
-    return table
-
 
 def history_frame(table: pa.Table, with_runs: bool) -> "pd.DataFrame":
-    """A `history_table` by date, with a column of probabilities for each of the user's labels."""
+    """Stored days by date, with a column of probabilities for each of the user's labels."""
     import pandas as pd
 
-    frame: pd.DataFrame = table.select(_COLUMNS).to_pandas(date_as_object=False)
+    frame: pd.DataFrame = HistoryDay.conform(table).to_pandas(date_as_object=False)
     if table["label"].null_count < len(table):
         names, chances = (
             table[name].to_pylist() for name in ("label_names", "label_probabilities")

@@ -2,7 +2,6 @@
 
 from datetime import date, datetime, timedelta, timezone
 
-from kohmap.data.exchange import SourceSettings
 from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.records import Chain, State
 
@@ -13,9 +12,7 @@ def age_in_days(day: date) -> int:
     return (datetime.now(_MOSCOW).date() - day).days
 
 
-def stale_notices(
-    symbol: str, last: date, after_days: int = SourceSettings.stale_after_days
-) -> list[str]:
+def stale_notices(symbol: str, last: date, after_days: int) -> list[str]:
     if (age := age_in_days(last)) <= after_days or symbol == SIMULATED:
         return []
     return [f"The data is stale: it ends on {last}, {age:,} days ago."]

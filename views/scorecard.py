@@ -1,266 +1,47 @@
-"""The record of the stored calls on days whose outcome is known, beside the baselines'."""
+"""The scorecard of a stored chain."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+import pandas as pd
 
-from kohcore import scoring
-from kohcore.scoring import Floats, Ints
+from kohmap.data.bars import COLUMNS
 from kohmap.data.store.arrays import to_numpy
-from kohmap.errors import InputError
-from kohmap.features.classify import regime_of
-from kohmap.features.phases import find_phases
+from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import YEAR, trailing_volatility
-from kohmap.views.baselines import TITLES, Past, by_regime, regime_baselines, trend_baselines
-from kohmap.views.chain import ChainView
-from kohmap.views.followed import cuts_of
-
-CALL = "call"
-REFERENCE = "frequencies"
-_STRESS = REGIMES.index("stress")
-_BINS = 10
+from kohmap.model.evaluation.baselines import Past, StoredForecasts
+from kohmap.model.evaluation.scorecard import Scorecard, score
 
 
-@dataclass(frozen=True)
-class ModelScore:
-    name: str
-    title: str
-    brier: float
-    skill: float
-    """The share of the class frequencies' Brier score that is saved."""
-    log_loss: float
-    calibration_error: float
-    lead: float | None
-    """The call's skill less this baseline's; None for the call itself."""
-    lead_interval: tuple[float, float] | None
-    """95%, by block bootstrap; None where there are too few days for one."""
+def score_chain(chain: ChainView, start: date | None = None, end: date | None = None) -> Scorecard:
+    return score(chain.symbol, chain.name, past_of(chain), forecasts_of(chain), start, end)
 
 
-@dataclass(frozen=True)
-class ReliabilityBin:
-    """The days on which the call gave one regime a probability from `low` to `high`."""
-
-    regime: str
-    low: float
-    high: float
-    days: int
-    forecast: float
-    """The mean of those probabilities."""
-    observed: float
-    """How often the regime then came."""
-
-
-@dataclass(frozen=True)
-class YearScore:
-    year: int
-    days: int
-    skill: dict[str, float]
-    """By model name."""
-
-
-@dataclass(frozen=True)
-class Warnings:
-    """How one model did on quiet days. It warned when stress was its most probable regime."""
-
-    name: str
-    title: str
-    caught: int
-    false_alarms: int
-    auc: float | None
-    """The chance that it gave stress more probability before stress than before none."""
-
-
-@dataclass(frozen=True)
-class Onsets:
-    """Quiet days are those whose own trailing volatility was still below the high cut."""
-
-    quiet_days: int
-    before_stress: int
-    episodes: int
-    """Groups of the days before stress that lie more than a horizon apart."""
-    models: tuple[Warnings, ...]
-
-
-@dataclass(frozen=True)
-class TrendScore:
-    days: int
-    """Those whose phase has been confirmed since."""
-    models: tuple[ModelScore, ...]
-    verdict: str
-
-
-@dataclass(frozen=True)
-class Scorecard:
-    """With no matured day, `days` is 0 and only `verdict` says anything."""
-
-    symbol: str
-    chain: str
-    horizon: int
-    verdict: str
-    days: int = 0
-    start: date | None = None
-    """The first day scored; `end` is the last."""
-    end: date | None = None
-    models: tuple[ModelScore, ...] = ()
-    """The call, then the baselines."""
-    accuracy: float | None = None
-    switches_per_year: float | None = None
-    confusion: tuple[tuple[int, ...], ...] = ()
-    """Days by `[outcome][call]`, in the order calm, normal, stress."""
-    reliability: tuple[ReliabilityBin, ...] = ()
-    years: tuple[YearScore, ...] = ()
-    onsets: Onsets | None = None
-    trend: TrendScore | None = None
-
-
-def score(chain: ChainView, start: date | None = None, end: date | None = None) -> Scorecard:
-    """Scores the snapshots dated `start` to `end` by the outcomes that the chain knows."""
-    if start and end and start > end:
-        raise InputError(f"--from {start} is later than --to {end}. Swap them.")
-    past = Past.of(chain)
-    dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"]).astype(np.int64)
-    asked = (dates >= np.datetime64(start or date.min)) & (dates <= np.datetime64(end or date.max))
-    chosen = np.flatnonzero(asked & ~np.isnan(past.outcomes[bars]))
-    if not len(chosen):
-        reason = (
-            f"a call is scored {chain.horizon} trading days after it is made"
-            if asked.any()
-            else f"the stored calls run from {dates[0]} to {dates[-1]}"
-        )
-        verdict = f"There is no call to score: {reason}. `kohmap backfill` adds past calls."
-        return Scorecard(chain.symbol, chain.name, chain.horizon, verdict)
-
-    days, cuts = bars[chosen], cuts_of(chain.days)[chosen]
-    truth = regime_of(past.outcomes[days], cuts)
-    forecasts = {CALL: by_regime(chain, "p")[chosen], **regime_baselines(chain, past, chosen)}
-    models = compare(forecasts, truth, regime_block(chain.horizon))
-    calls = np.array([REGIMES.index(name) for name in chain.days["regime"].to_pylist()])[chosen]
-    # A chain may hold separate ranges, and a change across the gap is no overnight switch.
-    switched = (np.diff(calls) != 0)[np.diff(days) == 1]
-    quiet = regime_of(trailing_volatility(past.bars, chain.horizon)[days], cuts) != _STRESS
-    return Scorecard(
-        symbol=chain.symbol,
-        chain=chain.name,
-        horizon=chain.horizon,
-        verdict=judge("regime call", models, len(days)),
-        days=len(days),
-        start=dates[chosen[0]].item(),
-        end=dates[chosen[-1]].item(),
-        models=models,
-        accuracy=float((calls == truth).mean()),
-        switches_per_year=float(YEAR * switched.mean()) if len(switched) else None,
-        confusion=tuple(map(tuple, scoring.confusion(truth, calls, len(REGIMES)).tolist())),
-        reliability=_reliability(forecasts[CALL], truth),
-        years=_years(forecasts, truth, dates[chosen].astype("datetime64[Y]").astype(int) + 1970),
-        onsets=_onsets(
-            {name: forecast[quiet] for name, forecast in forecasts.items()},
-            truth[quiet],
-            days[quiet],
-            chain.horizon,
-        ),
-        trend=_trend(past, bars[asked], to_numpy(chain.days["p_bull"])[asked]),
+def past_of(chain: ChainView) -> Past:
+    first_row = int(np.isnan(chain.feature_values()).any(axis=1).sum())
+    return Past(
+        pd.DataFrame({name: to_numpy(chain.inputs[name]) for name in COLUMNS}),
+        to_numpy(chain.inputs["outcome"]),
+        first_row,
+        first_row + chain.settings.min_rows - 1,
+        chain.settings.window,
+        chain.horizon,
     )
 
 
-def regime_block(horizon: int) -> int:
-    """The bootstrap's block: outcomes overlap for a horizon, and volatility lingers for longer."""
-    return max(63, 3 * horizon)
-
-
-def compare(forecasts: Mapping[str, Floats], truth: Ints, block: int) -> tuple[ModelScore, ...]:
-    """Scores models on the same days. `forecasts` must hold `CALL` and `REFERENCE`."""
-    losses = {name: scoring.brier_losses(forecast, truth) for name, forecast in forecasts.items()}
-    ours, reference = losses[CALL], losses[REFERENCE]
-    skills = {name: scoring.skill(loss, reference) for name, loss in losses.items()}
-    return tuple(
-        ModelScore(
-            name,
-            TITLES.get(name, name),
-            float(loss.mean()),
-            skills[name],
-            scoring.log_loss(forecasts[name], truth),
-            scoring.reliability(forecasts[name], truth, _BINS).error,
-            None if name == CALL else skills[CALL] - skills[name],
-            None if name == CALL else scoring.lead_interval(ours, loss, reference, block),
-        )
-        for name, loss in losses.items()
+def forecasts_of(chain: ChainView) -> StoredForecasts:
+    days = chain.days
+    probabilities, frequencies, counts = (
+        np.column_stack([to_numpy(days[f"{prefix}_{name}"]) for name in REGIMES]).astype(float)
+        for prefix in ("p", "base", "cell")
     )
-
-
-def judge(subject: str, models: tuple[ModelScore, ...], days: int) -> str:
-    """Says whether the call, which is first among `models`, or the best baseline did better."""
-    call, *baselines = models
-    best = max(baselines, key=lambda model: model.skill)
-    reference = next(model for model in baselines if model.name == REFERENCE)
-    record = f"Over {days:,} day{'s' * (days != 1)} the {subject} has a skill of {call.skill:.3f}"
-    if reference.lead_interval and reference.lead_interval[0] <= 0:
-        record += ", not clearly above zero"
-    rival = f"{best.title} ({best.skill:.3f})"
-    if round(call.skill, 3) == round(best.skill, 3):
-        return f"{record}. It is level with the best baseline, {rival}."
-    result = (
-        f"It beats the best baseline, {rival}"
-        if call.skill > best.skill
-        else f"A baseline beats it: {rival}"
+    return StoredForecasts(
+        to_numpy(days["date"]),
+        to_numpy(days["bar"]).astype(np.int64),
+        chain.thresholds,
+        np.array([*map(REGIMES.index, days["regime"].to_pylist())]),
+        probabilities,
+        frequencies,
+        counts,
+        to_numpy(days["p_bull"]),
     )
-    if best.lead_interval is None:
-        return f"{record}. {result}, but these are too few days to tell that from chance."
-    low, high = best.lead_interval
-    margin = (
-        "though the gap could be chance" if low <= 0 <= high else "by more than chance explains"
-    )
-    return f"{record}. {result}, {margin}."
-
-
-def _reliability(forecast: Floats, truth: Ints) -> tuple[ReliabilityBin, ...]:
-    bins = scoring.reliability(forecast, truth, _BINS)
-    return tuple(
-        ReliabilityBin(
-            regime=REGIMES[regime],
-            low=step / _BINS,
-            high=(step + 1) / _BINS,
-            days=int(bins.counts[regime, step]),
-            forecast=float(bins.forecast[regime, step]),
-            observed=float(bins.observed[regime, step]),
-        )
-        for regime, step in np.argwhere(bins.counts).tolist()
-    )
-
-
-def _years(forecasts: Mapping[str, Floats], truth: Ints, years: Ints) -> tuple[YearScore, ...]:
-    losses = {name: scoring.brier_losses(forecast, truth) for name, forecast in forecasts.items()}
-    scores = []
-    for year, first, count in zip(*np.unique(years, True, return_counts=True), strict=True):
-        part = slice(first, first + count)
-        reference = losses[REFERENCE][part]
-        skills = {name: scoring.skill(loss[part], reference) for name, loss in losses.items()}
-        scores.append(YearScore(int(year), int(count), skills))
-    return tuple(scores)
-
-
-def _onsets(forecasts: Mapping[str, Floats], truth: Ints, days: Ints, horizon: int) -> Onsets:
-    """The arrays hold the quiet days only."""
-    came = truth == _STRESS
-    models = []
-    for name, forecast in forecasts.items():
-        warned = forecast.argmax(axis=1) == _STRESS
-        caught, false_alarms = int((warned & came).sum()), int((warned & ~came).sum())
-        auc = scoring.area_under_curve(forecast[:, _STRESS], came)
-        models.append(Warnings(name, TITLES[name], caught, false_alarms, auc))
-    episodes = int((np.diff(days[came], prepend=-np.inf) > horizon).sum())
-    return Onsets(len(days), int(came.sum()), episodes, tuple(models))
-
-
-def _trend(past: Past, days: Ints, p_bull: Floats) -> TrendScore | None:
-    phases = find_phases(past.bars)
-    scored = (phases.phase[days] >= 0) & ~np.isnan(p_bull)
-    if not scored.any():
-        return None
-    days, p_bull = days[scored], p_bull[scored]
-    forecasts = {CALL: np.column_stack([1 - p_bull, p_bull]), **trend_baselines(past, phases, days)}
-    # A phase lasts about a year, and so must a block.
-    models = compare(forecasts, phases.phase[days], YEAR)
-    return TrendScore(len(days), models, judge("trend call", models, len(days)))

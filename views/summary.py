@@ -5,15 +5,12 @@ from datetime import date
 from typing import Any
 
 from kohmap.data.store.archive import Archive
+from kohmap.data.store.chain import choose_chain, count_up_to
 from kohmap.data.store.records import State
+from kohmap.data.store.schema import HistoryDay
 from kohmap.features.settings import REGIMES
-from kohmap.views.chain import choose_chain, count_up_to
-from kohmap.views.notices import age_in_days, stale_notices, unseen_notices
 
-_STORED = (
-    *("date", "row", "col", "regime", "p_calm", "p_normal", "p_stress", "cut_low", "cut_high"),
-    *("regime_days", "trend", "p_bull", "unfamiliar"),
-)
+from .notices import age_in_days, stale_notices, unseen_notices
 
 
 @dataclass(frozen=True)
@@ -41,6 +38,9 @@ class Summary:
         return dict(zip(REGIMES, (self.p_calm, self.p_normal, self.p_stress), strict=True))
 
 
+_STORED = [name for name in HistoryDay.schema().names if name in Summary.__dataclass_fields__]
+
+
 def summary_fields(symbol: str, chain: str, day: dict[str, Any]) -> dict[str, Any]:
     """All but the notices, from a row of a chain's days."""
     stored = {name: day[name] for name in _STORED}
@@ -54,5 +54,5 @@ def summarise(archive: Archive, state: State, config: str | None, as_of: date | 
     days = archive.table(chain.days if as_of else chain.days[-1:], [*_STORED, "bar"])
     (day,) = days.slice(count_up_to(archive.symbol, days, as_of) - 1, 1).to_pylist()
     notices = unseen_notices(archive, state, chain, day["bar"], latest=as_of is None)
-    notices += [] if as_of else stale_notices(archive.symbol, day["date"])
+    notices += [] if as_of else stale_notices(archive.symbol, day["date"], chain.stale_after_days)
     return Summary(**summary_fields(archive.symbol, name, day), notices=tuple(notices))

@@ -8,11 +8,11 @@ instrument (`tickers`, `series`) become daily bars (`daily`).
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from kohmap.data.reader.reading import Dropped, Reading, ReadOptions
+from .reading import Dropped, Reading, ReadOptions
 
 if TYPE_CHECKING:
-    from kohmap.data.reader.labels import read_labels
-    from kohmap.data.reader.series import read_bars, read_frame, read_symbols
+    from .labels import read_labels
+    from .series import read_bars, read_frame, read_symbols
 
 __all__ = [
     "Dropped",

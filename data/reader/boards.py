@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.reader.reading import Remarks
-from kohmap.data.reader.stamps import Stamps
+from .reading import Remarks
+from .stamps import Stamps
 
 # A board for odd lots has about a millionth of the main board's daily turnover.
 _LEAST_SHARE = 1e-3

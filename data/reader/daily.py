@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohmap.data.bars import make_bars
-from kohmap.data.merge import MAX_BARS, TOLERANCE
-from kohmap.data.reader.reading import Remarks
-from kohmap.data.reader.rows import Rows
-from kohmap.data.slips import SLIP_RATIO, describe_jump, find_round_trips
 from kohmap.errors import InputError
+
+from ..bars import make_bars
+from ..jumps import JUMP_RATIO, describe_jump, find_round_trips
+from ..merge import MAX_BARS, TOLERANCE
+from .reading import Remarks
+from .rows import Rows
 
 _DAY = 86_400_000
 _LARGEST_TRADE_STEP = 0.02
@@ -233,7 +234,7 @@ def _clear_slipped_ranges(rows: Rows, remarks: Remarks) -> dict[str, NDArray[np.
     values = dict(rows.values)
     for name in ("open", "high", "low"):
         if name in values:
-            slipped = np.abs(np.log(values[name] / values["close"])) >= np.log(SLIP_RATIO)
+            slipped = np.abs(np.log(values[name] / values["close"])) >= np.log(JUMP_RATIO)
             if slipped.any():
                 row = int(slipped.argmax())
                 found = (

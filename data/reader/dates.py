@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kohmap.data.reader.cells import extract_numbers, matches, plain_numbers
 from kohmap.errors import InputError
+
+from .cells import extract_numbers, matches, plain_numbers
 
 Days = NDArray[np.datetime64]
 Floats = NDArray[np.float64]

@@ -13,10 +13,11 @@ import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 
-from kohmap.data.reader.records import grids_from_json, grids_from_xml
-from kohmap.data.reader.tables import SAMPLE_ROWS, Table, table_from_arrow, table_from_grid
-from kohmap.data.reader.text import LargeFile, table_from_text
 from kohmap.errors import InputError
+
+from .records import grids_from_json, grids_from_xml
+from .tables import SAMPLE_ROWS, Table, table_from_arrow, table_from_grid
+from .text import LargeFile, table_from_text
 
 MAX_BYTES = 2 * 10**9
 _LARGE_BYTES = 4 * 2**20

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kohmap.data.reader.cells import as_text, tidy
-from kohmap.data.reader.dates import looks_like_date
-from kohmap.data.reader.files import open_tables
-from kohmap.data.reader.names import find_columns
-from kohmap.data.reader.rows import refuse_ragged
-from kohmap.data.reader.stamps import parse_stamps
-from kohmap.data.reader.tables import Table
 from kohmap.errors import InputError
+
+from .cells import as_text, tidy
+from .dates import looks_like_date
+from .files import open_tables
+from .names import find_columns
+from .rows import refuse_ragged
+from .stamps import parse_stamps
+from .tables import Table
 
 _SHAPE = "Each row needs a date and a label, and may add the date on which the label became known."
 

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from kohmap.data.bars import COLUMNS
-from kohmap.data.reader.cells import MISSING
-from kohmap.data.reader.dates import looks_like_date
-from kohmap.data.reader.names import bare_name, find_columns, spell, split_qualified
-from kohmap.data.reader.numbers import find_decimal_mark, looks_like_number, parse_numbers
-from kohmap.data.reader.reading import ReadOptions, list_some
-from kohmap.data.reader.stamps import looks_like_clock
-from kohmap.data.reader.tables import Table
-from kohmap.data.reader.tickers import canonical
 from kohmap.errors import InputError
+
+from ..bars import COLUMNS
+from .cells import MISSING
+from .dates import looks_like_date
+from .names import bare_name, find_columns, spell, split_qualified
+from .numbers import find_decimal_mark, looks_like_number, parse_numbers
+from .reading import ReadOptions, list_some
+from .stamps import looks_like_clock
+from .tables import Table
+from .tickers import canonical
 
 PRICES = COLUMNS[:4]
 _ROLES = ("date", "time", *COLUMNS, "ticker", "board")

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kohmap.data.reader.cells import as_text, matches, tidy, to_floats
+from .cells import as_text, matches, tidy, to_floats
 
 _SCALES = {"k": 3, "тыс": 3, "m": 6, "млн": 6, "b": 9, "млрд": 9, "t": 12, "трлн": 12}
 _DECORATION = r"[ '’$€₽]|(руб|rub|р|usd)\.?$"

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any
 from xml.etree import ElementTree
 
-from kohmap.data.reader.tables import Grid
+from .tables import Grid
 
 
 def grids_from_json(text: str) -> list[Grid]:

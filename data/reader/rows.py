@@ -8,16 +8,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.data.bars import COLUMNS
-from kohmap.data.reader.boards import choose_boards
-from kohmap.data.reader.cells import as_text, encode, tidy
-from kohmap.data.reader.layout import PRICES, Layout, refuse_dates
-from kohmap.data.reader.numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
-from kohmap.data.reader.reading import Remarks
-from kohmap.data.reader.stamps import Stamps, parse_stamps
-from kohmap.data.reader.tables import Cells, Table
-from kohmap.data.reader.tickers import canonical
 from kohmap.errors import InputError
+
+from ..bars import COLUMNS
+from .boards import choose_boards
+from .cells import as_text, encode, tidy
+from .layout import PRICES, Layout, refuse_dates
+from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
+from .reading import Remarks
+from .stamps import Stamps, parse_stamps
+from .tables import Cells, Table
+from .tickers import canonical
 
 Mask = NDArray[np.bool_]
 

@@ -8,14 +8,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kohmap.data.reader.daily import make_daily_bars
-from kohmap.data.reader.files import is_data_file, open_tables, table_from_frame
-from kohmap.data.reader.layout import find_layout
-from kohmap.data.reader.reading import Reading, ReadOptions, Remarks, list_some
-from kohmap.data.reader.rows import DatedTable, Rows
-from kohmap.data.reader.tables import Table
-from kohmap.data.reader.tickers import canonical, is_code, title_names, title_ticker, title_words
 from kohmap.errors import InputError
+
+from .daily import make_daily_bars
+from .files import is_data_file, open_tables, table_from_frame
+from .layout import find_layout
+from .reading import Reading, ReadOptions, Remarks, list_some
+from .rows import DatedTable, Rows
+from .tables import Table
+from .tickers import canonical, is_code, title_names, title_ticker, title_words
 
 
 @dataclass

@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from kohmap.data.reader.cells import (
+from kohmap.errors import InputError
+
+from .cells import (
     as_text,
     encode,
     extract_numbers,
@@ -19,8 +21,7 @@ from kohmap.data.reader.cells import (
     tidy,
     to_floats,
 )
-from kohmap.data.reader.dates import AmbiguousDatesError, Floats, parse_days
-from kohmap.errors import InputError
+from .dates import AmbiguousDatesError, Floats, parse_days
 
 Stamps = NDArray[np.datetime64]
 """In milliseconds, without a zone."""

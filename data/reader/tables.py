@@ -9,9 +9,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.data.reader.cells import as_text
-from kohmap.data.reader.dates import looks_like_date
-from kohmap.data.reader.names import find_columns, is_known, split_qualified
+from .cells import as_text
+from .dates import looks_like_date
+from .names import find_columns, is_known, split_qualified
 
 SAMPLE_ROWS = 200
 

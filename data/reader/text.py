@@ -13,10 +13,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from kohmap.data.reader.cells import as_text
-from kohmap.data.reader.numbers import find_decimal_mark
-from kohmap.data.reader.tables import SAMPLE_ROWS, Cells, Grid, Head, Table, find_head, is_data_row
 from kohmap.errors import InputError
+
+from .cells import as_text
+from .numbers import find_decimal_mark
+from .tables import SAMPLE_ROWS, Cells, Grid, Head, Table, find_head, is_data_row
 
 # A comma also occurs inside numbers and a space inside dates, so the others go first.
 _SEPARATORS = "\t;|, "

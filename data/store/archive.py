@@ -12,8 +12,9 @@ from urllib.parse import quote, unquote
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from kohmap.data.store.records import EMPTY, FORMAT, Pieces, Record, State
 from kohmap.errors import InputError, StoreError
+
+from .records import EMPTY, FORMAT, Pieces, Record, State
 
 MARKER = "kohmap.json"
 RECORD = "run.json"
@@ -120,7 +121,7 @@ class Archive:
         for piece in pieces:
             with self.parquet(piece.file) as file:
                 parts.append(file.read(columns, use_threads=False).slice(0, piece.rows))
-        return pa.concat_tables(parts)
+        return pa.concat_tables(parts, promote_options="default")
 
     @contextmanager
     def parquet(self, file: str) -> Iterator[pq.ParquetFile]:

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from kohmap.data.bars import COLUMNS, make_bars
-from kohmap.data.store.archive import Archive
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.records import State
+from ..bars import COLUMNS, make_bars
+from .archive import Archive
+from .arrays import to_numpy
+from .records import State
 
 
 def load_bars(archive: Archive, state: State) -> pd.DataFrame:

@@ -17,9 +17,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from filelock import FileLock
 
-from kohmap.data.store.archive import MARKER, RECORD, Archive, file_name, run_of
-from kohmap.data.store.records import FORMAT, Action, Piece, Pieces, Record, State
 from kohmap.version import VERSION
+
+from .archive import MARKER, RECORD, Archive, file_name, run_of
+from .records import FORMAT, Action, Piece, Pieces, Record, State
 
 
 @contextmanager
@@ -87,9 +88,9 @@ class Draft:
         record = Record(self.run, created, VERSION, action, self._checksums, state)
         _write(self.folder / RECORD, record.to_json())
         _sync_folder(self.folder)
-        marker = archive.store.root / MARKER
-        if not marker.exists():
-            replace_file(marker, json.dumps({"format": FORMAT}).encode())
+        marker, content = archive.store.root / MARKER, json.dumps({"format": FORMAT}).encode()
+        if not marker.exists() or marker.read_bytes() != content:
+            replace_file(marker, content)
         archive.runs.mkdir(exist_ok=True)
         for folder in archive.runs.parents[:3]:
             _sync_folder(folder)

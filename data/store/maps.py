@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.data.store.archive import Archive
-from kohmap.data.store.arrays import to_numpy
+from .archive import Archive
+from .arrays import to_numpy
 
 _GROUP_BYTES = 2**20
 
@@ -51,7 +51,7 @@ class Snapshot:
 
 def encode_maps(snapshots: Sequence[Snapshot]) -> pa.Buffer:
     """The file for snapshots of consecutive days."""
-    from kohmap.data.store.draft import to_parquet  # readers need not import the locks
+    from .draft import to_parquet  # readers need not import the locks
 
     group = max(1, min(64, _GROUP_BYTES // snapshots[0].prototypes.nbytes))
     bars, cells = [], []

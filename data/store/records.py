@@ -5,7 +5,9 @@ import json
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
-FORMAT = 1
+from ..source import STALE_AFTER_DAYS
+
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Chain:
     inputs: Pieces
     days: Pieces
     published: Pieces
+    stale_after_days: int = STALE_AFTER_DAYS
 
     @property
     def files(self) -> set[str]:

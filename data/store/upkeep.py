@@ -7,10 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from kohmap.data.store.archive import RECORD, Archive, run_of
-from kohmap.data.store.draft import drafting
-from kohmap.data.store.records import EMPTY, Action, Record
 from kohmap.errors import StoreError
+
+from .archive import RECORD, Archive, run_of
+from .draft import drafting
+from .records import EMPTY, Action, Record
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Damage:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Inventory:
     """A symbol's steps and files at one moment."""
 
     archive: Archive
@@ -32,7 +33,7 @@ class Survey:
     """By step; None where the record is damaged."""
 
     @classmethod
-    def of(cls, archive: Archive) -> "Survey":
+    def of(cls, archive: Archive) -> "Inventory":
         records: dict[str, Record | None] = dict.fromkeys(archive.steps())
         for step in records:
             with suppress(StoreError):
@@ -99,12 +100,12 @@ class Survey:
         return {step: record for step, record in self.records.items() if record}
 
 
-def find_damage(survey: Survey) -> list[Damage]:
-    archive, users = survey.archive, survey.users()
+def find_damage(inventory: Inventory) -> list[Damage]:
+    archive, users = inventory.archive, inventory.users()
     where = f"--symbol {shlex.quote(archive.symbol)} --store {shlex.quote(str(archive.store.root))}"
-    last_step = next(reversed(survey.records))
+    last_step = next(reversed(inventory.records))
     found = []
-    for file, problem in survey.damaged_files().items():
+    for file, problem in inventory.damaged_files().items():
         if file == f"{last_step}/{RECORD}":
             way = f"delete the folder {archive.runs / last_step} and repeat the last run"
         elif file not in users:
@@ -139,11 +140,13 @@ class Pruning:
     def plan(cls, archive: Archive, chain: str | None) -> "Pruning":
         """Of one chain, or of all. Damaged files go too, if nothing current needs them."""
         archive.state()  # without the last record, nobody can say what is current
-        survey = Survey.of(archive)
-        files = survey.superseded_files() | (survey.damaged_files().keys() - survey.users().keys())
-        files |= set(_existing(archive, survey.deleted))  # left by a prune that was stopped
+        inventory = Inventory.of(archive)
+        files = inventory.superseded_files() | (
+            inventory.damaged_files().keys() - inventory.users().keys()
+        )
+        files |= set(_existing(archive, inventory.deleted))  # left by a prune that was stopped
         if chain is not None:
-            steps = {step for step, r in survey.records.items() if r and r.action.chain == chain}
+            steps = {step for step, r in inventory.records.items() if r and r.action.chain == chain}
             files = {file for file in files if file.partition("/")[0] in steps}
         size = sum((archive.runs / file).stat().st_size for file in _existing(archive, files))
         return cls(archive, tuple(sorted(files)), size)
@@ -154,7 +157,7 @@ class Pruning:
             return
         with drafting(self.archive) as draft:
             # A run may have come between the plan and the lock.
-            files = tuple(sorted(set(self.files) - Survey.of(self.archive).users().keys()))
+            files = tuple(sorted(set(self.files) - Inventory.of(self.archive).users().keys()))
             action = Action("prune", f"{len(files):,} superseded files deleted", deleted=files)
             draft.publish(action, draft.before)
         for file in files:

@@ -8,10 +8,11 @@ import sys
 
 import click
 
-from kohmap.cli import looking, reading, upkeep, writing
-from kohmap.errors import KohmapError, explain
-from kohmap.flows.processes import collect_garbage_rarely
-from kohmap.version import VERSION
+from kohmap.flows.runtime.processes import collect_garbage_rarely
+
+from ..errors import KohmapError, explain
+from ..version import VERSION
+from . import looking, reading, upkeep, writing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

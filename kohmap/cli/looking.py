@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from kohmap.cli import options as o
-from kohmap.cli.output import show, show_json
+from . import options as o
+from .output import show, show_json
 
 if TYPE_CHECKING:
-    from kohmap.market import Market
+    from ..market import Market
 
 commands = click.Group()
 
@@ -45,7 +45,7 @@ def cell(market: Market, row: int, col: int, as_of: str | None, as_json: bool) -
 
     ROW and COL count from 0, at the top left.
     """
-    from kohmap.views.cell_text import cell_panel
+    from kohmap.views.text.cell import cell_panel
 
     found = market.cell(row, col, as_of)
     show_json(found) if as_json else show(cell_panel(found))
@@ -72,7 +72,7 @@ def compare(
     """
     from rich.console import Group
 
-    from kohmap.views.compare_text import comparison_panels
+    from kohmap.views.text.compare import comparison_panels
 
     run = market.run if before_run is None else before_run
     before = replace(market, config=before_config or market.config, run=run)

@@ -7,7 +7,8 @@ from typing import Any
 import click
 
 import kohmap
-from kohmap.errors import InputError
+
+from ..errors import InputError
 
 Command = Callable[..., None]
 

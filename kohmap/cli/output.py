@@ -41,6 +41,6 @@ def show_cards(cards: Sequence[Card], as_json: bool = False) -> None:
     if as_json:
         show_json(cards[0] if len(cards) == 1 else cards)
     elif cards:
-        from kohmap.views.card_text import render_card, render_lines
+        from kohmap.views.text.card import render_card, render_lines
 
         show(render_card(cards[0]) if len(cards) == 1 else render_lines(cards))

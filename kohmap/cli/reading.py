@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kohmap
-from kohmap.cli import options as o
-from kohmap.cli.output import show, show_cards, show_csv, show_json
+
+from . import options as o
+from .output import show, show_cards, show_csv, show_json
 
 if TYPE_CHECKING:
-    from kohmap.market import Market
+    from ..market import Market
 
 commands = click.Group()
 
@@ -28,7 +29,7 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
     if as_json or len(market.symbols()) < 2:
         show_cards(market.cards(as_of), as_json)
     else:
-        from kohmap.views.card_text import render_lines
+        from kohmap.views.text.card import render_lines
 
         show(render_lines(market.summaries(as_of)))
 
@@ -66,7 +67,7 @@ def export(market: Market, folder: str, as_of: str | None) -> None:
 @o.as_json
 def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) -> None:
     """Score the stored calls against the standard models."""
-    from kohmap.views.scorecard_text import render_scorecard
+    from kohmap.views.text.scorecard import render_scorecard
 
     scorecard = market.evaluate(start, end)
     show_json(scorecard) if as_json else show(render_scorecard(scorecard))

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 import kohmap
-from kohmap.cli import options as o
+
+from . import options as o
 
 commands = click.Group()
 

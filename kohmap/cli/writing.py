@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 import kohmap
-from kohmap.cli import options as o
-from kohmap.cli.output import show_cards
-from kohmap.errors import InputError
+
+from ..errors import InputError
+from . import options as o
+from .output import show_cards
 
 commands = click.Group()
 
@@ -101,8 +102,8 @@ def serve(**options: Any) -> None:
 @contextmanager
 def _working(as_json: bool = False) -> Iterator[None]:
     """Shows progress and, should only some symbols fail, the cards of the rest."""
-    from kohmap.flows.outcome import PartialFailure
-    from kohmap.flows.progress import show_log
+    from kohmap.flows.pipeline import PartialFailure
+    from kohmap.flows.runtime.progress import show_log
 
     show_log()
     try:

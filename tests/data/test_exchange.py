@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from kohmap.data.exchange import SourceSettings, download_bars
+from kohmap.data.exchange import download_bars
 from kohmap.data.merge import merge_bars
 from kohmap.data.simulated import simulate_market
+from kohmap.data.source import SourceSettings
 from kohmap.errors import InputError, SourceError
 from tests.iss_server import IssServer
 

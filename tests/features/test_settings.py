@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from kohmap.features.settings import FeatureSettings, Indicator, RegimeSettings
+from kohmap.features.settings import FeatureSettings, Indicator
+from kohmap.model.settings import RegimeSettings
 
 
 def test_an_indicator_is_read_however_it_is_spaced_or_cased():

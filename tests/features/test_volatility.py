@@ -2,11 +2,9 @@ import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 from kohmap.data.simulated import simulate_market
-from kohmap.features.classify import regime_of
-from kohmap.features.outlook import build_outlook
-from kohmap.features.regimes import cuts_in_force
-from kohmap.features.settings import RegimeSettings
+from kohmap.features.regimes import moving_thresholds, regime_of
 from kohmap.features.volatility import forward_volatility, range_variance
+from kohmap.model.volatility_forecast import build_predictors
 
 BARS = simulate_market(2000, seed=5).bars
 RETURNS = np.log(BARS["close"]).diff().to_numpy()
@@ -29,12 +27,12 @@ def test_a_bar_without_a_range_falls_back_to_its_return():
 
 def test_ranges_that_are_always_too_narrow_do_not_lower_the_outlook():
     narrow = BARS.assign(high=np.sqrt(BARS["high"] * BARS["low"]))
-    assert_allclose(build_outlook(narrow).inputs, build_outlook(BARS).inputs, atol=1e-9)
+    assert_allclose(build_predictors(narrow).inputs, build_predictors(BARS).inputs, atol=1e-9)
 
 
 def test_cuts_are_set_on_the_first_day_and_each_january_from_five_matured_years():
     outcomes = forward_volatility(BARS, 20)
-    cuts = cuts_in_force(BARS.index, outcomes, range(510, 2000), 510, RegimeSettings())
+    cuts = moving_thresholds(BARS.index.to_numpy(), outcomes, range(510, 2000), 510, 20)
     januaries = np.flatnonzero(np.diff(BARS.index.year)) + 1
     set_on = [510, *januaries[januaries > 510]]
     for start, stop in zip(set_on, [*set_on[1:], 2000], strict=True):

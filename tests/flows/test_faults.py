@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import kohmap
-from kohmap.flows import publish, walk
+from kohmap.flows.steps import save, train
 from tests.stores import KOHMAP, day, snapshots
 
 
@@ -37,8 +37,8 @@ def test_a_write_that_the_system_refuses_gets_a_message(tmp_path, bars):
 
 def test_a_stopped_backfill_resumes(tmp_path, bars, monkeypatch):
     total = kohmap.backfill(bars, store=tmp_path / "whole").updated[0].snapshots
-    monkeypatch.setattr(walk, "_SEGMENT_DAYS", 50)
-    encode, turns = publish.encode_maps, iter(range(3))
+    monkeypatch.setattr(train, "_SEGMENT_DAYS", 50)
+    encode, turns = save.encode_maps, iter(range(3))
 
     def interrupted(segment):
         if next(turns) == 2:
@@ -46,7 +46,7 @@ def test_a_stopped_backfill_resumes(tmp_path, bars, monkeypatch):
         return encode(segment)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(publish, "encode_maps", interrupted)
+        patch.setattr(save, "encode_maps", interrupted)
         kohmap.backfill(bars, store=tmp_path / "stopped")
     assert kohmap.backfill(store=tmp_path / "stopped").updated[0].snapshots == total - 100
     assert snapshots(tmp_path / "stopped") == snapshots(tmp_path / "whole")

@@ -9,7 +9,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.flows.outcome import PartialFailure
+from kohmap.flows.pipeline import PartialFailure
 from tests.stores import KOHMAP, snapshots, wait_for
 
 SYMBOLS = ["AAA", "BBB", "CCC"]
@@ -125,7 +125,9 @@ def test_python_callers_get_the_finished_part_with_the_error(desk, tmp_path):
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_no_worker_outlives_its_run(desk, tmp_path, stop):
     for symbol in SYMBOLS:
-        simulate_market(20_000).bars.to_csv(tmp_path / "incoming" / f"{symbol}.csv")
+        simulate_market(20_000, start="1940-01-01").bars.to_csv(
+            tmp_path / "incoming" / f"{symbol}.csv"
+        )
     command = [*KOHMAP, "backfill", "--direct", "--config", desk("workers = 2")]
     process = psutil.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL)
     wait_for(lambda: list(tmp_path.glob("kohmap-store/symbols/*/locks/chain-*")), "the workers")

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.flows import walk
+from kohmap.flows.steps import train
 from tests.stores import KOHMAP, day, files, snapshots
 
 # A sliding window, a second series, own labels, priors and costs: every part that keeps state.
@@ -113,7 +113,7 @@ def test_one_thread_and_two_agree(tmp_path, bars):
 
 def test_the_length_of_segments_changes_nothing(tmp_path, bars, monkeypatch):
     kohmap.backfill(bars, store=tmp_path / "long")
-    monkeypatch.setattr(walk, "_SEGMENT_DAYS", 17)
+    monkeypatch.setattr(train, "_SEGMENT_DAYS", 17)
     kohmap.backfill(bars, store=tmp_path / "short")
     assert len(kohmap.open(tmp_path / "short").archives()[0].steps()) > 10
     assert snapshots(tmp_path / "short") == snapshots(tmp_path / "long")

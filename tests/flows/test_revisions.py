@@ -3,7 +3,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.flows import survey
+from kohmap.flows.steps import plan
 from tests.stores import day, snapshots
 
 
@@ -80,7 +80,7 @@ def test_changed_settings_supersede_the_chain_of_that_name(tmp_path, bars):
 
 
 def test_a_release_with_other_numbers_supersedes_the_chain(store, monkeypatch):
-    monkeypatch.setattr(survey, "MODEL", survey.MODEL + 1)
+    monkeypatch.setattr(plan, "MODEL", plan.MODEL + 1)
     updated = kohmap.backfill(store=store).updated[0]
     assert updated.snapshots == len(snapshots(store))
     assert "release" in str(updated)

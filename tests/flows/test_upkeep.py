@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 import kohmap
-from kohmap.flows import walk
+from kohmap.data.store.schema import Day
+from kohmap.flows.steps.save import Segment, Writer
 from tests.stores import files, snapshots
 
 
@@ -41,19 +42,27 @@ def test_a_sound_store_verifies_and_is_left_as_it_is(store, cli):
     assert files(store) == before
 
 
-def test_recomputing_finds_a_snapshot_that_is_wrong(cli, bars, monkeypatch):
-    right = walk.walk_map
+@pytest.mark.parametrize(("error", "problems"), [(2e-7, 0), (0.01, 2)])
+@pytest.mark.parametrize("part", ["map", "forecast"])
+def test_recomputing_tells_a_wrong_snapshot_from_rounding(
+    cli, bars, monkeypatch, part, error, problems
+):
+    right = Writer.save
 
-    def wrong(*arguments):
-        days = right(*arguments)
-        return replace(days, prototypes=days.prototypes * 1.001)
+    def wrong(writer, segment):
+        days, snapshots = segment.days, segment.snapshots
+        if part == "map":
+            snapshots = [replace(s, prototypes=s.prototypes + error) for s in snapshots]
+        else:
+            days = Day.table({"p_stress": days["p_stress"].to_numpy() + error}, days)
+        right(writer, Segment(days, snapshots))
 
     with monkeypatch.context() as patch:
-        patch.setattr(walk, "walk_map", wrong)
-        kohmap.backfill(bars)
+        patch.setattr(Writer, "save", wrong)
+        kohmap.backfill(bars, symbol="IMOEX")
     assert cli("verify").code == 0
     result = cli("verify", "--sample", 2)
-    assert (result.code, result.out.count("comes out differently")) == (1, 2)
+    assert (result.code, result.out.count("comes out differently")) == (problems > 0, problems)
 
 
 @pytest.mark.parametrize("damage", [flip, truncate, lambda path: path.unlink()])

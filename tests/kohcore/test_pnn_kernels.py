@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from kohcore._pnn_kernels import activities, least, squared_distances, weighted_sum
+from kohcore._pnn.kernels import activities, least, squared_distances, weighted_sum
 
 
 def distances_to(query, patterns, weights, count):
@@ -57,5 +57,5 @@ def test_least_and_weighted_sum():
 
 
 def test_the_kernels_load_without_scikit_learn():
-    code = "import sys, kohcore._pnn_kernels; sys.exit('sklearn' in sys.modules)"
+    code = "import sys, kohcore._pnn.kernels; sys.exit('sklearn' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

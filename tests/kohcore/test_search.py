@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kohcore._grid import Grid
-from kohcore._search import EUCLIDEAN, EUCLIDEAN_WITH_GAPS, MANHATTAN, move_targets, search
-from kohcore._winners import (
+from kohcore._som.grid import Grid
+from kohcore._som.search import EUCLIDEAN, EUCLIDEAN_WITH_GAPS, MANHATTAN, move_targets, search
+from kohcore._som.winners import (
     Tracker,
     all_distances,
     find_winners,

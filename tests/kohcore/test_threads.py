@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kohcore import SOM
-from kohcore._threads import spread, thread_count
+from kohcore._runtime.threads import spread, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -66,7 +66,7 @@ def test_maps_train_in_several_threads_at_once():
 def test_work_is_done_after_a_fork_and_after_the_main_thread_ends():
     code = """
 import os, threading
-from kohcore._threads import spread
+from kohcore._runtime.threads import spread
 
 def meet():
     both = threading.Barrier(2, timeout=20)

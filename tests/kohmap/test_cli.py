@@ -120,7 +120,7 @@ def test_export_gives_prototypes_in_raw_units_and_their_days(cli, filled, bars):
     prototypes = (cells.to_numpy() - snapshot.center) / snapshot.spread
     distances = np.linalg.norm(samples[:, None] - prototypes, axis=2)
     assert (distances.argmin(axis=1) == days["row"] * 20 + days["col"]).all()
-    assert distances.min(axis=1).mean() == pytest.approx(chain.day()["quantization_error"], 1e-5)
+    assert distances.min(axis=1).mean() == pytest.approx(chain.day().quantization_error, 1e-5)
 
 
 def test_runs_lists_what_was_stored(cli, filled):

@@ -31,7 +31,7 @@ def test_the_chain_fits_no_worse_than_a_map_from_scratch(imoex):
     raw = chain.feature_values()[snapshot.bars]
     samples = np.clip((raw - snapshot.center) / snapshot.spread, -3, 3)
     scratch = kohcore.SOM(random_state=0).fit(samples)
-    assert chain.day()["quantization_error"] <= scratch.quantization_error(samples)
+    assert chain.day().quantization_error <= scratch.quantization_error(samples)
 
 
 def test_the_calls_have_skill_by_a_count_of_our_own(imoex):

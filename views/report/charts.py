@@ -6,12 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import REGIMES
-from kohmap.views.chain import ChainView
-from kohmap.views.compare import regime_numbers
-from kohmap.views.palette import INK, REGIME_COLOURS
-from kohmap.views.report.blocks import Figure, Spec
-from kohmap.views.report.maps import REGIME_KEY, banded
+
+from ..blocks import Figure, Spec
+from ..compare import regime_numbers
+from ..palette import INK, REGIME_COLOURS
+from .maps import REGIME_KEY, banded
 
 _MOST_POINTS = 10_000
 _HALF_DAY = np.timedelta64(12, "h")

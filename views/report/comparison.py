@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.views.card import TRAIL_DAYS
-from kohmap.views.cell import Cells
-from kohmap.views.chain import ChainView
-from kohmap.views.compare import Pair, compare
-from kohmap.views.compare_text import comparison_panels, side_names, source_names
-from kohmap.views.palette import INK
-from kohmap.views.report import charts, maps
-from kohmap.views.report.blocks import Figure, Panel, Table
-from kohmap.views.report.render import render_page
+from kohmap.data.store.chain import ChainView
+
+from ..blocks import Figure, Panel, Table
+from ..card import TRAIL_DAYS
+from ..cell import Cells
+from ..compare import Pair, compare
+from ..palette import INK
+from ..text.compare import comparison_panels, side_names, source_names
+from . import charts, maps
+from .render import render_page
 
 
 def render_comparison(pair: Pair) -> str:

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.views.cell import Cells
-from kohmap.views.cell_text import counted
-from kohmap.views.followed import EMPTY, UNMATURED
-from kohmap.views.palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
-from kohmap.views.report.blocks import Figure, Spec, Width
+
+from ..blocks import Figure, Spec, Width
+from ..cell import Cells
+from ..followed import EMPTY, UNMATURED
+from ..palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
+from ..text.cell import counted
 
 Shape = tuple[int, int]
 REGIME_KEY = tuple((name, name) for name in REGIMES)

@@ -5,14 +5,15 @@ from dataclasses import replace
 from importlib import import_module
 from pkgutil import iter_modules
 
-from kohmap.views import report
-from kohmap.views.card import make_card
-from kohmap.views.cell import Cells
-from kohmap.views.chain import ChainView
-from kohmap.views.report.blocks import Panel
-from kohmap.views.report.events import Event
-from kohmap.views.report.render import render_page
-from kohmap.views.report.subject import Subject
+from kohmap.data.store.chain import ChainView
+
+from .. import report
+from ..blocks import Panel
+from ..card import make_card
+from ..cell import Cells
+from .events import Event
+from .render import render_page
+from .subject import Subject
 
 
 def render_report(
@@ -20,7 +21,7 @@ def render_report(
 ) -> str:
     """The page for the chain's last day. It depends on nothing later, not even on the clock."""
     day = chain.day()
-    title = f"{chain.symbol} on {day['date']}: {day['regime']}"
+    title = f"{chain.symbol} on {day.date}: {day.regime}"
     return render_page(title, chain, report_panels(chain, events), notices)
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.views.report import maps
-from kohmap.views.report.blocks import Figure, Panel
-from kohmap.views.report.subject import Subject
-from kohmap.views.units import shown, suffix
+from ..blocks import Figure, Panel
+from ..text.units import shown, suffix
+from . import maps
+from .subject import Subject
 
 ORDER = 30
 _MOST_VALUES = 650_000

@@ -5,16 +5,18 @@ from typing import Any
 import numpy as np
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES
-from kohmap.views.card import TRAIL_DAYS, Card
-from kohmap.views.card_text import followed_sentence
-from kohmap.views.cell import WEEK, Cells
-from kohmap.views.cell_text import cell_summary, cell_tables
-from kohmap.views.palette import ACCENT, FAINT
-from kohmap.views.report import charts, maps
-from kohmap.views.report.blocks import Figure, Panel
-from kohmap.views.report.subject import Subject
-from kohmap.views.units import percent
+
+from ..blocks import Figure, Panel
+from ..card import TRAIL_DAYS, Card
+from ..cell import WEEK, Cells
+from ..palette import ACCENT, FAINT
+from ..text.card import followed_sentence
+from ..text.cell import cell_summary, cell_tables
+from ..text.units import percent
+from . import charts, maps
+from .subject import Subject
 
 ORDER = 0
 _PROFILE_ROWS = 20_000
@@ -30,7 +32,13 @@ def build(subject: Subject) -> Panel:
         f"{card.cut_high:.1%} or more",
     )
     chances = [
-        (name, span, chance, percent(chance), percent(week_ago[f"p_{name}"]) if week_ago else "")
+        (
+            name,
+            span,
+            chance,
+            percent(chance),
+            percent(getattr(week_ago, f"p_{name}")) if week_ago else "",
+        )
         for (name, chance), span in zip(card.probabilities.items(), ranges, strict=True)
     ]
     own = cells.describe(card.row, card.col)
@@ -49,7 +57,7 @@ def build(subject: Subject) -> Panel:
 
 
 def _lead(subject: Subject, span: str) -> str:
-    card, settings = subject.card, subject.chain.settings["regime"]
+    card, settings = subject.card, subject.chain.settings
     held = f"has stood for {card.regime_days:,} trading days" if card.regime_days > 1 else "is new"
     lead = f"That means a yearly volatility {span}. The call {held}."
     likeliest = max(REGIMES, key=card.probabilities.__getitem__)
@@ -57,27 +65,27 @@ def _lead(subject: Subject, span: str) -> str:
         return lead
     reason = (
         "the settings weigh the cost of each miss"
-        if settings["costs"]
-        else f"the call changes only on a lead of {100 * settings['margin']:.3g} points"
+        if settings.costs
+        else f"the call changes only on a lead of {100 * settings.margin:.3g} points"
     )
     return f"{lead} {likeliest.capitalize()} is now more likely, but {reason}."
 
 
-def _week_ago(subject: Subject) -> dict[str, Any] | None:
+def _week_ago(subject: Subject) -> Day | None:
     bars = to_numpy(subject.chain.days["bar"])
     found = np.flatnonzero(bars == bars[-1] - WEEK)
     return subject.chain.day(int(found[0])) if len(found) else None
 
 
-def _facts(subject: Subject, week_ago: dict[str, Any] | None) -> list[tuple[str, str]]:
+def _facts(subject: Subject, week_ago: Day | None) -> list[tuple[str, str]]:
     card, cells = subject.card, subject.cells
     day, week = (cells.closes[-1] / cells.closes[-1 - back] - 1 for back in (1, WEEK))
     facts = [("Close", f"{card.close:,.6g} ({day:+.1%} on the day, {week:+.1%} in a week)")]
     if len(cells.dates) > card.horizon:
         volatility, regime, _ = cells.aftermath(len(cells.dates) - 1 - card.horizon)
         facts.append((f"Last {card.horizon} days", f"volatility {volatility:.1%} a year, {regime}"))
-    if week_ago and week_ago["regime"] != card.regime:
-        facts.append(("A week ago", f"the call was {week_ago['regime']}"))
+    if week_ago and week_ago.regime != card.regime:
+        facts.append(("A week ago", f"the call was {week_ago.regime}"))
     facts.append(("After such calls", followed_sentence(card.after_such_calls)))
     if (zone := cells.regime(cells.of_day[-1])) not in (None, card.regime):
         facts.append(("The cell", f"mostly followed by {zone}; the call draws on many more days"))

@@ -3,16 +3,16 @@
 import numpy as np
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import REGIMES
-from kohmap.views.cell_text import counted
-from kohmap.views.chain import ChainView
-from kohmap.views.compare import regime_numbers
-from kohmap.views.followed import cuts_of
-from kohmap.views.palette import INK, REGIME_COLOURS
-from kohmap.views.report import charts
-from kohmap.views.report.blocks import Figure, Panel
-from kohmap.views.report.maps import REGIME_KEY
-from kohmap.views.report.subject import Subject
+
+from ..blocks import Figure, Panel
+from ..compare import regime_numbers
+from ..palette import INK, REGIME_COLOURS
+from ..text.cell import counted
+from . import charts
+from .maps import REGIME_KEY
+from .subject import Subject
 
 ORDER = 10
 _YEAR = 252
@@ -74,7 +74,7 @@ def _chances(chain: ChainView, first: int) -> Figure:
 
 def _cuts(chain: ChainView) -> Figure:
     """Without it, a reader wonders how wild years came to be shaded as calm."""
-    dates, cuts = to_numpy(chain.days["date"]), cuts_of(chain.days)
+    dates, cuts = to_numpy(chain.days["date"]), chain.thresholds
     outcomes = to_numpy(chain.inputs["outcome"])[to_numpy(chain.days["bar"])]
     steps = [0, *(np.flatnonzero(np.diff(cuts, axis=0).any(axis=1)) + 1), len(dates) - 1]
     known = np.append(cuts, outcomes[outcomes > 0])
@@ -96,7 +96,7 @@ def _cuts(chain: ChainView) -> Figure:
         tickvals=[0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2],
         tickformat=".0%",
     )
-    fixed = chain.settings["regime"]["cuts"] is not None
+    fixed = chain.settings.cuts is not None
     return Figure(
         "cuts",
         "What followed, and what counted as calm, normal and stress",

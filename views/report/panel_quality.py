@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.views.palette import ACCENT
-from kohmap.views.report import charts
-from kohmap.views.report.blocks import Figure, Panel
-from kohmap.views.report.subject import Subject
+
+from ..blocks import Figure, Panel
+from ..palette import ACCENT
+from . import charts
+from .subject import Subject
 
 ORDER = 60
 _MOST_DAILY = 300
@@ -64,8 +65,8 @@ def build(subject: Subject) -> Panel:
         return Figure(measure.column, measure.title, measure.reading, [trace], layout, "half", 180)
 
     lead = (
-        f"The day's own distance to its prototype is {last['distance']:.2g} scaled units, greater "
-        f"than that of {last['distance_rank']:.0%} of all days. Scaled units are those in which "
+        f"The day's own distance to its prototype is {last.distance:.2g} scaled units, greater "
+        f"than that of {last.distance_rank:.0%} of all days. Scaled units are those in which "
         "the map compares features."
     )
     if len(dates) == 1:

@@ -1,19 +1,21 @@
 """How far to trust the call: its score beside the baselines', its calibration, its analogues."""
 
 from kohmap.features.settings import REGIMES
-from kohmap.views.card import Card
-from kohmap.views.cell_text import AFTERMATH, aftermath_cells, counted
-from kohmap.views.palette import INK, MUTED, REGIME_COLOURS
-from kohmap.views.report.blocks import Figure, Panel, Spec, Table
-from kohmap.views.report.maps import REGIME_KEY
-from kohmap.views.report.subject import Subject
-from kohmap.views.scorecard import ModelScore, Scorecard, score
+from kohmap.model.evaluation.scorecard import ModelScore, Scorecard
+
+from ..blocks import Figure, Panel, Spec, Table
+from ..card import Card
+from ..palette import INK, MUTED, REGIME_COLOURS
+from ..scorecard import score_chain
+from ..text.cell import AFTERMATH, aftermath_cells, counted
+from .maps import REGIME_KEY
+from .subject import Subject
 
 ORDER = 50
 
 
 def build(subject: Subject) -> Panel:
-    scorecard, analogues = score(subject.chain), _analogues(subject.card)
+    scorecard, analogues = score_chain(subject.chain), _analogues(subject.card)
     if not scorecard.days:
         return Panel("record", "Record", scorecard.verdict.replace("`", ""), [analogues])
     lead = f"{scorecard.verdict} It was right on {scorecard.accuracy:.0%} of days."

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.views.cell import WEEK, Cells
-from kohmap.views.cell_text import AFTERMATH, aftermath_cells, counted
-from kohmap.views.palette import INK
-from kohmap.views.report import maps
-from kohmap.views.report.blocks import Figure, Panel, Table
-from kohmap.views.report.events import Event
-from kohmap.views.report.subject import Subject
+from ..blocks import Figure, Panel, Table
+from ..cell import WEEK, Cells
+from ..palette import INK
+from ..text.cell import AFTERMATH, aftermath_cells, counted
+from . import maps
+from .events import Event
+from .subject import Subject
 
 ORDER = 20
 _MOST_FALLS = 10

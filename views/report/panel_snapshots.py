@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.data.store.maps import Snapshot
 from kohmap.features.settings import REGIMES
-from kohmap.views.card import TRAIL_DAYS
-from kohmap.views.chain import ChainView
-from kohmap.views.followed import EMPTY, UNMATURED, cuts_of, followed_by_cell, zones_of
-from kohmap.views.report import charts, maps
-from kohmap.views.report.blocks import Panel
-from kohmap.views.report.subject import Subject
-from kohmap.views.units import percent
+
+from ..blocks import Panel
+from ..card import TRAIL_DAYS
+from ..followed import EMPTY, UNMATURED, followed_by_cell, zones_of
+from ..text.units import percent
+from . import charts, maps
+from .subject import Subject
 
 ORDER = 40
 _DAILY = 20
@@ -31,7 +32,7 @@ def build(subject: Subject) -> Panel:
     if len(chosen) == 1:
         lead = "Only this snapshot is stored so far. A backfill adds the earlier ones."
         return Panel("snapshots", "Past maps", lead)
-    cuts = cuts_of(chain.days)
+    cuts = chain.thresholds
     snapshots = zip(chosen, chain.snapshots(chosen, prototypes=False), strict=True)
     frames = [_frame(chain, index, snapshot, cuts[index]) for index, snapshot in snapshots]
     past = maps.map_figure(

@@ -13,13 +13,13 @@ from markupsafe import Markup, escape
 from numpy.typing import NDArray
 from plotly.offline import get_plotlyjs
 
-from kohmap.data.exchange import SourceSettings
 from kohmap.data.store.archive import SIMULATED
+from kohmap.data.store.chain import ChainView
 from kohmap.version import VERSION
-from kohmap.views import palette
-from kohmap.views.chain import ChainView
-from kohmap.views.report.blocks import Figure, Panel, Spec
-from kohmap.views.report.maps import as_text
+
+from .. import palette
+from ..blocks import Figure, Panel, Spec
+from .maps import as_text
 
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif"
 _AXIS = {"gridcolor": palette.RULE, "zeroline": False, "tickcolor": palette.UNKNOWN}
@@ -44,11 +44,11 @@ def render_page(
         .render(
             title=title,
             chain=chain,
-            day=chain.day()["date"],
+            day=chain.day().date,
             simulated=chain.symbol == SIMULATED,
             panels=panels,
             notices=notices,
-            stale_after=SourceSettings.stale_after_days,
+            stale_after=chain.stale_after_days,
             look=_LOOK,
             plotly=get_plotlyjs(),
             version=VERSION,
@@ -60,7 +60,7 @@ def notebook_figures(chain: ChainView, panels: Sequence[Panel]) -> dict[str, Any
     """Plotly's figures by name, each with the title and caption that the page sets around it."""
     from plotly.graph_objects import Figure as Drawn
 
-    source = f"{chain.symbol}, {chain.day()['date']}"
+    source = f"{chain.symbol}, {chain.day().date}"
     blocks = (block for panel in panels for block in panel.blocks)
     return {
         block.name: Drawn(block.traces, _captioned(block, source))

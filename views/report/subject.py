@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kohmap.views.card import Card
-from kohmap.views.cell import Cells
-from kohmap.views.chain import ChainView
-from kohmap.views.report.events import Event
+from kohmap.data.store.chain import ChainView
+
+from ..card import Card
+from ..cell import Cells
+from .events import Event
 
 
 @dataclass(frozen=True)

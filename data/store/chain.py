@@ -1,0 +1,124 @@
+"""A stored chain as it stood on some day: what every view starts from. Needs pyarrow only."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from itertools import groupby
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from kohmap.errors import InputError
+
+from .archive import Archive
+from .arrays import to_numpy
+from .maps import Snapshot, read_snapshots
+from .records import Feature, State
+from .schema import ChainSettings, Day
+
+DEFAULT_CHAIN = "default"
+
+
+@dataclass(frozen=True)
+class ChainView:
+    """Holds nothing that was unknown on the day of its last snapshot."""
+
+    archive: Archive
+    name: str
+    settings: ChainSettings
+    stale_after_days: int
+    features: tuple[Feature, ...]
+    days: pa.Table
+    """A `Day` for each snapshot."""
+    inputs: pa.Table
+    """A row per bar: the bar, its raw features, and as `outcome` the volatility that followed."""
+
+    @property
+    def symbol(self) -> str:
+        return self.archive.symbol
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.settings.rows, self.settings.cols
+
+    @property
+    def horizon(self) -> int:
+        return self.settings.horizon
+
+    @property
+    def thresholds(self) -> NDArray[np.float64]:
+        """Those in force on each snapshot, shape (snapshots, 2)."""
+        return np.column_stack([to_numpy(self.days[name]) for name in ("cut_low", "cut_high")])
+
+    def day(self, index: int = -1) -> Day:
+        return Day.of(self.days, index)
+
+    def snapshot(self, index: int = -1) -> Snapshot:
+        return next(self.snapshots([index]))
+
+    def snapshots(self, indices: Iterable[int], prototypes: bool = True) -> Iterator[Snapshot]:
+        files, rows = self.days["maps"], self.days["maps_row"]
+        for file, group in groupby(indices, lambda index: files[index].as_py()):
+            wanted = [rows[index].as_py() for index in group]
+            yield from read_snapshots(self.archive, file, wanted, prototypes)
+
+    def feature_values(self) -> NDArray[np.float64]:
+        """Raw; a row per bar and a column per feature."""
+        return np.column_stack([to_numpy(self.inputs[feature.name]) for feature in self.features])
+
+    def as_of(self, day: date | None) -> Self:
+        """The chain up to its latest snapshot on or before `day`."""
+        count = count_up_to(self.symbol, self.days, day)
+        bars = self.days["bar"][count - 1].as_py() + 1
+        matured = max(0, bars - self.horizon)
+        known = self.inputs["outcome"].slice(0, matured).chunks
+        outcomes = pa.chunked_array([*known, pa.nulls(bars - matured, pa.float64())])
+        inputs = self.inputs.slice(0, bars).drop_columns("outcome")
+        return replace(
+            self, days=self.days.slice(0, count), inputs=inputs.append_column("outcome", outcomes)
+        )
+
+
+def count_up_to(symbol: str, days: pa.Table, day: date | None) -> int:
+    """How many snapshots are of that day or earlier. Never none."""
+    dates = to_numpy(days["date"])
+    count = len(dates) if day is None else int(dates.searchsorted(np.datetime64(day), "right"))
+    if count == 0:
+        raise InputError(
+            f"{symbol} has no snapshot on or before {day}: the first is of {dates[0]}. "
+            "Choose a later date, or backfill earlier history."
+        )
+    return count
+
+
+def chain_name(config: str | PathLike[str] | None) -> str:
+    """The chain that a settings file, a preset or a chain's own name stands for."""
+    if config is None:
+        return DEFAULT_CHAIN
+    path = Path(config)
+    return path.stem if path.suffix.lower() == ".toml" else path.name
+
+
+def choose_chain(symbol: str, names: Sequence[str], config: str | Path | None) -> str:
+    name = chain_name(config)
+    if name in names:
+        return name
+    if not names:
+        raise InputError(f"{symbol} has bars but no snapshots yet. Run `kohmap backfill`.")
+    if config is None and len(names) == 1:
+        return names[0]
+    raise InputError(
+        f"{symbol} has no chain named {name!r}. Choose one with --config: {', '.join(names)}."
+    )
+
+
+def open_chain(archive: Archive, state: State, config: str | Path | None) -> ChainView:
+    name = choose_chain(archive.symbol, sorted(state.chains), config)
+    chain = state.chains[name]
+    days, inputs = Day.conform(archive.table(chain.days)), archive.table(chain.inputs)
+    settings = ChainSettings.of(chain.settings), chain.stale_after_days
+    return ChainView(archive, name, *settings, chain.features, days, inputs).as_of(None)

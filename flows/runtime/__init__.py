@@ -1,0 +1,1 @@
+"""Where steps execute: worker processes, Prefect's tasks and server, and progress."""

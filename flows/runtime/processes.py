@@ -1,0 +1,62 @@
+"""How the processes that kohmap starts behave. It is imported first, so it imports little."""
+
+import atexit
+import gc
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
+
+
+def collect_garbage_rarely() -> None:
+    """Imports make most of a short process's objects. Searching those for garbage, as they come
+    and again at exit, would take a sixth of a daily run."""
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator["Executor"]:
+    """loky's workers, unlike multiprocessing's, never run the user's script again."""
+    # It would take a backfill's working memory for a leak, and restart the worker.
+    os.environ.setdefault("LOKY_MAX_MEMORY_LEAK_SIZE", "4e9")
+    import multiprocessing
+
+    from loky import ProcessPoolExecutor
+
+    # A fork spares each worker a second of imports, but is safe only with no other thread.
+    forks = sys.platform == "linux" and threading.active_count() == 1
+    context = multiprocessing.get_context("fork") if forks else None
+    pool = ProcessPoolExecutor(
+        workers, context=context, initializer=_start_worker, initargs=(os.getpid(),)
+    )
+    try:
+        yield pool
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _start_worker(parent: int) -> None:
+    serve_parent(parent)
+    collect_garbage_rarely()
+    import_module("kohmap.model.chain")
+
+
+def serve_parent(parent: int) -> None:
+    """Leaves Ctrl-C to the parent process, and ends this one when the parent is gone."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

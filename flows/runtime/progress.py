@@ -1,0 +1,72 @@
+"""What a run says while it works. All of it goes to standard error."""
+
+import logging
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("kohmap")
+log.setLevel(logging.INFO)
+
+_DAYS_FOR_A_BAR = 100
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # Looked up each time, because a progress bar puts its own stream there.
+        print(self.format(record), file=sys.stderr, flush=True)
+
+
+_HANDLER = _StandardError()
+
+
+def show_log() -> None:
+    log.addHandler(_HANDLER)
+    log.propagate = False
+
+
+@contextmanager
+def progress_bar(title: str, days: int, shown: bool) -> Iterator[Callable[[int], None]]:
+    """Yields a function that takes the number of days just computed."""
+    if not shown or days < _DAYS_FOR_A_BAR:
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        MofNCompleteColumn,
+        Progress,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TextColumn("days"),
+        TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
+        task = progress.add_task(title, total=days)
+        yield lambda walked: progress.advance(task, walked)
+
+
+@contextmanager
+def announcing_compilation() -> Iterator[None]:
+    """Explains the pause if numba has to compile, which it does not once its cache is filled."""
+    from numba.core import event
+
+    class Announcer(event.Listener):  # type: ignore[misc]
+        said = False
+
+        def on_start(self, _: object) -> None:
+            if not self.said:
+                self.said = True
+                log.info("Compiling the engine for this machine. This takes some seconds, once.")
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

@@ -1,0 +1,77 @@
+"""Where the steps of a run execute: in this process, in local workers, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, TypeVar
+
+from kohcore._runtime.threads import thread_count
+from kohmap.errors import InputError, KohmapError
+
+from ..settings import RunSettings
+from ..steps import Job
+from .processes import worker_pool
+
+T = TypeVar("T")
+
+
+class Workers(ExitStack):
+    """Runs steps as plain functions. Leaving the `with` block stops any workers."""
+
+    def __init__(self, settings: RunSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self._executor: Executor | None = None
+
+    def expect(self, jobs: int) -> None:
+        """Starts the workers early, so that they import while this process reads the bars."""
+        if self._workers(jobs) > 1 and not self.settings.dask_address:
+            self._pool(jobs).submit(int)
+
+    def run(self, title: str, work: Callable[[], T]) -> T:
+        return work()
+
+    def each(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
+        """For each job, a function that waits for its result or raises its error."""
+        if self.settings.dask_address:
+            return self._on_dask(step, jobs)
+        if self._workers(len(jobs)) > 1:
+            return self._on_workers(step, jobs)
+        return (partial(self.run, task_title(step, job), partial(step, job)) for job in jobs)
+
+    def _workers(self, jobs: int) -> int:
+        return min(jobs, self.settings.workers or thread_count())
+
+    def _on_workers(
+        self, step: Callable[[Job], T], jobs: Sequence[Job]
+    ) -> Iterator[Callable[[], T]]:
+        return iter([self._pool(len(jobs)).submit(step, job).result for job in jobs])
+
+    def _on_dask(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
+        client = self._dask_client()
+        return iter([client.submit(step, job, pure=False).result for job in jobs])
+
+    def _pool(self, jobs: int) -> Executor:
+        if self._executor is None:
+            self._executor = self.enter_context(worker_pool(self._workers(jobs)))
+        return self._executor
+
+    def _dask_client(self) -> Any:
+        address = self.settings.dask_address
+        try:
+            from distributed import Client
+        except ImportError as error:
+            raise InputError(
+                "run.dask_address needs Dask: install kohmap with its `dask` extra."
+            ) from error
+        try:
+            return self.enter_context(Client(address, set_as_default=False))  # type: ignore[no-untyped-call]
+        except (OSError, ValueError) as error:
+            raise KohmapError(
+                f"No Dask scheduler answers at {address}. Start it, or remove run.dask_address."
+            ) from error
+
+
+def task_title(step: Callable[[Job], object], job: Job) -> str:
+    return f"{step.__name__.replace('_', '-')} {job}"

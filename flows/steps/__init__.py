@@ -1,0 +1,69 @@
+"""The steps of a run, and what they are asked to do. In order:
+
+`ingest` stores new bars. `prepare` computes their features. `plan` finds the days that a chain
+lacks. `train` runs the model over them, and `save` stores the results. `report` refreshes the
+page, and `notify` sends the news.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from kohmap.data.source import STALE_AFTER_DAYS
+from kohmap.errors import InputError
+
+if TYPE_CHECKING:
+    from kohmap.data.merge import MergeMode
+    from kohmap.data.store.archive import Archive
+    from kohmap.model.settings import ModelSettings
+
+    from .prepare import Inputs
+
+
+@dataclass(frozen=True)
+class Files:
+    """Files of bars, and how to take them."""
+
+    paths: tuple[Path, ...] = ()
+    date_format: str | None = None
+    columns: str | None = None
+    mode: MergeMode = "merge"
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: Literal["daily", "backfill"]
+    store: Path
+    config: str | None = None
+    symbol: str | None = None
+    files: Files = field(default_factory=Files)
+    start: date | None = None
+    end: date | None = None
+    report: bool = False
+    rebuild: bool = False
+    prefect_run: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.start and self.end and self.start > self.end:
+            raise InputError(f"--from {self.start} is after --to {self.end}. Swap them.")
+
+
+@dataclass(frozen=True)
+class Job:
+    """One chain of one symbol. Jobs are independent, so they run in parallel."""
+
+    request: Request
+    archive: Archive
+    chain: str
+    model: ModelSettings
+    stale_after_days: int = STALE_AFTER_DAYS
+    alone: bool = True
+    """Whether it has the terminal and the cores to itself."""
+    inputs: Inputs | None = None
+    """If they were prepared to check new bars, they need not be prepared again."""
+
+    def __str__(self) -> str:
+        return f"{self.archive.symbol} ({self.chain})"

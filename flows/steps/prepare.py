@@ -1,0 +1,115 @@
+"""Gathers what a chain is computed from, and refuses a request that it cannot serve."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kohmap.data.reader import read_labels
+from kohmap.data.store.archive import Store
+from kohmap.data.store.bars import fingerprint_bars, load_bars
+from kohmap.errors import InputError
+from kohmap.features.build import Features, build_features
+from kohmap.features.labels import Labels, place_labels
+
+from ..settings import load_settings
+from . import Job
+
+
+@dataclass(frozen=True)
+class Inputs:
+    bars: pd.DataFrame
+    features: Features
+    labels: Labels | None
+    bars_fingerprint: str
+    fingerprints: NDArray[np.int64]
+    """For each bar, a hash of all that was known by then. A snapshot lasts while this does."""
+    notes: tuple[str, ...]
+
+    @cached_property
+    def dates(self) -> NDArray[np.datetime64]:
+        return self.bars.index.to_numpy().astype("datetime64[D]")
+
+    def rows_between(self, start: date | None, end: date | None) -> range:
+        """The bars of a span that can have a snapshot."""
+        dates = self.dates
+        first = dates.searchsorted(np.datetime64(start)) if start else 0
+        stop = dates.searchsorted(np.datetime64(end), "right") if end else len(dates)
+        return range(max(int(first), self.features.first_day), int(stop))
+
+
+def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
+    model, symbol = job.model, job.archive.symbol
+    if bars.empty:
+        raise InputError(
+            f"The store {job.archive.store.root} has no bars of {symbol}. Give a file of its "
+            f"history, or let `kohmap run --symbol {symbol}` download it."
+        )
+    others = {name: _other_bars(job.archive.store, name) for name in model.features.other_symbols}
+    features = build_features(bars, others, model.features)
+    fingerprints = _running_hash(bars, bars.index, bars.index)
+    for salt, other in enumerate(others.values(), start=1):
+        fingerprints += _running_hash(other, other.index, bars.index) * (2 * salt + 1)
+    labels = None
+    if model.regime.labels:
+        lines = read_labels(Path(model.regime.labels))
+        labels = place_labels(lines, bars.index, features.first_row, model.regime.horizon)
+        fingerprints -= _running_hash(lines, lines["known"].fillna(lines["date"]), bars.index)
+    notes = tuple(
+        f"{name} ends on {other.index[-1].date()}, so its features have stood still since then."
+        for name, other in others.items()
+        if (bars.index[-1] - other.index[-1]).days > job.stale_after_days
+    )
+    inputs = Inputs(bars, features, labels, fingerprint_bars(bars), fingerprints, notes)
+    _check_span(job, inputs)
+    return inputs
+
+
+def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
+    archive = store.archive(symbol)
+    bars = load_bars(archive, archive.state())
+    if bars.empty:
+        raise InputError(
+            f"The settings use features of {symbol}, but the store has no bars of it. "
+            f"Run `kohmap ingest FILE --symbol {symbol}` first."
+        )
+    return bars
+
+
+def _running_hash(rows: pd.DataFrame, known: Any, days: pd.Index) -> NDArray[np.int64]:
+    """For each day, the sum of the hashes of the rows known by then."""
+    keyed = rows.reset_index(drop=rows.index.name is None).fillna(
+        dict.fromkeys(rows.select_dtypes(float), 0)
+    )
+    hashes = pd.util.hash_pandas_object(keyed, index=False).to_numpy().view(np.int64)
+    sums = np.zeros(len(days) + 1, dtype=np.int64)
+    np.add.at(sums, days.searchsorted(known), hashes)
+    return sums[:-1].cumsum()
+
+
+def _check_span(job: Job, inputs: Inputs) -> None:
+    symbol, dates, first_day = job.archive.symbol, inputs.dates, inputs.features.first_day
+    if first_day >= len(dates):
+        short = load_settings("short").models["short"].features
+        least = build_features(inputs.bars, {}, short).first_day + 1
+        advice = "" if short == job.model.features else f", or use --config short ({least} bars)"
+        raise InputError(
+            f"The history of {symbol} is too short: it has {len(dates):,} bars, and the first "
+            f"snapshot needs {first_day + 1:,}. Give a longer history{advice}."
+        )
+    start, end = job.request.start, job.request.end
+    if end and np.datetime64(end) < dates[first_day]:
+        raise InputError(
+            f"{end} is before the first snapshot that {symbol} can have, {dates[first_day]}. "
+            "Choose a later date, or give a longer history."
+        )
+    if not inputs.rows_between(start, end):
+        raise InputError(
+            f"{symbol} has no bar from {start} to {end or 'now'}; its bars run from {dates[0]} to "
+            f"{dates[-1]}. Choose other dates."
+        )

@@ -1,0 +1,141 @@
+"""Stores each segment of days as one step, so that a stopped backfill keeps its progress."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.bars import to_table
+from kohmap.data.store.draft import Draft, drafting, shared_rows
+from kohmap.data.store.maps import Snapshot, encode_maps
+from kohmap.data.store.records import Action, Chain, Feature, Pieces, Span
+from kohmap.data.store.schema import Day, PublishedDay
+from kohmap.errors import StoreError
+from kohmap.features.volatility import forward_volatility
+from kohmap.model.settings import MODEL
+
+from ..runtime.progress import log
+from . import Job
+from .plan import Plan
+
+_CATCH_UP = 10
+"""Of the days that one daily run adds, those before the last ten count as backfilled."""
+
+
+@dataclass(frozen=True)
+class Segment:
+    """Consecutive days, few enough to hold in memory and to lose to a crash."""
+
+    days: pa.Table
+    snapshots: list[Snapshot]
+
+
+class Writer:
+    """The caller holds the chain's lock, so nobody else changes the chain between steps."""
+
+    def __init__(self, job: Job, plan: Plan) -> None:
+        self.run: int | None = None
+        self._job, inputs = job, plan.inputs
+        outcomes = forward_volatility(inputs.bars, job.model.regime.horizon)
+        features = inputs.features
+        values = pd.DataFrame(features.values, inputs.bars.index, list(features.names))
+        self._inputs = to_table(pd.concat([inputs.bars, values], axis=1).assign(outcome=outcomes))
+        described = tuple(map(Feature, features.names, features.titles, features.units))
+        self._chain = Chain(
+            0,
+            job.model.stored(),
+            MODEL,
+            described,
+            inputs.bars_fingerprint,
+            (),
+            (),
+            (),
+            job.stale_after_days,
+        )
+        self._days: pa.Table | None = None
+        self._published: pa.Table | None = None
+        self._shared_inputs = 0
+        self._summary = "snapshots withdrawn" if plan.superseded else "settings changed"
+        self._live_from = len(inputs.bars)
+        self._wanted = inputs.rows_between(job.request.start, job.request.end)
+        self._dates = inputs.dates
+        self._resume(plan.chain, plan.valid)
+
+    def _resume(self, stored: Chain | None, valid: pa.Table | None) -> None:
+        """Takes over what still holds of the stored chain."""
+        if stored is None:
+            return
+        archive = self._job.archive
+        if valid is not None:
+            self._days = valid
+            self._shared_inputs = shared_rows(archive.table(stored.inputs), self._inputs)
+            self._chain = replace(self._chain, inputs=stored.inputs, days=stored.days)
+        try:
+            self._published = PublishedDay.conform(archive.table(stored.published))
+        except StoreError:
+            if not self._job.request.rebuild:
+                raise
+            log.warning(
+                "The table of first forecasts is damaged, so it starts again with this run."
+            )
+            return
+        self._chain = replace(self._chain, published=stored.published)
+        if self._job.request.kind == "daily":
+            newer = self._dates.searchsorted(to_numpy(self._published["date"])[-1], "right")
+            self._live_from = max(int(newer), self._wanted.stop - _CATCH_UP)
+
+    def save(self, segment: Segment | None) -> None:
+        """With no segment, only withdraws the snapshots that no longer hold."""
+        job = self._job
+        maps = segment and encode_maps(segment.snapshots)
+        with drafting(job.archive, self.run) as draft:
+            inputs = draft.add_table(
+                "inputs", self._inputs, self._chain.inputs, self._shared_inputs
+            )
+            chain = replace(self._chain, run=draft.run, inputs=inputs)
+            if segment is None:
+                days = draft.add_table("days", self._days, chain.days, len(self._days or ()))
+                chain, summary, span = replace(chain, days=days), self._summary, None
+            else:
+                count = len(segment.days)
+                place = {
+                    "run": np.full(count, draft.run),
+                    "maps": np.full(count, draft.add_file("maps.parquet", maps)),
+                    "maps_row": np.arange(count),
+                }
+                new = Day.table(place, segment.days)
+                self._days, days = _insert(draft, "days", self._days, chain.days, new)
+                chain = replace(chain, days=days, published=self._add_published(draft, new))
+                summary, span = "snapshots", Span(str(new["date"][0]), str(new["date"][-1]), count)
+            action = Action(job.request.kind, summary, job.chain, job.request.prefect_run, span)
+            draft.publish(
+                action, replace(draft.before, chains=draft.before.chains | {job.chain: chain})
+            )
+        self.run, self._chain, self._shared_inputs = draft.run, chain, len(self._inputs)
+
+    def _add_published(self, draft: Draft, days: pa.Table) -> Pieces:
+        first = PublishedDay.table({"live": to_numpy(days["bar"]) >= self._live_from}, days)
+        if self._published is not None:
+            first = first.filter(
+                ~np.isin(to_numpy(days["date"]), to_numpy(self._published["date"]))
+            )
+        if not len(first):
+            return self._chain.published
+        self._published, pieces = _insert(
+            draft, "published", self._published, self._chain.published, first
+        )
+        return pieces
+
+
+def _insert(
+    draft: Draft, name: str, table: pa.Table | None, pieces: Pieces, new: pa.Table
+) -> tuple[pa.Table, Pieces]:
+    """Adds rows to a table that is sorted by date."""
+    shared = 0
+    if table is not None:
+        shared = int(to_numpy(table["date"]).searchsorted(to_numpy(new["date"])[0]))
+        later = pa.concat_tables([table.slice(shared), new]).sort_by("date")
+        new = pa.concat_tables([table.slice(0, shared), later])
+    return new, draft.add_table(name, new, pieces, shared)

@@ -1,0 +1,125 @@
+"""Brings a chain up to date: runs the model over the days that it lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+import pyarrow as pa
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.draft import locked
+from kohmap.data.store.maps import Snapshot, read_snapshots
+from kohmap.data.store.schema import Day
+
+from ..runtime.progress import announcing_compilation, progress_bar
+from . import Job
+from .plan import Plan, plan_chain
+from .prepare import Inputs
+from .save import Segment, Writer
+
+_SEGMENT_BYTES = 2**24
+_SEGMENT_DAYS = 2048
+
+
+@dataclass(frozen=True)
+class Updated:
+    symbol: str
+    chain: str
+    snapshots: int
+    """How many were computed and stored."""
+    notes: tuple[str, ...]
+    """Such as why earlier snapshots gave way, and where they can still be read."""
+    first: date | None = None
+    last: date | None = None
+    run: int | None = None
+
+    def __str__(self) -> str:
+        span = self.last if self.snapshots == 1 else f"{self.first} to {self.last}"
+        stored = f"run {self.run} stored {self.snapshots:,} snapshot(s), {span}."
+        head = f"{self.symbol} ({self.chain}): {stored if self.snapshots else 'up to date.'}"
+        return "\n  ".join([head, *self.notes])
+
+
+def update_chain(job: Job) -> Updated:
+    # The first look takes no lock, so that a run with nothing to do writes nothing at all.
+    steps, plan = job.archive.steps(), plan_chain(job)
+    with locked(job.archive, f"chain-{job.chain}") if plan.has_work else nullcontext():
+        if job.archive.steps() != steps and plan.has_work:
+            plan = plan_chain(job)
+        run, missing = _carry_out(job, plan) if plan.has_work else None, plan.missing
+    ends = [missing[0].start, missing[-1].stop - 1] if missing else []
+    first, last = plan.inputs.dates[ends].tolist() or (None, None)
+    count = sum(map(len, missing))
+    return Updated(job.archive.symbol, job.chain, count, plan.notes, first, last, run)
+
+
+def _carry_out(job: Job, plan: Plan) -> int | None:
+    """Returns the run that stored the snapshots."""
+    starts = [day_before(plan.valid, rows.start) for rows in plan.missing]
+    total = sum(
+        rows.stop - (start.bar + 1 if start else plan.inputs.features.first_day)
+        for rows, start in zip(plan.missing, starts, strict=True)
+    )
+    with announcing_compilation(), progress_bar(str(job), total, job.alone) as advance:
+        trainer, writer = Trainer(job, plan.inputs, advance), Writer(job, plan)
+        segments = (
+            segment
+            for start, rows in zip(starts, plan.missing, strict=True)
+            for segment in trainer.segments(start, rows)
+        )
+        # Each segment is written while the next is computed.
+        with ThreadPoolExecutor(1) as beside:
+            written = beside.submit(writer.save, next(segments, None))
+            for segment in segments:
+                written.result()
+                written = beside.submit(writer.save, segment)
+            written.result()
+    return writer.run
+
+
+def day_before(days: pa.Table | None, row: int) -> Day | None:
+    """The nearest stored snapshot before a row."""
+    if days is None or not (earlier := int(to_numpy(days["bar"]).searchsorted(row))):
+        return None
+    return Day.of(days, earlier - 1)
+
+
+class Trainer:
+    """Runs the model from a stored day on, and gives its results the store's form."""
+
+    def __init__(
+        self, job: Job, inputs: Inputs, on_days: Callable[[int], None] = lambda _: None
+    ) -> None:
+        from kohmap.model.chain import Model  # only a run with work to do loads numba
+
+        self._job, self._inputs, self._on_days = job, inputs, on_days
+        self._model = Model(inputs.bars, inputs.features, inputs.labels, job.model)
+
+    def segments(self, day: Day | None, wanted: range) -> Iterator[Segment]:
+        """The wanted rows. Those between `day` (or the first day) and them are computed too."""
+        from kohmap.model.chain import ModelState
+
+        inputs, state = self._inputs, None
+        if day is not None:
+            (snapshot,) = read_snapshots(self._job.archive, day.maps, [day.maps_row])
+            state = ModelState(day.bar, day, snapshot)
+        row = day.bar + 1 if day else inputs.features.first_day
+        day_bytes = 4 * self._job.model.map.cells * len(inputs.features.names)
+        length = max(1, min(_SEGMENT_DAYS, _SEGMENT_BYTES // day_bytes))
+        while row < wanted.stop:
+            stop = min(row + length, wanted.start if row < wanted.start else wanted.stop)
+            results, dates = self._model.advance(state, stop), inputs.dates[row:stop]
+            place = {"date": dates, "bar": np.arange(row, stop)}
+            days = Day.table(
+                results.columns | place | {"fingerprint": inputs.fingerprints[row:stop]}
+            )
+            self._on_days(stop - row)
+            if row >= wanted.start:
+                maps = zip(dates.tolist(), results.maps, strict=True)
+                yield Segment(days, [Snapshot(on, **vars(one)) for on, one in maps])
+            state, row = ModelState(stop - 1, Day.of(days), results.maps[-1]), stop

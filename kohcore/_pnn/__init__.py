@@ -1,0 +1,1 @@
+"""The PNN's kernels, and its search for bandwidths."""

@@ -1,0 +1,1 @@
+"""What all networks run on: compiling, SIMD vectors, threads and saving."""

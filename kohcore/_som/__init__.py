@@ -1,0 +1,1 @@
+"""The Kohonen networks' training and search."""

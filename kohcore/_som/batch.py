@@ -1,0 +1,56 @@
+"""Batch training: each epoch moves every prototype to the mean of the samples that pull on it."""
+
+import numpy as np
+
+from .._runtime.jit import Floats32, Floats64, Ints32
+from .._runtime.threads import spread, thread_count
+from .averaging import move_to_means, new_sums, smooth_along, smooth_by_table, sum_by_cell
+from .grid import Grid
+
+# The values that a thread must add up to be worth waking.
+_WORK_PER_THREAD = 1_000_000
+# A Gaussian factor holds a value for each pair of rows, which is too many on a very long line.
+_LONGEST_FACTOR = 1000
+
+
+class BatchUpdate:
+    """The update of a batch epoch, for one set of samples."""
+
+    def __init__(
+        self, samples: Floats32, weights: Floats64, grid: Grid, neighbourhood: str = "gaussian",
+        has_gaps: bool = False,
+    ) -> None:  # fmt: skip
+        if has_gaps:
+            # Each feature then has a weight of its own: that of the samples which have it.
+            samples = np.hstack([np.nan_to_num(samples), ~np.isnan(samples)], dtype=np.float32)
+        self._terms, self._weights, self._has_gaps = samples, weights, has_gaps
+        self._grid, self._neighbourhood = grid, neighbourhood
+        self._sums = new_sums(grid.cells, samples.shape[1])
+        self._spare = new_sums(grid.cells, samples.shape[1])
+
+    def __call__(self, prototypes: Floats32, winners: Ints32, radius: float) -> None:
+        """Moves the prototypes, in place."""
+        terms, weights, sums = self._terms, self._weights, self._sums
+        threads = min(thread_count(), 1 + terms.size // _WORK_PER_THREAD)
+        spread(
+            lambda start, stop: sum_by_cell(terms, weights, winners, sums, start, stop),
+            len(sums),
+            -(-len(sums) // threads),
+        )
+        move_to_means(self._smoothed(radius), prototypes, self._has_gaps)
+
+    def _smoothed(self, radius: float) -> Floats64:
+        grid, sums, spare = self._grid, self._sums, self._spare
+        separable = self._neighbourhood == "gaussian" and not (grid.hexagonal or grid.chebyshev)
+        if separable and max(grid.rows, grid.cols) <= _LONGEST_FACTOR:
+            down, across = grid.gaussian_factors(radius)
+            smooth_along(down, sums, spare, grid.cols)
+            smooth_along(across, spare, sums, 1)
+            return sums
+        tables = grid.pulls(self._neighbourhood, radius), grid.origins, grid.positions
+        spread(
+            lambda start, stop: smooth_by_table(*tables, sums, spare, start, stop),
+            grid.cells,
+            1 + _WORK_PER_THREAD // sums.size,
+        )
+        return spare

@@ -1,0 +1,90 @@
+"""The whole model, for any range of days. A day's results are the same in whichever range."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kohcore._runtime.jit import Ints64
+from kohmap.features.build import Features
+from kohmap.features.labels import Labels
+from kohmap.features.regimes import count_regimes
+
+from .labels import LabelDays, forecast_labels
+from .map import MapFigures, MapState, TrainedMap, train_maps
+from .regime import RegimeDays, RegimeModel, RegimeState
+from .settings import ModelSettings
+from .trend import TrendDays, TrendModel
+
+
+class ForecastState(RegimeState, Protocol):
+    @property
+    def label_state(self) -> list[float] | None: ...
+
+
+@dataclass(frozen=True)
+class ModelState:
+    """All that is needed to go on from a day."""
+
+    bar: int
+    forecasts: ForecastState
+    map: MapState
+
+
+@dataclass(frozen=True)
+class CellCounts:
+    """The regimes that had followed the matured days of each day's cell."""
+
+    cell_calm: Ints64
+    cell_normal: Ints64
+    cell_stress: Ints64
+
+
+@dataclass(frozen=True)
+class ModelDays:
+    maps: list[TrainedMap]
+    parts: tuple[MapFigures | RegimeDays | TrendDays | CellCounts | LabelDays, ...]
+    """Each field of each part has a row for each day, and is named as its stored column."""
+
+    @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {name: values for part in self.parts for name, values in vars(part).items()}
+
+
+class Model:
+    def __init__(
+        self, bars: pd.DataFrame, features: Features, labels: Labels | None, settings: ModelSettings
+    ) -> None:
+        self._features, self._labels, self._settings = features, labels, settings
+        self.regime = RegimeModel(bars, features, settings.regime)
+        self._trend = TrendModel(bars, features.window)
+
+    def advance(self, state: ModelState | None, stop: int) -> ModelDays:
+        """The days after `state`, or from the first, up to the row `stop`."""
+        features, settings = self._features, self._settings
+        start = state.bar + 1 if state else features.first_day
+        previous = state.forecasts if state else None
+        # The map and the forecasts do not depend on each other, and their kernels release the GIL.
+        with ThreadPoolExecutor(1) as beside:
+            last = state.map if state else None
+            training = beside.submit(train_maps, features, settings.map, start, stop, last)
+            regimes = self.regime.forecast(start, stop, previous)
+            trends, own = self._trend.forecast(start, stop), []
+            if self._labels is not None:
+                days, losses = range(start, stop), previous.label_state if previous else None
+                own = [forecast_labels(self._labels, features, settings.regime, days, losses)]
+            maps, figures = training.result()
+        return ModelDays(maps, (figures, regimes, trends, self._cell_counts(maps, regimes), *own))
+
+    def _cell_counts(self, maps: list[TrainedMap], regimes: RegimeDays) -> CellCounts:
+        counts = []
+        for one, pair in zip(
+            maps, np.column_stack([regimes.cut_low, regimes.cut_high]), strict=True
+        ):
+            matured = one.cells[: -self._settings.regime.horizon]
+            mates = (matured == one.cells[-1]).nonzero()[0] + one.first_bar
+            counts.append(count_regimes(self.regime.outcomes[mates], pair)[0])
+        return CellCounts(*np.transpose(counts))

@@ -1,0 +1,1 @@
+"""The forecasts' track record, beside the baselines'."""

@@ -1,0 +1,103 @@
+"""Scores for probability forecasts of classes. Needs numpy only.
+
+Forecasts have a row per case and a column per class; `truth` holds each case's class number.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+LEAST_BLOCKS = 8
+"""With fewer blocks than this, a bootstrap interval is far too narrow to be trusted."""
+UNIFORM_SHARE = 0.01
+_RESAMPLES = 2000
+
+
+def smooth(probabilities: Floats, classes: int | Ints | None = None) -> Floats:
+    """Mixes in a little of the uniform distribution, so that nothing is held impossible."""
+    classes = probabilities.shape[1] if classes is None else classes
+    return (1 - UNIFORM_SHARE) * probabilities + UNIFORM_SHARE / classes
+
+
+def brier_losses(forecasts: Floats, truth: Ints) -> Floats:
+    """Each case's squared error, summed over the classes: 0 is perfect and 2 the worst."""
+    misses = forecasts - np.eye(forecasts.shape[1])[truth]
+    return np.asarray(np.einsum("ij,ij->i", misses, misses))
+
+
+def skill(losses: Floats, reference: Floats) -> float:
+    """The share of the reference's loss that is saved: 1 is perfect, 0 no better than it."""
+    return float(1 - losses.sum() / reference.sum())
+
+
+def log_loss(forecasts: Floats, truth: Ints) -> float:
+    """The mean of −ln(the probability given to what happened), which is taken as at least 1e-15."""
+    given = forecasts[np.arange(len(truth)), truth]
+    return float(-np.log(np.maximum(given, 1e-15)).mean())
+
+
+@dataclass(frozen=True)
+class Reliability:
+    """Forecasts binned by probability. Each array is (classes, bins); an empty bin holds zeros."""
+
+    counts: Ints
+    forecast: Floats
+    """The bin's mean probability."""
+    observed: Floats
+    """How often the class then came."""
+
+    @property
+    def error(self) -> float:
+        """The calibration error: the mean gap of the two, weighted by count, over all classes."""
+        return float(np.average(np.abs(self.forecast - self.observed), weights=self.counts))
+
+
+def reliability(forecasts: Floats, truth: Ints, bins: int) -> Reliability:
+    """Bins each class's probabilities into equal widths."""
+    classes = forecasts.shape[1]
+    slots = np.minimum((forecasts * bins).astype(np.int64), bins - 1) + bins * np.arange(classes)
+    counts, forecast, observed = (
+        np.bincount(slots.ravel(), values, classes * bins).reshape(classes, bins)
+        for values in (None, forecasts.ravel(), np.eye(classes)[truth].ravel())
+    )
+    return Reliability(counts, forecast / np.maximum(counts, 1), observed / np.maximum(counts, 1))
+
+
+def confusion(truth: Ints, predicted: Ints, classes: int) -> Ints:
+    """Counts indexed `[true, predicted]`."""
+    return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def area_under_curve(scores: Floats, happened: NDArray[np.bool_]) -> float | None:
+    """The chance that a case that happened scored above one that did not; ties count half."""
+    hits, others = scores[happened], np.sort(scores[~happened])
+    if not (len(hits) and len(others)):
+        return None
+    beaten = others.searchsorted(hits, "left") + others.searchsorted(hits, "right")
+    return float(beaten.mean() / (2 * len(others)))
+
+
+def lead_interval(
+    losses: Floats, rival: Floats, reference: Floats, block: int
+) -> tuple[float, float] | None:
+    """A 95% interval for skill(losses) − skill(rival), or None if the series is too short.
+
+    Neighbouring cases err alike, so the bootstrap draws circular blocks of `block` cases, the same
+    ones from all three series. It is seeded: equal input gives an equal interval.
+    """
+    count = len(losses)
+    if count < LEAST_BLOCKS * block:
+        return None
+    starts = np.random.default_rng(0).integers(count, size=(_RESAMPLES, round(count / block)))
+
+    def resampled_totals(values: Floats) -> Floats:
+        sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
+        return np.asarray((sums[block:] - sums[:-block])[starts].sum(axis=1))
+
+    leads = resampled_totals(rival - losses) / resampled_totals(reference)
+    low, high = np.quantile(leads, [0.025, 0.975])
+    return float(low), float(high)

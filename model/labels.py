@@ -1,0 +1,127 @@
+"""The forecast of the user's own labels: PNNs whose examples become known after any delay."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohcore._runtime.jit import Floats32, Floats64, Ints64
+from kohmap.features.build import Features
+from kohmap.features.labels import Labels
+
+from .evaluation.scoring import smooth
+from .kernels import Examples, sum_known, weigh_members
+from .mixture import episode_gap, learning_rate
+from .settings import RegimeSettings
+
+_LABEL_SIMILARITY = np.array([2.0, 5.0, 12.0, 30.0, 75.0])
+
+
+def class_sums(
+    examples: Examples,
+    queries: Floats32,
+    when: tuple[Ints64, Ints64],
+    purge: int,
+    window: int,
+    sharpness: Floats64,
+    classes: int,
+) -> tuple[Floats64, Floats64]:
+    sums, nearest = np.zeros((len(queries), len(sharpness), classes)), np.empty(len(queries))
+    sum_known(examples, queries, *when, purge, window, sharpness, sums, nearest)
+    return sums, nearest
+
+
+def _total(values: Floats64, axis: int) -> Floats64:
+    """A sum in order, which trailing zeros (the classes that are not known yet) cannot change."""
+    return values.cumsum(axis).take([-1], axis)
+
+
+class LabelMixture:
+    """PNNs of several bandwidths, weighted by how well each foretold the labels so far.
+
+    A label is scored once, on the day it becomes known, from the known labels of other episodes.
+    """
+
+    def __init__(
+        self, features: int, classes: int, sigma: float | None, horizon: int, window: int
+    ) -> None:
+        self._sharpness = _LABEL_SIMILARITY / features if sigma is None else np.array([sigma**-2.0])
+        self._classes, self._horizon, self._window = max(classes, 1), horizon, window
+        self.losses = np.zeros(len(self._sharpness))
+
+    def forecast(
+        self, days: Ints64, samples: Floats32, rows: Ints64, known: Ints64, classes: Ints64
+    ) -> tuple[Floats64, Floats64]:
+        """The probabilities (zeros while no label is known) and losses of consecutive `days`."""
+        examples = Examples(np.array(samples[rows].T, order="C"), rows, known, classes)
+        due = np.flatnonzero(
+            (known >= days[0]) & (known <= days[-1]) & (rows > known - self._window)
+        )
+        due = due[known[due].argsort(kind="stable")]
+        gap = episode_gap(self._horizon)
+        misses = self._forecasts(examples, samples, (rows[due], known[due]), gap)
+        misses[np.arange(len(due)), :, classes[due]] -= 1
+        running = np.vstack([self.losses, _total(misses**2, 2)[:, :, 0]]).cumsum(axis=0)
+        self.losses = running[-1]
+
+        losses_by_day = running[known[due].searchsorted(days, "right")]
+        shares, equal = np.empty_like(losses_by_day), np.ones(len(self.losses))
+        for losses, out in zip(losses_by_day, shares, strict=True):
+            weigh_members(losses, equal, learning_rate(self._horizon), out)
+        forecasts = self._forecasts(examples, samples, (days, days), 0)
+        return _total(shares[:, :, None] * forecasts, 1)[:, 0], losses_by_day
+
+    def _forecasts(
+        self, examples: Examples, samples: Floats32, when: tuple[Ints64, Ints64], purge: int
+    ) -> Floats64:
+        queries = samples[when[0]]
+        sums, _ = class_sums(
+            examples, queries, when, purge, self._window, self._sharpness, self._classes
+        )
+        # The nearest example's activity is 1, so a lesser total means that there is none.
+        return sums / np.maximum(_total(sums, 2), 1)
+
+
+@dataclass(frozen=True)
+class LabelDays:
+    """Labels that are not known yet are masked."""
+
+    label: NDArray[np.str_]
+    label_names: NDArray[np.str_]
+    label_probabilities: Floats64
+    label_state: Floats64
+
+
+def forecast_labels(
+    labels: Labels,
+    features: Features,
+    settings: RegimeSettings,
+    days: range,
+    losses: list[float] | None,
+) -> LabelDays:
+    """`losses` is the `label_state` of the day before."""
+    mixture = LabelMixture(
+        len(features.names), len(labels.names), settings.sigma, settings.horizon, features.window
+    )
+    mixture.losses[:] = losses or 0
+    # The first day also scores the labels that were known before it.
+    known = np.maximum(labels.known, features.first_day)
+    parts = []
+    for period in features.periods(days.start, days.stop):
+        offset = period.offset
+        inside = slice(*labels.rows.searchsorted([offset, period.stop]))
+        examples = labels.rows[inside] - offset, known[inside] - offset, labels.classes[inside]
+        rows = np.arange(period.start, period.stop) - offset
+        parts.append(mixture.forecast(rows, period.samples, *examples))
+    probabilities, states = map(np.concatenate, zip(*parts, strict=True))
+
+    silent = ~probabilities.any(axis=1)
+    counts = labels.first_known.searchsorted(days, "right") * ~silent
+    unknown = np.arange(probabilities.shape[1]) >= counts[:, None]
+    names = np.array(labels.names or ("",))
+    return LabelDays(
+        np.ma.array(names[probabilities.argmax(axis=1)], mask=silent),
+        np.ma.array(np.broadcast_to(names, unknown.shape), mask=unknown),
+        np.ma.array(smooth(probabilities, counts.clip(1)[:, None]), mask=unknown),
+        states,
+    )

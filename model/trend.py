@@ -1,0 +1,70 @@
+"""The trend: whether a day will turn out to lie in a bull or a bear phase."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from kohcore._runtime.jit import Floats64, Ints64
+from kohmap.features.phases import find_phases, trend_inputs
+
+from .evaluation.scoring import smooth
+from .kernels import Examples
+from .labels import class_sums
+
+_TREND_SIGMAS = np.array([[0.1], [1.0]])
+_RANDOM_WALK_DAYS = 400
+
+
+@dataclass(frozen=True)
+class TrendDays:
+    """Masked before the first turn."""
+
+    trend: NDArray[np.str_]
+    p_bull: Floats64
+
+
+class TrendModel:
+    def __init__(self, bars: pd.DataFrame, window: int) -> None:
+        self._phases, self._window = find_phases(bars), window
+        self._inputs = trend_inputs(bars, self._phases)
+
+    def forecast(self, start: int, stop: int) -> TrendDays:
+        phases, window = self._phases, self._window
+        parts = []
+        # In stretches, so that a day's work stays bounded by the window.
+        for first in range(start, stop, 256):
+            oldest, end = max(0, first + 1 - window), min(stop, first + 256)
+            direction, phase = phases.direction[oldest:end], phases.phase[oldest:end]
+            resumed = np.where((direction == 0) | (phase < 0), -1, phase == (direction > 0))
+            inputs, known = self._inputs[:, oldest:end], phases.known[oldest:end] - oldest
+            days = np.arange(first, end) - oldest
+            parts.append(resumption_chances(inputs, resumed, known, days, window))
+        chances, direction = np.concatenate(parts), phases.direction[start:stop]
+        bull = smooth(np.where(direction > 0, chances, 1 - chances), 2)
+        trend = np.where(bull >= 0.5, "bull", "bear")
+        return TrendDays(
+            np.ma.array(trend, mask=direction == 0), np.ma.array(bull, mask=direction == 0)
+        )
+
+
+def resumption_chances(
+    inputs: Floats64, resumed: Ints64, known: Ints64, days: Ints64, window: int
+) -> Floats64:
+    """For each day, the chance that a confirmed move makes a new extreme before it turns.
+
+    `inputs` is (2, rows), the first being the share of the way to a turn. A row trains from
+    `known[row]` on, unless it was never in doubt. A random walk would resume with the chance
+    1 − that share, and this counts as some days' worth of evidence, since turns are rare.
+    """
+    points = (inputs / _TREND_SIGMAS).astype(np.float32)
+    rows = np.flatnonzero((known > np.arange(len(known))) & (resumed >= 0))
+    examples = Examples(np.array(points[:, rows], order="C"), rows, known[rows], resumed[rows])
+    queries = np.array(points.T[days], order="C")
+    sums, nearest = class_sums(examples, queries, (days, days), 0, window, np.ones(1), 2)
+    turned, went_on = sums[:, 0].T * np.exp(-nearest)
+    chances = (went_on + _RANDOM_WALK_DAYS * (1 - inputs[0, days])) / (
+        went_on + turned + _RANDOM_WALK_DAYS
+    )
+    return np.where(known[days] <= days, 1, chances)

@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.linear_model import LogisticRegression, Ridge
+
+from kohmap.data.simulated import simulate_market
+from kohmap.features.phases import find_phases
+from kohmap.model.evaluation.baselines import fit_logistic, regime_baselines, trend_baselines
+from kohmap.model.evaluation.scoring import smooth
+from kohmap.views.scorecard import forecasts_of, past_of
+from tests.model.evaluation.scored import backfill
+
+WINDOW, HORIZON = 600, 10
+SETTINGS = f"[features]\nwindow = {WINDOW}\n[regime]\nhorizon = {HORIZON}"
+
+
+@pytest.fixture(scope="module")
+def market():
+    return simulate_market(1300, seed=3).bars
+
+
+@pytest.fixture(scope="module")
+def chain(market, tmp_path_factory):
+    return backfill(tmp_path_factory.mktemp("baselines"), market, SETTINGS)
+
+
+def all_forecasts(chain, chosen=None):
+    chosen = np.arange(len(chain.days)) if chosen is None else chosen
+    past = past_of(chain)
+    trends = trend_baselines(past, find_phases(past.bars), chain.days["bar"].to_numpy()[chosen])
+    return regime_baselines(forecasts_of(chain), past, chosen) | {
+        f"trend {k}": v for k, v in trends.items()
+    }
+
+
+def volatility(market, first, last):
+    """Of the returns of rows first to last."""
+    closes = market["close"].to_numpy()[max(first, 1) - 1 : last + 1]
+    return np.sqrt(252 * np.mean(np.diff(np.log(closes)) ** 2))
+
+
+def regime(value, day):
+    return int(value >= day.cut_low) + int(value >= day.cut_high)
+
+
+def test_all_are_probabilities(chain):
+    for name, forecast in all_forecasts(chain).items():
+        assert forecast.min() > 0, name
+        assert_allclose(forecast.sum(axis=1), 1, err_msg=name)
+
+
+@pytest.mark.parametrize("kept", [700, 1043])
+def test_later_bars_change_no_earlier_forecast(market, chain, tmp_path, kept):
+    other = simulate_market(1300, seed=4).bars
+    other *= market["close"].iloc[kept] / other["close"].iloc[kept]
+    other.iloc[:kept] = market.iloc[:kept]
+    changed = all_forecasts(backfill(tmp_path, other, SETTINGS))
+    cut = all_forecasts(chain.as_of(market.index[kept - 1].date()))
+    for name, forecast in all_forecasts(chain).items():
+        count = len(cut[name])
+        assert_allclose(changed[name][:count], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
+        assert_allclose(cut[name], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
+        assert np.abs(changed[name][count:] - forecast[count:]).max() > 0.01, name
+
+
+def test_a_forecast_does_not_depend_on_which_days_are_asked_for(chain):
+    chosen = np.r_[300:330, 555:700]
+    whole = all_forecasts(chain)
+    for name, forecast in all_forecasts(chain, chosen).items():
+        assert_allclose(forecast, whole[name][chosen], atol=1e-3 if name == "logistic" else 1e-12)
+
+
+@pytest.mark.parametrize("index", [0, 333, -1])
+def test_persistence_is_a_frequency_table(market, chain, index):
+    day = chain.day(index)
+
+    def state(row):
+        return regime(volatility(market, row - HORIZON + 1, row), day)
+
+    every, alike = np.zeros(3), np.zeros(3)
+    for row in range(max(251, day.bar + 1 - WINDOW), day.bar + 1 - HORIZON):
+        every[state(row + HORIZON)] += 1
+        alike[state(row + HORIZON)] += state(row) == state(day.bar)
+    expected = [every / every.sum(), (alike + every / every.sum()) / (alike.sum() + 1)]
+    found = all_forecasts(chain)
+    assert_allclose(
+        [found["frequencies"][index], found["persistence"][index]], smooth(np.array(expected))
+    )
+
+
+@pytest.mark.parametrize("index", [0, 20, 21, 700])
+def test_har_is_a_regression_with_empirical_residuals(market, chain, index):
+    day = chain.day(index)
+    fitted_on = day.bar - index % 21
+    rows = range(max(22, fitted_on + 1 - WINDOW), fitted_on + 1 - HORIZON)
+
+    def inputs(row):
+        return np.log([volatility(market, row - days + 1, row) for days in (5, 22, 66, 250)])
+
+    known = [inputs(row) for row in rows]
+    targets = np.log([volatility(market, row + 1, row + HORIZON) for row in rows])
+    model = Ridge(alpha=10).fit(known, targets)
+    scenarios = np.exp(model.predict([inputs(day.bar)]) + targets - model.predict(known))
+    counts = np.bincount([regime(value, day) for value in scenarios], minlength=3) + 1 / 3
+    assert_allclose(all_forecasts(chain)["har"][[index]], smooth(counts[None] / counts.sum()))
+
+
+@pytest.mark.parametrize("start", [0, 5])
+def test_logistic_regression_agrees_with_scikit_learn(start):
+    random = np.random.default_rng(0)
+    inputs = random.normal(size=(500, 4))
+    labels = (inputs[:, :3] * 2 + random.gumbel(size=(500, 3))).argmax(axis=1)
+    slopes = fit_logistic(inputs.T.copy(), labels, start * random.normal(size=(3, 4)))
+    expected = LogisticRegression(C=1 / 5, fit_intercept=False, tol=1e-9).fit(inputs, labels)
+    assert_allclose(slopes, expected.coef_, atol=1e-3)
+
+
+def test_the_200_day_average_counts_confirmed_days_only(market, chain):
+    index = 640
+    bar = chain.day(index).bar
+    seen = market.iloc[: bar + 1]
+    phase = find_phases(seen).phase
+    above = (seen["close"] > seen["close"].rolling(200).mean()).to_numpy()
+    rows = [r for r in range(bar + 1 - WINDOW, bar + 1) if phase[r] >= 0 and above[r] == above[bar]]
+    counts = np.bincount(phase[rows], minlength=2) + 0.5
+    assert_array_equal(
+        all_forecasts(chain)["trend average_200"][[index]], smooth(counts[None] / counts.sum())
+    )

@@ -1,0 +1,203 @@
+import json
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from rich.console import Console
+
+from kohmap.data.simulated import simulate_market
+from kohmap.errors import InputError
+from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.scorecard import ModelScore, judge
+from kohmap.views.scorecard import score_chain
+from kohmap.views.text.scorecard import render_scorecard
+from tests.model.evaluation.scored import backfill, bars_of
+
+
+@pytest.fixture(scope="module")
+def market():
+    return simulate_market(3000, seed=2).bars
+
+
+@pytest.fixture(scope="module")
+def chain(market, tmp_path_factory):
+    return backfill(tmp_path_factory.mktemp("scorecard"), market)
+
+
+@pytest.fixture(scope="module")
+def days(market, chain):
+    """The matured days, with their outcomes worked out from the closes."""
+    days = chain.days.to_pandas(date_as_object=False).set_index("date")
+    trailing = np.sqrt(252 * (np.log(market["close"]).diff() ** 2).rolling(20).mean())
+    days = days.assign(trailing=trailing, outcome=trailing.shift(-20)).dropna(subset="outcome")
+    return days.assign(truth=1 * (days.outcome >= days.cut_low) + (days.outcome >= days.cut_high))
+
+
+def by_name(models):
+    return {model.name: model for model in models}
+
+
+def shown(card):
+    """The text, after checking that the scorecard is also strict JSON."""
+    json.dumps(asdict(card), allow_nan=False, default=date.isoformat)
+    console = Console(width=80, color_system=None)
+    with console.capture() as capture:
+        console.print(render_scorecard(card))
+    return capture.get()
+
+
+def skill_of(days):
+    came = np.eye(3)[days.truth]
+    call, base = (days[[f"{kind}_{name}" for name in REGIMES]].to_numpy() for kind in ("p", "base"))
+    return 1 - ((call - came) ** 2).sum() / ((0.99 * base + 0.01 / 3 - came) ** 2).sum()
+
+
+def test_the_figures_follow_from_the_history(chain, days):
+    card = score_chain(chain)
+    assert (card.days, card.end) == (len(days), days.index[-1].date())
+    assert card.models[0].skill == pytest.approx(skill_of(days))
+    years = {year: skill_of(part) for year, part in days.groupby(days.index.year)}
+    assert {year.year: year.skill["call"] for year in card.years} == pytest.approx(years)
+    assert np.array_equal(card.confusion, pd.crosstab(days.truth, days.regime))
+    switches = (days.regime != days.regime.shift()).sum() - 1
+    assert card.switches_per_year == pytest.approx(252 * switches / (len(days) - 1))
+    gaps = sum(part.days * abs(part.forecast - part.observed) for part in card.reliability)
+    assert card.models[0].calibration_error == pytest.approx(gaps / (3 * len(days)))
+    assert all(part.low <= part.forecast <= part.high for part in card.reliability)
+
+
+def test_warnings_are_counted_on_quiet_days(chain, days):
+    onsets = score_chain(chain).onsets
+    quiet = days[days.trailing < days.cut_high]
+    warned, came = quiet.p_stress > quiet[["p_calm", "p_normal"]].max(axis=1), quiet.truth == 2
+    assert (onsets.quiet_days, onsets.before_stress) == (len(quiet), came.sum())
+    assert onsets.episodes == 1 + (quiet.bar[came].diff() > 20).sum()
+    assert onsets.models[0].caught == (warned & came).sum() > 0
+    assert onsets.models[0].false_alarms == (warned & ~came).sum()
+
+
+def test_lasting_regimes_give_skill_to_every_model(chain):
+    models = by_name(score_chain(chain).models)
+    frequencies = models.pop("frequencies")
+    assert frequencies.lead_interval[0] > 0
+    assert all(model.skill > 0.1 for model in models.values())
+    assert models["har_high_low"].skill > models["har"].skill
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_constant_volatility_gives_no_skill(tmp_path, seed):
+    card = score_chain(
+        backfill(tmp_path, bars_of(np.random.default_rng(seed).normal(0, 0.01, 3000)))
+    )
+    assert max(model.skill for model in card.models) < 0.02
+    assert "not clearly above zero" in card.verdict
+    # Turning points make even a random walk's phase readable, but no better than by its own odds.
+    trend = by_name(card.trend.models)
+    assert trend["random_walk"].skill > 0.05
+    assert trend["random_walk"].lead < 0.03
+
+
+def test_it_says_when_a_baseline_wins(chain):
+    days = chain.days
+    for name in REGIMES:
+        days = days.drop_columns(f"p_{name}").append_column(f"p_{name}", days[f"base_{name}"])
+    verdict = score_chain(replace(chain, days=days)).verdict
+    assert "A baseline beats it: " in verdict
+    assert verdict.endswith("by more than chance explains.")
+
+
+WINS, LOSES = "It beats the best baseline, HAR (0.200)", "A baseline beats it: HAR (0.400)"
+
+
+@pytest.mark.parametrize(
+    ("rival", "interval", "ending"),
+    [
+        (0.2, (0.05, 0.15), f"{WINS}, by more than chance explains."),
+        (0.2, (-0.05, 0.25), f"{WINS}, though the gap could be chance."),
+        (0.4, (-0.25, 0.05), f"{LOSES}, though the gap could be chance."),
+        (0.4, None, f"{LOSES}, but these are too few days to tell that from chance."),
+        (0.3001, (-0.1, 0.1), "It is level with the best baseline, HAR (0.300)."),
+    ],
+)
+def test_the_verdict(rival, interval, ending):
+    call = ModelScore("call", "kohmap", 0, 0.3, 0, 0, None, None)
+    models = (
+        call,
+        replace(call, name="frequencies", skill=0.0, lead_interval=(0.2, 0.4)),
+        replace(call, name="har", title="HAR", skill=rival, lead_interval=interval),
+    )
+    opening = "Over 1,200 days the call has a skill of 0.300."
+    assert judge("call", models, 1200) == f"{opening} {ending}"
+
+
+def test_a_span_is_scored_alike_whether_chosen_or_all_that_is_stored(market, chain, days, tmp_path):
+    start, end = date(2014, 3, 1), date(2016, 6, 30)
+    chosen = score_chain(chain, start, end)
+    assert (chosen.start, chosen.end) == (date(2014, 3, 3), end)
+    assert chosen.models[0].skill == pytest.approx(skill_of(days.loc[str(start) : str(end)]))
+    stored = score_chain(backfill(tmp_path, market, start=start, end=end))
+    assert stored.models == score_chain(chain.as_of(end), start).models
+
+
+def test_a_gap_between_stored_ranges_is_no_switch(chain, days):
+    calm, stress = (np.flatnonzero(days.regime == name)[5:7] for name in ("calm", "stress"))
+    rows = np.sort(np.r_[calm, stress, len(chain.days) - 1])
+    card = score_chain(replace(chain, days=chain.days.take(pa.array(rows))))
+    assert (card.days, card.switches_per_year) == (4, 0)
+
+
+@pytest.mark.parametrize("snapshots", [1, 20, 21, 22, 100])
+def test_few_matured_days(chain, snapshots):
+    card = score_chain(chain.as_of(chain.day(snapshots - 1).date))
+    assert card.days == max(0, snapshots - 20)
+    assert all(model.lead_interval is None for model in card.models)
+    assert ("20 trading days after it is made" in card.verdict) == (card.days == 0)
+    assert card.verdict in " ".join(shown(card).split())
+
+
+def test_a_span_without_calls_or_backwards(chain):
+    assert "the stored calls run from 2011" in score_chain(chain, end=date(2005, 1, 1)).verdict
+    with pytest.raises(InputError, match="later than --to"):
+        score_chain(chain, date(2015, 1, 1), date(2014, 1, 1))
+
+
+@pytest.mark.parametrize("floating", [0, 200])
+def test_a_pegged_price_is_scored(tmp_path, floating):
+    returns = np.r_[np.zeros(700), np.random.default_rng(0).normal(0, 0.02, floating)]
+    card = score_chain(backfill(tmp_path, bars_of(returns)))
+    assert (sum(card.confusion[0]) == card.days) == (floating == 0)
+    assert "nan" not in shown(card)
+
+
+def test_the_text_fits_80_columns_and_keeps_names_as_text(chain):
+    card = replace(score_chain(chain), chain="[bold]mine")
+    text = shown(card)
+    assert "([bold]mine)" in text
+    assert "…" not in text
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    for model in (*card.models, *card.trend.models):
+        assert any(line.startswith(f"{model.title} {model.skill:.3f} ") for line in lines)
+    year = card.years[-1]
+    skills = (f"{skill:.2f}" for name, skill in year.skill.items() if name != "frequencies")
+    assert " ".join([str(year.year), str(year.days), *skills]) in lines
+
+
+def test_scoring_loads_no_heavy_library(chain):
+    code = (
+        "import sys, kohmap; assert kohmap.open(sys.argv[1]).evaluate().days;"
+        "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-P", "-c", code, chain.archive.store.root], check=True)
+
+
+def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):
+    bars = pd.read_csv(real_data / "series" / "IMOEX.csv")
+    card = score_chain(backfill(tmp_path, bars, "[regime]\ncuts = [0.16, 0.28]"), date(2005, 1, 1))
+    skills = {model.name: model.skill for model in card.models}
+    expected = {"persistence": 0.255, "har": 0.36, "har_high_low": 0.38, "har_recent": 0.39}
+    assert {name: skills[name] for name in expected} == pytest.approx(expected, abs=0.005)
