@@ -1,0 +1,138 @@
+"""Words, numbers and dates in the reader's language.
+
+A language is one gettext file, locales/CODE.po, which is read as it is. English is the source's
+own wording and needs neither a file nor Babel.
+
+A message is a whole sentence with named fields, as for `str.format`. Its numbers and dates are
+given as they are, and are written in the language's own way:
+
+    _("On {day} the close changed by {change:+.1%}.", day=day, change=change)
+    ngettext("{n:,} day", "{n:,} days", count)
+"""
+
+import io
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from datetime import date
+from functools import cache
+from gettext import GNUTranslations, NullTranslations
+from numbers import Real
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from kohmap.errors import InputError
+
+ENGLISH = "en"
+VARIABLE = "KOHMAP_LANG"
+LOCALES = Path(__file__).with_name("locales")
+
+# A new thread or process starts in English, whatever its parent speaks.
+_current = ContextVar("language", default=ENGLISH)
+
+
+def languages() -> list[str]:
+    return [ENGLISH, *sorted(file.stem for file in LOCALES.glob("*.po"))]
+
+
+def choose_language(lang: str | None) -> str:
+    """The code of `lang`; with none, of $KOHMAP_LANG, else English. `ru_RU.UTF-8` means `ru`."""
+    wanted = lang or os.environ.get(VARIABLE, "").strip() or ENGLISH
+    known = {code.lower(): code for code in languages()}
+    code = wanted.strip().lower().partition(".")[0].replace("-", "_")
+    if chosen := known.get(code) or known.get(code.partition("_")[0]):
+        return chosen
+    raise InputError(
+        f"There is no language {wanted!r}{'' if lang else f' (from ${VARIABLE})'}. "
+        f"Choose one of: {', '.join(known.values())}."
+    )
+
+
+@contextmanager
+def speaking(lang: str | None) -> Iterator[None]:
+    """Within it, this thread words everything in the language that `choose_language` gives."""
+    token = _current.set(choose_language(lang))
+    try:
+        yield
+    finally:
+        _current.reset(token)
+
+
+def current_language() -> str:
+    return _current.get()
+
+
+def _(message: str, /, **values: object) -> str:
+    return _FIELDS.vformat(_catalogue(_current.get()).gettext(message), (), values)
+
+
+def ngettext(singular: str, plural: str, n: int, /, **values: object) -> str:
+    """The form that goes with the count, which the message may show as `{n}`."""
+    message = _catalogue(_current.get()).ngettext(singular, plural, int(n))
+    return _FIELDS.vformat(message, (), {"n": n, **values})
+
+
+def pgettext(context: str, message: str, /, **values: object) -> str:
+    """For a short message that means several things, such as "From" a date and "From" a regime."""
+    return _FIELDS.vformat(_catalogue(_current.get()).pgettext(context, message), (), values)
+
+
+def N_(message: str) -> str:
+    """Marks a constant for the catalogues. `_(CONSTANT)` translates it where it is shown."""
+    return message
+
+
+def fmt(value: object, spec: str = "") -> str:
+    """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`."""
+    lang = _current.get()
+    if isinstance(value, date) and (spec or lang != ENGLISH):
+        from babel.dates import format_date
+
+        return format_date(value, spec or "short", "en_GB" if lang == ENGLISH else lang)
+    text = format(value, spec)
+    return text.translate(_signs(lang)) if lang != ENGLISH and isinstance(value, Real) else text
+
+
+def separators() -> str:
+    """The decimal sign, then the thousands' sign."""
+    lang = _current.get()
+    return ".," if lang == ENGLISH else ".,".translate(_signs(lang))
+
+
+TEMPLATE_GLOBALS = {
+    function.__name__: function for function in (_, ngettext, pgettext, fmt, current_language)
+}
+"""For a Jinja environment. They give plain text, which the template then escapes."""
+
+
+class _Fields(Formatter):
+    def format_field(self, value: Any, format_spec: str) -> str:
+        return fmt(value, format_spec)
+
+
+_FIELDS = _Fields()
+
+
+@cache
+def _catalogue(lang: str) -> NullTranslations:
+    if lang == ENGLISH:
+        return NullTranslations()
+    from babel.messages.mofile import write_mo
+    from babel.messages.pofile import read_po
+
+    compiled = io.BytesIO()
+    with (LOCALES / f"{lang}.po").open("rb") as file:
+        write_mo(compiled, read_po(file))
+    compiled.seek(0)
+    return GNUTranslations(compiled)
+
+
+@cache
+def _signs(lang: str) -> dict[int, str]:
+    from babel.numbers import get_decimal_symbol, get_group_symbol
+
+    # CLDR sets a space before a Russian percent sign, and the financial press does not.
+    percent = _catalogue(lang).pgettext("after a number", "%")
+    return str.maketrans({".": get_decimal_symbol(lang), ",": get_group_symbol(lang), "%": percent})
