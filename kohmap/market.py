@@ -60,7 +60,7 @@ class Market:
         return self._of_each(lambda market: market.today(as_of))
 
     def summaries(self, as_of: Day = None) -> list[Summary]:
-        """The cell and the calls of each of `symbols`, which are quicker to read than cards."""
+        """The cell and the forecasts of each of `symbols`, which are quicker to read than cards."""
         day = parse_day(as_of)
         return self._of_each(lambda market: summarise(*market._state(), self.config, day))
 
@@ -71,7 +71,7 @@ class Market:
         return load_bars(*replace(self, symbol=archive.symbol)._state())
 
     def history(self, as_of: Day = None, as_published: bool = False) -> pd.DataFrame:
-        """A row per snapshot. `as_published` gives the call that each day first got instead."""
+        """A row per snapshot. `as_published` gives the forecast that each day first got instead."""
         from kohmap.views.history import history_frame
 
         if not as_published:
@@ -186,7 +186,7 @@ class Market:
         return notebook_figures(chain, report_panels(chain, _events(events, date_format)))
 
     def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
-        """The stored calls' record on matured days, beside the baselines'."""
+        """The stored forecasts' record on matured days, beside the baselines'."""
         from kohmap.views.scorecard import score_chain
 
         return score_chain(self.chain(), parse_day(start), parse_day(end))

@@ -1,19 +1,21 @@
-"""What a page is made of. Panels and tables also print in the terminal."""
+"""What a view is made of. It is described once, as panels of blocks that hold plain text.
+
+`text/draw.py` draws panels for the terminal and as Markdown, and `report/templates/blocks.html`
+as HTML. A figure shows only in HTML, and a sketch only in the other two.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from rich.console import Group, RenderableType
-from rich.text import Text
-
-from .text.tables import plain_table
+from .names import name_of
+from .palette import REGIME_COLOURS
 
 Spec = dict[str, Any]
 """Part of a plotly figure. Plotly's own classes take longer to check one than the page takes."""
 Width = Literal["tile", "half", "full"]
-_NUMBER = re.compile(r"$|[+-]?\d[\d,.]*(e[+-]\d+)?%?( to |$)")
+_NUMBER = re.compile(r"$|[<>+\-−×]?\d(?!\d{3}-\d\d-|\d\.\d\d\.\d{4})")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Table:
+    """Without rows, it is not drawn."""
+
     title: str
     reading: str
     header: Sequence[str]
@@ -41,6 +45,8 @@ class Table:
     width: Width = "half"
     regimes: Sequence[int] = ()
     """The columns that name regimes, and so carry their colours."""
+    bold: Collection[tuple[int, int]] = ()
+    """The row and column of each entry that stands out."""
 
     @property
     def numbers(self) -> list[int]:
@@ -48,8 +54,53 @@ class Table:
         columns = range(1, len(self.header))
         return [k for k in columns if all(_NUMBER.match(row[k]) for row in self.rows)]
 
-    def __rich__(self) -> RenderableType:
-        return Group(Text(self.title, "bold"), plain_table(self.header, self.rows))
+    def regime(self, row: int, column: int) -> str | None:
+        """The code of the regime that an entry names, in whichever language."""
+        codes = REGIME_COLOURS if column in self.regimes else ()
+        return next((code for code in codes if name_of(code) == self.rows[row][column]), None)
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    """For code to pick it by; never shown."""
+    label: str
+    text: str
+    regime: str | None = None
+    """The one whose colour it carries."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    rows: Sequence[Fact]
+
+    def without(self, *names: str) -> "Facts":
+        return Facts([fact for fact in self.rows if fact.name not in names])
+
+
+@dataclass(frozen=True)
+class Remark:
+    text: str
+    tone: Literal["plain", "notice", "caution"] = "plain"
+    """A notice is a warning, and a caution is small print."""
+
+
+@dataclass(frozen=True)
+class Stroke:
+    text: str
+    colour: str | None = None
+    """Of the ground, as #RRGGBB."""
+    bold: bool = False
+
+
+@dataclass(frozen=True)
+class Sketch:
+    """A picture made of characters."""
+
+    lines: Sequence[Sequence[Stroke]]
+
+
+Block = Figure | Table | Facts | Remark | Sketch
 
 
 @dataclass(frozen=True)
@@ -58,11 +109,7 @@ class Panel:
     title: str
     lead: str
     """What the panel finds, in a sentence or two."""
-    blocks: Sequence[Figure | Table] = ()
+    blocks: Sequence[Block] = ()
     template: str = "panel.html"
     values: dict[str, Any] = field(default_factory=dict)
     """For a template of its own."""
-
-    def __rich__(self) -> RenderableType:
-        tables = (Group("", b) for b in self.blocks if isinstance(b, Table) and b.rows)
-        return Group(Text(self.title, "bold underline"), Text(self.lead), *tables)

@@ -1,4 +1,4 @@
-"""The card: where the market is on the map on one day, and that day's calls."""
+"""The card: where the market is on the map on one day, and that day's forecasts."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +15,8 @@ from kohmap.data.store.schema import Day
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 
-from .followed import Followed, followed_by_cell, zones_of
+from .followed import Followed, followed_by_cell, shades_of
+from .profile import Profiles
 from .summary import Summary, summary_fields
 
 TRAIL_DAYS = 20
@@ -45,7 +46,7 @@ class Trait:
 
 @dataclass(frozen=True)
 class Analogue:
-    """A past day that weighed much in the call, and what followed it."""
+    """A past day that weighed much in the forecast, and what followed it."""
 
     date: date
     weight: float
@@ -63,7 +64,7 @@ class Card(Summary):
     close: float
     horizon: int
     after_such_calls: Followed
-    """Of the earlier stored days with the same call, each by its own cuts."""
+    """Of the earlier stored days with the same forecast, each by its own thresholds."""
     after_this_cell: Followed
     traits: tuple[Trait, ...]
     analogues: tuple[Analogue, ...]
@@ -76,10 +77,10 @@ class Card(Summary):
 
 def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
     """The card of the chain's last day."""
-    day, snapshot, cuts = chain.day(), chain.snapshot(), chain.thresholds
+    day, snapshot, thresholds = chain.day(), chain.snapshot(), chain.thresholds
     outcomes = to_numpy(chain.inputs["outcome"])
-    same_call = np.array(chain.days["regime"].to_pylist()) == day.regime
-    called = to_numpy(chain.days["bar"])[same_call]
+    same_regime = np.array(chain.days["regime"].to_pylist()) == day.regime
+    alike = to_numpy(chain.days["bar"])[same_regime]
     in_cell = snapshot.cells == snapshot.cells[-1]
     own = zip(day.label_names or (), day.label_probabilities or (), strict=True)
     return Card(
@@ -89,34 +90,29 @@ def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
         simulated=chain.symbol == SIMULATED,
         close=chain.inputs["close"][-1].as_py(),
         horizon=chain.horizon,
-        after_such_calls=Followed.count(outcomes[called], cuts[same_call]),
-        after_this_cell=Followed.count(outcomes[snapshot.bars][in_cell], cuts[-1]),
+        after_such_calls=Followed.count(outcomes[alike], thresholds[same_regime]),
+        after_this_cell=Followed.count(outcomes[snapshot.bars][in_cell], thresholds[-1]),
         traits=_traits(chain, snapshot),
-        analogues=_analogues(chain, day, outcomes, cuts[-1]),
+        analogues=_analogues(chain, day, outcomes, thresholds[-1]),
         trail=_trail(chain, snapshot),
         notices=tuple(notices),
-        grid=_grid(chain, snapshot, cuts[-1]),
+        grid=_grid(chain, snapshot, thresholds[-1]),
     )
 
 
 def _traits(chain: ChainView, snapshot: Snapshot) -> tuple[Trait, ...]:
-    cell, values = snapshot.cells[-1], chain.feature_values()[snapshot.bars]
-    # Against the other cells rather than zero, since unit-length inputs are not centred.
-    occupied = snapshot.prototypes[snapshot.cells]
-    apart = np.abs(occupied[-1] - occupied.mean(axis=0)) / (occupied.std(axis=0) + 1e-12)
-    traits = []
-    for column in np.argsort(-apart, kind="stable")[:_TRAITS]:
-        feature, series = chain.features[column], values[:, column]
-        mean, usual = series[snapshot.cells == cell].mean(), np.sort(series)[len(series) // 2]
-        numbers = map(float, (mean, series[-1], usual))
-        traits.append(Trait(feature.name, feature.title, feature.unit, *numbers))
-    return tuple(traits)
+    profiles = Profiles(chain.features, chain.feature_values()[snapshot.bars])
+    levels = profiles.of(np.flatnonzero(snapshot.cells == snapshot.cells[-1]), _TRAITS)
+    return tuple(
+        Trait(x.name, x.title, x.unit, x.mean, chain.inputs[x.name][-1].as_py(), x.usual)
+        for x in levels
+    )
 
 
 def _analogues(
-    chain: ChainView, day: Day, outcomes: NDArray[np.float64], cuts: NDArray[np.float64]
+    chain: ChainView, day: Day, outcomes: NDArray[np.float64], thresholds: NDArray[np.float64]
 ) -> tuple[Analogue, ...]:
-    closes, regimes = to_numpy(chain.inputs["close"]), regime_of(outcomes, cuts)
+    closes, regimes = to_numpy(chain.inputs["close"]), regime_of(outcomes, thresholds)
     return tuple(
         Analogue(
             chain.inputs["date"][row].as_py(),
@@ -137,7 +133,7 @@ def _trail(chain: ChainView, snapshot: Snapshot) -> tuple[Visit, ...]:
     )
 
 
-def _grid(chain: ChainView, snapshot: Snapshot, cuts: NDArray[np.float64]) -> tuple[str, ...]:
-    zones = zones_of(snapshot, followed_by_cell(snapshot, chain, cuts)).reshape(chain.shape)
-    initials = {zone: name[0] for zone, name in enumerate(REGIMES)}
-    return tuple("".join(initials.get(zone, " ") for zone in row) for row in zones.tolist())
+def _grid(chain: ChainView, snapshot: Snapshot, thresholds: NDArray[np.float64]) -> tuple[str, ...]:
+    shades = shades_of(snapshot, followed_by_cell(snapshot, chain, thresholds)).reshape(chain.shape)
+    initials = {shade: name[0] for shade, name in enumerate(REGIMES)}
+    return tuple("".join(initials.get(shade, " ") for shade in row) for row in shades.tolist())

@@ -16,7 +16,8 @@ from kohmap.errors import InputError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 
-from .followed import UNMATURED, Followed, followed_by_cell, zones_of
+from .followed import UNMATURED, Followed, followed_by_cell, shades_of
+from .profile import Level, Profiles
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,20 +37,6 @@ class Episode:
     """Over the horizon after the first day. None until that has passed, like the next two."""
     regime: str | None
     change: float | None
-
-
-@dataclass(frozen=True)
-class Level:
-    """One feature in one cell, in raw units."""
-
-    name: str
-    title: str
-    unit: str
-    mean: float
-    usual: float
-    """The median of all training days."""
-    rank: float
-    """The share of training days that lie below the mean; ties count half."""
 
 
 @dataclass(frozen=True)
@@ -87,16 +74,16 @@ class Cells:
 
     def __init__(self, chain: ChainView) -> None:
         self.chain, self.snapshot = chain, chain.snapshot()
-        self.cuts = chain.thresholds[-1]
+        self.thresholds = chain.thresholds[-1]
         self.dates, self.closes, self.outcomes = (
             to_numpy(chain.inputs[name])[self.snapshot.bars]
             for name in ("date", "close", "outcome")
         )
         self.of_day = self.snapshot.cells.astype(np.int64)
         self.hits = np.bincount(self.of_day, minlength=len(self.snapshot.prototypes))
-        self.followed = followed_by_cell(self.snapshot, chain, self.cuts)
-        self.zones = zones_of(self.snapshot, self.followed)
-        self._regimes = regime_of(self.outcomes, self.cuts)
+        self.followed = followed_by_cell(self.snapshot, chain, self.thresholds)
+        self.shades = shades_of(self.snapshot, self.followed)
+        self._regimes = regime_of(self.outcomes, self.thresholds)
         self._days = np.split(np.argsort(self.of_day, kind="stable"), self.hits.cumsum()[:-1])
 
     def days_in(self, cell: int) -> NDArray[np.int64]:
@@ -107,12 +94,14 @@ class Cells:
 
     def regime(self, cell: int) -> str | None:
         """The one that most often followed the cell's days."""
-        return REGIMES[self.zones[cell]] if self.zones[cell] < UNMATURED else None
+        return REGIMES[self.shades[cell]] if self.shades[cell] < UNMATURED else None
 
     @cached_property
     def means(self) -> NDArray[np.float64]:
         """Raw, shape (features, cells); NaN for an empty cell."""
-        sums = [np.bincount(self.of_day, values, len(self.hits)) for values in self._values]
+        sums = [
+            np.bincount(self.of_day, values, len(self.hits)) for values in self.profiles.values.T
+        ]
         return np.array(sums) / np.where(self.hits, self.hits, np.nan)
 
     @cached_property
@@ -145,8 +134,8 @@ class Cells:
             *self.place(cell),
             days=len(days),
             horizon=self.chain.horizon,
-            followed=Followed.count(self.outcomes[days], self.cuts),
-            profile=self._profile(cell, features) if len(days) else (),
+            followed=Followed.count(self.outcomes[days], self.thresholds),
+            profile=self.profiles.of(days, features) if len(days) else (),
             episodes=self._episodes(days) if len(days) else (),
             destinations=self._destinations(days),
             dates=tuple(self.dates[days].tolist()),
@@ -175,29 +164,8 @@ class Cells:
         return float(self.outcomes[day]), REGIMES[self._regimes[day]], change
 
     @cached_property
-    def _values(self) -> NDArray[np.float64]:
-        return np.ascontiguousarray(self.chain.feature_values()[self.snapshot.bars].T)
-
-    @cached_property
-    def _standing(self) -> tuple[list[float], NDArray[np.float64]]:
-        """Each feature's median, and the rank of each of `means` among the days."""
-        ordered = np.sort(self._values)
-        below = [
-            values.searchsorted(means, "left") + values.searchsorted(means, "right")
-            for values, means in zip(ordered, self.means, strict=True)
-        ]
-        count = ordered.shape[1]
-        return ordered[:, count // 2].tolist(), np.array(below) / (2 * count)
-
-    def _profile(self, cell: int, count: int | None) -> tuple[Level, ...]:
-        usual, all_ranks = self._standing
-        means, ranks = self.means[:, cell], all_ranks[:, cell]
-        levels = []
-        for column in np.argsort(-np.abs(ranks - 0.5), kind="stable")[:count].tolist():
-            feature = self.chain.features[column]
-            numbers = float(means[column]), usual[column], float(ranks[column])
-            levels.append(Level(feature.name, feature.title, feature.unit, *numbers))
-        return tuple(levels)
+    def profiles(self) -> Profiles:
+        return Profiles(self.chain.features, self.chain.feature_values()[self.snapshot.bars])
 
     def _episodes(self, days: NDArray[np.int64]) -> tuple[Episode, ...]:
         # A horizon apart, two episodes share none of the days that followed them.

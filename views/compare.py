@@ -46,14 +46,14 @@ class Switch:
 
 @dataclass(frozen=True)
 class Agreement:
-    """The calls of two runs or settings on the days that both have stored."""
+    """The forecasts of two runs or settings on the days that both have stored."""
 
     start: date
     end: date
     days: int
     same_share: float
-    calls: Counts
-    """Days by `[first's call][second's call]`."""
+    forecasts: Counts
+    """Days by `[first's forecast][second's forecast]`."""
     largest_gap: float
     """Between the probabilities that the two gave one regime."""
     first_difference: date | None
@@ -68,7 +68,7 @@ class Comparison:
     incomparable: str | None
     """Why `maps` is None."""
     transitions: Counts
-    """Overnight, by `[call][next day's call]`, from the earlier date to the later."""
+    """Overnight, by `[forecast][next day's forecast]`, from the earlier date to the later."""
     switches: tuple[Switch, ...]
     missing_days: int
     """Trading days between the dates that have no snapshot, and so are in no transition."""
@@ -85,7 +85,7 @@ class Pair:
     rivals: tuple[ChainView, ChainView] | None = None
     """Where the sides come from two runs or settings: both chains, up to the later date."""
     since: date = date.min
-    """From when the rivals' calls are compared."""
+    """From when the rivals' forecasts are compared."""
 
     @classmethod
     def of(cls, chain: ChainView, first: date, second: date, other: ChainView | None) -> Self:
@@ -95,7 +95,7 @@ class Pair:
             return cls(early, late)
         before, after = Cells(other.as_of(first)), Cells(chain.as_of(second))
         start, end = sorted((first, second))
-        # One date alone would compare one call, so it stands for all the days up to it.
+        # One date alone would compare one forecast, so it stands for all the days up to it.
         since = start if start < end else date.min
         return cls(before, after, (other.as_of(end), chain.as_of(end)), since)
 
@@ -113,7 +113,7 @@ def compare(pair: Pair) -> Comparison:
     reason = obstacle(before, after)
     chain, start = pair.later.chain, np.datetime64(pair.dates[0])
     dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
-    calls = regime_numbers(chain)
+    forecasts = regime_numbers(chain)
     nights = np.flatnonzero((dates[:-1] >= start) & (np.diff(bars) == 1))
     trading_days = np.count_nonzero(to_numpy(chain.inputs["date"]) >= start)
     return Comparison(
@@ -121,10 +121,12 @@ def compare(pair: Pair) -> Comparison:
         after=_side(after),
         maps=None if reason else map_change(pair.before, pair.after),
         incomparable=reason and f"The maps cannot be compared: {reason}.",
-        transitions=_counts(calls[nights], calls[nights + 1]),
+        transitions=_counts(forecasts[nights], forecasts[nights + 1]),
         switches=tuple(
-            Switch(dates[night + 1].item(), REGIMES[calls[night]], REGIMES[calls[night + 1]])
-            for night in nights[calls[nights] != calls[nights + 1]]
+            Switch(
+                dates[night + 1].item(), REGIMES[forecasts[night]], REGIMES[forecasts[night + 1]]
+            )
+            for night in nights[forecasts[nights] != forecasts[nights + 1]]
         ),
         missing_days=int(trading_days - np.count_nonzero(dates >= start)),
         agreement=_agreement(*pair.rivals, pair.since) if pair.rivals else None,
@@ -133,7 +135,7 @@ def compare(pair: Pair) -> Comparison:
 
 
 def regime_numbers(chain: ChainView) -> NDArray[np.int64]:
-    """Each snapshot's call, as its place in `REGIMES`."""
+    """Each snapshot's forecast, as its place in `REGIMES`."""
     return np.array([*map(REGIMES.index, chain.days["regime"].to_pylist())])
 
 
@@ -163,7 +165,7 @@ def _agreement(first: ChainView, second: ChainView, since: date) -> Agreement | 
     if not kept.any():
         return None
     dates, ours, theirs = dates[kept], ours[kept], theirs[kept]
-    calls = regime_numbers(first)[ours], regime_numbers(second)[theirs]
+    forecasts = regime_numbers(first)[ours], regime_numbers(second)[theirs]
     gaps = np.max(
         [
             np.abs(to_numpy(first.days[column])[ours] - to_numpy(second.days[column])[theirs])
@@ -175,8 +177,8 @@ def _agreement(first: ChainView, second: ChainView, since: date) -> Agreement | 
         start=dates[0].item(),
         end=dates[-1].item(),
         days=len(dates),
-        same_share=float(np.equal(*calls).mean()),
-        calls=_counts(*calls),
+        same_share=float(np.equal(*forecasts).mean()),
+        forecasts=_counts(*forecasts),
         largest_gap=float(gaps.max()),
         first_difference=dates[gaps > 0][0].item() if gaps.any() else None,
     )

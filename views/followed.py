@@ -14,7 +14,7 @@ from kohmap.features.regimes import count_regimes
 from kohmap.features.settings import REGIMES
 
 UNMATURED, EMPTY = len(REGIMES), len(REGIMES) + 1
-"""The zones of cells that have no regime; the others are numbered as in `REGIMES`."""
+"""The shades of cells that have no regime; the others are numbered as in `REGIMES`."""
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,10 @@ class Followed:
     median_volatility: float | None
 
     @classmethod
-    def count(cls, outcomes: NDArray[np.float64], cuts: NDArray[np.float64]) -> Self:
-        """`cuts` is one pair, or one for each outcome. Days not yet matured are left out."""
+    def count(cls, outcomes: NDArray[np.float64], thresholds: NDArray[np.float64]) -> Self:
+        """`thresholds` is one pair, or one for each outcome. Days not yet matured are left out."""
         matured = ~np.isnan(outcomes)
-        calm, normal, stress = count_regimes(outcomes, cuts)[0].tolist()
+        calm, normal, stress = count_regimes(outcomes, thresholds)[0].tolist()
         ordered = np.sort(outcomes[matured])
         middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
         return cls(calm, normal, stress, float(middle.mean()) if len(middle) else None)
@@ -41,16 +41,16 @@ class Followed:
 
 
 def followed_by_cell(
-    snapshot: Snapshot, chain: ChainView, cuts: NDArray[np.float64]
+    snapshot: Snapshot, chain: ChainView, thresholds: NDArray[np.float64]
 ) -> NDArray[np.int64]:
     """Counts of shape (cells, regimes) over the days that had matured by the snapshot's date."""
     matured = snapshot.cells[: -chain.horizon]
     outcomes = to_numpy(chain.inputs["outcome"])[snapshot.bars][: len(matured)]
-    return count_regimes(outcomes, cuts, matured, math.prod(chain.shape))
+    return count_regimes(outcomes, thresholds, matured, math.prod(chain.shape))
 
 
-def zones_of(snapshot: Snapshot, followed: NDArray[np.int64]) -> NDArray[np.int64]:
+def shades_of(snapshot: Snapshot, followed: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each cell, the regime that most often followed its days, else UNMATURED or EMPTY."""
-    zones = np.full(len(followed), EMPTY)
-    zones[snapshot.cells] = UNMATURED
-    return np.where(followed.any(axis=1), followed.argmax(axis=1), zones)
+    shades = np.full(len(followed), EMPTY)
+    shades[snapshot.cells] = UNMATURED
+    return np.where(followed.any(axis=1), followed.argmax(axis=1), shades)

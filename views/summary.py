@@ -1,4 +1,4 @@
-"""One day's cell and calls: the head of the card, and a symbol's line in a list of many."""
+"""One day's cell and forecasts: the head of the card, and a symbol's line in a list of many."""
 
 from dataclasses import dataclass
 from datetime import date

@@ -45,10 +45,10 @@ def cell(market: Market, row: int, col: int, as_of: str | None, as_json: bool) -
 
     ROW and COL count from 0, at the top left.
     """
-    from kohmap.views.text.cell import cell_panel
+    from kohmap.views.text.cell import describe_cell
 
     found = market.cell(row, col, as_of)
-    show_json(found) if as_json else show(cell_panel(found))
+    show_json(found) if as_json else show(describe_cell(found))
 
 
 @commands.command()
@@ -70,9 +70,7 @@ def compare(
 
     D1 and D2 are YYYY-MM-DD, and may be the same day.
     """
-    from rich.console import Group
-
-    from kohmap.views.text.compare import comparison_panels
+    from kohmap.views.text.compare import describe_comparison
 
     run = market.run if before_run is None else before_run
     before = replace(market, config=before_config or market.config, run=run)
@@ -82,4 +80,4 @@ def compare(
     elif out is not None:
         print(Path(out).expanduser().absolute())
     else:
-        show(Group(*(Group(panel, "") for panel in comparison_panels(comparison))))
+        show(*describe_comparison(comparison))

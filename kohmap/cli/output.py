@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 import json
+import shutil
+import sys
 from collections.abc import Sequence
 from dataclasses import asdict, is_dataclass
 from typing import TYPE_CHECKING, Any
 
+import click
+
 if TYPE_CHECKING:
     import pandas as pd
-    from rich.console import RenderableType
 
+    from kohmap.views.blocks import Panel
     from kohmap.views.card import Card
 
 
-def show(renderable: RenderableType) -> None:
-    from rich.console import Console
+def show(*panels: Panel) -> None:
+    from kohmap.views.text.draw import to_terminal
 
-    console = Console(highlight=False)
-    if not console.is_terminal:  # in a file or a pipe, folding at 80 would only get in the way
-        console.width = max(console.width, 120)
-    console.print(renderable)
+    terminal = sys.stdout.isatty()
+    # In a file or a pipe, folding at 80 would only get in the way.
+    width = shutil.get_terminal_size((80 if terminal else 120, 0)).columns
+    click.echo(to_terminal(*panels, width=width, colour=terminal), nl=False)
 
 
 def show_json(result: Any) -> None:
@@ -41,6 +45,6 @@ def show_cards(cards: Sequence[Card], as_json: bool = False) -> None:
     if as_json:
         show_json(cards[0] if len(cards) == 1 else cards)
     elif cards:
-        from kohmap.views.text.card import render_card, render_lines
+        from kohmap.views.text.card import describe_card, describe_symbols
 
-        show(render_card(cards[0]) if len(cards) == 1 else render_lines(cards))
+        show(describe_card(cards[0]) if len(cards) == 1 else describe_symbols(cards))

@@ -29,17 +29,17 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
     if as_json or len(market.symbols()) < 2:
         show_cards(market.cards(as_of), as_json)
     else:
-        from kohmap.views.text.card import render_lines
+        from kohmap.views.text.card import describe_symbols
 
-        show(render_lines(market.summaries(as_of)))
+        show(describe_symbols(market.summaries(as_of)))
 
 
 @commands.command()
 @o.market
 @o.as_of
-@click.option("--as-published", is_flag=True, help="The call that each day first got.")
+@click.option("--as-published", is_flag=True, help="The forecast that each day first got.")
 def history(market: Market, as_of: str | None, as_published: bool) -> None:
-    """Print each snapshot's cell and calls as CSV."""
+    """Print each snapshot's cell and forecasts as CSV."""
     show_csv(market.history(as_of, as_published))
 
 
@@ -66,11 +66,11 @@ def export(market: Market, folder: str, as_of: str | None) -> None:
 @o.end
 @o.as_json
 def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) -> None:
-    """Score the stored calls against the standard models."""
-    from kohmap.views.text.scorecard import render_scorecard
+    """Score the stored forecasts against the standard models."""
+    from kohmap.views.text.scorecard import describe_scorecard
 
     scorecard = market.evaluate(start, end)
-    show_json(scorecard) if as_json else show(render_scorecard(scorecard))
+    show_json(scorecard) if as_json else show(describe_scorecard(scorecard))
 
 
 @commands.command()

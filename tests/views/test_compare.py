@@ -60,11 +60,13 @@ def test_prototypes_are_compared_in_raw_units_and_days_by_date(market):
 
 
 def test_transitions_are_those_of_the_history(market):
-    calls = market.history().loc[FIRST:SECOND, "regime"]
+    forecasts = market.history().loc[FIRST:SECOND, "regime"]
     comparison = market.compare(FIRST, SECOND)
-    counts = pd.crosstab(calls.shift(), calls).reindex_like(pd.DataFrame(comparison.transitions))
+    counts = pd.crosstab(forecasts.shift(), forecasts).reindex_like(
+        pd.DataFrame(comparison.transitions)
+    )
     assert comparison.transitions == counts.fillna(0).to_dict("index")
-    changes = calls[calls != calls.shift()][1:]
+    changes = forecasts[forecasts != forecasts.shift()][1:]
     assert len(changes) > 0
     assert [(s.date, s.after) for s in comparison.switches] == [
         *zip(changes.index.date, changes, strict=True)
@@ -119,7 +121,7 @@ def test_older_history_leaves_days_matched_by_date(tmp_path):
 
 
 @pytest.mark.parametrize(("first", "start"), [(SECOND, None), (FIRST, FIRST)])
-def test_unlike_maps_still_have_their_calls_compared(cli, market, store, first, start):
+def test_unlike_maps_still_have_their_forecasts_compared(cli, market, store, first, start):
     short = kohmap.open(store, config="short")
     comparison = market.compare(first, SECOND, short)
     theirs, ours = short.history().regime.align(market.history().regime[start:SECOND], join="inner")
@@ -127,10 +129,10 @@ def test_unlike_maps_still_have_their_calls_compared(cli, market, store, first, 
     assert comparison.agreement.days == len(ours)
     assert comparison.agreement.same_share == (ours == theirs).mean() < 1
     pairs = ((theirs == "calm") & (ours == "normal")).sum()
-    assert comparison.agreement.calls["calm"]["normal"] == pairs
+    assert comparison.agreement.forecasts["calm"]["normal"] == pairs
 
     options = ("compare", first, SECOND, "--store", store, "--before-config", "short")
-    assert "cannot be compared: one has 10 × 10 cells" in cli(*options).out
+    assert "cannot be compared: one has 10 × 10 cells" in " ".join(cli(*options).out.split())
     assert "cannot be compared" in Path(cli(*options, "--out", "c.html").out.strip()).read_text()
 
 
@@ -167,13 +169,13 @@ def test_bad_arguments_are_explained(cli, store, arguments, message):
 
 
 def test_the_figures_are_valid_plotly(market, store):
-    assert {"move", "shifts", "calls"} <= market.comparison_figures(FIRST, SECOND).keys()
+    assert {"move", "shifts", "forecasts"} <= market.comparison_figures(FIRST, SECOND).keys()
     unlike = market.comparison_figures(LAST, LAST, kohmap.open(store, config="short"))
-    assert {"before", "after", "calls_before", "calls_after"} <= unlike.keys()
+    assert {"before", "after", "forecasts_before", "forecasts_after"} <= unlike.keys()
     assert "shifts" not in unlike
 
 
-def test_calls_are_compared_on_the_same_days_whichever_side_is_later(market, store):
+def test_forecasts_are_compared_on_the_same_days_whichever_side_is_later(market, store):
     short = kohmap.open(store, config="short")
     forwards, backwards = market.compare(FIRST, SECOND, short), market.compare(SECOND, FIRST, short)
     assert forwards.agreement == backwards.agreement

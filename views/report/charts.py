@@ -56,18 +56,18 @@ def price_line(dates: NDArray[Any], closes: NDArray[np.float64]) -> Spec:
     return line(dates, closes, INK, "%{y:,.6~r}")
 
 
-def calls_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Figure:
-    """The price from a bar on, shaded by the call that was made on each day."""
+def forecasts_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Figure:
+    """The price from a bar on, shaded by the forecast that was made on each day."""
     dates, closes = (to_numpy(chain.inputs[column])[first_bar:] for column in ("date", "close"))
     bars = to_numpy(chain.days["bar"]) - first_bar
-    calls = np.full(len(dates), len(REGIMES), np.int8)
-    calls[bars[bars >= 0]] = regime_numbers(chain)[bars >= 0]
-    starts = np.flatnonzero(np.diff(calls, prepend=-1))
+    forecasts = np.full(len(dates), len(REGIMES), np.int8)
+    forecasts[bars[bars >= 0]] = regime_numbers(chain)[bars >= 0]
+    starts = np.flatnonzero(np.diff(forecasts, prepend=-1))
     shading = {
         "type": "heatmap",
         "x": np.append(dates[starts] - _HALF_DAY, dates[-1] + _HALF_DAY).astype("datetime64[m]"),
         "y": [0, 1],
-        "z": calls[None, starts],
+        "z": forecasts[None, starts],
         "opacity": 0.8,
         "hoverinfo": "skip",
         **banded([*REGIME_COLOURS.values(), "white"]),
@@ -75,7 +75,7 @@ def calls_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Fig
     kept = extremes(closes)
     price = price_line(dates[kept], closes[kept]) | {
         "yaxis": "y2",
-        "text": np.array([*REGIMES, "no snapshot"])[calls[kept]].tolist(),
+        "text": np.array([*REGIMES, "no snapshot"])[forecasts[kept]].tolist(),
         "hovertemplate": "%{x}: %{y:,.6~r}, %{text}<extra></extra>",
     }
     layout = price_layout(closes)
@@ -84,8 +84,8 @@ def calls_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Fig
         "yaxis2": layout["yaxis"] | {"overlaying": "y", "showgrid": False},
         "hovermode": "x",
     }
-    key = [*REGIME_KEY, *([("empty", "no snapshot")] if len(REGIMES) in calls else [])]
-    reading = "The close, shaded by the call made on each day from what was known on that day."
+    key = [*REGIME_KEY, *([("empty", "no snapshot")] if len(REGIMES) in forecasts else [])]
+    reading = "The close, shaded by the forecast made on each day from what was known on that day."
     return Figure(name, title, reading, [shading, price], layout, key=key)
 
 

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 
-from ..blocks import Figure, Panel, Table
+from ..blocks import Block, Figure, Panel
 from ..card import TRAIL_DAYS
 from ..cell import Cells
 from ..compare import Pair, compare
 from ..palette import INK
-from ..text.compare import comparison_panels, side_names, source_names
+from ..text.compare import describe_comparison, side_names, source_names
 from . import charts, maps
 from .render import render_page
 
@@ -32,7 +32,9 @@ def illustrated_panels(pair: Pair) -> list[Panel]:
         rivals = zip(pair.rivals, ("before", "after"), source_names(comparison), strict=True)
         start = comparison.agreement.start
         figures["agreement"] = [
-            charts.calls_figure(chain, f"calls_{key}", f"Calls: {name}", _bar_of(chain, start))
+            charts.forecasts_figure(
+                chain, f"forecasts_{key}", f"Forecasts: {name}", _bar_of(chain, start)
+            )
             for chain, key, name in rivals
         ]
     both = [_own_map(pair.before, "before", first), _own_map(pair.after, "after", second)]
@@ -41,13 +43,13 @@ def illustrated_panels(pair: Pair) -> list[Panel]:
         figures["change"] = [_shifts(np.array(comparison.maps.shifts), pair.after)]
     panels = [
         replace(panel, blocks=_arranged(panel, figures.get(panel.name, [])))
-        for panel in comparison_panels(comparison)
+        for panel in describe_comparison(comparison)
     ]
     lead = "A cell's colour is the regime that had most often followed its days by then."
     return [*panels, Panel("maps", "The two maps", lead, both)]
 
 
-def _arranged(panel: Panel, figures: list[Figure]) -> list[Figure | Table]:
+def _arranged(panel: Panel, figures: list[Figure]) -> list[Block]:
     """A map leads its table; a chart follows it."""
     if all(figure.aspect for figure in figures):
         return [*figures, *panel.blocks]
@@ -61,7 +63,7 @@ def _bar_of(chain: ChainView, day: date) -> int:
 def _between(pair: Pair) -> Figure:
     chain = pair.later.chain
     start = _bar_of(chain, pair.dates[0])
-    figure = charts.calls_figure(chain, "calls", "The price", max(0, start - TRAIL_DAYS))
+    figure = charts.forecasts_figure(chain, "forecasts", "The price", max(0, start - TRAIL_DAYS))
     lines = [
         {"type": "line", "x0": str(day), "x1": str(day), "yref": "paper", "y0": 0, "y1": 1}
         | {"line": {"color": INK, "width": 1.5, "dash": "dot"}}
@@ -77,7 +79,7 @@ def _move(pair: Pair, first: str, second: str) -> Figure:
     between = after.of_day[after.dates >= np.datetime64(pair.before.snapshot.date)]
     origin = pair.before.of_day[-1]
     traces = [maps.followed_trace(after)]
-    key = [*maps.zone_key(after.zones), ("start", first), ("here", second)]
+    key = [*maps.shade_key(after.shades), ("start", first), ("here", second)]
     if 2 < len(between) <= 2 * TRAIL_DAYS:
         traces += maps.trail(between, shape)[:1]
         key.append(("trail", "the days between"))
@@ -112,5 +114,5 @@ def _own_map(cells: Cells, name: str, title: str) -> Figure:
         "The map as it stood, with nothing learned later.",
         shape,
         [maps.followed_trace(cells), maps.here(cells.of_day[-1], shape)],
-        key=[*maps.zone_key(cells.zones), maps.here_key(cells.snapshot.date)],
+        key=[*maps.shade_key(cells.shades), maps.here_key(cells.snapshot.date)],
     )

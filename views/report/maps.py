@@ -18,7 +18,7 @@ from ..text.cell import counted
 
 Shape = tuple[int, int]
 REGIME_KEY = tuple((name, name) for name in REGIMES)
-_ZONE_COLOURS = (*REGIME_COLOURS.values(), UNKNOWN, "white")
+_SHADE_COLOURS = (*REGIME_COLOURS.values(), UNKNOWN, "white")
 _PLACE = "cell (%{y}, %{x})"
 
 
@@ -67,24 +67,24 @@ def banded(colours: Sequence[str]) -> Spec:
     return {"colorscale": scale, "zmin": -0.5, "zmax": count - 0.5, "showscale": False}
 
 
-def zone_trace(zones: NDArray[np.int64], shape: Shape, opacity: float = 1) -> Spec:
-    return _heatmap(zones.astype(np.int8), shape) | banded(_ZONE_COLOURS) | {"opacity": opacity}
+def shade_trace(shades: NDArray[np.int64], shape: Shape, opacity: float = 1) -> Spec:
+    return _heatmap(shades.astype(np.int8), shape) | banded(_SHADE_COLOURS) | {"opacity": opacity}
 
 
-def zone_key(zones: NDArray[np.int64]) -> list[tuple[str, str]]:
+def shade_key(shades: NDArray[np.int64]) -> list[tuple[str, str]]:
     others = {UNMATURED: ("unknown", "not yet known"), EMPTY: ("empty", "no days")}
-    return [*REGIME_KEY, *(entry for zone, entry in others.items() if zone in zones)]
+    return [*REGIME_KEY, *(entry for shade, entry in others.items() if shade in shades)]
 
 
 def followed_trace(cells: Cells) -> Spec:
-    """The zones, with the counts behind each as its hover text."""
+    """The shades, with the counts behind each as its hover text."""
 
     def note(hits: int, counts: list[int]) -> str:
         parts = [f"{name} {count}" for name, count in zip(REGIMES, counts, strict=True) if count]
         return counted(hits, "day") + (f"<br>followed by {', '.join(parts)}" if parts else "")
 
     notes = np.array([*map(note, cells.hits.tolist(), cells.followed.tolist())])
-    return zone_trace(cells.zones, cells.chain.shape) | {
+    return shade_trace(cells.shades, cells.chain.shape) | {
         "text": notes.reshape(cells.chain.shape).tolist(),
         "hovertemplate": f"{_PLACE}: %{{text}}<extra></extra>",
     }

@@ -1,13 +1,14 @@
-"""How far to trust the call: its score beside the baselines', its calibration, its analogues."""
+"""How far to trust the forecast: its scorecard, its calibration and the similar days."""
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.scorecard import ModelScore, Scorecard
+from kohmap.model.evaluation.scorecard import Scorecard
 
-from ..blocks import Figure, Panel, Spec, Table
-from ..card import Card
+from ..blocks import Figure, Panel, Spec
 from ..palette import INK, MUTED, REGIME_COLOURS
 from ..scorecard import score_chain
-from ..text.cell import AFTERMATH, aftermath_cells, counted
+from ..text.card import similar_days_table
+from ..text.cell import counted
+from ..text.scorecard import describe_scorecard
 from .maps import REGIME_KEY
 from .subject import Subject
 
@@ -15,51 +16,11 @@ ORDER = 50
 
 
 def build(subject: Subject) -> Panel:
-    scorecard, analogues = score_chain(subject.chain), _analogues(subject.card)
-    if not scorecard.days:
-        return Panel("record", "Record", scorecard.verdict.replace("`", ""), [analogues])
-    lead = f"{scorecard.verdict} It was right on {scorecard.accuracy:.0%} of days."
-    if (onsets := scorecard.onsets) and onsets.before_stress:
-        lead += (
-            f" Of the {counted(onsets.before_stress, 'day')} when stress lay ahead but had not yet "
-            f"begun, it warned on {onsets.models[0].caught / onsets.before_stress:.0%}."
-        )
-    scores = Table(
-        f"Against the standard models, {scorecard.start} to {scorecard.end}",
-        "Brier skill: 1 is perfect, and 0 is no better than always giving each regime its usual "
-        "frequency. Where the interval spans 0, the lead may be chance. HAR is the usual "
-        "regression of future volatility on past volatility.",
-        ("Model", "Skill", "Our lead", "95% interval"),
-        [*map(_score_row, scorecard.models)],
-    )
-    blocks: list[Figure | Table] = [scores, _reliability(scorecard), analogues]
-    if trend := scorecard.trend:
-        rows = [*map(_score_row, trend.models)]
-        blocks.append(Table("The trend call: bull or bear", trend.verdict, scores.header, rows))
-    return Panel("record", "Record", lead, blocks)
-
-
-def _score_row(model: ModelScore) -> tuple[str, ...]:
-    return (
-        model.title,
-        f"{model.skill:.3f}",
-        "" if model.lead is None else f"{model.lead:+.3f}",
-        "{:+.3f} to {:+.3f}".format(*model.lead_interval) if model.lead_interval else "",
-    )
-
-
-def _analogues(card: Card) -> Table:
-    return Table(
-        f"The past days most like {card.date}",
-        "They illustrate the call, which draws on all past days. Volatility (per year) and "
-        f"price are over the {card.horizon} trading days that followed.",
-        ("Day", "Weight", *AFTERMATH),
-        [
-            (str(a.date), f"{a.weight:.1%}", *aftermath_cells(a.volatility, a.regime, a.change))
-            for a in card.analogues
-        ],
-        regimes=[2],
-    )
+    scorecard = score_chain(subject.chain)
+    blocks = [*describe_scorecard(scorecard).blocks, similar_days_table(subject.card)]
+    if scorecard.days:
+        blocks.insert(1, _reliability(scorecard))
+    return Panel("record", "Track record", scorecard.verdict.replace("`", ""), blocks)
 
 
 def _reliability(scorecard: Scorecard) -> Figure:
@@ -98,7 +59,7 @@ def _reliability(scorecard: Scorecard) -> Figure:
     return Figure(
         "reliability",
         "Do the probabilities hold?",
-        "On the diagonal, a regime came as often as the call said; below it, less often. "
+        "On the diagonal, a regime came as often as the forecast said; below it, less often. "
         "Larger dots rest on more days.",
         [*map(trace, REGIMES)],
         layout,

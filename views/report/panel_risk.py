@@ -1,4 +1,4 @@
-"""The risk zone: the cells where the market stood before its worst falls, and at outside events."""
+"""The cells where the market stood before its worst falls, and at outside events."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def build(subject: Subject) -> Panel:
     if subject.events is not None:
         more, event_blocks = _events(subject.cells, subject.events)
         lead, blocks = f"{lead} {more}", blocks + event_blocks
-    return Panel("risk", "Risk zone", lead, blocks)
+    return Panel("risk", "Before the falls", lead, blocks)
 
 
 def worst_falls(closes: NDArray[np.float64], horizon: int) -> list[int]:
@@ -56,12 +56,12 @@ def _falls(cells: Cells) -> Finding:
         before = range(max(0, start + 1 - WEEK), start + 1)
         notes += [(day, f"{cells.dates[day]}, before a fall of {change[1:]}") for day in before]
         rows.append((str(began), str(ended), change, str(cells.place(cells.of_day[start]))))
-    zone = np.unique([cells.of_day[day] for day, _ in notes])
-    inside = "is" if cells.of_day[-1] in zone else "is not"
+    shade = np.unique([cells.of_day[day] for day, _ in notes])
+    inside = "is" if cells.of_day[-1] in shade else "is not"
     worst = f"the {len(starts)} worst falls" if len(starts) > 1 else "the worst fall"
     lead = (
         f"The market {inside} in a cell where it stood in the week before one of its worst falls. "
-        f"{cells.hits[zone].sum() / len(cells.of_day):.0%} of all days lie in such cells. "
+        f"{cells.hits[shade].sum() / len(cells.of_day):.0%} of all days lie in such cells. "
         "Being in one is no forecast of a fall, and being outside is no safety."
     )
     reading = (
@@ -133,6 +133,6 @@ def _marked(
     marker = {"symbol": symbol, "size": sizes, "color": "white", "opacity": 1}
     marks = maps.marks(list(by_cell), shape, marker | {"line": {"color": INK, "width": 1.5}})
     marks |= {"hoverinfo": "text", "text": [hover(*item) for item in by_cell.items()]}
-    traces = [maps.zone_trace(cells.zones, shape), maps.here(cells.of_day[-1], shape), marks]
-    key = [*maps.zone_key(cells.zones), maps.here_key(cells.snapshot.date), (name, meaning)]
+    traces = [maps.shade_trace(cells.shades, shape), maps.here(cells.of_day[-1], shape), marks]
+    key = [*maps.shade_key(cells.shades), maps.here_key(cells.snapshot.date), (name, meaning)]
     return maps.map_figure(name, title, reading, shape, traces, key=key)

@@ -13,7 +13,7 @@ from kohmap.features.settings import REGIMES
 
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
-from ..followed import EMPTY, UNMATURED, followed_by_cell, zones_of
+from ..followed import EMPTY, UNMATURED, followed_by_cell, shades_of
 from ..text.units import percent
 from . import charts, maps
 from .subject import Subject
@@ -32,26 +32,26 @@ def build(subject: Subject) -> Panel:
     if len(chosen) == 1:
         lead = "Only this snapshot is stored so far. A backfill adds the earlier ones."
         return Panel("snapshots", "Past maps", lead)
-    cuts = chain.thresholds
+    thresholds = chain.thresholds
     snapshots = zip(chosen, chain.snapshots(chosen, prototypes=False), strict=True)
-    frames = [_frame(chain, index, snapshot, cuts[index]) for index, snapshot in snapshots]
+    frames = [_frame(chain, index, snapshot, thresholds[index]) for index, snapshot in snapshots]
     past = maps.map_figure(
         "past_map",
         "The map as it stood",
-        "Its prototypes, colours and cuts are those of that day, with nothing learned later.",
+        "Its prototypes, colours and thresholds are those of that day, with nothing learned later.",
         chain.shape,
         [
-            maps.zone_trace(cells.zones, chain.shape),
+            maps.shade_trace(cells.shades, chain.shape),
             *maps.trail(cells.of_day[-TRAIL_DAYS:], chain.shape),
         ],
         key=[
-            *maps.zone_key(np.array([UNMATURED, EMPTY])),
+            *maps.shade_key(np.array([UNMATURED, EMPTY])),
             ("here", "that day"),
             ("trail", "its trail"),
         ],
     )
     first = max(0, min(chain.days["bar"][0].as_py(), len(chain.inputs) - TRAIL_DAYS))
-    price = charts.calls_figure(chain, "past_price", "Where that day lies", first)
+    price = charts.forecasts_figure(chain, "past_price", "Where that day lies", first)
     price = replace(price, reading="The upright line is the chosen day.", height=240, key=())
     step = "month" if months == 1 else f"{months} months"
     lead = f"Slide through the stored snapshots: daily for the last {min(_DAILY, len(chosen))}"
@@ -70,16 +70,16 @@ def choose_snapshots(dates: NDArray[Any], cells: int) -> tuple[list[int], int]:
 
 
 def _frame(
-    chain: ChainView, index: int, snapshot: Snapshot, cuts: NDArray[np.float64]
+    chain: ChainView, index: int, snapshot: Snapshot, thresholds: NDArray[np.float64]
 ) -> dict[str, Any]:
-    zones = zones_of(snapshot, followed_by_cell(snapshot, chain, cuts))
+    shades = shades_of(snapshot, followed_by_cell(snapshot, chain, thresholds))
     regime, row, col = (chain.days[name][index].as_py() for name in ("regime", "row", "col"))
     chances = (f"{name} {percent(chain.days[f'p_{name}'][index].as_py())}" for name in REGIMES)
     return {
         "date": str(snapshot.date),
         "regime": regime,
         "facts": f"{', '.join(chances).capitalize()}. Cell ({row}, {col}). "
-        f"Cuts {cuts[0]:.1%} and {cuts[1]:.1%}.",
-        "zones": (zones + ord("0")).astype(np.uint8).tobytes().decode(),
+        f"Thresholds {thresholds[0]:.1%} and {thresholds[1]:.1%}.",
+        "shades": (shades + ord("0")).astype(np.uint8).tobytes().decode(),
         "trail": snapshot.cells[-TRAIL_DAYS:].tolist(),
     }

@@ -100,7 +100,7 @@ def _templates() -> Environment:
     )
     templates.globals["palette"] = palette
     templates.filters["prose"] = _prose
-    templates.tests["figure"] = lambda block: isinstance(block, Figure)
+    templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
     templates.policies["json.dumps_kwargs"] = {"default": _packed, "separators": (",", ":")}
     return templates
 

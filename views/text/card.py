@@ -1,27 +1,21 @@
 """The card in words: for the terminal, for Prefect's artifact and for notifications."""
 
-import re
 from collections.abc import Sequence
-from itertools import groupby
-
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
 
 from kohmap.features.settings import REGIMES
 
+from ..blocks import Fact, Facts, Panel, Remark, Sketch, Stroke, Table
 from ..card import Card
-from ..followed import Followed
 from ..palette import REGIME_COLOURS
 from ..summary import Summary
-from .tables import plain_table
+from .cell import AFTERMATH, aftermath_cells, followed_sentence
+from .draw import to_markdown
 from .units import format_feature, percent
 
-_Table = tuple[Sequence[str], list[Sequence[str]]]
 _MARKS = dict(zip(REGIMES, ".+#", strict=True))
 _WIDEST_SPACED_MAP = 36
-_UNFAMILIAR = "This day is unlike any seen before, so trust the call less."
-_CAUTION = "A call is about risk, not direction. It is no trading signal."
+_UNFAMILIAR = "This day is unlike any seen before, so trust the forecast less."
+CAUTION = Remark("A forecast is about risk, not direction. It is no trading signal.", "caution")
 
 
 def heading(card: Card) -> str:
@@ -32,59 +26,33 @@ def heading(card: Card) -> str:
 
 
 def call_sentence(card: Card) -> str:
-    chances = ", ".join(f"{name} {percent(chance)}" for name, chance in card.probabilities.items())
+    chances = _chances(card.probabilities)
     return (
-        f"The call for the next {card.horizon} trading days is {card.regime} ({chances}). "
+        f"The forecast for the next {card.horizon} trading days is {card.regime} ({chances}). "
         f"The market is in cell ({card.row}, {card.col})."
     )
 
 
-def followed_sentence(followed: Followed) -> str:
-    if followed.median_volatility is None:
-        return "no such day has matured yet"
-    shares = ", ".join(f"{name} {getattr(followed, name) / followed.days:.0%}" for name in REGIMES)
-    return f"{shares} ({followed.days:,} days; median volatility {followed.median_volatility:.0%})"
-
-
-def render_card(card: Card) -> RenderableType:
-    facts = Table.grid(padding=(0, 2))
-    facts.add_column(style="bold", no_wrap=True)
-    for name, fact in _facts(card):
-        text = Text(fact)
-        text.highlight_regex(
-            rf"^{card.regime}(?=, )", f"bold black on {REGIME_COLOURS[card.regime]}"
-        )
-        facts.add_row(name, text)
-    warnings = [Text(f"! {warning}", "bold") for warning in _warnings(card)]
-    tables = (plain_table(*table) for table in _tables(card))
-    parts: tuple[RenderableType, ...] = (facts, _map(card), *tables, Text(_CAUTION, "dim"))
-    return Group(Text(heading(card), "bold"), *warnings, *(Group("", part) for part in parts))
-
-
-def render_lines(summaries: Sequence[Summary]) -> RenderableType:
-    table, notes = _lines(summaries)
-    return Group(plain_table(*table), *map(Text, notes))
-
-
-def lines_markdown(summaries: Sequence[Summary]) -> str:
-    table, notes = _lines(summaries)
-    return "\n\n".join([_markdown_table(*table), *map(_escape, notes)])
+def describe_card(card: Card) -> Panel:
+    blocks = [card_facts(card), _map(card), traits_table(card), similar_days_table(card)]
+    return Panel("card", heading(card), "", [*card_warnings(card), *blocks, CAUTION])
 
 
 def card_markdown(card: Card) -> str:
-    blocks = [f"## {_escape(heading(card))}", *(f"**{_escape(w)}**" for w in _warnings(card))]
-    blocks.append("\n".join(f"- **{name}:** {_escape(fact)}" for name, fact in _facts(card)))
-    blocks.append(f"```\n{_map(card).plain}\n```")
-    return "\n\n".join([*blocks, *(_markdown_table(*table) for table in _tables(card)), _CAUTION])
+    return to_markdown(describe_card(card))
 
 
-def _lines(summaries: Sequence[Summary]) -> tuple[_Table, list[str]]:
+def lines_markdown(summaries: Sequence[Summary]) -> str:
+    return to_markdown(describe_symbols(summaries))
+
+
+def describe_symbols(summaries: Sequence[Summary]) -> Panel:
     """A line for each summary, and the notes on those that are starred."""
     header = ("Symbol", "Date", "Age", "Cell", "Regime", "Calm", "Normal", "Stress", "Trend")
     several = len({one.chain for one in summaries}) > 1
-    rows: list[Sequence[str]] = [
+    rows = [
         (
-            one.symbol + (f" {one.chain}" if several else "") + ("*" if _warnings(one) else ""),
+            one.symbol + (f" {one.chain}" if several else "") + "*" * bool(card_warnings(one)),
             str(one.date),
             str(one.age_days),
             f"{one.row},{one.col}",
@@ -96,82 +64,73 @@ def _lines(summaries: Sequence[Summary]) -> tuple[_Table, list[str]]:
     ]
     warned: dict[str, dict[str, None]] = {}
     for one in summaries:
-        for warning in _warnings(one):
-            warned.setdefault(warning, {})[one.symbol] = None
-    return (header, rows), [f"* {', '.join(names)}: {text}" for text, names in warned.items()]
+        for warning in card_warnings(one):
+            warned.setdefault(warning.text, {})[one.symbol] = None
+    notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
+    return Panel("symbols", "", "", [Table("", "", header, rows, regimes=[4]), *notes])
 
 
-def _markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([*map(_escape, cells)] for cells in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+def card_warnings(card: Summary) -> list[Remark]:
+    return [Remark(text, "notice") for text in (*card.notices, *[_UNFAMILIAR] * card.unfamiliar)]
 
 
-def _escape(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~]", lambda match: f"&#{ord(match[0])};", text)
-
-
-def _warnings(card: Summary) -> list[str]:
-    return [*card.notices, *([_UNFAMILIAR] if card.unfamiliar else [])]
-
-
-def _facts(card: Card) -> list[tuple[str, str]]:
+def card_facts(card: Card) -> Facts:
     days = "since this day" if card.regime_days == 1 else f"for {card.regime_days:,} trading days"
+    thresholds = (
+        f"calm is volatility below {card.cut_low:.1%} a year, stress from {card.cut_high:.1%}"
+    )
     facts = [
-        ("Regime", f"{card.regime}, {days}"),
-        (
-            f"Next {card.horizon} days",
-            ", ".join(f"{n} {percent(p)}" for n, p in card.probabilities.items()),
-        ),
-        (
-            "Cuts",
-            f"calm is volatility below {card.cut_low:.1%} a year, stress from {card.cut_high:.1%}",
-        ),
-        ("After such calls", followed_sentence(card.after_such_calls)),
-        ("Cell", f"({card.row}, {card.col})"),
-        ("After this cell", followed_sentence(card.after_this_cell)),
+        Fact("regime", "Regime", f"{card.regime}, {days}", card.regime),
+        Fact("chances", f"Next {card.horizon} days", _chances(card.probabilities)),
+        Fact("thresholds", "Thresholds", thresholds),
+        Fact("after_forecasts", "After such forecasts", followed_sentence(card.after_such_calls)),
+        Fact("cell", "Cell", f"({card.row}, {card.col})"),
+        Fact("after_cell", "After this cell", followed_sentence(card.after_this_cell)),
     ]
     if card.p_bull is not None:
-        facts.append(("Trend", f"{card.trend} (bull {percent(card.p_bull)})"))
+        facts.append(Fact("trend", "Trend", f"{card.trend} (bull {percent(card.p_bull)})"))
     if card.label is not None:
-        chances = ", ".join(f"{n} {percent(p)}" for n, p in card.label_probabilities.items())
-        facts.append(("Your label", f"{card.label} ({chances})"))
-    return facts
+        text = f"{card.label} ({_chances(card.label_probabilities)})"
+        facts.append(Fact("label", "Your label", text))
+    return Facts(facts)
 
 
-def _tables(card: Card) -> list[_Table]:
-    traits: list[Sequence[str]] = [
-        (
-            trait.title,
-            *(format_feature(x, trait.unit) for x in (trait.cell, trait.today, trait.usual)),
-        )
-        for trait in card.traits
+def traits_table(card: Card) -> Table:
+    rows = [
+        (t.title, *(format_feature(x, t.unit) for x in (t.cell, t.today, t.usual)))
+        for t in card.traits
     ]
-    analogues: list[Sequence[str]] = [
-        (str(a.date), f"{a.weight:.1%}", a.regime, f"{a.volatility:.0%}", f"{a.change:+.1%}")
-        for a in card.analogues
-    ]
-    return [
-        (("What sets this cell apart", "Cell", "This day", "Usual"), traits),
-        (("Days behind the call", "Weight", "Followed by", "Volatility", "Price"), analogues),
-    ]
+    return Table("What sets this cell apart", "", ("Feature", "Cell", "This day", "Usual"), rows)
 
 
-def _map(card: Card) -> Text:
+def similar_days_table(card: Card) -> Table:
+    return Table(
+        "Similar days",
+        f"Volatility (per year) and price are over the {card.horizon} trading days that followed.",
+        ("Day", "Weight", *AFTERMATH),
+        [
+            (str(a.date), f"{a.weight:.1%}", *aftermath_cells(a.volatility, a.regime, a.change))
+            for a in card.analogues
+        ],
+        regimes=[2],
+    )
+
+
+def _chances(probabilities: dict[str, float]) -> str:
+    return ", ".join(f"{name} {percent(chance)}" for name, chance in probabilities.items())
+
+
+def _map(card: Card) -> Sketch:
     cols = len(card.grid[0])
     width = 2 if cols <= _WIDEST_SPACED_MAP else 1
     visited = {(visit.row, visit.col): "o" for visit in card.trail} | {(card.row, card.col): "@"}
     looks = {name[0]: (_MARKS[name], REGIME_COLOURS[name]) for name in REGIMES}
-    looks |= {" ": (" ", ""), "o": ("o", "bold"), "@": ("@", "bold reverse")}
-    ruler = "".join(str(col).ljust(5 * width) for col in range(0, cols, 5))
-    text = Text(f"    {ruler}".rstrip() + "\n", no_wrap=True)
+    lines = [[Stroke("    " + "".join(str(col).ljust(5 * width) for col in range(0, cols, 5)))]]
     for row, initials in enumerate(card.grid):
-        text.append(f"{row:>3} ", "dim")
-        shown = (visited.get((row, col), initial) for col, initial in enumerate(initials))
-        for key, cells in groupby(shown):
-            mark, style = looks[key]
-            text.append(mark.ljust(width) * len(list(cells)), style)
-        text.append("\n")
-    text.append(f"    @ this day   o the last {len(card.trail)} days   mostly followed by:")
-    for name in REGIMES:
-        text.append(f" {_MARKS[name]} {name}", REGIME_COLOURS[name])
-    return text
+        lines.append([Stroke(f"{row:>3} ")])
+        for col, initial in enumerate(initials):
+            mark, colour = looks.get(initial, (" ", None))
+            lines[-1].append(Stroke(visited.get((row, col), mark).ljust(width), colour))
+    key = Stroke(f"    @ this day   o the last {len(card.trail)} days   mostly followed by:")
+    marks = (Stroke(f" {_MARKS[name]} {name}", REGIME_COLOURS[name]) for name in REGIMES)
+    return Sketch([*lines, [key, *marks]])

@@ -6,7 +6,7 @@ from kohmap.features.settings import REGIMES
 
 from ..blocks import Panel, Table
 from ..cell import WEEK, Cell
-from .card import followed_sentence
+from ..followed import Followed
 from .units import format_feature
 
 _DESTINATIONS = 5
@@ -30,7 +30,14 @@ def aftermath_cells(
     return regime, f"{volatility:.1%}", f"{change:+.1%}"
 
 
-def cell_panel(cell: Cell) -> Panel:
+def followed_sentence(followed: Followed) -> str:
+    if followed.median_volatility is None:
+        return "no such day has matured yet"
+    shares = ", ".join(f"{name} {getattr(followed, name) / followed.days:.0%}" for name in REGIMES)
+    return f"{shares} ({followed.days:,} days; median volatility {followed.median_volatility:.0%})"
+
+
+def describe_cell(cell: Cell) -> Panel:
     title = f"Cell ({cell.row}, {cell.col}) of {cell.symbol} on {cell.date}"
     return Panel("cell", title, cell_summary(cell), cell_tables(cell))
 
@@ -85,8 +92,7 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
         ),
         Table(
             "Where it went next",
-            f"The market's cell {WEEK} trading days after each of these days. "
-            "Once you choose a cell, rings mark them on the map.",
+            f"The market's cell {WEEK} trading days after each of these days.",
             ("A week later", "Days", "Share", "Mostly followed by"),
             _destinations(cell),
             regimes=[3],

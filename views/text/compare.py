@@ -28,7 +28,7 @@ def side_names(comparison: Comparison) -> tuple[str, str]:
     return first, second
 
 
-def comparison_panels(comparison: Comparison) -> list[Panel]:
+def describe_comparison(comparison: Comparison) -> list[Panel]:
     names = side_names(comparison)
     panels = [_overview(comparison, names)]
     if comparison.agreement:
@@ -45,26 +45,32 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
 
     def column(side: Side) -> list[str]:
         chances = (percent(getattr(side, f"p_{name}")) for name in REGIMES)
-        cuts = f"{side.cut_low:.1%}, {side.cut_high:.1%}"
-        return [side.regime, *chances, cuts, f"({side.row}, {side.col})", f"{side.close:,.6g}"]
+        thresholds = f"{side.cut_low:.1%}, {side.cut_high:.1%}"
+        return [
+            side.regime,
+            *chances,
+            thresholds,
+            f"({side.row}, {side.col})",
+            f"{side.close:,.6g}",
+        ]
 
-    labels = ("Call", *(f"Chance of {name}" for name in REGIMES), "Cuts", "Cell", "Close")
+    labels = ("Forecast", *(f"Chance of {name}" for name in REGIMES), "Thresholds", "Cell", "Close")
     same = before.regime == after.regime
     lead = [
-        f"The call is {after.regime} in both snapshots."
+        f"The forecast is {after.regime} in both snapshots."
         if same
-        else f"The call went from {before.regime} to {after.regime}."
+        else f"The forecast went from {before.regime} to {after.regime}."
     ]
     if before.symbol == after.symbol and before.close != after.close:
         lead.append(f"The close changed by {after.close / before.close - 1:+.1%}.")
     if before.horizon != after.horizon:
-        lead.append(f"One call looks {before.horizon} days ahead, the other {after.horizon}.")
+        lead.append(f"One forecast looks {before.horizon} days ahead, the other {after.horizon}.")
     if comparison.incomparable:
-        lead.append(f"{comparison.incomparable} The calls still can.")
+        lead.append(f"{comparison.incomparable} The forecasts still can.")
     table = Table(
         "The two snapshots",
-        "Each as it was made on its own day. The cuts are the volatilities, per year, at which "
-        "calm ends and stress begins.",
+        "Each as it was made on its own day. The thresholds are the volatilities, per year, at "
+        "which calm ends and stress begins.",
         ("", *names),
         list(zip(labels, column(before), column(after), strict=True)),
         regimes=[1, 2],
@@ -75,7 +81,7 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
 def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
     differing = round((1 - agreement.same_share) * agreement.days)
     lead = (
-        f"From {agreement.start} to {agreement.end}, the calls differ on {differing:,} of "
+        f"From {agreement.start} to {agreement.end}, the forecasts differ on {differing:,} of "
         f"{counted(agreement.days, 'day')} ({1 - agreement.same_share:.1%}). "
     )
     lead += (
@@ -88,13 +94,13 @@ def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
         lead += f" The two differ in {counted(len(revised), 'close')}, first on {revised[0]}."
     first, second = source_names(comparison)
     table = _matrix(
-        "Days by the two calls",
-        "Days on the diagonal got the same call from both.",
+        "Days by the two forecasts",
+        "Days on the diagonal got the same forecast from both.",
         first,
         [f"{second}: {name}" for name in REGIMES],
-        agreement.calls,
+        agreement.forecasts,
     )
-    return Panel("agreement", "How often the calls agree", lead, [table])
+    return Panel("agreement", "How often the forecasts agree", lead, [table])
 
 
 def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> Panel:
@@ -152,27 +158,27 @@ def _transitions(comparison: Comparison) -> Panel:
     switches, count = comparison.switches, len(comparison.switches)
     nights = sum(sum(row.values()) for row in comparison.transitions.values())
     changed = {0: "did not change", 1: "changed once"}.get(count, f"changed {count:,} times")
-    lead = f"The call {changed} in {counted(nights, 'trading day')}."
+    lead = f"The forecast {changed} in {counted(nights, 'trading day')}."
     if comparison.missing_days:
         lead += f" That leaves out {counted(comparison.missing_days, 'day')} with no snapshot."
     listed = switches[-_LISTED_SWITCHES:]
     tables = [
         _matrix(
-            "From one day's call to the next",
-            "In days. On the diagonal, the call stayed as it was.",
+            "From one day's forecast to the next",
+            "In days. On the diagonal, the forecast stayed as it was.",
             "From",
             [f"to {name}" for name in REGIMES],
             comparison.transitions,
         ),
         Table(
-            "Changes of the call" + (f": the last {len(listed)}" if listed != switches else ""),
-            "The date is the first day of the new call.",
+            "Changes of the forecast" + (f": the last {len(listed)}" if listed != switches else ""),
+            "The date is the first day of the new forecast.",
             ("Date", "From", "To"),
             [(str(switch.date), switch.before, switch.after) for switch in listed],
             regimes=[1, 2],
         ),
     ]
-    return Panel("transitions", "The calls in between", lead, tables)
+    return Panel("transitions", "The forecasts in between", lead, tables)
 
 
 def _matrix(title: str, reading: str, corner: str, heads: list[str], counts: Counts) -> Table:

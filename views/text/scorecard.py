@@ -1,57 +1,40 @@
-"""The scorecard as terminal tables."""
+"""The scorecard in words and tables."""
 
-from collections.abc import Iterable, Sequence
-
-from rich import box
-from rich.console import Group, RenderableType
-from rich.table import Table
-from rich.text import Text
+from collections.abc import Sequence
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.scorecard import CALL, REFERENCE, ModelScore, Onsets, Scorecard
+from kohmap.model.evaluation.scorecard import REFERENCE, ModelScore, Onsets, Scorecard
+
+from ..blocks import Block, Panel, Remark, Table
 
 _YEAR_HEADS = {"har_high_low": "HAR h-l", "har_recent": "recent", "logistic": "logistic"}
 
 
-def render_scorecard(scorecard: Scorecard) -> RenderableType:
-    title = f"{scorecard.symbol} ({scorecard.chain}): record of the calls"
+def describe_scorecard(scorecard: Scorecard) -> Panel:
+    title = f"{scorecard.symbol} ({scorecard.chain}): track record"
     if not scorecard.days:
-        return Group(Text(title, "bold"), Text(scorecard.verdict))
-    parts: list[RenderableType] = [
-        Text(f"{title}, {scorecard.start} to {scorecard.end}", "bold"),
-        Text(scorecard.verdict),
-        _models(f"Regime of the next {scorecard.horizon} trading days", scorecard.models),
-        Text(
-            "Skill: 1 is perfect, 0 is no better than the class frequencies. Log-loss and "
-            "calibration error: less is better. Lead: kohmap's skill less the baseline's.",
-            "dim",
-        ),
-        _confusion(scorecard),
-        _reliability(scorecard),
-    ]
+        return Panel("record", title, scorecard.verdict)
+    regime = _models(
+        f"Regime of the next {scorecard.horizon} trading days",
+        "Skill: 1 is perfect, 0 is no better than the class frequencies. Log-loss and calibration "
+        "error: less is better. Lead: kohmap's skill less the baseline's; where its interval spans "
+        "0, it may be chance. HAR is the usual regression of future on past volatility.",
+        scorecard.models,
+    )
+    blocks: list[Block] = [regime, _confusion(scorecard), _reliability(scorecard)]
     if scorecard.onsets:
-        parts.append(_onsets(scorecard.onsets))
-    parts.append(_years(scorecard))
+        blocks.append(_onsets(scorecard.onsets))
+    blocks.append(_years(scorecard))
     if trend := scorecard.trend:
-        parts += [_models("Trend: bull or bear", trend.models), Text(trend.verdict)]
-    return Group(*parts)
+        blocks.append(_models("Trend: bull or bear", trend.verdict, trend.models))
+    title += f", {scorecard.start} to {scorecard.end}"
+    return Panel("record", title, scorecard.verdict, blocks)
 
 
-def _table(
-    title: str, heads: Sequence[str], rows: Iterable[Sequence[str | Text]], note: str = ""
-) -> Group:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, head in enumerate(heads):
-        table.add_column(head, justify="right" if position else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    return Group(Text(), Text(title, "bold"), *([Text(note)] if note else []), table)
-
-
-def _models(title: str, models: Sequence[ModelScore]) -> Group:
+def _models(title: str, reading: str, models: Sequence[ModelScore]) -> Table:
     rows = [
         (
-            Text(model.title, "bold" if model.name == CALL else ""),
+            model.title,
             f"{model.skill:.3f}",
             f"{model.log_loss:.3f}",
             f"{model.calibration_error:.3f}",
@@ -60,22 +43,23 @@ def _models(title: str, models: Sequence[ModelScore]) -> Group:
         )
         for model in models
     ]
-    return _table(title, ("", "Skill", "Log-loss", "Calibration", "Lead", "95% interval"), rows)
+    heads = ("", "Skill", "Log-loss", "Calibration", "Lead", "95% interval")
+    return Table(title, reading, heads, rows, bold=[(0, 0)])
 
 
-def _confusion(scorecard: Scorecard) -> Group:
+def _confusion(scorecard: Scorecard) -> Table:
     rows = [
         (f"{regime} followed", *(f"{count:,}" for count in counts))
         for regime, counts in zip(REGIMES, scorecard.confusion, strict=True)
     ]
-    note = f"The call was right on {scorecard.accuracy:.0%} of days"
+    note = f"The forecast was right on {scorecard.accuracy:.0%} of days"
     if scorecard.switches_per_year is not None:
         note += f" and changed {scorecard.switches_per_year:.1f} times a year"
-    heads = ("Days", *(f"called {regime}" for regime in REGIMES))
-    return _table("Calls and what followed", heads, rows, f"{note}.")
+    heads = ("Days", *(f"forecast {regime}" for regime in REGIMES))
+    return Table("Forecasts and what followed", f"{note}.", heads, rows)
 
 
-def _reliability(scorecard: Scorecard) -> Group:
+def _reliability(scorecard: Scorecard) -> Table:
     bins = scorecard.reliability
     cells = {(part.low, part.regime): f"{part.observed:.0%} of {part.days:,}" for part in bins}
     rows = [
@@ -83,13 +67,13 @@ def _reliability(scorecard: Scorecard) -> Group:
         for low, high in sorted({(part.low, part.high) for part in bins})
     ]
     note = "How often a regime came, of the days that gave it each probability."
-    return _table("Calibration", ("Probability", *REGIMES), rows, note)
+    return Table("Calibration", note, ("Probability", *REGIMES), rows)
 
 
-def _onsets(onsets: Onsets) -> Group:
+def _onsets(onsets: Onsets) -> Table | Remark:
     title = "Stress out of a quiet market"
     if not onsets.before_stress:
-        return Group(Text(), Text(title, "bold"), Text("No quiet day was followed by stress."))
+        return Remark("No quiet day was followed by stress.")
     rows = [
         (
             model.title,
@@ -103,15 +87,15 @@ def _onsets(onsets: Onsets) -> Group:
         f"Stress followed {onsets.before_stress:,} of {onsets.quiet_days:,} days that were not yet "
         f"in it, in {onsets.episodes} episode{'s' * (onsets.episodes != 1)}."
     )
-    return _table(title, ("", "Saw it coming", "False alarms", "AUC"), rows, note)
+    return Table(title, note, ("", "Saw it coming", "False alarms", "AUC"), rows)
 
 
-def _years(scorecard: Scorecard) -> Group:
+def _years(scorecard: Scorecard) -> Table:
     models = [model for model in scorecard.models if model.name != REFERENCE]
-    rows = []
-    for year in scorecard.years:
+    rows, best = [], []
+    for row, year in enumerate(scorecard.years):
         skills = [year.skill[model.name] for model in models]
-        cells = [Text(f"{skill:.2f}", "bold" if skill == max(skills) else "") for skill in skills]
-        rows.append([Text(str(year.year)), Text(str(year.days)), *cells])
+        rows.append([str(year.year), str(year.days), *(f"{skill:.2f}" for skill in skills)])
+        best.append((row, 2 + skills.index(max(skills))))
     heads = ("Year", "Days", *(_YEAR_HEADS.get(model.name, model.title) for model in models))
-    return _table("Skill by year", heads, rows)
+    return Table("Skill by year", "The best of each year is in bold.", heads, rows, bold=best)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from rich.console import Console
 
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scorecard import ModelScore, judge
 from kohmap.views.scorecard import score_chain
-from kohmap.views.text.scorecard import render_scorecard
+from kohmap.views.text.draw import to_terminal
+from kohmap.views.text.scorecard import describe_scorecard
 from tests.model.evaluation.scored import backfill, bars_of
 
 
@@ -45,10 +45,7 @@ def by_name(models):
 def shown(card):
     """The text, after checking that the scorecard is also strict JSON."""
     json.dumps(asdict(card), allow_nan=False, default=date.isoformat)
-    console = Console(width=80, color_system=None)
-    with console.capture() as capture:
-        console.print(render_scorecard(card))
-    return capture.get()
+    return to_terminal(describe_scorecard(card))
 
 
 def skill_of(days):

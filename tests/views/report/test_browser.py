@@ -109,8 +109,8 @@ def test_the_slider_shows_each_day_as_it_stood(visit, market, report):
     page, card = visit(report), market.today(market.history().index[0])
     page.get_by_role("slider").press("Home")
     expect(page.locator("output")).to_contain_text(f"{card.date} {card.regime}")
-    zones = "plot.data?.[0].z.map?.(row => row.map(zone => 'cns  '[zone]).join(''))"
-    wait_until(page, "past_map", zones, list(card.grid))
+    shades = "plot.data?.[0].z.map?.(row => row.map(shade => 'cns  '[shade]).join(''))"
+    wait_until(page, "past_map", shades, list(card.grid))
     wait_until(page, "past_map", "[plot.data[2].y[0], plot.data[2].x[0]]", [card.row, card.col])
     wait_until(page, "past_price", "plot.layout.shapes?.[0].x0", str(card.date))
     page.get_by_role("slider").press("End")
@@ -162,7 +162,7 @@ def test_the_users_text_stays_text(visit, tmp_path):
     ("settings", "bars", "start"),
     [
         pytest.param("short", 120, None, id="the first snapshot of a short history"),
-        pytest.param("textbook", 900, day(BARS, 890), id="no matured call"),
+        pytest.param("textbook", 900, day(BARS, 890), id="no matured forecast"),
         pytest.param("[map]\nrows = 1\ncols = 30", 560, None, id="one row"),
         pytest.param("[map]\nrows = 2\ncols = 1", 560, None, id="one column"),
         pytest.param("[regime]\nhorizon = 120\n[features]\nwindow = 260", 900, None, id="a window"),

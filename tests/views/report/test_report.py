@@ -101,7 +101,7 @@ def test_each_frame_of_the_slider_is_the_card_of_its_day(market, tmp_path):
     assert [frame["date"] for frame in frames] == [str(date.date()) for date in wanted]
     for frame in frames:
         card = market.today(frame["date"])
-        assert frame["zones"].translate(str.maketrans("01234", "cns  ")) == "".join(card.grid)
+        assert frame["shades"].translate(str.maketrans("01234", "cns  ")) == "".join(card.grid)
         assert frame["trail"] == [20 * visit.row + visit.col for visit in card.trail]
         assert frame["regime"] == card.regime
 
@@ -122,15 +122,15 @@ def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_wind
             assert np.array_equal(bare.cells, whole.cells)
 
 
-def test_the_price_is_shaded_by_the_stored_calls_and_not_across_a_gap(tmp_path):
+def test_the_price_is_shaded_by_the_stored_forecasts_and_not_across_a_gap(tmp_path):
     kohmap.backfill(BARS, store=tmp_path, start=day(BARS, 520), end=PAST)
     kohmap.backfill(store=tmp_path, start=day(BARS, 800))
     market = kohmap.open(tmp_path)
-    shading = market.figures()["calls"].data[0]
+    shading = market.figures()["forecasts"].data[0]
     dates = BARS.index[520:]
     shown = shading.z[0][np.searchsorted(shading.x, dates) - 1]
-    calls = market.history().regime.reindex(dates).fillna("none")
-    assert np.array(["calm", "normal", "stress", "none"])[shown].tolist() == calls.tolist()
+    forecasts = market.history().regime.reindex(dates).fillna("none")
+    assert np.array(["calm", "normal", "stress", "none"])[shown].tolist() == forecasts.tolist()
 
 
 def test_events_mark_the_cell_of_their_last_trading_day(market):
@@ -166,10 +166,12 @@ def test_the_atlas_has_each_feature_in_its_units_and_leaves_empty_cells_blank(ma
 def test_every_figure_and_table_says_how_to_read_it(market):
     blocks = [block for panel in report_panels(market.chain()) for block in panel.blocks]
     assert len(blocks) > 25
-    assert all(block.title and block.reading.endswith(".") for block in blocks)
+    assert all(
+        block.title and block.reading.endswith(".") for block in blocks if hasattr(block, "title")
+    )
 
 
-def test_the_risk_zone_is_the_week_before_the_worst_fall(tmp_path):
+def test_the_marked_days_are_the_week_before_the_worst_fall(tmp_path):
     bars = BARS.copy()
     bars.iloc[760:, :4] *= 0.7
     bars.iloc[779:, :4] *= 0.7

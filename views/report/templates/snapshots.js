@@ -12,12 +12,12 @@
     const [map, price] = await Promise.all([figure("past_map"), figure("past_price")]);
     await new Promise(requestAnimationFrame);
     waiting = false;
-    const { date, regime, facts, zones, trail } = frames[slider.value];
-    const [day, call, rest] = panel.querySelector("output").children;
-    [day.textContent, call.textContent, rest.textContent] = [date, regime, facts];
-    call.dataset.regime = regime;
+    const { date, regime, facts, shades, trail } = frames[slider.value];
+    const [day, forecast, rest] = panel.querySelector("output").children;
+    [day.textContent, forecast.textContent, rest.textContent] = [date, regime, facts];
+    forecast.dataset.regime = regime;
     slider.setAttribute("aria-valuetext", date);
-    const z = zones.match(new RegExp(`.{${cols}}`, "g")).map((row) => [...row].map(Number));
+    const z = shades.match(new RegExp(`.{${cols}}`, "g")).map((row) => [...row].map(Number));
     const [path, here] = [placesOf(trail, cols), placesOf(trail.slice(-1), cols)];
     Plotly.restyle(map, { z: [z], x: [undefined, ...path.x, ...here.x], y: [undefined, ...path.y, ...here.y] });
     const cursor = { type: "line", x0: date, x1: date, yref: "paper", y0: 0, y1: 1, line: { width: 2 } };

@@ -1,4 +1,4 @@
-"""The first screen: the call, and the map with the cell that the reader chooses."""
+"""The first screen: the forecast, and the map with the cell that the reader chooses."""
 
 from typing import Any
 
@@ -9,10 +9,10 @@ from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES
 
 from ..blocks import Figure, Panel
-from ..card import TRAIL_DAYS, Card
+from ..card import TRAIL_DAYS
 from ..cell import WEEK, Cells
 from ..palette import ACCENT, FAINT
-from ..text.card import followed_sentence
+from ..text.card import CAUTION, card_facts, card_warnings
 from ..text.cell import cell_summary, cell_tables
 from ..text.units import percent
 from . import charts, maps
@@ -45,7 +45,9 @@ def build(subject: Subject) -> Panel:
     values = {
         "card": card,
         "chances": chances,
-        "facts": _facts(subject, week_ago),
+        "facts": card_facts(card).without("regime", "chances", "thresholds", "cell", "after_cell"),
+        "warnings": card_warnings(card),
+        "caution": CAUTION,
         "tables": cell_tables(own),
         "summary": cell_summary(own),
         "cells": {"cols": cells.chain.shape[1], "own": int(cells.of_day[-1]), **_contents(cells)},
@@ -53,20 +55,20 @@ def build(subject: Subject) -> Panel:
     figures = [_map(cells), _cell_days(cells)]
     span = ranges[REGIMES.index(card.regime)]
     lead = _lead(subject, span if card.regime == "calm" else f"of {span}")
-    return Panel("call", "The call", lead, figures, "call.html", values)
+    return Panel("forecast", "The forecast", lead, figures, "forecast.html", values)
 
 
 def _lead(subject: Subject, span: str) -> str:
     card, settings = subject.card, subject.chain.settings
     held = f"has stood for {card.regime_days:,} trading days" if card.regime_days > 1 else "is new"
-    lead = f"That means a yearly volatility {span}. The call {held}."
+    lead = f"That means a yearly volatility {span}. The forecast {held}."
     likeliest = max(REGIMES, key=card.probabilities.__getitem__)
     if likeliest == card.regime:
         return lead
     reason = (
         "the settings weigh the cost of each miss"
         if settings.costs
-        else f"the call changes only on a lead of {100 * settings.margin:.3g} points"
+        else f"the forecast changes only on a lead of {100 * settings.margin:.3g} points"
     )
     return f"{lead} {likeliest.capitalize()} is now more likely, but {reason}."
 
@@ -77,44 +79,18 @@ def _week_ago(subject: Subject) -> Day | None:
     return subject.chain.day(int(found[0])) if len(found) else None
 
 
-def _facts(subject: Subject, week_ago: Day | None) -> list[tuple[str, str]]:
-    card, cells = subject.card, subject.cells
-    day, week = (cells.closes[-1] / cells.closes[-1 - back] - 1 for back in (1, WEEK))
-    facts = [("Close", f"{card.close:,.6g} ({day:+.1%} on the day, {week:+.1%} in a week)")]
-    if len(cells.dates) > card.horizon:
-        volatility, regime, _ = cells.aftermath(len(cells.dates) - 1 - card.horizon)
-        facts.append((f"Last {card.horizon} days", f"volatility {volatility:.1%} a year, {regime}"))
-    if week_ago and week_ago.regime != card.regime:
-        facts.append(("A week ago", f"the call was {week_ago.regime}"))
-    facts.append(("After such calls", followed_sentence(card.after_such_calls)))
-    if (zone := cells.regime(cells.of_day[-1])) not in (None, card.regime):
-        facts.append(("The cell", f"mostly followed by {zone}; the call draws on many more days"))
-    return facts + _other_calls(card)
-
-
-def _other_calls(card: Card) -> list[tuple[str, str]]:
-    facts = []
-    if card.p_bull is not None:
-        chance = card.p_bull if card.trend == "bull" else 1 - card.p_bull
-        facts.append(("Trend", f"in a {card.trend} phase ({percent(chance)} likely)"))
-    if card.label is not None:
-        chance = card.label_probabilities[card.label]
-        facts.append(("Your label", f"{card.label} ({percent(chance)} likely)"))
-    return facts
-
-
 def _map(cells: Cells) -> Figure:
     shape, path = cells.chain.shape, cells.of_day[-TRAIL_DAYS:]
     return maps.map_figure(
         "map",
         "Where the market is on the map of its own history",
         "Similar days share a cell, and similar cells lie close together. A cell's colour is the "
-        "regime that most often followed its days, all judged by the present cuts of "
-        f"{cells.cuts[0]:.1%} and {cells.cuts[1]:.1%}.",
+        "regime that most often followed its days, all judged by the present thresholds of "
+        f"{cells.thresholds[0]:.1%} and {cells.thresholds[1]:.1%}.",
         shape,
         [maps.followed_trace(cells), *maps.trail(path, shape)],
         key=[
-            *maps.zone_key(cells.zones),
+            *maps.shade_key(cells.shades),
             maps.here_key(cells.snapshot.date),
             ("trail", f"last {len(path)} days"),
             ("next", "a week after the chosen cell"),

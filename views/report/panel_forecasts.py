@@ -1,4 +1,4 @@
-"""The price shaded by the calls, and the last year's probabilities."""
+"""The price shaded by the forecasts, and the last year's probabilities."""
 
 import numpy as np
 
@@ -16,21 +16,21 @@ from .subject import Subject
 
 ORDER = 10
 _YEAR = 252
-_MOVING_CUTS = (
-    "The cuts are set each January from the years before, so a regime is relative to its time."
-)
+_MOVING_THRESHOLDS = "The thresholds follow the years before, so a regime is relative to its time."
 
 
 def build(subject: Subject) -> Panel:
     chain = subject.chain
     bars = to_numpy(chain.days["bar"])
     first = max(0, len(chain.inputs) - _YEAR)
-    figures = [charts.calls_figure(chain, "calls_year", "The last year", first)]
+    figures = [charts.forecasts_figure(chain, "forecasts_year", "The last year", first)]
     if np.count_nonzero(bars >= first) > 1:
         figures.append(_chances(chain, first))
     if bars[0] < first:
-        figures.append(charts.calls_figure(chain, "calls", "All stored calls", int(bars[0])))
-        figures.append(_cuts(chain))
+        figures.append(
+            charts.forecasts_figure(chain, "forecasts", "All stored forecasts", int(bars[0]))
+        )
+        figures.append(_thresholds(chain))
     recent = regime_numbers(chain)[bars >= first]
     counts = np.bincount(recent, minlength=len(REGIMES))
     shares = ", ".join(
@@ -38,8 +38,8 @@ def build(subject: Subject) -> Panel:
         for name, count in zip(REGIMES, counts, strict=True)
         if count
     )
-    lead = f"In the last year, the stored call was {shares}."
-    return Panel("calls", "Past calls", lead, figures)
+    lead = f"In the last year, the stored forecast was {shares}."
+    return Panel("forecasts", "Past forecasts", lead, figures)
 
 
 def _chances(chain: ChainView, first: int) -> Figure:
@@ -63,7 +63,7 @@ def _chances(chain: ChainView, first: int) -> Figure:
     layout = charts.time_layout("probability", range=[0, 1], tickformat=".0%", dtick=0.5)
     return Figure(
         "probabilities",
-        "The probabilities behind those calls",
+        "The probabilities behind those forecasts",
         f"The height of each band is that regime's chance for the next {chain.horizon} days.",
         traces,
         layout | {"hovermode": "x unified"},
@@ -72,14 +72,16 @@ def _chances(chain: ChainView, first: int) -> Figure:
     )
 
 
-def _cuts(chain: ChainView) -> Figure:
+def _thresholds(chain: ChainView) -> Figure:
     """Without it, a reader wonders how wild years came to be shaded as calm."""
-    dates, cuts = to_numpy(chain.days["date"]), chain.thresholds
+    dates, thresholds = to_numpy(chain.days["date"]), chain.thresholds
     outcomes = to_numpy(chain.inputs["outcome"])[to_numpy(chain.days["bar"])]
-    steps = [0, *(np.flatnonzero(np.diff(cuts, axis=0).any(axis=1)) + 1), len(dates) - 1]
-    known = np.append(cuts, outcomes[outcomes > 0])
+    steps = [0, *(np.flatnonzero(np.diff(thresholds, axis=0).any(axis=1)) + 1), len(dates) - 1]
+    known = np.append(thresholds, outcomes[outcomes > 0])
     low, high = known.min() / 1.2, known.max() * 1.2
-    edges = np.column_stack([np.full(len(steps), low), cuts[steps], np.full(len(steps), high)])
+    edges = np.column_stack(
+        [np.full(len(steps), low), thresholds[steps], np.full(len(steps), high)]
+    )
     bands = [
         charts.line(dates[steps], edge, colour, None)
         | {"line": {"width": 0, "shape": "hv"}, "fill": fill, "fillcolor": colour, "opacity": 0.8}
@@ -98,10 +100,10 @@ def _cuts(chain: ChainView) -> Figure:
     )
     fixed = chain.settings.cuts is not None
     return Figure(
-        "cuts",
+        "thresholds",
         "What followed, and what counted as calm, normal and stress",
         f"The line is the volatility, per year, of the {chain.horizon} trading days after each "
-        "day. " + ("The settings fix the cuts." if fixed else _MOVING_CUTS),
+        "day. " + ("The settings fix the thresholds." if fixed else _MOVING_THRESHOLDS),
         [*bands, came],
         layout,
         height=220,
