@@ -27,6 +27,10 @@ class Feature:
     name: str
     title: str
     unit: str
+    weight: float = 1
+    """What the scaled value is multiplied by on the map."""
+    asinh: bool = False
+    """Whether the scaled value passes through asinh first."""
 
 
 @dataclass(frozen=True)
