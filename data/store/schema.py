@@ -127,6 +127,8 @@ class Day(ForecastDay):
 class ChainSettings:
     """What readers need of a chain's settings, whichever release stored them."""
 
+    lags: int
+    indicators: list[str]
     scaling: str
     clip: float
     window: int

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 from kohmap.data.reader import read_labels
 from kohmap.data.store.archive import Store
 from kohmap.data.store.bars import fingerprint_bars, load_bars
+from kohmap.data.store.fingerprints import running_hash
 from kohmap.errors import InputError
 from kohmap.features.build import Features, build_features
 from kohmap.features.labels import Labels, place_labels
@@ -52,14 +52,14 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
         )
     others = {name: _other_bars(job.archive.store, name) for name in model.features.other_symbols}
     features = build_features(bars, others, model.features)
-    fingerprints = _running_hash(bars, bars.index, bars.index)
+    fingerprints = running_hash(bars, bars.index, bars.index)
     for salt, other in enumerate(others.values(), start=1):
-        fingerprints += _running_hash(other, other.index, bars.index) * (2 * salt + 1)
+        fingerprints += running_hash(other, other.index, bars.index) * (2 * salt + 1)
     labels = None
     if model.regime.labels:
         lines = read_labels(Path(model.regime.labels))
         labels = place_labels(lines, bars.index, features.first_row, model.regime.horizon)
-        fingerprints -= _running_hash(lines, lines["known"].fillna(lines["date"]), bars.index)
+        fingerprints -= running_hash(lines, lines["known"].fillna(lines["date"]), bars.index)
     notes = tuple(
         f"{name} ends on {other.index[-1].date()}, so its features have stood still since then."
         for name, other in others.items()
@@ -79,17 +79,6 @@ def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
             f"Run `kohmap ingest FILE --symbol {symbol}` first."
         )
     return bars
-
-
-def _running_hash(rows: pd.DataFrame, known: Any, days: pd.Index) -> NDArray[np.int64]:
-    """For each day, the sum of the hashes of the rows known by then."""
-    keyed = rows.reset_index(drop=rows.index.name is None).fillna(
-        dict.fromkeys(rows.select_dtypes(float), 0)
-    )
-    hashes = pd.util.hash_pandas_object(keyed, index=False).to_numpy().view(np.int64)
-    sums = np.zeros(len(days) + 1, dtype=np.int64)
-    np.add.at(sums, days.searchsorted(known), hashes)
-    return sums[:-1].cumsum()
 
 
 def _check_span(job: Job, inputs: Inputs) -> None:

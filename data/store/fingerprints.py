@@ -1,0 +1,37 @@
+"""The hash that says whether a stored day's inputs still hold. docs/store.md defines it."""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def running_hash(rows: pd.DataFrame, known: Any, days: pd.Index) -> NDArray[np.int64]:
+    """For each day, the sum of the hashes of the rows known by then. Sums wrap around."""
+    hashes = np.zeros(len(rows), np.uint64)
+    for _, column in rows.reset_index(drop=rows.index.name is None).items():
+        hashes = _mix(hashes ^ _words(column.to_numpy()))
+    sums = np.zeros(len(days) + 1, np.int64)
+    np.add.at(sums, days.searchsorted(known), hashes.view(np.int64))
+    return sums[:-1].cumsum()
+
+
+def _words(values: NDArray[Any]) -> NDArray[np.uint64]:
+    """64 bits for each value: a day's number, a float's bits, or the start of a text's SHA-256."""
+    if values.dtype.kind == "M":
+        return values.astype("datetime64[D]").view(np.uint64)
+    if values.dtype.kind == "O":
+        digests = b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in values)
+        return np.frombuffer(digests, "<u8")
+    # NaN has many patterns of bits, and zero has two.
+    return (np.nan_to_num(values.astype(np.float64)) + 0.0).view(np.uint64)
+
+
+def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """A step of SplitMix64, after which each bit depends on all the others."""
+    words = words + np.uint64(0x9E3779B97F4A7C15)
+    words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
+    return words ^ (words >> 31)

@@ -1,0 +1,27 @@
+import hashlib
+import struct
+
+import numpy as np
+import pandas as pd
+
+from kohmap.data.store.fingerprints import running_hash
+
+
+def naive(*words):
+    state = 0
+    for word in words:
+        state = ((state ^ word) + 0x9E3779B97F4A7C15) % 2**64
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            state = (state ^ state >> shift) * factor % 2**64
+    return state
+
+
+def test_the_hash_is_the_one_that_the_manual_defines():
+    days = pd.DatetimeIndex(["1970-01-03", "1970-01-05"], name="date")
+    rows = pd.DataFrame({"close": [1.5, np.nan], "label": ["рост", "b"]}, days)
+    texts = (hashlib.sha256(text.encode()).digest()[:8] for text in rows["label"])
+    words = [int.from_bytes(part, "little") for part in (struct.pack("<d", 1.5), *texts)]
+    first, second = naive(2, words[0], words[1]), naive(4, 0, words[2])
+    found = running_hash(rows, days, days).view(np.uint64).tolist()
+    assert found == [first, (first + second) % 2**64]
+    assert naive(0) == 0xE220A8397B1DCDAF  # SplitMix64's first output
