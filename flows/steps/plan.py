@@ -49,19 +49,22 @@ def plan_chain(job: Job) -> Plan:
     needed[wanted.start + 1 : wanted.stop + 1] = True
 
     chain, valid, cause = state.chains.get(job.chain), None, None
-    if chain and request.rebuild:
-        cause = "The chain was rebuilt."
-    elif chain and chain.model != MODEL:
+    if chain and chain.model != MODEL:
         cause = "This release computes other numbers, so the chain starts afresh."
     elif chain and chain.settings != job.model.stored():
         cause = "The settings changed, so the chain starts afresh."
+    elif chain and request.rebuild and not (request.start or request.end):
+        cause = "The chain was rebuilt."
     elif chain:
         days = Day.conform(archive.table(chain.days))
         bars = to_numpy(days["bar"]).clip(max=len(inputs.bars) - 1)
         holds = inputs.fingerprints[bars] == to_numpy(days["fingerprint"])
         holds &= inputs.dates[bars] == to_numpy(days["date"])
         valid = days.slice(0, len(days) if holds.all() else int(holds.argmin()))
-        needed[bars[: len(valid)] + 1] = False
+        if request.rebuild:
+            cause = "These days were rebuilt."
+        else:
+            needed[bars[: len(valid)] + 1] = False
         if len(valid) < len(days):
             since = days["date"][len(valid)].as_py()
             if needed.any() or since <= (request.end or date.max):

@@ -132,10 +132,13 @@ class Writer:
 def _insert(
     draft: Draft, name: str, table: pa.Table | None, pieces: Pieces, new: pa.Table
 ) -> tuple[pa.Table, Pieces]:
-    """Adds rows to a table that is sorted by date."""
+    """Adds rows to a table that is sorted by date, in place of any of the same dates."""
     shared = 0
     if table is not None:
-        shared = int(to_numpy(table["date"]).searchsorted(to_numpy(new["date"])[0]))
-        later = pa.concat_tables([table.slice(shared), new]).sort_by("date")
-        new = pa.concat_tables([table.slice(0, shared), later])
+        dates, added = to_numpy(table["date"]), to_numpy(new["date"])
+        shared = int(dates.searchsorted(added[0]))
+        if len(later := table.slice(shared)):
+            later = later.filter(~np.isin(dates[shared:], added))
+            new = pa.concat_tables([later, new]).sort_by("date")
+        new = pa.concat_tables([table.slice(0, shared), new])
     return new, draft.add_table(name, new, pieces, shared)

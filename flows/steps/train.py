@@ -60,7 +60,8 @@ def update_chain(job: Job) -> Updated:
 
 def _carry_out(job: Job, plan: Plan) -> int | None:
     """Returns the run that stored the snapshots."""
-    starts = [day_before(plan.valid, rows.start) for rows in plan.missing]
+    trusted = None if job.request.rebuild else plan.valid
+    starts = [day_before(trusted, rows.start) for rows in plan.missing]
     total = sum(
         rows.stop - (start.bar + 1 if start else plan.inputs.features.first_day)
         for rows, start in zip(plan.missing, starts, strict=True)

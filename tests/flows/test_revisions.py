@@ -117,3 +117,11 @@ def test_a_new_label_redoes_the_days_from_when_it_was_known(tmp_path, bars):
     assert kohmap.backfill(store=store, config=config).updated[0].snapshots == 10
     chances = kohmap.open(store).history()[["p_label_=up", "p_label_down"]]
     assert chances.sum(axis=1).to_numpy() == pytest.approx(1)
+
+
+def test_rebuilding_some_days_keeps_the_others(store, bars):
+    before = snapshots(store)
+    span = {"start": day(bars, 600), "end": day(bars, 609)}
+    (updated,) = kohmap.backfill(store=store, rebuild=True, **span).updated
+    assert updated.snapshots == kohmap.open(store).chain().days["run"].to_pylist().count(3) == 10
+    assert list(snapshots(store).items()) == list(before.items())
