@@ -54,6 +54,12 @@ class ChainView:
         """Those in force on each snapshot, shape (snapshots, 2)."""
         return np.column_stack([to_numpy(self.days[name]) for name in ("cut_low", "cut_high")])
 
+    @property
+    def prices(self) -> NDArray[np.float64]:
+        """Each bar's close, adjusted for splits: what changes of price are measured by."""
+        closes, present = to_numpy(self.inputs["close"]), self.inputs.column_names
+        return closes * to_numpy(self.inputs["adjustment"]) if "adjustment" in present else closes
+
     def day(self, index: int = -1) -> Day:
         return Day.of(self.days, index)
 

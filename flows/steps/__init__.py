@@ -7,6 +7,7 @@ page, and `notify` sends the news.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -31,6 +32,10 @@ class Files:
     date_format: str | None = None
     columns: str | None = None
     mode: MergeMode = "merge"
+    splits: Mapping[date, float] = field(default_factory=dict)
+    """New shares for each old one, by the first day of the new shares. 1 denies a split."""
+    unfinished: tuple[date, ...] = ()
+    """Days that were not over in the DataFrame that the file stands for."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class Request:
     report: bool = False
     rebuild: bool = False
     prefect_run: str | None = None
+    lang: str | None = None
 
     def __post_init__(self) -> None:
         if self.start and self.end and self.start > self.end:
