@@ -1,41 +1,33 @@
-"""Downloads daily history from ISS, the Moscow Exchange's information server."""
+"""Downloads from the Moscow Exchange the daily bars that a store lacks, and its list of splits."""
 
-import json
-import ssl
-import time
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Any
-from urllib.parse import quote
+from datetime import date, datetime, time, timedelta, timezone
 
-import httpx
 import pandas as pd
-import tenacity
 
-from kohmap.errors import InputError, SourceError
+from kohmap.errors import InputError, KohmapError, SourceError
 
 from .bars import make_bars
-from .merge import MAX_BARS
+from .iss import Fields, IssClient, Resource
 from .reader import Reading, ReadOptions
 from .reader.records import grid_from_records
 from .reader.series import read_tables
 from .reader.tables import table_from_grid
 from .reader.tickers import canonical
-from .source import SourceSettings
+from .source import MARKETS, SourceSettings
 
 OVERLAP_BARS = 5
 # The longest holiday lasts 12 days. A longer gap is a hole in the store, or a halt in trading.
 _LONGEST_HOLIDAY = pd.Timedelta(days=12)
 _MOST_HOLES = 10
 _DAY = pd.Timedelta(days=1)
-_MAX_REPLY_BYTES = 20 * 2**20
-_LONGEST_WAIT = 60.0
-
-Fields = dict[str, Any]
-
-
-class _PassingFaultError(Exception):
-    """A request failed in a way that the next attempt may not."""
+_MOSCOW = timezone(timedelta(hours=3))
+_CLOSING_TIME = time(18, 50)
+_SPLITS = Resource(
+    ("statistics", "engines", "stock", "splits"),
+    "splits",
+    frozenset({"tradedate", "secid", "before", "after"}),
+)
 
 
 @dataclass(frozen=True)
@@ -48,29 +40,126 @@ class _Span:
         return {name: f"{day:%Y-%m-%d}" for name, day in ends.items() if day is not None}
 
 
+@dataclass(frozen=True)
+class _Listing:
+    """A place where a symbol may trade."""
+
+    code: str
+    engine: str
+    market: str
+    board: str | None
+
+    def history(self, session: str | None = None) -> Resource:
+        path = ["history", "engines", self.engine, "markets", self.market]
+        path += ["sessions", session] if session else []
+        path += ["boards", self.board] if self.board else []
+        columns = frozenset({"TRADEDATE", "CLOSE"})
+        return Resource([*path, "securities", self.code], "history", columns)
+
+    def __str__(self) -> str:
+        return "/".join(filter(None, [self.engine, self.market, self.board]))
+
+
 def download_bars(symbol: str, stored: pd.DataFrame, settings: SourceSettings) -> Reading:
-    """Whatever the stored bars lack, and a short overlap with them."""
+    """Whatever the stored bars lack, and a short overlap with them. Every bar is a finished one."""
     latest, *earlier = _find_missing_spans(stored)
-    markets = [settings.market] if settings.market else ["index", "shares"]
-    with _connect(settings) as client:
-        for market in markets:
-            history = _History(client, settings, symbol, market)
-            # The latest span overlaps the store, so it is empty only in the wrong place, or
-            # where the store is ahead of the exchange.
-            records = history.fetch(latest)
-            if records or (earlier and history.fetch(_Span(), pages=1)):
-                break
-        else:
-            board = f", board {settings.board}" if settings.board else ""
-            raise InputError(
-                f"The exchange has no history of {symbol} (engine {settings.engine}, market "
-                f"{' or '.join(markets)}{board}). Check the symbol, and `engine`, `market` and "
-                "`board` under [source]: IMOEX is on board SNDX, RTSI and MCFTR are on RTSI, "
-                "and shares are on TQBR in the market `shares`."
-            )
+    notes = []
+    with IssClient(settings, symbol) as client:
+        listing, records = _find_listing(client, _list_places(symbol, settings), latest)
+        if records and listing.market == "index":
+            try:
+                records += _fetch_main_session(client, listing, records)
+            except KohmapError:
+                notes.append("the main session's results could not be downloaded")
         for span in earlier:
-            records += history.fetch(span)
-    return _read_records(records, symbol)
+            records += client.fetch(listing.history(), span.query())
+    reading = _read_records(records, symbol)
+    return replace(reading, notes=(*reading.notes, *notes, *_unpublished_notes(records)))
+
+
+def download_splits(settings: SourceSettings) -> dict[str, dict[date, float]]:
+    """By symbol, and by the first day of the new shares: how many of them replace an old one.
+
+    The exchange's list is not complete.
+    """
+    with IssClient(settings, "The list of splits") as client:
+        records = client.fetch(_SPLITS, {}, pages=1)
+    splits: dict[str, dict[date, float]] = {}
+    try:
+        for row in records:
+            ratio = float(row["after"]) / float(row["before"])
+            splits.setdefault(canonical(row["secid"]), {})[date.fromisoformat(row["tradedate"])] = (
+                ratio
+            )
+    except (ValueError, TypeError, ZeroDivisionError) as error:
+        raise SourceError(f"The exchange's list of splits is unreadable: {error}.") from error
+    return splits
+
+
+def _code(symbol: str) -> str:
+    """The exchange's codes are case-sensitive (SiH5), so only an alias is respelled."""
+    code = canonical(symbol)
+    return symbol if code == symbol.upper() and not symbol.islower() else code
+
+
+def _list_places(symbol: str, settings: SourceSettings) -> list[_Listing]:
+    markets = [settings.market] if settings.market else list(MARKETS)
+    places = []
+    for market in markets:
+        engine = MARKETS.get(market, "stock")
+        if settings.market or settings.engine in (None, engine):
+            # A currency's other board holds negotiated deals, whose turnover can be the larger.
+            board = settings.board or ("CETS" if market == "selt" else None)
+            places.append(_Listing(_code(symbol), settings.engine or engine, market, board))
+    return places
+
+
+def _find_listing(
+    client: IssClient, places: list[_Listing], latest: _Span
+) -> tuple[_Listing, list[Fields]]:
+    """Where the symbol trades, and its rows of the latest span."""
+    for place in places:
+        if records := client.fetch(place.history(), latest.query()):
+            return place, records
+    # The span overlaps the store, so in the right place it is empty only if the store is ahead.
+    for place in places if latest.first else ():
+        if client.fetch(place.history(), {}, pages=1):
+            return place, []
+    raise InputError(
+        f"The exchange has no history of {places[0].code} under {', '.join(map(str, places))}. "
+        "Check the symbol, and any `engine`, `market` and `board` in the settings: without them, "
+        "indices, shares and currencies (such as CNYRUB_TOM) are found."
+    )
+
+
+def _fetch_main_session(client: IssClient, listing: _Listing, days: list[Fields]) -> list[Fields]:
+    """The days that only the main session has yet: its results come four hours before the day's.
+
+    They are taken only if the index ends with that session, as the last days' closes show. One
+    that runs on through the evening, like IMOEX2, waits for the whole day's.
+    """
+    closes = {row["TRADEDATE"]: row["CLOSE"] for row in days if row["CLOSE"]}
+    if not closes or max(closes) >= str(_now().date()):
+        return []
+    rows = client.fetch(listing.history("1"), {"from": sorted(closes)[-OVERLAP_BARS:][0]})
+    agree = [row["CLOSE"] == closes[row["TRADEDATE"]] for row in rows if row["TRADEDATE"] in closes]
+    return [row for row in rows if row["TRADEDATE"] > max(closes)] if agree and all(agree) else []
+
+
+def _unpublished_notes(records: list[Fields]) -> list[str]:
+    """Explains why an evening's card is of the day before."""
+    now = _now()
+    closed = now.weekday() < 5 and now.time() >= _CLOSING_TIME
+    if not closed or any(row["TRADEDATE"] == str(now.date()) for row in records):
+        return []
+    return [
+        f"the exchange has no close for {now.date()} yet: after a trading day, an index's comes "
+        "at about 20:00 Moscow time, and others at midnight"
+    ]
+
+
+def _now() -> datetime:
+    return datetime.now(_MOSCOW)
 
 
 def _find_missing_spans(stored: pd.DataFrame) -> list[_Span]:
@@ -89,135 +178,8 @@ def _read_records(records: list[Fields], symbol: str) -> Reading:
     if not any(record["CLOSE"] for record in records):
         return Reading(symbol, make_bars([], {}), notes=("the exchange has no new closes",))
     source = f"the exchange's history of {symbol}"
+    # A currency's turnover goes by another name.
+    records = [{"VALUE" if k == "VOLRUR" else k: v for k, v in row.items()} for row in records]
     table = table_from_grid(source, symbol, grid_from_records(records))
     reading = read_tables([table], source, ReadOptions(symbol, must_match=True))
     return replace(reading, notes=("downloaded from the exchange", *reading.notes))
-
-
-def _connect(settings: SourceSettings) -> httpx.Client:
-    verify: ssl.SSLContext | bool = True
-    if settings.ca_bundle:
-        try:
-            verify = ssl.create_default_context(cafile=Path(settings.ca_bundle).expanduser())
-        except OSError as error:
-            raise InputError(
-                f"source.ca_bundle: {settings.ca_bundle} is not a readable file of PEM "
-                f"certificates ({error})."
-            ) from error
-    # Only the settings decide which hosts are contacted: no redirect, no proxy from elsewhere.
-    return httpx.Client(
-        verify=verify, proxy=settings.proxy, timeout=settings.timeout, trust_env=False
-    )
-
-
-@dataclass
-class _History:
-    client: httpx.Client
-    settings: SourceSettings
-    symbol: str
-    market: str
-    requests: int = 0
-
-    @property
-    def url(self) -> str:
-        settings = self.settings
-        board = ["boards", settings.board] if settings.board else []
-        parts = ["history", "engines", settings.engine, "markets", self.market, *board]
-        # The exchange's codes are case-sensitive (SiH5), so only an alias is respelled.
-        code = canonical(self.symbol)
-        code = self.symbol if code == self.symbol.upper() and not self.symbol.islower() else code
-        path = "/".join(
-            quote(part, safe="").replace(".", "%2E") for part in [*parts, "securities", code]
-        )
-        return f"{settings.url.rstrip('/')}/{path}.json"
-
-    def fetch(self, span: _Span, pages: int = MAX_BARS // 100) -> list[Fields]:
-        records: list[Fields] = []
-        for _ in range(pages):
-            page, total = self._fetch_page(span, len(records))
-            if page and page == records[-len(page) :]:
-                raise self._failure("it sends the same page again and again")
-            records += page
-            if not page or (total is not None and len(records) >= total) or pages == 1:
-                return records
-        raise self._failure(f"its reply does not end after {pages:,} pages")
-
-    def _fetch_page(self, span: _Span, start: int) -> tuple[list[Fields], int | None]:
-        attempts = tenacity.Retrying(
-            stop=tenacity.stop_after_attempt(self.settings.retries + 1),
-            wait=tenacity.wait_exponential(5 * self.settings.pause, max=_LONGEST_WAIT),
-            retry=tenacity.retry_if_exception_type(_PassingFaultError),
-            reraise=True,
-        )
-        try:
-            return attempts(lambda: _parse_page(self._request(span, start), start))
-        except _PassingFaultError as fault:
-            tries = self.settings.retries + 1
-            raise self._failure(f"{fault} ({tries} attempt{'s' * (tries > 1)})") from fault
-
-    def _request(self, span: _Span, start: int) -> bytes:
-        time.sleep(self.settings.pause if self.requests else 0)
-        self.requests += 1
-        query = {"iss.meta": "off", "iss.only": "history,history.cursor", "start": str(start)}
-        deadline, body = time.monotonic() + self.settings.timeout, bytearray()
-        try:
-            with self.client.stream("GET", self.url, params=query | span.query()) as response:
-                # httpx times each read, which a reply that trickles in would never exceed.
-                for block in response.iter_bytes():
-                    body += block
-                    if time.monotonic() > deadline:
-                        raise httpx.ReadTimeout("")
-                    if len(body) > _MAX_REPLY_BYTES:
-                        raise self._failure("its reply is far too large for a page of history")
-        except httpx.TimeoutException as error:
-            raise _PassingFaultError(f"no reply within {self.settings.timeout:g} s") from error
-        except httpx.HTTPError as error:
-            if "CERTIFICATE_VERIFY_FAILED" in str(error):
-                raise self._failure(
-                    "its certificate is not trusted. Set `ca_bundle` under [source] to a PEM file "
-                    "with the root certificate that it uses"
-                ) from error
-            raise _PassingFaultError(f"the connection failed: {error}") from error
-        status = f"it answered {response.status_code} {response.reason_phrase}"
-        if response.is_server_error or response.status_code in (408, 429):
-            raise _PassingFaultError(status)
-        if response.status_code == 404:
-            raise InputError(
-                f"The exchange has nothing at {self.url}: {status}. Check the symbol, and `url`, "
-                "`engine`, `market` and `board` under [source]."
-            )
-        if not response.is_success:
-            raise self._failure(status)
-        return bytes(body)
-
-    def _failure(self, cause: str) -> SourceError:
-        return SourceError(
-            f"{self.symbol} could not be downloaded from {httpx.URL(self.settings.url).host}: "
-            f"{cause}. Nothing was stored. Try again later, or use a file: export the history "
-            f"from moex.com, Finam or your broker and run `kohmap run FILE --symbol {self.symbol}`."
-        )
-
-
-def _parse_page(body: bytes, start: int) -> tuple[list[Fields], int | None]:
-    """The page's rows, and the number of rows in all pages if the cursor gives it."""
-    if body.lstrip().startswith(b"<"):
-        raise _PassingFaultError("it sent an HTML page in place of data")
-    try:
-        reply = json.loads(body)
-        page = _records(reply["history"])
-        cursor = (
-            next(iter(_records(reply["history.cursor"])), {}) if "history.cursor" in reply else {}
-        )
-        total, index = (int(cursor["TOTAL"]), int(cursor["INDEX"])) if cursor else (None, start)
-        if not all({"TRADEDATE", "CLOSE"} <= record.keys() for record in page):
-            raise KeyError("TRADEDATE or CLOSE")
-    except (ValueError, KeyError, TypeError) as error:
-        raise _PassingFaultError(f"its reply is not a page of history: {error!r}") from error
-    # Taking this for the end would store a history with its latest part missing.
-    if index != start or (not page and total is not None and start < total):
-        raise _PassingFaultError(f"it left out the rows from {start:,} of {total:,}")
-    return page, total
-
-
-def _records(block: dict[str, Any]) -> list[Fields]:
-    return [dict(zip(block["columns"], row, strict=True)) for row in block["data"]]

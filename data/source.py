@@ -5,20 +5,22 @@ from urllib.parse import urlsplit
 
 STALE_AFTER_DAYS = 14
 """New Year holidays leave gaps of up to 12 days."""
+MARKETS = {"index": "stock", "shares": "stock", "selt": "currency"}
+"""The exchange's markets that are searched for a symbol, in this order, each with its engine."""
 
 
 @dataclass(frozen=True)
 class SourceSettings:
-    """The table `[source]`. With no `path`, bars come from the exchange's ISS."""
+    """`[source]`, or one symbol's `[sources.NAME]`. With no `path`, it is the exchange's ISS."""
 
     path: str | None = None
     """A file or a folder that someone else updates."""
     date_format: str | None = None
     columns: str | None = None
     url: str = "https://iss.moex.com/iss"
-    engine: str = "stock"
+    engine: str | None = None
     market: str | None = None
-    """By default `index` is tried, then `shares`."""
+    """By default each of `MARKETS` is tried."""
     board: str | None = None
     """By default the board with the most turnover."""
     ca_bundle: str | None = None
@@ -38,6 +40,8 @@ class SourceSettings:
         for name in ("path", "engine", "market", "board", "ca_bundle"):
             if getattr(self, name) == "":
                 raise ValueError(f"source.{name} is empty: give a value or leave the setting out")
+        if self.engine not in (None, *MARKETS.values()) and not self.market:
+            raise ValueError(f"source.engine {self.engine!r} needs a `market` too")
         for name, least, most in (
             ("timeout", 0.01, 3600),
             ("retries", 0, 10),

@@ -12,11 +12,16 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from kohmap.data.bars import COLUMNS
+
 PAGE_SIZE = 100
 _COLUMNS = ["BOARDID", "SECID", "TRADEDATE", "SHORTNAME", "CLOSE", "OPEN", "HIGH", "LOW"]
 _COLUMNS += ["VALUE", "TRADINGSESSION", "VOLUME"]
+_CURRENCY_COLUMNS = [*_COLUMNS[:8], "VOLRUR", "NUMTRADES"]
+_ENGINES = {"index": "stock", "shares": "stock", "selt": "currency", "forts": "futures"}
+_SPLITS = "/iss/statistics/engines/stock/splits.json"
 _PATH = re.compile(
-    r"/iss/history/engines/stock/markets/(?P<market>\w+)"
+    r"/iss/history/engines/(?P<engine>\w+)/markets/(?P<market>\w+)(/sessions/(?P<session>\d))?"
     r"(/boards/(?P<board>\w+))?/securities/(?P<symbol>[^/]+)\.json"
 )
 
@@ -28,6 +33,8 @@ class IssServer:
 
     def __init__(self, indices=None, tls=None):
         self.listings = {}
+        self.splits = []
+        """Rows like ("2024-04-08", "GMKN", 1, 100): the date, the symbol, before and after."""
         self.faults = {}
         self.always = None
         self.cursor = True
@@ -42,8 +49,9 @@ class IssServer:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self._server.server_port}/iss"
 
-    def publish(self, symbol, bars, market="index", board="SNDX"):
-        self.listings[market, symbol, board] = bars
+    def publish(self, symbol, bars, market="index", board="SNDX", session="3"):
+        """Currencies are in the market "selt". Session "1" is the main one, "3" the whole day."""
+        self.listings[market, symbol, session, board] = bars
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -54,17 +62,18 @@ class IssServer:
         self._server.shutdown()
         self._server.server_close()
 
-    def find_rows(self, market, symbol, board, query):
-        rows = []
-        for (own_market, own_symbol, own_board), bars in self.listings.items():
-            if (own_market, own_symbol) != (market, symbol) or board not in (None, own_board):
+    def find_rows(self, path, query):
+        rows, market, symbol = [], path["market"], unquote(path["symbol"])
+        for (*listing, board), bars in list(self.listings.items()):
+            session = path["session"] or "3"
+            if listing != [market, symbol, session] or path["board"] not in (None, board):
                 continue
-            span = bars.loc[query.get("from") : query.get("till")]
+            span = bars.loc[query.get("from") : query.get("till"), list(COLUMNS)]
             for day, o, h, low, c, v in span.astype(object).where(span.notna(), None).itertuples():
-                # An index has a turnover and no volume.
-                value, volume = (v, None) if market == "index" else (v and c and v * c, v)
-                prices = [c, o, h, low, value, "3", volume]
-                rows.append([own_board, symbol, f"{day:%Y-%m-%d}", "Пример", *prices])
+                # An index has a turnover and no volume, and a currency names it otherwise.
+                rest = {"index": [v, session, None], "selt": [v, 1000]}
+                numbers = [c, o, h, low, *rest.get(market, [v and c and v * c, session, v])]
+                rows.append([board, symbol, f"{day:%Y-%m-%d}", "Пример", *numbers])
         return sorted(rows, key=lambda row: (row[2], row[0]))
 
 
@@ -80,14 +89,19 @@ class _Handler(BaseHTTPRequestHandler):
             return self.connection.close()
         if fault == "hang":
             return iss.stopping.wait()
-        if fault == "html" or isinstance(fault, int) or not match:
+        known = address.path == _SPLITS or (match and _ENGINES.get(match[2]) == match["engine"])
+        if fault == "html" or isinstance(fault, int) or not known:
             status = 200 if fault == "html" else fault if isinstance(fault, int) else 404
             return self._send(status, b"<!DOCTYPE html><html><body>Sorry</body></html>")
 
-        rows = iss.find_rows(match["market"], unquote(match["symbol"]), match["board"], query)
+        if not match:
+            splits = {"columns": ["tradedate", "secid", "before", "after"], "data": iss.splits}
+            return self._send(200, json.dumps({"splits": splits}).encode())
+        rows = iss.find_rows(match, query)
         start = int(query.get("start", 0))
         page = [] if fault == "empty" else rows[start : start + PAGE_SIZE]
-        reply = {"history": {"columns": _COLUMNS, "data": page}}
+        columns = _CURRENCY_COLUMNS if match["market"] == "selt" else _COLUMNS
+        reply = {"history": {"columns": columns, "data": page}}
         if iss.cursor:
             names, cursor = ["INDEX", "TOTAL", "PAGESIZE"], [start, len(rows), PAGE_SIZE]
             reply["history.cursor"] = {"columns": names, "data": [cursor]}

@@ -1,12 +1,13 @@
 import ssl
 import subprocess
+from datetime import date
 from shutil import which
 
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from kohmap.data.exchange import download_bars
+from kohmap.data.exchange import download_bars, download_splits
 from kohmap.data.merge import merge_bars
 from kohmap.data.simulated import simulate_market
 from kohmap.data.source import SourceSettings
@@ -26,7 +27,7 @@ def download(server, stored=BARS[:0], symbol="IMOEX", **settings):
     return download_bars(symbol, stored, SourceSettings(url=server.url, pause=0, **settings))
 
 
-@pytest.mark.parametrize(("cursor", "requests"), [(True, 11), (False, 12)])
+@pytest.mark.parametrize(("cursor", "requests"), [(True, 11 + 1), (False, 12 + 1)])
 def test_every_page_is_read(server, cursor, requests):
     server.cursor = cursor
     assert_frame_equal(download(server).bars, BARS, check_exact=True)
@@ -38,7 +39,7 @@ def test_a_daily_run_asks_only_for_an_overlap_and_catches_a_revised_last_bar(ser
     stored.loc[stored.index[-1], "close"] *= 1.01
     new = download(server, stored).bars
     merge = merge_bars(stored, new, "merge")
-    assert (len(new), merge.added, merge.revised, len(server.requests)) == (6, 1, 1, 2)
+    assert (len(new), merge.added, merge.revised, len(server.requests)) == (6, 1, 1, 3)
     assert_frame_equal(merge.bars, BARS)
 
 
@@ -104,6 +105,59 @@ def test_a_share_is_found_and_its_main_boards_are_joined(server):
     assert_frame_equal(download(server, symbol="ABCD").bars, BARS[:250])
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"engine": "currency"}, {"market": "selt"}, {"engine": "currency", "market": "selt"}],
+)
+def test_a_currency_is_found_and_negotiated_deals_are_left_out(server, settings):
+    server.publish("CNYRUB_TOM", BARS[:150], "selt", "CETS")
+    server.publish("CNYRUB_TOM", BARS[:151] * 1.01, "selt", "CNGD")
+    assert_frame_equal(download(server, symbol="CNYRUB_TOM", **settings).bars, BARS[:150])
+
+
+def test_any_other_market_can_be_named(server):
+    server.publish("SiH5", BARS[:30], "forts", "RFUD")
+    assert len(download(server, symbol="SiH5", engine="futures", market="forts").bars) == 30
+
+
+@pytest.fixture
+def evening(server, monkeypatch):
+    """It is 20:10 on the last bar's day, whose whole-day results are not out."""
+    now = BARS.index[-1].to_pydatetime().replace(hour=20, minute=10)
+    monkeypatch.setattr("kohmap.data.exchange._now", lambda: now)
+    server.publish("IMOEX", BARS[:-1])
+
+
+def test_the_evening_close_comes_from_the_main_session(server, evening):
+    server.publish("IMOEX", BARS[:-1], session="1")
+    assert f"no close for {BARS.index[-1].date()} yet" in download(server, BARS[:-1]).notes[-1]
+    server.publish("IMOEX", BARS, session="1")
+    reading = download(server, BARS[:-1])
+    assert_frame_equal(reading.bars, BARS[-6:])
+    assert reading.notes == ("downloaded from the exchange",)
+
+
+def test_an_index_that_runs_through_the_evening_waits_for_the_whole_day(server, evening):
+    server.publish("IMOEX", BARS * 1.001, session="1")
+    assert_frame_equal(download(server, BARS[:-1]).bars, BARS[-6:-1])
+
+
+@pytest.mark.parametrize("fault", [404, "html"])
+def test_a_failure_of_the_main_session_loses_no_other_bar(server, evening, fault):
+    server.faults = {1: fault}
+    reading = download(server, BARS[:-3], retries=0)
+    assert_frame_equal(reading.bars, BARS[-8:-1])
+    assert "main session's results could not" in reading.notes[1]
+
+
+def test_the_list_of_splits_gives_new_shares_for_an_old_one(server):
+    server.splits = [("2024-04-08", "ABCD", 1, 100), ("2024-07-15", "EFGH", 5000, 1)]
+    assert download_splits(SourceSettings(url=server.url)) == {
+        "ABCD": {date(2024, 4, 8): 100},
+        "EFGH": {date(2024, 7, 15): 1 / 5000},
+    }
+
+
 def test_a_symbol_stays_text_in_the_address(server):
     with pytest.raises(InputError, match="no history of"):
         download(server, symbol="A/../B?X=1#", market="index")
@@ -112,14 +166,27 @@ def test_a_symbol_stays_text_in_the_address(server):
     assert "X" not in query
 
 
-def test_requests_go_through_the_proxy(server):
-    with IssServer({"IMOEX": BARS[:30]}) as proxy:
-        assert len(download(server, proxy=proxy.url.removesuffix("/iss")).bars) == 30
-    assert server.requests == []
+def test_requests_go_through_the_proxy_of_the_settings_or_of_the_environment(server, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    with IssServer({"IMOEX": BARS[:30]}) as named, IssServer({"IMOEX": BARS[:20]}) as usual:
+        monkeypatch.setenv("http_proxy", usual.url.removesuffix("/iss"))
+        assert len(download(server, proxy=named.url.removesuffix("/iss")).bars) == 30
+        assert len(download(server).bars) == 20
+        assert server.requests == []
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert len(download(server).bars) == len(BARS)
+
+
+def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(server, monkeypatch):
+    monkeypatch.setenv("https_proxy", "ftp://me:hunter2@127.0.0.1:9")
+    with pytest.raises(InputError, match="HTTPS_PROXY") as refusal:
+        download(server)
+    assert "hunter2" not in str(refusal.value)
 
 
 @pytest.mark.skipif(not which("openssl"), reason="making a certificate needs openssl")
-def test_a_private_certificate_needs_its_bundle(tmp_path):
+def test_a_private_certificate_needs_its_bundle(tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "root.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
     command += " -addext subjectAltName=IP:127.0.0.1"
@@ -133,10 +200,23 @@ def test_a_private_certificate_needs_its_bundle(tmp_path):
         with pytest.raises(InputError, match="PEM"):
             download(server, ca_bundle=str(key))
         assert len(download(server, ca_bundle=str(certificate)).bars) == 30
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        assert len(download(server).bars) == 30
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+        with pytest.raises(InputError, match="SSL_CERT_FILE"):
+            download(server)
 
 
 @pytest.mark.parametrize(
-    "wrong", [{"url": "moex"}, {"timeout": 0}, {"retries": -1}, {"board": ""}, {"proxy": "x"}]
+    "wrong",
+    [
+        {"url": "moex"},
+        {"timeout": 0},
+        {"retries": -1},
+        {"board": ""},
+        {"proxy": "x"},
+        {"engine": "futures"},
+    ],
 )
 def test_wrong_settings_are_named(wrong):
     with pytest.raises(ValueError, match=f"source.{next(iter(wrong))}"):

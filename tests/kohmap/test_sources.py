@@ -31,7 +31,7 @@ def test_a_run_downloads_only_what_the_store_lacks(cli, exchange, bars, tmp_path
     exchange.requests.clear()
     result = cli(*RUN, "--json")
     assert "10 added, 1 revised" in result.err
-    assert len(exchange.requests) <= 3
+    assert len(exchange.requests) <= 4
     assert json.loads(result.out)["date"] == day(bars, -1)
     kohmap.backfill(bars, store="from-a-frame")
     assert snapshots("kohmap-store") == snapshots("from-a-frame")
