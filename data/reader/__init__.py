@@ -2,13 +2,13 @@
 
 A file becomes tables (`files`, `text`, `records`), a table's columns get roles (`names`,
 `layout`), its cells become dated rows (`dates`, `stamps`, `numbers`, `rows`), and the rows of one
-instrument (`tickers`, `series`) become daily bars (`daily`).
+instrument (`tickers`, `series`) become daily bars (`daily`, `unfinished`).
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .reading import Dropped, Reading, ReadOptions
+from .reading import Dropped, Reading, ReadOptions, moscow_now
 
 if TYPE_CHECKING:
     from .labels import read_labels
@@ -18,6 +18,7 @@ __all__ = [
     "Dropped",
     "ReadOptions",
     "Reading",
+    "moscow_now",
     "read_bars",
     "read_frame",
     "read_labels",

@@ -1,6 +1,7 @@
 """Makes daily bars of one instrument's rows, and refuses rows that cannot be such bars."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,16 +12,16 @@ from kohmap.errors import InputError
 from ..bars import make_bars
 from ..jumps import JUMP_RATIO, describe_jump, find_round_trips
 from ..merge import MAX_BARS, TOLERANCE
-from .reading import Remarks
-from .rows import Rows
+from .reading import Remarks, moscow_now
+from .rows import Mask, Rows
+from .unfinished import DAY, find_live_rows, find_partial_days
 
-_DAY = 86_400_000
 _LARGEST_TRADE_STEP = 0.02
 _SPACINGS = {"weekly": (5, 9), "monthly": (25, 36), "quarterly": (85, 97), "yearly": (355, 376)}
 
 
-def make_daily_bars(parts: list[Rows], remarks: Remarks) -> pd.DataFrame:
-    """Takes the rows of each table, none of them empty."""
+def make_daily_bars(parts: list[Rows], remarks: Remarks) -> tuple[pd.DataFrame, tuple[date, ...]]:
+    """The bars and the unfinished days, from the rows of each table, none of them empty."""
     parts = [_sort(part) for part in parts]
     intraday, daily = [], []
     for part in parts:
@@ -31,14 +32,20 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> pd.DataFrame:
             daily.append(_date_daily_rows(part, remarks))
     if intraday:
         daily.append(_merge_intraday(_join(intraday), remarks))
-    rows = _drop_repeats(_join(daily), remarks)
+    finished = np.concatenate([part.stamps[~partial] for part, partial in daily])
+    parts = []
+    for part, partial in daily:
+        outdated = partial & np.isin(part.stamps, finished) if partial.any() else partial
+        remarks.drop_where("another file has the whole day", outdated, part.place)
+        parts.append(part.take(~outdated))
+    rows = _drop_repeats(_join([part for part in parts if len(part)]), remarks)
     if len(rows) > MAX_BARS:
         raise InputError(
             f"{rows.place(MAX_BARS)}: there are {len(rows):,} daily bars, over the limit of "
             f"{MAX_BARS:,} a symbol. Give a shorter span."
         )
     _refuse_stray_dates(rows)
-    bars = make_bars(rows.stamps, _clear_slipped_ranges(rows, remarks))
+    bars = make_bars(rows.stamps, _clear_outlying_prices(rows, remarks))
     for away, _ in find_round_trips(bars["close"]):
         raise InputError(f"{rows.place(away)}: {describe_jump(bars['close'], away)}. Correct it.")
     if (swapped := (bars["high"] < bars["low"]).to_numpy()).mean() > 0.5:
@@ -49,7 +56,7 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> pd.DataFrame:
     filled = (bars.index.to_series().dt.day_of_week > 4) & (bars["close"].diff() == 0)
     if filled.sum() > max(5, len(bars) / 5):
         remarks.note(f"{filled.sum():,} weekend bars repeat the close before: were they filled in?")
-    return bars
+    return bars, tuple(np.setdiff1d(rows.stamps, finished).astype("datetime64[D]").tolist())
 
 
 def _ticks(rows: Rows) -> NDArray[np.int64]:
@@ -94,27 +101,26 @@ def _is_intraday(rows: Rows) -> bool:
     """Whether days have several times. One live row at the end of daily bars does not count."""
     # The first rows nearly always settle it, which spares a pass over millions.
     for ticks in (_ticks(rows)[:1000], _ticks(rows)):
-        days = len(_starts(ticks // _DAY))
+        days = len(_starts(ticks // DAY))
         extra = np.count_nonzero(ticks[1:] != ticks[:-1]) + 1 - days
         if extra > 1:
             return True
     return bool(extra >= days / 2)
 
 
-def _date_daily_rows(rows: Rows, remarks: Remarks) -> Rows:
+def _date_daily_rows(rows: Rows, remarks: Remarks) -> tuple[Rows, Mask]:
+    """A row for each day, and which of them are unfinished."""
     ticks = _ticks(rows)
-    days = ticks // _DAY
+    days = ticks // DAY
     weekdays = np.bincount((days + 3) % 7, minlength=7)
     # Moscow's midnight, written in UTC without saying so, makes weeks run from Sunday to Thursday.
-    if (ticks % _DAY >= _DAY * 20 // 24).all() and weekdays[6] > 2 * weekdays[4]:
+    if (ticks % DAY >= DAY * 20 // 24).all() and weekdays[6] > 2 * weekdays[4]:
         remarks.note("evening stamps from Sunday to Thursday were taken as UTC")
         days = days + 1
-    dated = replace(rows, stamps=(days * _DAY).view(rows.stamps.dtype))
+    dated = replace(rows, stamps=(days * DAY).view(rows.stamps.dtype))
     outdated = np.append((days[1:] == days[:-1]) & (ticks[1:] != ticks[:-1]), False)
-    if outdated.any():
-        reason = "a later row has the same date"
-        remarks.drop(reason, int(outdated.sum()), rows.place(int(outdated.argmax())))
-    return dated.take(~outdated)
+    remarks.drop_where("a later row has the same date", outdated, rows.place)
+    return dated.take(~outdated), find_live_rows(days, ticks)[~outdated]
 
 
 def _are_trades(rows: Rows) -> bool:
@@ -131,24 +137,27 @@ def _are_trades(rows: Rows) -> bool:
 
 def _find_trading_days(ticks: NDArray[np.int64]) -> NDArray[np.int64]:
     """A bar stamped 00:00 ends at midnight, so it closes the day before."""
-    days = (ticks - 1) // _DAY
+    days = (ticks - 1) // DAY
     starts = _starts(days)
-    alone = starts[ticks[starts] % _DAY == 0]
+    alone = starts[ticks[starts] % DAY == 0]
     # With no other time on either side, it is a daily bar in a file that has both kinds.
     following = np.minimum(alone + 1, len(days) - 1)
-    daily = alone[(days[following] != days[alone] + 1) | (ticks[following] % _DAY == 0)]
+    daily = alone[(days[following] != days[alone] + 1) | (ticks[following] % DAY == 0)]
     if len(daily) > 1:
-        midnights = np.flatnonzero(ticks % _DAY == 0)
+        midnights = np.flatnonzero(ticks % DAY == 0)
         days[midnights if len(daily) > len(midnights) / 2 else daily] += 1
     return days
 
 
-def _merge_intraday(rows: Rows, remarks: Remarks) -> Rows:
+def _merge_intraday(rows: Rows, remarks: Remarks) -> tuple[Rows, Mask]:
+    """A row for each day, and which of them are unfinished."""
     if _are_trades(rows):
         # Trades share stamps, so only those that another file repeats are dropped.
         if len(rows.tables) > 1:
             last = np.searchsorted(rows.stamps, rows.stamps, side="right") - 1
-            rows = rows.take(rows.origins == rows.origins[last])
+            repeated = rows.origins != rows.origins[last]
+            remarks.drop_where("repeated", repeated, rows.place)
+            rows = rows.take(~repeated)
         prices = dict.fromkeys(("open", "high", "low"), rows.values["close"])
         rows = replace(rows, values=rows.values | prices)
     else:
@@ -168,8 +177,9 @@ def _merge_intraday(rows: Rows, remarks: Remarks) -> Rows:
             merged[name] = (np.fmax if name == "high" else np.fmin).reduceat(column, starts)
     count = f"{len(starts):,} day{'s' * (len(starts) > 1)}"
     remarks.note(f"{len(rows):,} intraday rows merged into {count}")
-    stamps = (days[starts] * _DAY).view(rows.stamps.dtype)
-    return Rows(stamps, merged, rows.lines[ends], rows.origins[ends], rows.tables)
+    stamps = (days[starts] * DAY).view(rows.stamps.dtype)
+    partial = find_partial_days(days[starts], _ticks(rows), starts)
+    return Rows(stamps, merged, rows.lines[ends], rows.origins[ends], rows.tables), partial
 
 
 def _drop_repeats(rows: Rows, remarks: Remarks) -> Rows:
@@ -203,7 +213,7 @@ def _drop_repeats(rows: Rows, remarks: Remarks) -> Rows:
 
 
 def _refuse_long_bars(rows: Rows) -> None:
-    gaps = np.diff(np.unique(_ticks(rows) // _DAY))
+    gaps = np.diff(np.unique(_ticks(rows) // DAY))
     if len(gaps) < 2 or (gaps <= 3).mean() > 0.2:
         return
     for name, (least, most) in _SPACINGS.items():
@@ -219,30 +229,34 @@ def _refuse_long_bars(rows: Rows) -> None:
 def _refuse_stray_dates(rows: Rows) -> None:
     """A mistyped year would otherwise become the series' first or, for good, its latest day."""
     days = rows.stamps.astype("datetime64[D]")
-    gaps = np.diff(days).astype(int)
-    late = (days[1:] > np.datetime64("today") + np.timedelta64(1, "D")) & (gaps > 31)
-    early = (days[:-1] < np.datetime64("1990")) & (gaps > 3650)
-    for row in (*(np.flatnonzero(late) + 1), *np.flatnonzero(early)):
+    today = np.datetime64(moscow_now().date())
+    for row in np.flatnonzero(days > today).tolist():
         raise InputError(
-            f"{rows.place(row)}: the date {days[row]} lies far from the others, in the "
-            f"{'future' if late.any() else 'past'}. Correct it, or give --date-format."
+            f"{rows.place(row)}: the date {days[row]} is in the future (it is {today} in Moscow). "
+            "Correct or remove that row; if the dates were misread, give --date-format."
+        )
+    early = (days[:-1] < np.datetime64("1990")) & (np.diff(days).astype(int) > 3650)
+    for row in np.flatnonzero(early).tolist():
+        raise InputError(
+            f"{rows.place(row)}: the date {days[row]} lies far from the others, in the past. "
+            "Correct it, or give --date-format."
         )
 
 
-def _clear_slipped_ranges(rows: Rows, remarks: Remarks) -> dict[str, NDArray[np.float64]]:
-    """The values, without opens, highs and lows that are a slip's distance from the close."""
+def _clear_outlying_prices(rows: Rows, remarks: Remarks) -> dict[str, NDArray[np.float64]]:
+    """The values, without opens, highs and lows that are sixfold away from the close."""
     values = dict(rows.values)
     for name in ("open", "high", "low"):
         if name in values:
-            slipped = np.abs(np.log(values[name] / values["close"])) >= np.log(JUMP_RATIO)
-            if slipped.any():
-                row = int(slipped.argmax())
+            outlying = np.abs(np.log(values[name] / values["close"])) >= np.log(JUMP_RATIO)
+            if outlying.any():
+                row = int(outlying.argmax())
                 found = (
                     f"{rows.place(row)}: the {name} {values[name][row]:.10g} is out of all "
                     f"proportion to the close {values['close'][row]:.10g}"
                 )
-                if slipped.sum() > max(2, len(rows) / 2):
+                if outlying.sum() > max(2, len(rows) / 2):
                     raise InputError(f"{found}, as in most rows. Name the columns with --columns.")
-                remarks.note(f"{found}; {slipped.sum():,} such counted as missing")
-                values[name] = np.where(slipped, np.nan, values[name])
+                remarks.note(f"{found}; {outlying.sum():,} such counted as missing")
+                values[name] = np.where(outlying, np.nan, values[name])
     return values

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from .cells import extract_numbers, matches, plain_numbers
+from .reading import moscow_now
 
 Days = NDArray[np.datetime64]
 Floats = NDArray[np.float64]
@@ -178,7 +179,7 @@ def _cost(days: Days) -> float:
     """Roughly minus the log of the chance that a market traded on just these days."""
     days = _distinct(days)
     gaps = np.busday_count(days[:-1], days[1:])
-    weekends, future = ~np.is_busday(days), days > np.datetime64("today") + np.timedelta64(1, "D")
+    weekends, future = ~np.is_busday(days), days > np.datetime64(moscow_now().date())
     return float(2.5 * weekends.sum() + 5 * future.sum() + (2 + np.log(gaps[gaps > 1])).sum())
 
 

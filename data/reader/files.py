@@ -1,30 +1,35 @@
 """Opens a file or a DataFrame as tables. A file's content decides its kind, not its name."""
 
-import gzip
 import io
 import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-import charset_normalizer
 import pandas as pd
 import pyarrow as pa
 
 from kohmap.errors import InputError
 
+from .decoding import decode, find_encoding
+from .packed import CODECS, Allowance, repack, too_large
 from .records import grids_from_json, grids_from_xml
 from .tables import SAMPLE_ROWS, Table, table_from_arrow, table_from_grid
 from .text import LargeFile, table_from_text
+from .tickers import title_words
 
-MAX_BYTES = 2 * 10**9
 _LARGE_BYTES = 4 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "cp1251", "cp866"]
+_HTML = re.compile(
+    r"(<(\?xml|!--)[^>]*>\s*)*"
+    r"<(!doctype html|(html|head|body|div|script|meta|h1)\b|table\b.*<tr\b)",
+    re.DOTALL,
+)
 _SUFFIXES = {
     *(".csv", ".tsv", ".txt", ".prn", ".dat", ".json", ".jsonl", ".xml", ".parquet", ".pq"),
-    *(".feather", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip", ".gz"),
+    *(".feather", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".zip", ".gz", ".bz2", ".xz"),
 }
 
 
@@ -35,12 +40,25 @@ def is_data_file(name: str) -> bool:
 
 
 def open_tables(path: Path) -> list[Table]:
-    with _explain(str(path), "file"):
-        _refuse_size(str(path), path.stat().st_size)
-        with path.open("rb") as stream:
-            if path.is_file():
-                return _open(str(path), stream, path)
-            return _open(str(path), _buffer(str(path), stream), None)
+    source = str(path)
+    with _explain(source, "file"), path.open("rb") as file:
+        stream = file if path.is_file() else _read_pipe(source, file)
+        allowance = Allowance.for_file(source, stream.seek(0, io.SEEK_END))
+        return _open(source, stream, allowance)
+
+
+def _read_pipe(source: str, pipe: IO[bytes]) -> IO[bytes]:
+    buffer, allowance = io.BytesIO(), Allowance(source)
+    while block := pipe.read(_LARGE_BYTES):
+        allowance.spend(buffer.write(block))
+    return buffer
+
+
+def name_after(container: str, tables: list[Table]) -> list[Table]:
+    """In IMOEX/2024.csv it is the folder, or the archive, that names the instrument."""
+    return [
+        t if title_words(t.title) else replace(t, title=f"{container}/{t.title}") for t in tables
+    ]
 
 
 @contextmanager
@@ -49,6 +67,8 @@ def _explain(source: str, kind: str) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except MemoryError as error:
+        raise too_large(source) from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{source}: {error.strerror}. Check the path.") from error
     # The libraries of a dozen formats share no class of error, and calamine may even panic.
@@ -61,53 +81,39 @@ def _explain(source: str, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _refuse_size(source: str, size: int) -> None:
-    if size > MAX_BYTES:
-        raise InputError(
-            f"{source}: over the limit of {MAX_BYTES / 1e9:g} GB a file. Split it, or export "
-            "longer bars: only daily bars are kept."
-        )
-
-
-def _buffer(source: str, stream: IO[bytes] | gzip.GzipFile) -> IO[bytes]:
-    buffer = io.BytesIO()
-    while block := stream.read(_LARGE_BYTES):
-        buffer.write(block)
-        _refuse_size(source, buffer.tell())
-    buffer.seek(0)
-    return buffer
-
-
-def _open(source: str, stream: IO[bytes], path: Path | None) -> list[Table]:
+def _open(source: str, stream: IO[bytes], allowance: Allowance) -> list[Table]:
     title = re.sub(r"(\.(csv|txt|json))?\.\w+$", "", Path(source).name, flags=re.IGNORECASE)
+    stream.seek(0)
     magic = stream.read(6)
     stream.seek(0)
     if magic.startswith((b"PAR1", b"ARROW1")):
         return [_open_arrow(source, title, stream, magic)]
-    if magic.startswith(b"\x1f\x8b"):
-        return _open(source, _buffer(source, gzip.GzipFile(fileobj=stream)), None)
+    for start, unpack in CODECS.items():
+        if magic.startswith(start):
+            return _open(source, allowance.read(unpack(stream)), allowance)
     if magic.startswith(b"PK\x03\x04"):
         archive = zipfile.ZipFile(stream)
-        _refuse_size(source, sum(member.file_size for member in archive.infolist()))
         if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-            return [
-                table
-                for name in filter(is_data_file, archive.namelist())
-                for table in _open(f"{source}/{name}", io.BytesIO(archive.read(name)), None)
-            ]
+            tables = []
+            for name in filter(is_data_file, archive.namelist()):
+                tables += _open(f"{source}/{name}", allowance.read(archive.open(name)), allowance)
+            return name_after(title, tables)
+        stream = repack(archive, allowance)
     if magic.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         with _explain(source, "workbook"):
             return _open_workbook(source, title, stream)
-    return _open_text(source, title, stream, path)
+    return _open_text(source, title, stream)
 
 
 def _open_arrow(source: str, title: str, stream: IO[bytes], magic: bytes) -> Table:
     from pyarrow import parquet
 
-    is_parquet = magic.startswith(b"PAR1")
-    table = (
-        parquet.ParquetFile(stream).read() if is_parquet else pa.ipc.open_file(stream).read_all()
-    )
+    if magic.startswith(b"PAR1"):
+        file = parquet.ParquetFile(stream)
+        Allowance(source).spend(8 * file.metadata.num_rows * file.metadata.num_columns)
+        table = file.read()
+    else:
+        table = pa.ipc.open_file(stream).read_all()
     table.validate(full=True)
     first_rows = table.slice(0, SAMPLE_ROWS).columns
     return table_from_arrow(source, title, [table.column_names], first_rows, table.column)
@@ -134,38 +140,36 @@ def _open_workbook(source: str, title: str, stream: IO[bytes]) -> list[Table]:
     return tables
 
 
-def _open_text(source: str, title: str, stream: IO[bytes], path: Path | None) -> list[Table]:
+def _open_text(source: str, title: str, stream: IO[bytes]) -> list[Table]:
     raw = stream.read(_LARGE_BYTES) + stream.readline(_LARGE_BYTES)
     following = stream.read(1)
     # In UTF-16 a line's end is two bytes long.
     raw += following if following == b"\0" else b""
-    match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, threshold=100).best()
-    if match is None:
-        raise InputError(f"{source}: this is not text. Save it as CSV, xlsx or Parquet.")
-    text = str(match).lstrip("\ufeff")
+    encoding = find_encoding(raw, source)
+    text = raw.decode(encoding, errors="replace").lstrip("\ufeff")
     start = text[:2000].lstrip().lower()
     if not start:
         raise InputError(f"{source}: the file is empty. Export or download it again.")
-    if re.match(
-        r"(<\?xml.*?>\s*)?<(!doctype html|!--|(html|head|body|table|div|script|meta|h1)\b)", start
-    ):
+    if _HTML.match(start):
         raise InputError(
             f"{source}, line 1: this is an HTML page, not data. A site sends one in place of a "
             "file when it wants a login or a captcha: download the file again in a browser."
         )
-    is_json, is_xml = re.match(r"\{|\[\s*[\[{\]]", start), start.startswith(("<?xml", "<document"))
-    if following and path and not (is_json or is_xml):
+    is_json = re.match(r"\{|\[\s*[\[{\]]", start)
+    # A header such as <DATE>,<CLOSE> begins like XML, but closes no tag.
+    is_xml = start.startswith("<") and re.search(r"<\?xml|</\w|/>", start)
+    if not (is_json or is_xml):
         # pyarrow decodes UTF-8 itself, many times faster than through a codec.
-        encoding = "utf8" if match.encoding in ("ascii", "utf_8") else match.encoding
-        return [table_from_text(source, title, text, LargeFile(path, encoding))]
+        codec = "utf8" if encoding.lower().startswith("utf-8") else encoding
+        content = stream.getvalue() if isinstance(stream, io.BytesIO) else Path(source)
+        large = LargeFile(content, codec) if following else None
+        return [table_from_text(source, title, text, large)]
     if following:
         stream.seek(0)
-        text = stream.read().decode(match.encoding).lstrip("\ufeff")
-    if not (is_json or is_xml):
-        return [table_from_text(source, title, text)]
+        text = decode(stream.read(), source)
     with _explain(source, "JSON file" if is_json else "XML file"):
         grids = grids_from_json(text) if is_json else grids_from_xml(text.strip())
-        return [table_from_grid(source, title, grid) for grid in grids]
+        return [replace(table_from_grid(source, title, grid), ticker=own) for grid, own in grids]
 
 
 def table_from_frame(frame: pd.DataFrame) -> Table:

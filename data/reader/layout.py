@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -12,15 +13,16 @@ from kohmap.errors import InputError
 from ..bars import COLUMNS
 from .cells import MISSING
 from .dates import looks_like_date
-from .names import bare_name, find_columns, spell, split_qualified
+from .names import TICKER_KEYS, bare_name, find_columns, is_known, spell, split_qualified
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import ReadOptions, list_some
 from .stamps import looks_like_clock
 from .tables import Table
-from .tickers import canonical
+from .tickers import canonical, title_ticker
 
 PRICES = COLUMNS[:4]
-_ROLES = ("date", "time", *COLUMNS, "ticker", "board")
+_ROLES = ("date", "time", *COLUMNS, "ticker", "board", "nominal")
+_DATE_PARTS = ("year", "month", "day", "minute")
 # The second is the order of the exchange's candles and of T-Invest's archives.
 _ORDERS = (COLUMNS, ("open", "close", "high", "low", "volume"))
 _ADVICE = "Name the columns with --columns, such as date=Day,close=Price or date=1,close=5."
@@ -37,7 +39,7 @@ class Layout:
     ticker: str | None = None
     """The instrument that the header names."""
     guessed: bool = False
-    """Whether the close was found by position rather than by name."""
+    """Whether the close was found by position, or as the only candidate, rather than by name."""
 
 
 def find_layout(table: Table, options: ReadOptions) -> Layout:
@@ -45,41 +47,61 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         raise InputError(f"{table.source}: there are no rows of data. Export the file again.")
     told = _parse_columns(options.columns, table) if options.columns else {}
     names = ["" if i in told.values() else name for i, name in enumerate(table.names)]
-    roles = find_date_columns(table, names, told.get("date")) | told
-    names = ["" if i in roles.values() else name for i, name in enumerate(names)]
+    roles = _find_date_columns(table, names, told.get("date")) | told
+    unused = {*roles.values(), *_find_stray_letters(table)}
+    names = ["" if i in unused else name for i, name in enumerate(names)]
     named = {role: find_columns(names, role) for role in (*_ROLES[2:], "session", "period")}
     named["ticker"] = [i for i in named["ticker"] if _holds_tickers(table, i, roles["date"])]
     roles = {role: found[0] for role, found in named.items() if found} | roles
     spare = () if "volume" in told else tuple(named["volume"][1:])
+    stated = None if "ticker" in roles else _find_stated_ticker(table)
     if "close" in told:
-        return Layout(roles, spare)
+        return Layout(roles | _own_date(table, roles, told["close"]) | told, spare, stated)
 
     asked = canonical(options.symbol or "")
-    if wide := _pick_instrument(table, names, asked, "close" in roles):
+    if wide := _pick_instrument(table, names, asked):
         ticker, own = wide
         shared = {role: i for role, i in roles.items() if role not in COLUMNS}
+        shared |= _own_date(table, roles, own["close"])
         # In candle_close, unlike SBER_close, the other word is no ticker.
         is_ticker = "ticker" not in roles and f"{ticker.lower()}_" not in table.names[own["close"]]
         return Layout(shared | own | told, ticker=ticker if is_ticker or ticker == asked else None)
     if "close" in roles:
-        _refuse_twin_closes(table, named["close"])
-        return Layout(roles, spare)
+        if len(twins := _find_twin_closes(table, names)) > 1:
+            raise InputError(
+                f"{table.source}: columns {twins[0] + 1} and {twins[1] + 1} are both called "
+                f"{names[twins[0]]!r}. Pick the close with --columns, such as close={twins[0] + 1}."
+            )
+        return Layout(roles, spare, stated)
     if not any(table.names) and not told.keys() & set(COLUMNS):
-        return Layout(_guess_by_position(table, roles) | told, guessed=True)
+        return Layout(_guess_by_position(table, roles) | told, ticker=stated, guessed=True)
 
+    # Under a header, position tells nothing: the close is the only candidate, or there is none.
     numeric = _numeric_columns(table, roles)
     values = [i for i in numeric if bare_name(table.names[i]) == "value"]
     free = values or [i for i in numeric if i not in named["volume"]]
     if len(free) != 1 or roles.keys() & {*PRICES, "board"}:
-        raise _no_close(table)
+        raise refuse_columns(table)
     roles = {role: i for role, i in roles.items() if i != free[0]} | {"close": free[0]}
-    name = table.names[free[0]]
-    is_ticker = not values and re.fullmatch(r"\^?[A-Z]{3,}\d?(\.ME)?", name) is not None
-    return Layout(roles, ticker=name if is_ticker else None, guessed=True)
+    code = canonical(table.names[free[0]])
+    is_ticker = title_ticker(table.names[free[0]]) == code
+    return Layout(roles, ticker=code if is_ticker else stated, guessed=True)
 
 
-def find_date_columns(table: Table, names: list[str], date: int | None = None) -> Roles:
-    """The date column and, if the time of day stands apart, that column too."""
+def _find_stray_letters(table: Table) -> list[int]:
+    """The columns called O, H, L or C whose values lie near no other price: a C may be a count."""
+    prices = [i for role in PRICES for i in find_columns(table.names, role)]
+    letters = [i for i in prices if re.fullmatch("[ohlc]", bare_name(table.names[i]))]
+    numbers = dict(zip(prices, _sample_numbers(table, prices), strict=True)) if letters else {}
+
+    def agree(one: int, other: int) -> bool:
+        return bool((np.abs(np.log(numbers[one] / numbers[other])) < 0.1).mean() > 0.3)
+
+    return [i for i in letters if not any(agree(i, other) for other in prices if other != i)]
+
+
+def _find_date_columns(table: Table, names: list[str], date: int | None) -> Roles:
+    """The date column and the parts of a stamp that stand apart from it."""
     times = [i for i in find_columns(names, "time") if _holds(table, i, _may_be_time)]
     named = [i for i in find_columns(names, "date") if _holds(table, i, looks_like_date)]
     if date is None and named:
@@ -88,9 +110,34 @@ def find_date_columns(table: Table, names: list[str], date: int | None = None) -
         if not set(times) - {date} and not _holds(table, date, _has_clock):
             finer = [i for i in named if _count(table, i) > _count(table, date)]
             date = next(iter(finer), date)
-    if date is None:
-        date = _find_unnamed_date(table, names)
-    return dict(zip(("date", "time"), [date, *(i for i in times if i != date)], strict=False))
+    parts = {role: i for role in _DATE_PARTS for i in find_columns(names, role)[:1]}
+    roles = {}
+    if date is None and {"year", "month"} <= parts.keys():
+        if "day" in parts:
+            date, roles = parts["day"], {"year": parts["year"], "month": parts["month"]}
+        elif not any(_holds(table, i, _is_spelled_date) for i in range(len(names))):
+            raise InputError(
+                f"{table.source}: there is a year and a month but no day, so these are monthly "
+                "bars. Export daily or intraday bars."
+            )
+    roles["date"] = _find_unnamed_date(table, names) if date is None else date
+    for time in [i for i in times if i != roles["date"]][:1]:
+        is_hour = bare_name(names[time]) in ("hour", "час")
+        if not (is_hour and _holds(table, roles["date"], _has_clock)):
+            roles["time"] = time
+        if is_hour and "minute" in parts:
+            roles["minute"] = parts["minute"]
+    return roles
+
+
+def _own_date(table: Table, roles: Roles, close: int) -> Roles:
+    """Series side by side may each follow a column of dates of their own."""
+    date, names = roles["date"], table.names
+    for i in range(close - 1, date + 1, -1):
+        is_twin = bare_name(names[i]) in ("", bare_name(names[date]))
+        if is_twin and _holds(table, i, _is_spelled_date):
+            return {"date": i}
+    return {}
 
 
 def _find_unnamed_date(table: Table, names: list[str]) -> int:
@@ -139,6 +186,11 @@ def _is_word(cell: str) -> bool:
     return not looks_like_number(cell)
 
 
+def _is_spelled_date(cell: str) -> bool:
+    """Whether a cell is a date that could hardly be a price or a volume."""
+    return looks_like_date(cell) and not re.fullmatch(r"(?!(19|20)\d{6}$)\d+([.,]\d+)?", cell)
+
+
 def _holds_tickers(table: Table, column: int, date: int) -> bool:
     # With a new date and a new value in every row, it is the rows that have these names.
     identifies_rows = _count(table, column) == _count(table, date) == len(table.sample) > 2
@@ -170,17 +222,25 @@ def _numeric_columns(table: Table, roles: Roles) -> list[int]:
     ]
 
 
-def _pick_instrument(
-    table: Table, names: list[str], asked: str, has_close: bool
-) -> tuple[str, Roles] | None:
+def _find_stated_ticker(table: Table) -> str | None:
+    """The one ticker that a line by the header gives, as in `Ticker: SBER`."""
+    for row in table.head.near_header:
+        key, *cells = [cell for cell in re.split(r": +", row[0]) + row[1:] if cell] or [""]
+        if spell(key) in TICKER_KEYS and len(set(cells)) == 1 and not is_known(cells[0]):
+            return cells[0]
+    return table.ticker
+
+
+def _pick_instrument(table: Table, names: list[str], asked: str) -> tuple[str, Roles] | None:
     """One instrument's columns, where the header sets instruments side by side."""
+    closes = _find_twin_closes(table, names)
     instruments: dict[str, Roles] = {}
-    tickers = next((row for row in table.near_header if spell(row[0]) == "ticker"), None)
-    if tickers is not None:
-        for role in COLUMNS:
+    if len(closes) > 1:
+        tickers = _find_ticker_row(table, closes, asked)
+        for role in COLUMNS if tickers else ():
             for i in find_columns(names, role):
-                instruments.setdefault(canonical(tickers[i]), {}).setdefault(role, i)
-    elif not has_close:
+                instruments.setdefault(tickers[i], {}).setdefault(role, i)
+    elif not closes:
         for i, name in enumerate(names):
             if qualified := split_qualified(name):
                 instruments.setdefault(canonical(qualified[0]), {})[qualified[1]] = i
@@ -190,7 +250,7 @@ def _pick_instrument(
     if asked in instruments:
         return asked, instruments[asked]
     # A lone prev_close or log_close names no instrument.
-    whole = {code: own for code, own in instruments.items() if tickers or len(own) > 2}
+    whole = {code: own for code, own in instruments.items() if closes or len(own) > 2}
     if len(whole) > 1:
         raise InputError(
             f"{table.source} holds several instruments: {list_some(list(whole))}. "
@@ -199,15 +259,32 @@ def _pick_instrument(
     return next(iter(whole.items()), None)
 
 
-def _refuse_twin_closes(table: Table, closes: list[int]) -> None:
-    first, *others = closes
-    for other in others:
-        same_name = bare_name(table.names[other]) == bare_name(table.names[first])
-        if same_name and table.values(other) != table.values(first):
-            raise InputError(
-                f"{table.source}: columns {first + 1} and {other + 1} are both called "
-                f"{table.names[first]!r}. Pick the close with --columns, such as close={first + 1}."
-            )
+def _find_twin_closes(table: Table, names: list[str]) -> list[int]:
+    """The likeliest close, and the columns of the same name with other values."""
+    closes = find_columns(names, "close")
+    return closes[:1] + [
+        i
+        for i in closes[1:]
+        if bare_name(names[i]) == bare_name(names[closes[0]])
+        and table.values(i) != table.values(closes[0])
+    ]
+
+
+def _find_ticker_row(table: Table, closes: list[int], asked: str) -> list[str]:
+    """Each column's ticker, from the row by the header that tells the closes apart."""
+    own = [(split_qualified(name) or [""])[0] for name in table.names]
+    # A ticker may stand over the first of its columns only, as a merged cell does.
+    rows = [
+        list(accumulate(map(canonical, row), _carry))
+        for row in (*table.head.near_header, own)
+        if not any(map(looks_like_date, row))
+    ]
+    rows = [row for row in rows if len({row[i] for i in closes} - {""}) == len(closes)]
+    return max(rows, key=lambda row: asked in [row[i] for i in closes], default=[])
+
+
+def _carry(last: str, cell: str) -> str:
+    return cell or last
 
 
 def _guess_by_position(table: Table, roles: Roles) -> Roles:
@@ -236,7 +313,7 @@ def _guess_by_position(table: Table, roles: Roles) -> Roles:
         return roles | {"close": after[0], "volume": after[1]}
     if len(after or numeric) == 1:
         return roles | {"close": (after or numeric)[0]}
-    raise _no_close(table)
+    raise refuse_columns(table)
 
 
 def _is_time_column(table: Table, column: int) -> bool:
@@ -262,7 +339,7 @@ def _are_bars(table: Table, columns: list[int]) -> bool:
     return bool(outside.mean() <= 0.1)
 
 
-def _no_close(table: Table) -> InputError:
+def refuse_columns(table: Table) -> InputError:
     cells = table.names if any(table.names) else table.sample[0]
     seen = list_some([f"{i + 1}: {cell[:30]!r}" for i, cell in enumerate(cells)], 25)
     wide = " If each column is an instrument, pick one with --symbol." if any(table.names) else ""

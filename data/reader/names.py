@@ -6,35 +6,42 @@ from functools import lru_cache
 
 # Where a table has several columns of one role, the name listed first wins.
 _NAMES = {
-    "date": """tradedate, date, дата, дата торгов, торговая дата, trade day, trading date,
-        datetime, дата и время, дата время, дата/время, dtyyyymmdd, dtyymmdd, yyyymmdd, data, datum,
-        fecha, 日期, day, день, dt, ds, begin, начало, timestamp, time, время, open time, gmt time,
-        local time, utc, ts, t, end, close time, период, period, дата события, event date, start,
-        from""",
-    "time": "time, время, tradetime, время сделки, время торгов, hhmmss, czas, zeit",
+    "date": """tradedate, date, dates, exchange date, дата, дата торгов, торговая дата,
+        trade day, trading date, datetime, дата и время, дата время, дата/время, dtyyyymmdd,
+        dtyymmdd, yyyymmdd, data, datum, fecha, 日期, day, день, dt, ds, begin, начало, timestamp,
+        time, время, open time, gmt time, local time, utc, ts, t, end, close time, период,
+        period, дата события, event date, start, from""",
+    "time": "time, время, tradetime, время сделки, время торгов, hhmmss, czas, zeit, hour, час",
+    "year": "year, yyyy, yr, год",
+    "month": "month, mm, mon, месяц",
+    "day": "day, dd, день, число",
+    "minute": "minute, минута",
     "open": """open, pr open, open price, opening price, price open, открытие, откр, цена открытия,
         цена откр, цена open, значение открытия, значение на открытие, первая, первое значение,
-        otwarcie, eröffnung, eröffn, apertura, 开盘, o""",
+        otwarcie, eröffnung, eröffn, apertura, 开盘, px open, bid open, open bid, o""",
     "high": """high, pr high, high price, price high, max, maximum, max price, максимум, макс,
         цена max, макс цена, цена макс, максимальная цена, цена максимальная, максимальная,
-        максимальное значение, наибольшая, najwyzszy, najwyższy, hoch, máximo, 高, h""",
+        максимальное значение, наибольшая, najwyzszy, najwyższy, hoch, máximo, 高, px high,
+        bid high, high bid, h""",
     "low": """low, pr low, low price, price low, min, minimum, min price, минимум, мин, цена min,
         мин цена, цена мин, минимальная цена, цена минимальная, минимальная, минимальное значение,
-        наименьшая, najnizszy, najniższy, tief, mínimo, 低, l""",
+        наименьшая, najnizszy, najniższy, tief, mínimo, 低, px low, bid low, low bid, l""",
     "close": """close, pr close, close price, closing price, price close, close/last, закрытие,
-        закр, закрытия,
-        цена закрытия, цена закр, цена close, значение закрытия, значение на закрытие, last,
-        last price, px last, цена last, последняя, посл, цена посл, последняя цена,
-        цена последней сделки, последнее значение, zamkniecie, zamknięcie, schluss, schlusskurs,
-        zuletzt, último, cierre, 收盘, adj close, adjusted close, legalcloseprice, price, цена,
-        значение индекса, index value, currentvalue, значение, курс, curs, котировка, c""",
+        закр, закрытия, цена закрытия, цена закр, цена close, значение закрытия,
+        значение на закрытие, last, last price, px last, цена last, последняя, посл, цена посл,
+        последняя цена, цена последней сделки, последнее значение, zamkniecie, zamknięcie,
+        schluss, schlusskurs, zuletzt, último, cierre, 收盘, adj close, adjusted close,
+        legalcloseprice, price, цена, значение индекса, index value, currentvalue, значение,
+        курс, curs, котировка, trade close, trade price, settle, settle price, mid, mid price,
+        px mid, bid close, close bid, bid, bid price, px bid, c""",
     "volume": """volume, vol, объем, объем торгов, объем сделок, wolumen, volumen, 交易量,
-        real volume, value, turnover, оборот, voltoday, valtoday, quantity, qty, количество,
-        кол-во, tickvol, tick volume, v""",
+        real volume, px volume, value, turnover, оборот, voltoday, valtoday, quantity, qty,
+        количество, кол-во, tickvol, tick volume, v""",
     "ticker": """secid, ticker, тикер, symbol, символ, код инструмента, код бумаги, код индекса,
         seccode, indexid, code, код, instrument, инструмент, бумага, tic, id, figi, isin, name,
         shortname, index, индекс, наименование, название""",
     "board": "boardid, board, режим, режим торгов, код класса, class code",
+    "nominal": "nominal, номинал, единиц, количество единиц",
     "session": "tradingsession",
     "period": "per, period, период, interval, интервал, timeframe",
     "label": """label, метка, event, событие, regime, режим, class, класс, phase, фаза, state,
@@ -44,8 +51,16 @@ _NAMES = {
         стало известно, подтверждено, дата подтверждения, дата публикации""",
 }
 
-_UNITS = re.compile(r"\(.*?\)|\[.*?\]|,.*")
-_QUALIFIED = re.compile(r"(?<![^\W_])(open|high|low|close|volume)(?![^\W_])", re.IGNORECASE)
+TICKER_KEYS = ("ticker", "symbol", "secid", "security", "ric", "тикер", "символ")
+"""What a ticker is called where it stands outside the table."""
+
+# Units, and the numbers that some writers give to columns, as in `4. close` and `Close.1`.
+_UNITS = re.compile(r"\(.*?\)|\[.*?\]|,.*|^\d\. |\.\d$")
+_QUALIFIED = re.compile(
+    r"(?<![^\W_])(?:(open|high|low|volume)|close|px.last|last.price|цена.закрытия|закрытие)"
+    r"(?![^\W_])",
+    re.IGNORECASE,
+)
 
 
 def spell(name: str) -> str:
@@ -81,4 +96,4 @@ def split_qualified(name: str) -> tuple[str, str] | None:
     """The instrument and the role in a name such as `SBER.Close` or `close_sber`."""
     match = _QUALIFIED.search(name)
     rest = _QUALIFIED.sub("", name, count=1).strip(" _.,:-()'\"")
-    return (rest, match[1].lower()) if match and rest else None
+    return (rest, (match[1] or "close").lower()) if match and rest else None

@@ -3,10 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from datetime import UTC, date, datetime, timedelta
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    import numpy as np
     import pandas as pd
+    from numpy.typing import NDArray
+
+NamedBy = Literal["option", "ticker", "file ticker", "file name"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,14 @@ class Reading:
     bars: pd.DataFrame
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
+    named_by: NamedBy | None = None
+    """Where `symbol` came from. A "file name", as in sber.csv or monday.csv, is only a guess."""
+    ticker: str | None = None
+    """The ticker inside the file, whatever symbol was given."""
+    file_ticker: str | None = None
+    """The ticker that the file is named after, as in SBER_2024.csv, whatever symbol was given."""
+    unfinished: tuple[date, ...] = ()
+    """The days whose bars cover only a part of the session."""
 
 
 @dataclass
@@ -50,9 +65,18 @@ class Remarks:
         earlier = self.dropped.get(reason, Dropped(reason, 0, where))
         self.dropped[reason] = Dropped(reason, earlier.rows + rows, earlier.where)
 
+    def drop_where(self, reason: str, rows: NDArray[np.bool_], place: Callable[[int], str]) -> None:
+        if rows.any():
+            self.drop(reason, int(rows.sum()), place(int(rows.argmax())))
+
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
+
+
+def moscow_now() -> datetime:
+    """Without a zone, like the stamps of rows."""
+    return datetime.now(UTC).replace(tzinfo=None) + timedelta(hours=3)
 
 
 def list_some(names: list[str], most: int = 12) -> str:

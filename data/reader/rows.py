@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from kohmap.errors import InputError
@@ -13,7 +14,9 @@ from kohmap.errors import InputError
 from ..bars import COLUMNS
 from .boards import choose_boards
 from .cells import as_text, encode, tidy
+from .dates import Floats
 from .layout import PRICES, Layout, refuse_dates
+from .names import bare_name, find_columns, is_known
 from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks
 from .stamps import Stamps, parse_stamps
@@ -25,6 +28,8 @@ Mask = NDArray[np.bool_]
 _LONG_PERIOD = re.compile(r"1?(w|wk|week|weekly|mn|mo|month|monthly)1?|m|q|неделя|месяц")
 # More rows than this with prices and no date are no footer: the dates changed their format.
 _MOST_STRAY_ROWS = 3
+_SPLIT = {"date": (("year", "month", "date"), "-"), "time": (("time", "minute"), ":")}
+_RATES = ("curs", "курс", "value", "rate", "значение")
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,10 @@ class DatedTable:
         if len(self.tickers) > 1:
             names, codes = self._ticker_column
             own = (names == ticker)[codes]
+            remarks.drop_where("no ticker", (names == "")[codes] & self._dated, self._place)
             remarks.note(f"{ticker} picked from {len(self.tickers):,} tickers")
+        if above := self.table.head.above:
+            remarks.drop("above the header", len(above), self.table.place(above[0]))
         self._drop_undated(own, remarks)
         chosen = own & self._dated
         self._drop_ragged(chosen, remarks)
@@ -127,12 +135,22 @@ class DatedTable:
         found = replace(found, values=self._read_values(found, rows, remarks))
         priced = ~np.isnan(found.values["close"])
         main = self._choose_main_rows(found, chosen, priced, remarks)
-        if (lacking := main & ~priced).any():
-            remarks.drop("no close", int(lacking.sum()), found.place(int(lacking.argmax())))
+        remarks.drop_where("no close", main & ~priced, found.place)
+        if (others := priced & ~main).any():
+            lost = others & ~np.isin(found.stamps, found.stamps[main & priced])
+            remarks.drop_where("only a minor board or session has this day", lost, found.place)
+            remarks.note(f"{others.sum():,} rows of other boards or sessions left out")
         return found.take(main & priced)
 
     def _column(self, role: str) -> pa.ChunkedArray:
-        return self._cells.columns[self.layout.roles[role]]
+        """A role's cells. A date or a time that is split over columns is joined."""
+        roles, columns = self.layout.roles, self._cells.columns
+        parts, mark = _SPLIT.get(role, ((role,), ""))
+        if len(parts) == 1 or not roles.keys() >= set(parts):
+            return columns[roles[role]]
+        texts = [tidy(as_text(columns[roles[part]])) for part in parts]
+        texts = [pc.replace_substring_regex(text, r"[.,]0+$", "") for text in texts]
+        return pc.binary_join_element_wise(*texts, mark)
 
     def _place(self, row: int) -> str:
         return self.table.place(self._cells.lines[row])
@@ -171,6 +189,15 @@ class DatedTable:
             and undated[i] not in self._cells.ragged
         ]
         first, last = np.flatnonzero(self._dated)[[0, -1]]
+        header = bare_name(self.table.names[self.layout.roles["close"]])
+        for i in filled:
+            is_other = bare_name(closes[i]) != header and not find_columns([closes[i]], "close")
+            is_header = is_known(dates[i]) and closes[i][:1].isalpha()
+            if is_header and is_other and first < undated[i] < last:
+                raise InputError(
+                    f"{self._place(undated[i])}: another table begins here, with {closes[i]!r} in "
+                    "the column of closes. Give each table its own file or sheet."
+                )
         inside = [row for row in mistyped if first < row < last]
         if inside or len(mistyped) > _MOST_STRAY_ROWS:
             row = (inside or mistyped)[0]
@@ -239,7 +266,23 @@ class DatedTable:
                 more = f", like {len(bad) - 1:,} more" if len(bad) > 1 else ""
                 remarks.note(f"{quote(role, bad[0])} is unreadable and counts as missing{more}")
             values[role] = numbers.values
+        if "nominal" in roles and not roles.keys() & {"open", "high", "low"}:
+            nominal = parse(roles["nominal"], scaled=False).values
+            values["close"] = self._per_unit(values["close"], nominal, found, remarks)
         return values
+
+    def _per_unit(self, close: Floats, nominal: Floats, found: Rows, remarks: Remarks) -> Floats:
+        """A rate is quoted for 1, 10 or 100 units. A bond's nominal is no such count."""
+        name = bare_name(self.table.names[self.layout.roles["close"]])
+        # Where the name does not say that it is a rate, the close must jump with the nominal.
+        steps = np.abs(np.diff(np.log([close, close / nominal])))
+        jumps_along = (steps[0] - steps[1] > np.log(5)).any()
+        if not (nominal > 1).any() or not (name in _RATES or self.layout.guessed or jumps_along):
+            return close
+        for row in np.flatnonzero(np.isnan(nominal) & ~np.isnan(close)).tolist():
+            raise InputError(f"{found.place(row)}: the nominal is missing. Fill it in.")
+        remarks.note("closes were divided by the nominal, to give the price of one unit")
+        return close / nominal
 
     def _choose_main_rows(self, found: Rows, chosen: Mask, priced: Mask, remarks: Remarks) -> Mask:
         """The exchange lists a day once for each board, and may list each session too."""
@@ -251,7 +294,8 @@ class DatedTable:
         if "board" not in self.layout.roles or "volume" not in found.values:
             return main
         names, codes = self._read_words("board")
-        if len(set(names) - {""}) < 2:
+        # A file with one row for each day has made the choice already.
+        if len(set(names) - {""}) < 2 or len(np.unique(found.stamps)) == len(found):
             return main
         turnover = np.nan_to_num(found.values["volume"])
         rows = main & priced

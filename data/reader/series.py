@@ -1,6 +1,8 @@
 """Reads files and folders as series, and never takes one instrument for another."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -11,12 +13,16 @@ import pandas as pd
 from kohmap.errors import InputError
 
 from .daily import make_daily_bars
-from .files import is_data_file, open_tables, table_from_frame
-from .layout import find_layout
-from .reading import Reading, ReadOptions, Remarks, list_some
+from .files import is_data_file, name_after, open_tables, table_from_frame
+from .layout import find_layout, refuse_columns
+from .packed import too_large
+from .reading import NamedBy, Reading, ReadOptions, Remarks, list_some
 from .rows import DatedTable, Rows
-from .tables import Table
+from .tables import Table, is_data_row
 from .tickers import canonical, is_code, title_names, title_ticker, title_words
+
+# Half the days of a price, even of the volatility index, move far less. A turnover moves more.
+_LARGEST_USUAL_MOVE = 0.12
 
 
 @dataclass
@@ -27,11 +33,31 @@ class _Found:
     tables: list[DatedTable] = field(default_factory=list)
     failures: dict[Path, InputError] = field(default_factory=dict)
     """Files of a folder that hold no bars. They matter only if they belong to the series."""
+    skipped: list[str] = field(default_factory=list)
+    """Why tables with dates, beside those that were read, gave no bars."""
+
+    def add(self, tables: list[Table], source: str, options: ReadOptions) -> None:
+        """Takes those tables of one file that hold bars: a workbook or a reply has others too."""
+        dated, errors = [], []
+        for table in sorted(tables, key=lambda table: -len(table.sample)):
+            try:
+                dated.append(DatedTable(table, find_layout(table, options), options.date_format))
+            except InputError as error:
+                errors.append((table, error))
+        if not dated:
+            empty = InputError(f"{source}: there is no table in it. Export it again.")
+            raise errors[0][1] if errors else empty
+        named = [each for each in dated if not each.layout.guessed] or dated
+        errors += [(each.table, refuse_columns(each.table)) for each in dated if each not in named]
+        _list_instruments(named)  # which may fail, and only this file should
+        self.tables += named
+        self.skipped += [str(e) for table, e in errors if sum(map(is_data_row, table.sample)) > 2]
 
 
 def read_bars(paths: Sequence[Path], options: ReadOptions) -> Reading:
     """One instrument's daily bars from files and folders."""
-    return _read_one(_open_paths(paths, options), options)
+    with _within_memory(paths):
+        return _read_one(_open_paths(paths, options), options)
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
@@ -40,24 +66,35 @@ def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
 
 
 def read_tables(tables: list[Table], name: str, options: ReadOptions) -> Reading:
-    return _read_one(_Found(name, _date_tables(tables, name, options)), options)
+    found = _Found(name)
+    found.add(tables, name, options)
+    return _read_one(found, options)
 
 
 def read_symbols(paths: Sequence[Path], options: ReadOptions) -> tuple[Reading, ...]:
     """A reading for each instrument where no symbol is given and each file holds just one."""
-    found = _open_paths(paths, options)
-    names = _list_instruments(found.tables)
-    separate = all(len(_instruments(table)) == 1 for table in found.tables)
-    if options.symbol or len(names) < 2 or not separate:
-        return (_read_one(found, options),)
-    return tuple(_read_one(found, replace(options, symbol=name), alone=False) for name in names)
+    with _within_memory(paths):
+        found = _open_paths(paths, options)
+        names = _list_instruments(found.tables)
+        separate = all(len(_instruments(table)) == 1 for table in found.tables)
+        if options.symbol or len(names) < 2 or not separate:
+            return (_read_one(found, options),)
+        return tuple(_read_one(found, replace(options, symbol=n), alone=False) for n in names)
+
+
+@contextmanager
+def _within_memory(paths: Sequence[Path]) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise too_large(list_some([str(path) for path in paths], 3)) from error
 
 
 def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
     found = _Found(list_some([str(path) for path in paths], 3))
     for path in dict.fromkeys(map(Path, paths)):
         if not path.is_dir():
-            found.tables += _date_tables(open_tables(path), str(path), options)
+            found.add(open_tables(path), str(path), options)
             continue
         try:
             files = sorted(f for f in path.iterdir() if is_data_file(f.name) and f.is_file())
@@ -71,13 +108,7 @@ def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
         siblings = set(map(canonical, options.siblings)) - {canonical(options.symbol or "")}
         for file in [f for f in files if title_ticker(f.stem) not in siblings] or files:
             try:
-                tables = open_tables(file)
-                # In IMOEX/2024.csv it is the folder that names the instrument.
-                if not title_words(file.stem):
-                    tables = [replace(t, title=f"{path.name}/{t.title}") for t in tables]
-                dated = _date_tables(tables, str(file), options)
-                _list_instruments(dated)  # which may fail, and only this file should
-                found.tables += dated
+                found.add(name_after(path.name, open_tables(file)), str(file), options)
             except InputError as error:
                 found.failures[file] = error
     if not found.tables:
@@ -85,24 +116,13 @@ def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
     return found
 
 
-def _date_tables(tables: list[Table], source: str, options: ReadOptions) -> list[DatedTable]:
-    """Those tables of one file that hold bars: a workbook or a reply has others too."""
-    layouts, errors = [], []
-    for table in sorted(tables, key=lambda table: -len(table.sample)):
-        try:
-            layouts.append((table, find_layout(table, options)))
-        except InputError as error:
-            errors.append(error)
-    if not layouts:
-        raise next(iter(errors), InputError(f"{source}: there is no table in it. Export it again."))
-    named = [(table, layout) for table, layout in layouts if not layout.guessed]
-    return [DatedTable(table, layout, options.date_format) for table, layout in named or layouts]
+def _file_ticker(table: Table) -> str | None:
+    return title_ticker(table.title.rpartition("/")[2]) or title_ticker(table.title)
 
 
 def _instruments(dated: DatedTable) -> list[str]:
     """A table's tickers or, for lack of them, the one in its name."""
-    title = dated.table.title
-    named = title_ticker(title.rpartition("/")[2]) or title_ticker(title)
+    named = _file_ticker(dated.table)
     return dated.tickers or ([named] if named else [])
 
 
@@ -145,6 +165,8 @@ def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
 def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Reading:
     tables, remarks = _choose_tables(found, options), Remarks()
     _report_failures(found, tables, options.symbol if alone else None, remarks)
+    for reason in found.skipped[:3]:
+        remarks.note(f"skipped {reason.split('. ')[0][:200]}")
     left_out = [dated.table.source for dated in found.tables if dated not in tables]
     if left_out and alone and not options.must_match:
         remarks.note(f"not taken as {options.symbol}: {list_some(left_out, 3)}")
@@ -156,16 +178,28 @@ def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Readin
             f"{tables[0].table.source}: no row{f' of {ticker}' if ticker else ''} has a close. "
             "If another column holds the prices, name it with --columns, such as close=Price."
         )
-    bars = make_daily_bars(parts, remarks)
+    bars, unfinished = make_daily_bars(parts, remarks)
     _refuse_blend(parts)
     for dated in tables:
-        if dated.layout.guessed:
-            _check_guess(dated, bars, remarks)
-    own = sorted({name for dated in tables for name in dated.tickers})
-    if ticker and len(own) == 1 and own != [ticker]:
-        remarks.note(f"the file's ticker is {own[0]}")
-    symbol = options.symbol or next(iter(own), None)
-    return Reading(symbol, bars, tuple(remarks.dropped.values()), tuple(remarks.notes))
+        _check_close(dated, bars, remarks)
+    own = {name for dated in tables for name in dated.tickers}
+    inside = ticker if ticker in own else _only(own)
+    if ticker and inside and inside != ticker:
+        remarks.note(f"the file's ticker is {inside}")
+    file_ticker = _only({_file_ticker(dated.table) for dated in tables})
+    names: dict[NamedBy, str | None] = {
+        "option": options.symbol if alone else None,
+        "ticker": inside,
+        "file ticker": file_ticker,
+    }
+    named_by, symbol = next(((by, name) for by, name in names.items() if name), (None, None))
+    dropped, notes = tuple(remarks.dropped.values()), tuple(remarks.notes)
+    return Reading(symbol, bars, dropped, notes, named_by, inside, file_ticker, unfinished)
+
+
+def _only(names: Iterable[str | None]) -> str | None:
+    found = set(filter(None, names))
+    return found.pop() if len(found) == 1 else None
 
 
 def _report_failures(
@@ -199,11 +233,17 @@ def _refuse_blend(parts: list[Rows]) -> None:
             )
 
 
-def _check_guess(dated: DatedTable, bars: pd.DataFrame, remarks: Remarks) -> None:
+def _check_close(dated: DatedTable, bars: pd.DataFrame, remarks: Remarks) -> None:
+    """Says which column was taken where its name leaves doubt, and tests a guess."""
     table, roles = dated.table, dated.layout.roles
     close = roles["close"]
     name = f" ({table.names[close]})" if table.names[close] else ""
-    remarks.note(f"column {close + 1}{name} taken as the close")
+    if dated.layout.guessed or re.search("[bm]id|settle", name, re.IGNORECASE):
+        remarks.note(f"column {close + 1}{name} taken as the close")
+    if not dated.layout.guessed:
+        return
+    if len(bars) >= 10 and np.log(bars["close"]).diff().abs().median() > _LARGEST_USUAL_MOVE:
+        raise refuse_columns(table)
     # A day opens near the close before it. If the reverse holds, the two columns are swapped.
     forward = np.log(bars["open"] / bars["close"].shift()).abs().dropna()
     backward = np.log(bars["close"] / bars["open"].shift()).abs().dropna()

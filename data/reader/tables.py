@@ -1,7 +1,8 @@
 """The one shape that every file takes before its columns get a meaning."""
 
 import re
-from collections import Counter
+from bisect import bisect
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -12,8 +13,10 @@ from numpy.typing import NDArray
 from .cells import as_text
 from .dates import looks_like_date
 from .names import find_columns, is_known, split_qualified
+from .numbers import looks_like_number
 
 SAMPLE_ROWS = 200
+_MOST_SUMMARY_ROWS = 5
 
 Grid = list[list[str]]
 
@@ -30,22 +33,45 @@ class Cells:
 
 
 @dataclass(frozen=True)
+class Head:
+    """How a table begins."""
+
+    names: list[str]
+    """One for each column; empty strings where there is no header."""
+    sample: Grid
+    """The first rows of data as text, each as long as `names`."""
+    near_header: Grid
+    """The rows above the header and just below it, where some vendors put tickers."""
+    start: int = 0
+    """The first row after the header."""
+    width: int = 0
+    """The number of fields that most rows of data have."""
+    above: tuple[int, ...] = ()
+    """The lines above the header that have a date where the rows of data do."""
+
+
+@dataclass(frozen=True)
 class Table:
     source: str
     """The file, and the sheet or member, as messages name it."""
     title: str
     """The name that may tell the instrument: the file's, or the sheet's."""
-    names: list[str]
-    """One for each column; empty strings where there is no header."""
-    near_header: Grid
-    """The rows just above and below the header, where some vendors put tickers."""
-    sample: Grid
-    """The first rows of data as text, each as long as `names`."""
+    head: Head
     load: Callable[[Collection[int], Collection[int]], Cells]
     """Reads columns: first those that hold dates or text, then those that hold numbers."""
     unit: str = "line"
     decimal_comma: bool = False
     """Whether the file is of a kind in which 1,234 is more likely a fraction."""
+    ticker: str | None = None
+    """The instrument that a document names outside the table."""
+
+    @property
+    def names(self) -> list[str]:
+        return self.head.names
+
+    @property
+    def sample(self) -> Grid:
+        return self.head.sample
 
     def place(self, line: int) -> str:
         return f"{self.source}, {self.unit} {line}"
@@ -55,59 +81,33 @@ class Table:
         return [row[column] for row in self.sample if row[column]]
 
 
-@dataclass(frozen=True)
-class Head:
-    """How a grid begins."""
-
-    names: list[str]
-    near_header: Grid
-    sample: Grid
-    start: int
-    """The first row after the header."""
-    width: int
-    """The number of fields that most rows of data have."""
-
-
 def is_data_row(row: Sequence[str]) -> bool:
     return len(row) > 1 and any(map(looks_like_date, row)) and sum(map(bool, row)) > 1
 
 
 def find_head(grid: Grid) -> Head:
-    """Finds the header among titles and export details, or that there is none."""
+    """Finds the header among titles, export details and summaries, or that there is none."""
     grid = [[cell.strip().strip('"\ufeff') for cell in row] for row in grid[:SAMPLE_ROWS]]
     dated = [i for i, row in enumerate(grid) if is_data_row(row)]
+    body = _find_body(grid, dated)
     # Export details may hold a date too, but fill fewer cells than the rows of data do.
     filled = [sum(map(bool, row)) for row in grid]
-    usual = min((filled[i] for i in dated[len(dated) // 2 :]), default=0)
-    first = next((i for i in dated if filled[i] >= usual), len(grid))
-    last = dated[-1] if dated else len(grid)
-
-    def count_names(row: int) -> int:
-        return sum(is_known(cell) or bool(split_qualified(cell)) for cell in set(grid[row]))
-
-    undated = [i for i in sorted(set(range(last)) - set(dated)) if filled[i]]
-    above = [i for i in undated if i < first]
-    # The earliest of the best: pages pasted together repeat their header.
-    header = max(undated, key=lambda i: (count_names(i), -i), default=None)
-    if header is None or count_names(header) < 2 or sum(i < header for i in dated) > 5:
-        fitting = [i for i in above if _could_be_header(grid[i], usual)]
-        header = max(fitting, key=lambda i: (count_names(i), i), default=None)
-
+    usual = min((filled[i] for i in body[len(body) // 2 :]), default=0)
+    first = next((i for i in body if filled[i] >= usual), len(grid))
+    header = _find_header(grid, dated, body, first, usual)
     if header is None:
-        names, near = [], []
+        names, near = [], grid[:first]
         # Rows with a mistyped date or a missing value are data all the same.
-        start = min(first, len(grid) - 1) if dated else 0
+        start = first if dated else 0
         while start and (start - 1 in dated or _is_dated(grid[start - 1])):
             start -= 1
     else:
         names, start = grid[header], header + 1
-        near = grid[max(header - 1, 0) : header] + grid[start : start + 1]
+        near = grid[:header] + grid[start : start + 1]
     rows = [grid[i] for i in dated if i >= start] or [row for row in grid[start:] if any(row)]
     width = Counter(map(len, rows)).most_common(1)[0][0] if rows else len(names)
-    # R leaves the column of row names out of the header.
-    if width == len(names) + 1 and names and is_known(names[0]):
-        shifted = bool(find_columns(names[:1], "date")) != looks_like_date(rows[0][0])
-        names = [""] * shifted + names
+    if names and width == len(names) + 1 and _has_row_names(names, rows[0]):
+        names = ["", *names]
     # Values beyond the header's end, as unquoted decimal commas make them, belong to no column.
     if header is not None and any(any(row[len(names) :]) for row in rows):
         width = min(width, len(names))
@@ -116,13 +116,61 @@ def find_head(grid: Grid) -> Head:
     if header is None and any(len(row) == 3 and _is_dated(row[::-1]) for row in rows):
         size = max(size, 3)
     near, rows = ([_pad(row, size) for row in part] for part in (near, rows))
-    return Head(_pad(names, size), near, rows, start, width)
+    above = tuple(i + 1 for i in body if i < start and _is_dated(grid[i]))
+    return Head(_pad(names, size), rows, near, start, width, above)
 
 
-def _could_be_header(row: list[str], usual: int) -> bool:
-    # The date column of a pandas dump often has no name.
-    wide = len(row) > 1 and sum(map(bool, row)) >= usual - (not row[0])
-    return wide and not _is_dated(row)
+def _find_body(grid: Grid, dated: list[int]) -> list[int]:
+    """The rows with a date in the usual column. A summary has its dates elsewhere."""
+    votes: dict[int, float] = defaultdict(float)
+    for i in dated:
+        column, cell = next(pair for pair in enumerate(grid[i]) if looks_like_date(pair[1]))
+        votes[column] += 0.2 if looks_like_number(cell) else 1  # digits may be a count
+    column = max(votes, key=votes.__getitem__, default=0)
+    return [i for i in dated if column < len(grid[i]) and looks_like_date(grid[i][column])]
+
+
+def _find_header(
+    grid: Grid, dated: list[int], body: list[int], first: int, usual: int
+) -> int | None:
+    """The row with the most known names in the block of words nearest above the data."""
+    undated = [i for i in range(body[-1] if body else len(grid)) if i not in dated and any(grid[i])]
+    known = {
+        i: sum(is_known(cell) or bool(split_qualified(cell)) for cell in set(grid[i]))
+        for i in undated
+    }
+    # A summary may have a few dated rows of its own. Pages pasted together repeat their header.
+    for i in undated:
+        is_new = i > first and known[i] > 1 and grid[i] not in grid[:i]
+        if is_new and bisect(body, i) <= min(_MOST_SUMMARY_ROWS, len(body) / 2):
+            first = i + 1
+    candidates, in_block = [], False
+    for i in reversed(range(first)):
+        has_figures = i in dated or any(map(looks_like_number, grid[i]))
+        if has_figures and in_block:
+            break
+        if i in known and (known[i] > 1 or _could_be_header(grid[i], usual, i == first - 1)):
+            candidates.append(i)
+            in_block |= known[i] > 1 or (bool(body) and not has_figures)
+    return max(candidates, key=known.__getitem__, default=None)
+
+
+def _could_be_header(row: list[str], usual: int, adjacent: bool) -> bool:
+    # The date column of a pandas dump often has no name. Right above the data, others may lack one.
+    filled = sum(map(bool, row))
+    wide = filled >= usual - (not row[0]) or (adjacent and filled > usual / 2)
+    return len(row) > 1 and wide and not _is_dated(row)
+
+
+def _has_row_names(names: list[str], row: list[str]) -> bool:
+    """Whether the header leaves out the first column, as R's does, or the row is too long."""
+    if len(row) <= len(names):
+        return False
+    dates = [looks_like_date(cell) for cell in row]
+    if named := find_columns(names, "date"):
+        return dates[named[0] + 1] and not dates[named[0]]
+    # An unquoted decimal comma leaves bare digits at the end.
+    return bool(row[-1]) and any(dates[:2]) and (is_known(names[0]) or not row[-1].isdecimal())
 
 
 def _is_dated(row: list[str]) -> bool:
@@ -146,7 +194,7 @@ def table_from_grid(source: str, title: str, grid: Grid) -> Table:
         }
         return Cells(columns, np.arange(len(rows), dtype=np.int32) + head.start + 1)
 
-    return Table(source, title, head.names, head.near_header, head.sample, load, unit="row")
+    return Table(source, title, head, load, unit="row")
 
 
 def table_from_arrow(
@@ -169,4 +217,4 @@ def table_from_arrow(
 
     near = [["ticker", *row[1:]] for row in header if row is not names]
     sample = [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
-    return Table(source, title, names, near, sample, load, unit="row")
+    return Table(source, title, Head(names, sample, near), load, unit="row")

@@ -27,7 +27,7 @@ _SEPARATORS = "\t;|, "
 class LargeFile:
     """A file of which only the beginning has been decoded."""
 
-    path: Path
+    content: Path | bytes
     encoding: str
 
 
@@ -39,6 +39,8 @@ def table_from_text(source: str, title: str, text: str, large: LargeFile | None 
     if separator == " " and large is None:
         text = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", text)
         lines = list(islice(io.StringIO(text, newline=None), SAMPLE_ROWS))
+    elif large is None and '"' in text:
+        text = _quote_quotations(text, separator)
     grid = [_split(line, separator) for line in lines]
     # A header typed by hand may not use the separator of the rows under it.
     grid = [
@@ -47,15 +49,7 @@ def table_from_text(source: str, title: str, text: str, large: LargeFile | None 
     ]
     head = find_head(grid)
     splitter = _Splitter(source, large or text.encode(), separator, '"' in text, head)
-    return Table(
-        source,
-        title,
-        head.names,
-        head.near_header,
-        head.sample,
-        splitter.load,
-        decimal_comma=separator == ";",
-    )
+    return Table(source, title, head, splitter.load, decimal_comma=separator == ";")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -85,6 +79,18 @@ def _unwrap(text: str) -> str:
     except csv.Error:
         return text
     return "\n".join(lines)
+
+
+def _quote_quotations(text: str, separator: str) -> str:
+    """Makes a proper field of one typed as `"Black Monday" again`, which would lose its marks."""
+    ends = re.escape(separator) + r"\r\n"
+    if not re.search(rf'"(?<=[^{ends}"]")[^{ends}"]', text):
+        return text
+    return re.sub(
+        rf'(?<![^{ends}])(?:"(?:[^"]|"")*+" *(?![^{ends}])|("[^"\r\n]*"[^{ends}]+))',
+        lambda field: '"' + field[1].replace('"', '""') + '"' if field[1] else field[0],
+        text,
+    )
 
 
 @dataclass(frozen=True)
@@ -131,16 +137,15 @@ class _Splitter:
             odd_rows.append(row)
             return "skip"
 
-        content = self.content
+        large = self.content if isinstance(self.content, LargeFile) else None
+        content = large.content if large else self.content
         floats = [i for i, kind in types.items() if kind == pa.float64()]
         return arrow_csv.read_csv(
-            pa.BufferReader(content)
-            if isinstance(content, bytes)
-            else pa.OSFile(str(content.path)),
+            pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(str(content)),
             arrow_csv.ReadOptions(
                 column_names=[str(i) for i in range(self.head.width)],
                 skip_rows=self.head.start,
-                encoding="utf8" if isinstance(content, bytes) else content.encoding,
+                encoding=large.encoding if large else "utf8",
                 use_threads=odd_rows is None,
                 block_size=1 << 22,
             ),

@@ -2,31 +2,41 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 # MOEX itself is the exchange's share, and IMOEX2 another index: neither is an alias of IMOEX.
 _ALIASES = {
     "IMOEX": (
-        *("^MOEX", "MICEX", "MICEXINDEXCF", "MOEX RUSSIA", "MOEX RUSSIA INDEX"),
-        *("ИНДЕКС МОСБИРЖИ", "ИНДЕКС ММВБ"),
+        *("^MOEX", "MICEX", "MICEXINDEXCF", "INDEXCF", "MOEX RUSSIA INDEX", "MOEX RUSSIA"),
+        *("MOEX INDEX", "ИНДЕКС МОСБИРЖИ", "ИНДЕКС ММВБ"),
     ),
-    "RTSI": ("^RTS", "RTS.RS", "IRTS", "RTS INDEX", "ИНДЕКС РТС"),
+    "RTSI": ("^RTS", "RTS.RS", "IRTS", "RTSI$", "RTS INDEX", "ИНДЕКС РТС"),
 }
 _CODES = {alias: code for code, aliases in _ALIASES.items() for alias in aliases}
-# As in MOEX:SBER, TQBR.SBER, SBER.ME, SBER@MISX and QUIK's SBER [TQBR].
-_VENUE = re.compile(r"^\w+:|^(TQ[A-Z]{2}|SNDX|INDX|RI)\.|\.(ME|MM|MCX)$|@\w+$|[ _]*\[.*\]$|\.$")
+# These are tickers in a file's name even in lower case.
+_CODES |= {code: code for code in ("IMOEX", "IMOEX2", "RTSI", "MCFTR", "RGBI", "RVI")}
+# As in MOEX:SBER, TQBR.SBER, SBER.ME, SBER@MISX, SBER [TQBR], .IMOEX and SBER RM Equity.
+_VENUE = re.compile(
+    r"^\w+:|^(TQ[A-Z]{2}|SNDX|INDX|RI)?\.|\.(ME|MM|MCX)$|@\w+$|[ _]*\[.*\]$|\.$"
+    r"|( [A-Z]{2})? (EQUITY|INDEX|CURNCY|COMDTY)$"
+)
 _PLAIN_WORDS = re.compile(
-    r"(data|history|historical|daily|day|hourly|min|export|quotes?|prices?|bars|candles|part|page"
-    r"|file|copy|old|new|latest|update|full|all|security|index|sheet|csv|iss|finam|ohlcv?"
-    r"|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\d*",
-    re.IGNORECASE,
+    r"""(data(set|frame)?|history|historical|daily|day|hourly|intraday|min|export|quote|\w*price|bar
+    |candle|part|page|file|copy|old|new|latest|update|full|all|security|index|sheet|book|table|test
+    |sample|te?mp|input|output|stdin|download|untitled|result|market|stock|share|series|chart|close
+    |rate|yield|level|value|adj|rub|csv|tsv|txt|json|xlsx?|utf|ticker|ohlcv?|tq[a-z]{2}|sndx|[mh]
+    |iss|finam|mfd|quik|yahoo|yfinance|investing|tradingview|stooq|bloomberg|refinitiv|tinvest|cbr
+    |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|данные|прошлые|котировки|цены|курсы?|выгрузка
+    |экспорт|история|архив|итоги|индекс|акции|книга|лист|таблица|копия|файл|новый)s?\d*""",
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
 def canonical(ticker: str) -> str:
     """The exchange's code for a vendor's spelling of it."""
     code = " ".join(unicodedata.normalize("NFKC", ticker).upper().strip("\"'\0+ ").split())
-    code = _VENUE.sub("", code)
+    code = _CODES.get(code) or _VENUE.sub("", code)
     return _CODES.get(code, code.removeprefix("^"))
 
 
@@ -41,7 +51,8 @@ def title_words(title: str) -> list[str]:
         title = re.sub(rf"(?<![^\W_]){re.escape(alias)}(?![^\W_])", code, title, flags=re.I)
     # TradingView puts the venue first, as in MOEX_SBER.
     title = re.sub(r"^(MOEX|RUS|FX_IDC)(_DLY)?_(?=[A-Z]{3})|\.ME\b", "", title)
-    words = re.findall(r"[^\W_]+", title)
+    # A year may be joined to the ticker, and a currency's settlement day is a part of it.
+    words = re.findall(r"[^\W_]+(?:_TO[DM](?![A-Z]))?", re.sub(r"\d{4,}(?![^\W_])", "", title))
     return [w for w in words if len(w) > 2 and w[0].isalpha() and not _PLAIN_WORDS.fullmatch(w)]
 
 
@@ -50,6 +61,12 @@ def title_ticker(title: str) -> str | None:
     """The ticker that a file is named after: the one word in capitals, as in SBER_2024.csv."""
     capitals = {word for word in title_words(title) if word.isupper() and is_code(word)}
     return capitals.pop() if len(capitals) == 1 else None
+
+
+def title_guess(titles: Iterable[str]) -> str | None:
+    """The one telling word in files' names, as in sber_2024.csv. It need not be a ticker."""
+    words = {word.upper() for title in titles for word in title_words(title)}
+    return words.pop() if len(words) == 1 else None
 
 
 def title_names(title: str, symbol: str) -> bool:

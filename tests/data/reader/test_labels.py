@@ -57,3 +57,26 @@ def test_the_calendar_does_not_settle_the_order_of_day_and_month(read):
 def test_refusals(read, text, cause):
     with pytest.raises(InputError, match=cause):
         read(text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1251", "utf-16"])
+@pytest.mark.parametrize("label", ["рост", "спад", "№ 1", "Обвал"])
+def test_a_short_label_is_decoded(read, label, encoding):
+    assert read(f"date,label\n2024-03-14,{label}\n", encoding) == [["2024-03-14", label, ""]]
+
+
+def test_the_only_letters_outside_ascii_may_be_on_the_last_line(read):
+    assert read("2024-03-14,rise\n" * 20_000 + "2024-03-15,рост\n", "cp1251")[-1][1] == "рост"
+
+
+@pytest.mark.parametrize("label", ['"Black Monday" again', '"A, B" and "C"', 'a "b" c', "'90s"])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_quotation_marks_stay_in_a_label(read, label, separator):
+    frame = pd.DataFrame({"date": ["2024-03-14", "2024-03-15"], "label": [label, '"Both"']})
+    typed = f'2024-03-14{separator}{label}\n2024-03-15{separator}"""Both"""\n'
+    written = [
+        frame[order].to_csv(sep=separator, index=False)
+        for order in (["date", "label"], ["label", "date"])
+    ]
+    for text in (typed, *written):
+        assert [row[1] for row in read(text)] == [label, '"Both"']

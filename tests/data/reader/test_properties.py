@@ -13,7 +13,7 @@ from pandas.testing import assert_frame_equal
 from kohmap.data.reader import ReadOptions, read_bars, read_labels
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
-from tests.data.dialects import dialects
+from tests.data.reader.dialects import dialects
 
 
 @st.composite

@@ -1,5 +1,7 @@
 """One instrument is never stored under another's name."""
 
+import shutil
+
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -94,3 +96,80 @@ def test_a_day_may_span_two_intraday_files(folder):
     second = header + "2024-03-15 00:00,6,8,6,7,1\n2024-03-15 11:00,7,9,7,8,1\n"
     bars = read(folder({"1.csv": first, "2.csv": second})).bars
     assert bars.to_numpy().tolist() == [[5, 8, 4, 7, 3], [7, 9, 7, 8, 1]]
+
+
+NAMES = {
+    "SBER_2024.csv": ("SBER", "file ticker"),
+    "SBER2024.csv": ("SBER", "file ticker"),
+    "real-GMKN.csv": ("GMKN", "file ticker"),
+    "CNYRUB_TOM_2024.csv": ("CNYRUB_TOM", "file ticker"),
+    "imoex.csv": ("IMOEX", "file ticker"),
+    "imoex2 (1).csv": ("IMOEX2", "file ticker"),
+    "Прошлые данные - Индекс РТС.csv": ("RTSI", "file ticker"),
+    **dict.fromkeys(
+        ["data.csv", "export (1).csv", "2024.csv", "FY2024.csv", "Книга1.csv", "from my desk.csv"],
+        (None, None),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_files_name_gives_the_symbol(tmp_path, name):
+    ONE.to_csv(tmp_path / name)
+    reading = read([tmp_path / name])
+    assert (reading.symbol, reading.named_by) == NAMES[name]
+
+
+@pytest.mark.parametrize(("name", "symbol"), [("SBER", "SBER"), ("incoming", None)])
+def test_yearly_files_take_only_a_ticker_from_their_folder(tmp_path, name, symbol):
+    (tmp_path / name).mkdir()
+    ONE[:20].to_csv(tmp_path / name / "2009.csv")
+    ONE[20:].to_csv(tmp_path / name / "2010.csv")
+    assert read([tmp_path / name]).symbol == symbol
+    assert read([shutil.make_archive(tmp_path / name, "zip", tmp_path / name)]).symbol == symbol
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ONE.assign(secid="AAA"),
+        ONE["close"].rename("AAA"),
+        "Security,AAA RM Equity\nPeriod,D\n\n" + ONE.to_csv(),
+        "Тикер: AAA\n" + ONE.to_csv(),
+        f'{{"symbol": "AAA", "bars": {ONE.to_json(orient="split", date_format="iso")}}}',
+    ],
+    ids=["column", "column's name", "details", "title", "json"],
+)
+def test_the_option_comes_before_the_ticker_and_the_ticker_before_the_name(folder, content):
+    paths = folder({"BBB.csv": content})
+    for given, expected in ((None, ("AAA", "ticker")), ("CCC", ("CCC", "option"))):
+        reading = read(paths, given)
+        assert (reading.symbol, reading.named_by) == expected
+        assert (reading.ticker, reading.file_ticker) == ("AAA", "BBB")
+
+
+SIDE_BY_SIDE = {
+    "tickers above": "Start Date,2024-03-14\n\n,RTSI$ Index,IMOEX Index\n,Last Price,Last Price\n"
+    "Dates,PX_LAST,PX_LAST\n2024-03-14,1,11\n2024-03-15,2,12",
+    "merged cells": ",RTSI,,IMOEX,\nDate,Open,Close,Open,Close\n2024-03-14,1,1,9,11\n"
+    "2024-03-15,2,2,9,12",
+    "own dates": "RTSI Index,,,IMOEX Index,\nDate,PX_LAST,,Date,PX_LAST\n"
+    "2024-03-12,1,,2024-03-14,11\n2024-03-13,2,,2024-03-15,12\n2024-03-14,2,,,",
+    "own dates, named closes": "Date,RTSI,Date,IMOEX\n2024-03-12,1,2024-03-14,11\n"
+    "2024-03-13,2,2024-03-15,12",
+    "in brackets": "Date,Close (RTSI),Close (IMOEX)\n2024-03-14,1,11\n2024-03-15,2,12",
+    "row names": '"date","RTSI","IMOEX","oil"\n"1","2024-03-14",1,11,7\n"2","2024-03-15",2,12,7',
+    "dates as row names": '"RTSI" "IMOEX"\n"2024-03-14" 1.0 11.0\n"2024-03-15" 2.0 12.0',
+    "json": '{"RTSI":[{"date":"2024-03-14","close":1}],"IMOEX":[{"date":"2024-03-14","close":11},'
+    '{"date":"2024-03-15","close":12}]}',
+}
+
+
+@pytest.mark.parametrize("name", SIDE_BY_SIDE)
+def test_securities_side_by_side(folder, name):
+    paths = folder({"all.csv": SIDE_BY_SIDE[name]})
+    close = read(paths, "IMOEX").bars["close"]
+    assert (close.index.day.tolist(), close.tolist()) == ([14, 15], [11, 12])
+    for symbol in (None, "SBER"):
+        with pytest.raises(InputError, match=r"RTSI.*symbol"):
+            read(paths, symbol)

@@ -1,8 +1,13 @@
+import bz2
 import gzip
+import io
 import json
+import lzma
+import tracemalloc
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
@@ -10,24 +15,10 @@ from pandas.testing import assert_frame_equal
 from kohmap.data.reader import Dropped, ReadOptions, read_bars, read_frame
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
-from tests.data.dialects import Dialect
+from tests.data.reader.dialects import Dialect
 
 BARS = simulate_market(60, start="2024-01-09").bars
 TWO_DAYS = {"2024-03-14": 101.5, "2024-03-15": 102.25}
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "prices.csv"
-
-
-@pytest.fixture
-def read(path):
-    def read(content, **options):
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return read_bars([path], ReadOptions(**options))
-
-    return read
 
 
 def closes(reading):
@@ -84,6 +75,45 @@ SPELLINGS = {
     "json lines": '{"date":"2024-03-14","close":101.5}\n{"date":"2024-03-15","close":102.25}',
     "json by column": '{"close":{"1710374400000":101.5,"1710460800000":102.25}}',
     "json arrays": '{"s":"ok","t":[1710374400,1710460800],"c":[101.5,102.25]}',
+    "roubles in short utf-8": "date,close\n2024-03-14,101.5 ₽\n2024-03-15,102.25 ₽",
+    "bid and ask": "Date,Ask,Bid,High\n2024-03-14,102,101.5,103\n2024-03-15,103,102.25,104",
+    "both sides' bars": "Date,AskOpen,AskClose,BidOpen,BidClose\n2024-03-14,99,102,98,101.5\n"
+    "2024-03-15,102,103,101,102.25",
+    "letters": "t,o,h,l,c,v,n\n2024-03-14,99,103,98,101.5,7,3\n2024-03-15,99,103,98,102.25,7,3",
+    "nominal": "Дата;Единиц;Курс\n14.03.2024;100;10150\n15.03.2024;10;1022,5",
+    "constant nominal": "date,nominal,JPY\n2024-03-14,100,10150\n2024-03-15,100,10225",
+    "a bond's nominal": "Дата;Цена;Номинал\n14.03.2024;101,5;1000\n15.03.2024;102,25;1000",
+    "split date": "Год;Месяц;День;Цена;Объём\n2024;3;14;101,5;120110\n2024;3;15;102,25;120111",
+    "split date, month names": "Day,Month,Year,Px\n14,March,2024,101.5\n15,March,2024,102.25",
+    "split stamp": "year,month,day,hour,minute,close\n2024.0,3,14,18,5,99\n"
+    "2024.0,3,14,18,45,101.5\n2024.0,3,15,18,5,99\n2024.0,3,15,18,45,102.25",
+    "parts beside a date": "year,month,day,date,hour,close\n2024,3,14,2024-03-14 18:45,18,101.5\n"
+    "2024,3,15,2024-03-15 18:45,18,102.25",
+    "dates as row names": '"Px","Volume"\n"2024-03-14",101.5,7.5\n"2024-03-15",102.25,7.5',
+    "summary without dates": "Open,High,Low,Close\n99,103,98,102\n\nWhen,Px\n2024-03-14,101.5\n"
+    "2024-03-15,102.25",
+    "summary with the last quote": "Date,Open,High,Low,Close\n2024-03-15,99,103,98,102\n\n"
+    "Date,Close\n2024-03-14,101.5\n2024-03-15,102.25",
+    "xml without a declaration": '<!-- saved --><a xmlns="urn:x"><about/><r><date>2024-03-14</date>'
+    "<bar><close>101.5</close></bar></r><r><date>2024-03-15</date><bar><close>102.25</close></bar>"
+    "</r></a>",
+    "xml rates": '<ValCurs><Record Date="14.03.2024"><Nominal>10</Nominal><Value>1015</Value>'
+    '<VunitRate>101,5</VunitRate></Record><Record Date="15.03.2024"><Nominal>10</Nominal>'
+    "<Value>1022,5</Value><VunitRate>102,25</VunitRate></Record></ValCurs>",
+    "json with lists": '[{"date":"2024-03-14","close":101.5,"paid":[{"date":"2024-01-09",'
+    '"sum":3}]},{"date":"2024-03-15","close":102.25,"paid":[]}]',
+    "json with blocks": '[{"at":{"date":"2024-03-14"},"bar":{"open":99,"close":{"raw":101.5}}},'
+    '{"at":{"date":"2024-03-15"},"bar":{"open":99,"close":{"raw":102.25}}}]',
+    "json in a wrapper": '[{"date":"2024-03-16","price":7,"bars":[{"date":"2024-03-14",'
+    '"close":101.5},{"date":"2024-03-15","close":102.25}]}]',
+    "json under dates": '{"About":{"1. Symbol":"AB"},"Daily":{"2024-03-14":{"1. open":"99",'
+    '"4. close":"101.5"},"2024-03-15":{"1. open":"99","4. close":"102.25"}}}',
+    "json series": '{"2024-03-14":101.5,"2024-03-15":102.25}',
+    "json rows": '{"set":{"column_names":["Date","Low","Close"],"data":[["2024-03-14",99,101.5],'
+    '["2024-03-15",99,102.25]]}}',
+    "yahoo": '{"chart":{"result":[{"meta":{"symbol":"AB.ME","period":{"start":1710460800},"ranges":'
+    '["1d"]},"timestamp":[1710374400,1710460800],'
+    '"indicators":{"quote":[{"close":[101.5,102.25]}]}}]}}',
     "t-invest": '{"candles":[{"close":{"units":"101","nano":500000000},"time":"2024-03-14T07:00Z"},'
     '{"close":{"units":"102","nano":250000000},"time":"2024-03-15T07:00Z"}]}',
 }
@@ -129,6 +159,17 @@ REFUSALS = [
     ("<!DOCTYPE html><html>Too many requests</html>", "HTML"),
     ("date,close\n2024-03-13,0\n", "has a close"),
     ("", "empty"),
+    (bytes(range(256)), "not text"),
+    ("DT,ruo,vol,T,C\n2024-03-13,15.9,400,50,20\n", "2: 'ruo'"),
+    ("date,rate,L,C\n2024-03-13,15.9,3,20\n", "2: 'rate'"),
+    ("When,Buy,Sell,Top,,\n2024-03-13,100,103,99,101,7\n", "2: 'Buy'"),
+    (BARS[["volume", "close"]].set_axis(["VALUE", "WAPRICE"], axis=1).to_csv(), "3: 'WAPRICE'"),
+    ("When,Px\n2024-03-13,100,5\n2024-03-14,101,5\n", "line 2: this row has 3 fields"),
+    ("date,nominal,curs\n2024-03-13,10,100\n2024-03-14,,101\n", "line 3: the nominal"),
+    ("year,month,close\n2024,1,100\n2024,2,101\n", "monthly"),
+    ("year,month,day,close\n2024,2,28,100\n2024,2,30,101\n2024,3,1,99", "line 3: '2024-2-30'"),
+    (BARS["close"].to_csv() + "\ndate,dividend\n2023-07-11,25\n", "line 63: another table"),
+    (BARS[["close"]].assign(**{"close.1": 7}).to_csv(), "both called"),
 ]
 
 
@@ -155,6 +196,40 @@ def test_dropped_rows_are_reported(read, path):
         Dropped("no date", 1, f"{path}, line 5"),
         Dropped("repeated", 1, f"{path}, line 2"),
     }
+
+
+def test_rows_of_minor_boards_and_above_the_header_are_counted(read, path):
+    rows = ["2024-03-13,100,9000,TQBR", "2024-03-14,101,1,SMAL", "2024-03-15,102,9000,TQBR"]
+    header = "date,close,volume,board"
+    assert len(read("\n".join([header, *rows])).bars) == 3
+    reading = read("\n".join([header, *rows, "2024-03-15,109,1,SMAL"]))
+    assert closes(reading) == {"2024-03-13": 100, "2024-03-15": 102}
+    assert [(d.rows, d.where) for d in reading.dropped] == [(1, f"{path}, line 3")]
+    assert "2 rows of other boards or sessions left out" in reading.notes
+    above = read(SPELLINGS["summary with the last quote"]).dropped
+    assert above == (Dropped("above the header", 1, f"{path}, line 2"),)
+
+
+def test_a_sheet_that_gives_no_bars_is_reported(read, tmp_path):
+    with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
+        BARS[:30].to_excel(book, sheet_name="Winter")
+        BARS[30:].rename(columns={"close": "Shut"}).to_excel(book, sheet_name="Spring")
+    reading = read((tmp_path / "book.xlsx").read_bytes())
+    assert len(reading.bars) == 30
+    assert "sheet Spring: no column is recognisable as the close" in reading.notes[0]
+
+
+@pytest.mark.parametrize("days", [3, 60])
+@pytest.mark.parametrize("header", [["Exchange Date", "Close"], ["When", "Px"]])
+def test_a_summary_above_the_header_is_passed_over(read, days, header):
+    summary = "Price,Volume,Share\n" + "".join(
+        f"{p} - {p + 2},1201{p},0.1\n" for p in range(10, 20)
+    )
+    summary += "\nHigh,102.8,2024-03-14,Max,900,2024-03-18\nAvg,100.9,,Avg,500\n\nHistory\n"
+    close = BARS["close"][:days]
+    text = close.rename_axis(header[0]).rename(header[1]).to_csv()
+    reading = read(summary + text)
+    assert reading.bars["close"].equals(close) and not reading.dropped
 
 
 def test_a_line_cut_short_is_not_taken_for_a_bar(read):
@@ -195,7 +270,7 @@ def test_volumes_take_suffixes_and_the_prices_decimal_mark(read):
     assert read(text.format("12.345", "987")).bars["volume"].tolist() == [12345, 987]
 
 
-def test_a_slipped_low_is_missing_and_reported(read):
+def test_a_outlying_low_is_missing_and_reported(read):
     bars = BARS.copy()
     bars.iloc[7, 2] /= 100
     reading = read(bars.to_csv())
@@ -220,7 +295,8 @@ def test_parquet_and_archives(read, tmp_path):
         archive.writestr("1.csv", BARS[:30].to_csv())
         archive.writestr("2.csv", BARS[30:].to_csv())
     zipped = (tmp_path / "all.zip").read_bytes()
-    for content in (BARS.to_parquet(), gzip.compress(BARS.to_csv().encode()), zipped):
+    packed = [codec.compress(BARS.to_csv().encode()) for codec in (gzip, bz2, lzma)]
+    for content in (BARS.to_parquet(), zipped, *packed):
         assert_frame_equal(read(content).bars, BARS, check_exact=True)
 
 
@@ -229,7 +305,9 @@ def test_a_large_file_reads_like_a_small_one(read, monkeypatch, encoding):
     monkeypatch.setattr("kohmap.data.reader.files._LARGE_BYTES", 1000)
     style = {"separator": ";", "decimal": ",", "encoding": encoding, "title": "Котировки\n"}
     for footer in ("", "конец\n"):
-        assert_frame_equal(read(Dialect(**style, footer=footer).write(BARS)).bars, BARS)
+        content = Dialect(**style, footer=footer).write(BARS)
+        assert_frame_equal(read(content).bars, BARS)
+        assert_frame_equal(read(gzip.compress(content)).bars, BARS)
     with pytest.raises(InputError, match="line 43: the close 'inf'"):
         read(Dialect(**style).write(BARS.replace(BARS["close"].iloc[40], np.inf)))
 
@@ -242,6 +320,68 @@ def test_limits(read, path):
         sparse.truncate(2 * 10**9 + 1)
     with pytest.raises(InputError, match="2 GB"):
         read_bars([path], ReadOptions())
+
+
+def zip_up(members):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+PACKERS = {
+    "gzip": lambda filler: gzip.compress(filler) * 200,
+    "bz2": lambda filler: bz2.compress(filler) * 200,
+    "xz": lambda filler: lzma.compress(filler) * 200,
+    "zip": lambda filler: zip_up({"a.csv": filler * 40}),
+    "gzips in a zip": lambda filler: zip_up({"a.gz": gzip.compress(filler) * 200}),
+    "workbook": lambda filler: zip_up({"[Content_Types].xml": b"", "xl/a.xml": filler * 40}),
+}
+
+
+@pytest.mark.parametrize("kind", PACKERS)
+def test_a_small_file_that_unpacks_to_a_huge_one_is_refused_early(read, kind):
+    content = PACKERS[kind](b"0" * 10**6)
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="limit of 2 GB"):
+            read(content)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_stray_cell_that_makes_a_sheet_huge_is_refused(read):
+    book, buffer = openpyxl.Workbook(), io.BytesIO()
+    book.active["A1"] = book.active["CA1048576"] = 1
+    book.save(buffer)
+    with pytest.raises(InputError, match="too large"):
+        read(buffer.getvalue())
+
+
+def test_a_workbook_whose_zip_has_two_times_for_a_member(read):
+    buffer = io.BytesIO()
+    BARS.to_excel(buffer)
+    content = bytearray(buffer.getvalue())
+    for member in zipfile.ZipFile(buffer).infolist():
+        content[member.header_offset + 10] ^= 1
+    assert_frame_equal(read(bytes(content)).bars, BARS)
+
+
+FAULTS = [
+    *("summary-above-bid-ask.xlsx", "summary-above-close-only.xlsx", "zip-time-mismatch.xlsx"),
+    *("two-securities-px-last.xlsx", "nominal-changes.csv", "thin-board-days.csv"),
+    *("r-row-names.csv", "year-month-day.csv", "no-declaration.xml", "records-with-a-list.json"),
+]
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_files_modelled_on_vendors(real_data, name):
+    options = ReadOptions("MOEX" if name.startswith("r-") else "IMOEX")
+    close = read_bars([real_data / "faults" / name], options).bars["close"]
+    assert close.index.equals(pd.bdate_range("2024-03-11", "2024-04-19"))
+    assert close.sum() == pytest.approx(302.674 if "nominal" in name else 3026.74)
 
 
 FRAMES = {
