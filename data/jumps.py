@@ -1,4 +1,4 @@
-"""Finds closes that are wrong by a unit or a decimal point."""
+"""Finds wrong closes: slips of the unit or the decimal point, and ticks that come straight back."""
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,14 @@ JUMP_RATIO = 6.0
 # Across a longer hole in the bars, or a longer stay at the new level, any move may be real.
 _LONGEST_HOLE = np.timedelta64(92, "D")
 _LONGEST_ROUND_TRIP = 250
+
+# A bad tick is this many recent daily moves away, but within these bounds, in log terms.
+_TICK_MOVES = 8
+_TICK_BOUNDS = np.log([1.15, 1.33])
+_TICK_BARS = 3
+_TICK_LEFT = 0.2
+"""The share of a tick's move that may be left when the close has come back."""
+_RECENT = 20
 
 
 def find_jumps(close: "pd.Series[float]") -> NDArray[np.intp]:
@@ -25,10 +33,41 @@ def find_round_trips(close: "pd.Series[float]") -> list[tuple[int, int]]:
     return [(int(jumps[i]), int(jumps[i + 1])) for i in np.flatnonzero(undone)]
 
 
-def describe_jump(close: "pd.Series[float]", position: int) -> str:
+def find_bad_ticks(bars: pd.DataFrame) -> list[tuple[int, int]]:
+    """Where closes leap, and where they are back within a few bars with no trading on the way."""
+    close, (low, high) = np.log(bars["close"].to_numpy()), np.log(traded_range(bars))
+    moves, ticks = np.diff(close, prepend=close[:1]), []
+    for away in np.flatnonzero(np.abs(moves) >= _TICK_BOUNDS[0]).tolist():
+        size, before = abs(moves[away]), close[away - 1]
+        recent = moves[max(1, away - _RECENT) : away]
+        usual = np.sqrt(np.mean(recent**2)) if len(recent) else 0
+        left = np.abs(close[away + 1 : away + 1 + _TICK_BARS] - before)
+        if size < min(_TICK_MOVES * usual, _TICK_BOUNDS[1]) or not any(left < _TICK_LEFT * size):
+            continue
+        back = away + 1 + int(np.argmax(left < _TICK_LEFT * size))
+        halfway = (before + close[away]) / 2
+        traded_back = low[back] <= halfway <= high[back]
+        if abs(moves[back]) > size / 1.5 and not traded_back:
+            ticks.append((away, back))
+    return ticks
+
+
+def traded_range(bars: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each day's lowest and highest known price. Those that contradict the close do not count."""
+    open_, high, low, close = (bars[name].to_numpy() for name in ("open", "high", "low", "close"))
+    contradicted = (close > high * 1.1) | (close < low / 1.1)
+    lowest, highest = (pick(pick(open_, close), pick(high, low)) for pick in (np.fmin, np.fmax))
+    return np.where(contradicted, close, lowest), np.where(contradicted, close, highest)
+
+
+def describe_move(close: "pd.Series[float]", position: int) -> str:
     before, after = close.iloc[position - 1], close.iloc[position]
     return (
         f"the close goes from {before:.10g} on {close.index[position - 1]:%Y-%m-%d} "
-        f"to {after:.10g} on {close.index[position]:%Y-%m-%d}, "
-        "which looks like a slip of the unit or the decimal point"
+        f"to {after:.10g} on {close.index[position]:%Y-%m-%d}"
     )
+
+
+def describe_jump(close: "pd.Series[float]", position: int) -> str:
+    slip = "which looks like a slip of the unit or the decimal point"
+    return f"{describe_move(close, position)}, {slip}"

@@ -21,6 +21,8 @@ RECORD = "run.json"
 DEFAULT_SYMBOL = "IMOEX"
 SIMULATED = "SIMULATED"
 """The symbol of the demo's market."""
+UNNAMED = "UNNAMED"
+"""The symbol of bars that came to an empty store with no name."""
 _STEP = re.compile(r"\d{8}-run\d+")
 _LONGEST_NAME = 200
 

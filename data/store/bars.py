@@ -2,21 +2,30 @@
 
 import hashlib
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..bars import COLUMNS, make_bars
+from ..bars import COLUMNS, make_bars, mark_bars
 from .archive import Archive
 from .arrays import to_numpy
 from .records import State
 
 
 def load_bars(archive: Archive, state: State) -> pd.DataFrame:
+    """As traded, without their marks."""
+    return load_marked_bars(archive, state)[list(COLUMNS)]
+
+
+def load_marked_bars(archive: Archive, state: State) -> pd.DataFrame:
     if not state.bars:
-        return make_bars([], {})
+        return mark_bars(make_bars([], {}))
     table = archive.table(state.bars)
-    return make_bars(to_numpy(table["date"]), {name: to_numpy(table[name]) for name in COLUMNS})
+    bars = make_bars(to_numpy(table["date"]), {name: to_numpy(table[name]) for name in COLUMNS})
+    if "split" not in table.column_names:
+        return mark_bars(bars)
+    # Pieces of format 1 lack the marks, which are then null.
+    provisional = table["provisional"].fill_null(False).to_numpy()
+    return bars.assign(split=to_numpy(table["split"]), provisional=provisional)
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
@@ -26,6 +35,9 @@ def to_table(frame: pd.DataFrame) -> pa.Table:
 
 
 def fingerprint_bars(bars: pd.DataFrame) -> str:
-    values = np.nan_to_num(bars.to_numpy()).astype("<f8")
+    """Marks count only where there are any, so it is the same for bars that cannot have them."""
+    bars = mark_bars(bars)
+    marked = bars["split"].notna().any() or bars["provisional"].any()
+    values = (bars if marked else bars[list(COLUMNS)]).to_numpy("<f8", na_value=0)
     dates = bars.index.to_numpy().astype("<M8[D]")
     return hashlib.sha256(dates.tobytes() + values.tobytes()).hexdigest()

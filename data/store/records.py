@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from ..source import STALE_AFTER_DAYS
@@ -47,6 +48,8 @@ class Chain:
     days: Pieces
     published: Pieces
     stale_after_days: int = STALE_AFTER_DAYS
+    settings_digest: str = ""
+    """Of the settings file, so that a reader can recognise that file without parsing it."""
 
     @property
     def files(self) -> set[str]:
@@ -121,6 +124,12 @@ class Record:
         fields["action"] = Action(**action | {"span": span, "deleted": tuple(action["deleted"])})
         fields["state"] = State(_pieces(state["bars"]), state["bars_fingerprint"], chains)
         return cls(**fields)
+
+
+def digest_settings(config: str | None) -> str:
+    """Empty for a preset or a chain's name, which is no file."""
+    path = Path(config or "").expanduser()
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else ""
 
 
 def _pieces(pieces: list[dict[str, Any]]) -> Pieces:

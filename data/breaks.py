@@ -1,0 +1,9 @@
+"""How breaks in a series are measured and named. Light enough for the card to import."""
+
+LONGEST_CLOSURE = 45
+"""Days. The exchange has closed for 31; a longer gap between two bars is a hole."""
+
+
+def format_ratio(ratio: float) -> str:
+    """New shares to old ones, as in 10:1 or 1:5000."""
+    return f"{ratio:.8g}:1" if ratio >= 1 else f"1:{1 / ratio:.8g}"

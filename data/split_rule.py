@@ -1,0 +1,97 @@
+"""Tells a split from a market move, by that day's bar and the bars before it, and no later one.
+
+A ratio is the number of new shares for each old one, so prices are divided by it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .jumps import traded_range
+
+LEAST_JUMP = 1.75
+"""Smaller jumps are market moves: a share has lost 41% in a day, which is a factor of 1.69."""
+
+_POWERS = [10**power for power in range(1, 7)]
+# Each ratio in use, with the market move, in log terms, that may come on the same day. The
+# commoner a ratio is, and the less like a crash, the more it is allowed.
+_RATIOS = {
+    **dict.fromkeys([4, 6, 7, 8, 12, 15, 25, 30, 40, 150, 250, 300, 400, 2500, 3000], 0.08),
+    **dict.fromkeys([times * power for power in _POWERS for times in (2, 5)], 0.16),
+    **dict.fromkeys(_POWERS, 0.25),
+    **{2: 0.05, 3: 0.05, 5: 0.12},
+}
+_NARROW = 1.25
+"""The high over the low, on a day that is not a panic."""
+_LISTING_BARS = 5
+_RECENT = 60
+_VOLATILE = 0.02
+"""The median daily move of a series, such as a volatility index, that can double in a day."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    ratio: float
+    """1 for a market move."""
+    certain: bool = True
+    """If not, the ratio is what a split would have."""
+
+
+def judge_jump(bars: pd.DataFrame) -> Verdict:
+    """What happened between the last two bars."""
+    recent = bars.iloc[-_RECENT:]
+    close, (low, high) = recent["close"].to_numpy(), traded_range(recent)
+    by_close, spread = close[-2] / close[-1], high[-1] / low[-1]
+    # The open carries less of the day's own move than the close does.
+    opened = recent["open"].iloc[-1]
+    by_open = close[-2] / opened if spread > 1 and opened > 0 else by_close
+    narrow = 1 < spread < _NARROW
+    size = _size(by_close)
+    if size < LEAST_JUMP and not (narrow and _size(by_open) >= LEAST_JUMP):
+        return Verdict(1)
+
+    ratio = _round_ratio(by_open) or _round_ratio(by_close)
+    # A market trades its way to a new level. A split leaves the prices between untouched.
+    traded = max(low[-2] / high[-1], low[-1] / high[-2]) < math.sqrt(size)
+    if traded and (size < 4 or ratio is None):
+        return Verdict(1)
+    if size < 2.5 and spread == 1:
+        volatile = np.median(np.abs(np.diff(np.log(close)))) > _VOLATILE
+        if len(bars) <= _LISTING_BARS or (volatile and by_close < 1):
+            return Verdict(1)
+    if ratio is None:
+        whole = round(size)
+        return Verdict(whole if by_close > 1 else 1 / whole, certain=False)
+
+    if _size(ratio) > 5:
+        certain = spread < 2
+    elif _size(ratio) > 3:
+        certain = narrow or (spread == 1 and _size(ratio) == 5 and _size(by_close / ratio) < 1.06)
+    else:
+        certain = narrow and 0.8 < volume_growth(recent) ** np.sign(ratio - 1) / _size(ratio) < 2.5
+    # A first bar has nothing before it to show that it is not the wrong one.
+    return Verdict(ratio, bool(certain) and not traded and len(bars) > 2)
+
+
+def volume_growth(bars: pd.DataFrame) -> float:
+    """The last bar's volume over the median of the month before, or NaN."""
+    volume = bars["volume"].iloc[-21:]
+    usual = volume.iloc[:-1].dropna()
+    return float(volume.iloc[-1] / usual.median()) if len(usual) and usual.min() > 0 else math.nan
+
+
+def explains(ratio: float, jump: float) -> bool:
+    """Whether closes that fell by the factor `jump` show a split of this ratio."""
+    return ratio == 1 or _size(jump / ratio) < max(min(_size(jump), LEAST_JUMP), 1.1)
+
+
+def _size(ratio: float) -> float:
+    return round(max(ratio, 1 / ratio), 9)
+
+
+def _round_ratio(jump: float) -> float | None:
+    errors = {ratio: abs(math.log(_size(jump) / ratio)) / most for ratio, most in _RATIOS.items()}
+    best = min(errors, key=errors.__getitem__)
+    return None if errors[best] > 1 else best if jump > 1 else 1 / best
