@@ -52,7 +52,15 @@ class ChainView:
     @property
     def thresholds(self) -> NDArray[np.float64]:
         """Those in force on each snapshot, shape (snapshots, 2)."""
-        return np.column_stack([to_numpy(self.days[name]) for name in ("cut_low", "cut_high")])
+        return _thresholds(self.days)
+
+    @property
+    def thresholds_by_bar(self) -> NDArray[np.float64]:
+        """Those that each bar is judged by, shape (bars, 2)."""
+        if "cut_low" in self.inputs.column_names:
+            return _thresholds(self.inputs)
+        # Format 1 has them for snapshots only, so a bar without one takes the next one's.
+        return self.thresholds[to_numpy(self.days["bar"]).searchsorted(range(len(self.inputs)))]
 
     @property
     def prices(self) -> NDArray[np.float64]:
@@ -87,6 +95,10 @@ class ChainView:
         return replace(
             self, days=self.days.slice(0, count), inputs=inputs.append_column("outcome", outcomes)
         )
+
+
+def _thresholds(table: pa.Table) -> NDArray[np.float64]:
+    return np.column_stack([to_numpy(table[name]) for name in ("cut_low", "cut_high")])
 
 
 def count_up_to(symbol: str, days: pa.Table, day: date | None) -> int:

@@ -22,6 +22,7 @@ Int64 = Annotated[int, pa.int64()]
 Number = Annotated[float, pa.float64()]
 Text = Annotated[str, pa.string()]
 MaybeNumber = Annotated[float | None, pa.float64()]
+MaybeSingle = Annotated[float | None, pa.float32()]
 MaybeText = Annotated[str | None, pa.string()]
 MaybeNumbers = Annotated[list[float] | None, pa.list_(pa.float64())]
 
@@ -80,6 +81,21 @@ class HistoryDay(Row):
     distance: Number
     moved_share: Number
     drift: Number
+    # Format 1 has none of these, and a free map has no zones.
+    zone: MaybeText
+    close: MaybeNumber
+    usual_volatility: MaybeNumber
+    volatility: MaybeNumber
+    volatility_low: MaybeNumber
+    volatility_high: MaybeNumber
+    price_low: MaybeNumber
+    price_high: MaybeNumber
+    p_fall: MaybeNumber
+    var_1: MaybeNumber
+    var_10: MaybeNumber
+    es_1: MaybeNumber
+    es_10: MaybeNumber
+    zone_days: Annotated[int | None, pa.int32()]
 
 
 @dataclass(frozen=True)
@@ -117,6 +133,22 @@ class Day(ForecastDay):
     analogue_weights: Annotated[list[float], pa.list_(pa.float32())]
     state: Annotated[list[float], pa.list_(pa.float64())]
     label_state: MaybeNumbers
+    ratio_low_1: MaybeSingle
+    ratio_high_1: MaybeSingle
+    ratio_low_10: MaybeSingle
+    ratio_high_10: MaybeSingle
+    var_975_1: MaybeSingle
+    var_975_10: MaybeSingle
+    var_975_horizon: MaybeSingle
+    var_horizon: MaybeSingle
+    equal_calm: MaybeSingle
+    equal_normal: MaybeSingle
+    equal_stress: MaybeSingle
+    part_long_run: MaybeSingle
+    part_last_months: MaybeSingle
+    part_last_days: MaybeSingle
+    part_trend: MaybeSingle
+    part_similar_days: MaybeSingle
     fingerprint: Int64
     """Of all inputs up to this day."""
     maps: Text
@@ -139,6 +171,7 @@ class ChainSettings:
     cuts: list[float] | None
     costs: list[list[float]] | None
     margin: float
+    pull: float = 0.0
 
     @classmethod
     def of(cls, stored: Mapping[str, Mapping[str, Any]]) -> Self:
