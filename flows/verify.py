@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from kohmap.data.store.archive import Archive
-from kohmap.data.store.bars import load_bars
+from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.chain import ChainView, open_chain
 from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day
@@ -58,7 +58,7 @@ def verify_archive(archive: Archive, sample: int, models: dict[str, ModelSetting
                 notes.append(f"{name} uses your labels: give its --config to recompute it.")
                 continue
             chain = open_chain(archive, state, name)
-            results = _recompute(chain, model, load_bars(archive, state), sample)
+            results = _recompute(chain, model, load_marked_bars(archive, state), sample)
             recomputed += len(results)
             if not results:
                 notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.bars import load_bars
+from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.records import Chain
 from kohmap.data.store.schema import Day
 from kohmap.model.settings import MODEL
@@ -43,9 +43,9 @@ def plan_chain(job: Job) -> Plan:
     state = archive.state()
     inputs = job.inputs
     if inputs is None or inputs.bars_fingerprint != state.bars_fingerprint:
-        inputs = gather_inputs(job, load_bars(archive, state))
+        inputs = gather_inputs(job, load_marked_bars(archive, state))
     wanted = inputs.rows_between(request.start, request.end)
-    needed = np.zeros(len(inputs.bars) + 2, dtype=bool)
+    needed = np.zeros(len(inputs.dates) + 2, dtype=bool)
     needed[wanted.start + 1 : wanted.stop + 1] = True
 
     chain, valid, cause = state.chains.get(job.chain), None, None
@@ -57,7 +57,7 @@ def plan_chain(job: Job) -> Plan:
         cause = "The chain was rebuilt."
     elif chain:
         days = Day.conform(archive.table(chain.days))
-        bars = to_numpy(days["bar"]).clip(max=len(inputs.bars) - 1)
+        bars = to_numpy(days["bar"]).clip(max=len(inputs.dates) - 1)
         holds = inputs.fingerprints[bars] == to_numpy(days["fingerprint"])
         holds &= inputs.dates[bars] == to_numpy(days["date"])
         valid = days.slice(0, len(days) if holds.all() else int(holds.argmin()))

@@ -10,8 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kohmap.data.reader import read_labels
+from kohmap.data.splits import AdjustedBars, adjust_bars
 from kohmap.data.store.archive import Store
-from kohmap.data.store.bars import fingerprint_bars, load_bars
+from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
 from kohmap.errors import InputError
 from kohmap.features.build import Features, build_features
@@ -23,7 +24,7 @@ from . import Job
 
 @dataclass(frozen=True)
 class Inputs:
-    bars: pd.DataFrame
+    bars: AdjustedBars
     features: Features
     labels: Labels | None
     bars_fingerprint: str
@@ -33,7 +34,7 @@ class Inputs:
 
     @cached_property
     def dates(self) -> NDArray[np.datetime64]:
-        return self.bars.index.to_numpy().astype("datetime64[D]")
+        return self.bars.prices.index.to_numpy().astype("datetime64[D]")
 
     def rows_between(self, start: date | None, end: date | None) -> range:
         """The bars of a span that can have a snapshot."""
@@ -51,8 +52,11 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
             f"history, or let `kohmap run --symbol {symbol}` download it."
         )
     others = {name: _other_bars(job.archive.store, name) for name in model.features.other_symbols}
-    features = build_features(bars, others, model.features)
-    fingerprints = running_hash(bars, bars.index, bars.index)
+    adjusted = adjust_bars(bars, symbol)
+    features = build_features(adjusted.prices, others, model.features)
+    # Of what the model sees: declaring a split that was found anyway changes nothing.
+    seen = adjusted.prices.assign(adjustment=adjusted.adjustment, provisional=adjusted.provisional)
+    fingerprints = running_hash(seen, bars.index, bars.index)
     for salt, other in enumerate(others.values(), start=1):
         fingerprints += running_hash(other, other.index, bars.index) * (2 * salt + 1)
     labels = None
@@ -65,27 +69,27 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
         for name, other in others.items()
         if (bars.index[-1] - other.index[-1]).days > job.stale_after_days
     )
-    inputs = Inputs(bars, features, labels, fingerprint_bars(bars), fingerprints, notes)
+    inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes)
     _check_span(job, inputs)
     return inputs
 
 
 def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
     archive = store.archive(symbol)
-    bars = load_bars(archive, archive.state())
+    bars = load_marked_bars(archive, archive.state())
     if bars.empty:
         raise InputError(
             f"The settings use features of {symbol}, but the store has no bars of it. "
             f"Run `kohmap ingest FILE --symbol {symbol}` first."
         )
-    return bars
+    return adjust_bars(bars, symbol).prices
 
 
 def _check_span(job: Job, inputs: Inputs) -> None:
     symbol, dates, first_day = job.archive.symbol, inputs.dates, inputs.features.first_day
     if first_day >= len(dates):
         short = load_settings("short").models["short"].features
-        least = build_features(inputs.bars, {}, short).first_day + 1
+        least = build_features(inputs.bars.prices, {}, short).first_day + 1
         advice = "" if short == job.model.features else f", or use --config short ({least} bars)"
         raise InputError(
             f"The history of {symbol} is too short: it has {len(dates):,} bars, and the first "

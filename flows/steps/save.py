@@ -10,7 +10,7 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import to_table
 from kohmap.data.store.draft import Draft, drafting, shared_rows
 from kohmap.data.store.maps import Snapshot, encode_maps
-from kohmap.data.store.records import Action, Chain, Feature, Pieces, Span
+from kohmap.data.store.records import Action, Chain, Feature, Pieces, Span, digest_settings
 from kohmap.data.store.schema import Day, PublishedDay
 from kohmap.errors import StoreError
 from kohmap.features.volatility import forward_volatility
@@ -38,10 +38,14 @@ class Writer:
     def __init__(self, job: Job, plan: Plan) -> None:
         self.run: int | None = None
         self._job, inputs = job, plan.inputs
-        outcomes = forward_volatility(inputs.bars, job.model.regime.horizon)
-        features = inputs.features
-        values = pd.DataFrame(features.values, inputs.bars.index, list(features.names))
-        self._inputs = to_table(pd.concat([inputs.bars, values], axis=1).assign(outcome=outcomes))
+        bars, features = inputs.bars, inputs.features
+        own = bars.traded.assign(
+            adjustment=bars.adjustment,
+            provisional=bars.provisional,
+            outcome=forward_volatility(bars.prices, job.model.regime.horizon),
+        )
+        values = pd.DataFrame(features.values, own.index, list(features.names))
+        self._inputs = to_table(pd.concat([own, values], axis=1))
         described = tuple(map(Feature, features.names, features.titles, features.units))
         self._chain = Chain(
             0,
@@ -53,14 +57,15 @@ class Writer:
             (),
             (),
             job.stale_after_days,
+            digest_settings(job.request.config),
         )
         self._days: pa.Table | None = None
         self._published: pa.Table | None = None
         self._shared_inputs = 0
         self._summary = "snapshots withdrawn" if plan.superseded else "settings changed"
-        self._live_from = len(inputs.bars)
+        self._live_from = len(inputs.dates)
         self._wanted = inputs.rows_between(job.request.start, job.request.end)
-        self._dates = inputs.dates
+        self._dates, self._provisional = inputs.dates, bars.provisional
         self._resume(plan.chain, plan.valid)
 
     def _resume(self, stored: Chain | None, valid: pa.Table | None) -> None:
@@ -72,6 +77,8 @@ class Writer:
             self._days = valid
             self._shared_inputs = shared_rows(archive.table(stored.inputs), self._inputs)
             self._chain = replace(self._chain, inputs=stored.inputs, days=stored.days)
+        if not stored.published:
+            return
         try:
             self._published = PublishedDay.conform(archive.table(stored.published))
         except StoreError:
@@ -116,13 +123,15 @@ class Writer:
         self.run, self._chain, self._shared_inputs = draft.run, chain, len(self._inputs)
 
     def _add_published(self, draft: Draft, days: pa.Table) -> Pieces:
-        first = PublishedDay.table({"live": to_numpy(days["bar"]) >= self._live_from}, days)
+        """A day is published once, when it is first stored finished."""
+        rows = to_numpy(days["bar"])
+        is_first = ~self._provisional[rows]
         if self._published is not None:
-            first = first.filter(
-                ~np.isin(to_numpy(days["date"]), to_numpy(self._published["date"]))
-            )
-        if not len(first):
+            is_first &= ~np.isin(self._dates[rows], to_numpy(self._published["date"]))
+        if not is_first.any():
             return self._chain.published
+        first = PublishedDay.table({"live": rows >= self._live_from}, days)
+        first = first if is_first.all() else first.filter(is_first)
         self._published, pieces = _insert(
             draft, "published", self._published, self._chain.published, first
         )

@@ -99,7 +99,7 @@ class Trainer:
         from kohmap.model.chain import Model  # only a run with work to do loads numba
 
         self._job, self._inputs, self._on_days = job, inputs, on_days
-        self._model = Model(inputs.bars, inputs.features, inputs.labels, job.model)
+        self._model = Model(inputs.bars.prices, inputs.features, inputs.labels, job.model)
 
     def segments(self, day: Day | None, wanted: range) -> Iterator[Segment]:
         """The wanted rows. Those between `day` (or the first day) and them are computed too."""
