@@ -1,8 +1,9 @@
-"""Bars in; the raw features of each day, and their scale on each day, out."""
+"""Bars in; each day's features out, raw and on the scale of that day's own time."""
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,26 +11,32 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
+from .axes import compute_axes
 from .indicators import Column, compute_column
-from .scaling import Scaler, fit_scaler
+from .own_time import Scale, fixed_scale, usual_volatility
+from .scaling import Scaler
 from .settings import FeatureSettings, Indicator
+
+# Scaling makes several copies of what it works on, so it takes this many values at a time.
+_VALUES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True, eq=False)
 class Period:
-    """The days [start, stop), which share one scaler."""
+    """The days [start, stop), which share one fit of the linear forecast."""
 
     start: int
     stop: int
     offset: int
     """The oldest row that the first of these days trains on."""
-    scaler: Scaler
     samples: NDArray[np.float32]
-    """The rows [offset, stop), scaled."""
+    """The rows [offset, stop)."""
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
+    """Nothing in a bar's row depends on a later bar."""
+
     names: tuple[str, ...]
     titles: tuple[str, ...]
     units: tuple[str, ...]
@@ -39,7 +46,28 @@ class Features:
     first_row: int
     """The first row on which every feature exists. It may lie beyond the bars."""
     settings: FeatureSettings
-    _scalers: dict[int, Scaler] = field(default_factory=dict, init=False, repr=False)
+    scales: tuple[Scale, ...]
+    usual_volatility: NDArray[np.float64]
+    axes: NDArray[np.float64]
+    """Each bar's volatility and trend, as `compute_axes` gives them."""
+
+    @cached_property
+    def samples(self) -> NDArray[np.float32]:
+        """`values`, each row scaled by its own time and weighted."""
+        samples = np.full(self.values.shape, np.nan, np.float32)
+        step = _VALUES_AT_ONCE // len(self.names)
+        for start in range(self.first_row, len(samples), step):
+            rows = slice(start, start + step)
+            samples[rows] = self.scaler_on(rows).scale(self.values[rows])
+        return samples
+
+    @cached_property
+    def weights(self) -> NDArray[np.float64]:
+        return np.array(self.settings.column_weights, np.float64)
+
+    @property
+    def asinh(self) -> NDArray[np.bool_]:
+        return np.array([scale.asinh for scale in self.scales])
 
     @property
     def first_day(self) -> int:
@@ -55,25 +83,26 @@ class Features:
         return max(self.first_row, day + 1 - self.window)
 
     def last_refit(self, day: int) -> int:
-        """The day on which the scaler in force on `day` was fitted."""
+        """The day on which the linear forecast in force on `day` was fitted."""
         return day - (day - self.first_day) % self.settings.refit_every
 
-    def scaler_on(self, day: int) -> Scaler:
-        """The scaler in force on a day. It is fitted on first use."""
-        refit = self.last_refit(day)
-        if refit not in self._scalers:
-            rows = self.values[self.oldest_row(refit) : refit + 1]
-            self._scalers[refit] = fit_scaler(rows, self.settings)
-        return self._scalers[refit]
+    def scaler_on(self, day: int | slice) -> Scaler:
+        """The scaler of one bar, or of each bar in a slice."""
+        return Scaler(
+            np.stack([scale.center[day] for scale in self.scales], axis=-1),
+            np.stack([scale.spread[day] for scale in self.scales], axis=-1),
+            self.weights,
+            self.asinh,
+            self.settings.clip,
+            unit_length=self.settings.scaling == "unit",
+        )
 
     def periods(self, start: int, stop: int) -> Iterator[Period]:
-        """The days [start, stop), split where the scaler is refitted."""
-        if start < stop and not (self.first_day <= start and stop <= len(self.values)):
-            raise IndexError(f"the days {start} to {stop} do not all have snapshots")
+        """The days [start, stop), split where the linear forecast is refitted."""
         while start < stop:
             end = min(stop, self.last_refit(start) + self.settings.refit_every)
-            offset, scaler = self.oldest_row(start), self.scaler_on(start)
-            yield Period(start, end, offset, scaler, scaler.scale(self.values[offset:end]))
+            offset = self.oldest_row(start)
+            yield Period(start, end, offset, self.samples[offset:end])
             start = end
 
 
@@ -89,10 +118,13 @@ def build_features(
                 f"The feature {indicators[position].text!r} is listed twice (`lags` adds "
                 "'return(0)' and onwards). Remove one from [features]."
             )
+    usual = usual_volatility(bars)
     columns = [
-        _joined(bars, others, indicator) if indicator.symbol else compute_column(bars, indicator)
-        for indicator in indicators
+        _joined(bars, others, one) if one.symbol else compute_column(bars, usual, one)
+        for one in indicators
     ]
+    raw = fixed_scale(len(bars), 0.0, 1.0)
+    scales = tuple(raw if settings.scaling == "unit" else one.own_scale() for one in columns)
     values = np.column_stack([column.values for column in columns])
     values.flags.writeable = False
     incomplete = int(np.isnan(values).any(axis=1).sum())
@@ -103,6 +135,9 @@ def build_features(
         values,
         max(incomplete, *(column.lookback for column in columns)),
         settings,
+        scales,
+        usual,
+        compute_axes(bars, usual),
     )
 
 
@@ -126,12 +161,16 @@ def _joined(bars: pd.DataFrame, others: Mapping[str, pd.DataFrame], indicator: I
             f"The feature {indicator.text!r} needs the bars of {indicator.symbol}. "
             f"Store them first: kohmap ingest FILE --symbol {indicator.symbol}"
         )
-    column = compute_column(other, indicator)
+    column = compute_column(other, usual_volatility(other), indicator)
     latest = other.index.to_numpy().searchsorted(bars.index.to_numpy(), side="right") - 1
-    values = np.where(latest >= 0, column.values[latest], np.nan)
+
+    def as_of(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return np.where(latest >= 0, values[latest], np.nan)
+
     # Should the second series still be too short on the last bar, its missing bars are yet to come.
     to_come = column.lookback - int(latest.max(initial=-1))
     lookback = len(bars) - 1 + to_come if to_come > 0 else 0
-    return replace(
-        column, title=f"{indicator.symbol} {column.title}", lookback=lookback, values=values
-    )
+    own = column.own_scale()
+    scale = replace(own, center=as_of(own.center), spread=as_of(own.spread))
+    title = f"{indicator.symbol} {column.title}"
+    return Column(title, column.unit, lookback, as_of(column.values), scale)

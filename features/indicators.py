@@ -1,17 +1,29 @@
-"""One column of features from one series of bars. To add an indicator, add it to `_BUILT_IN`."""
+"""One column of features from one series of bars.
+
+To add an indicator, add it to `_BUILT_IN`, and its defaults to `DEFAULT_ARGUMENTS`.
+"""
 
 import difflib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
 from . import talib_indicators
-from .settings import Indicator
+from .own_time import (
+    Scale,
+    Values,
+    average_distance_days,
+    fixed_scale,
+    macd_days,
+    move_scale,
+    trailing_scale,
+    volatility_scale,
+)
+from .settings import DEFAULT_ARGUMENTS, Indicator
 from .volatility import (
     ewma_volatility,
     log_returns,
@@ -19,8 +31,6 @@ from .volatility import (
     range_volatility,
     trailing_volatility,
 )
-
-Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,11 @@ class Column:
     lookback: int
     """The first row that has a value, even if the series is shorter than that."""
     values: Values
+    scale: Scale | None = None
+    """None if the units are unknown: the column is then measured against its own past."""
+
+    def own_scale(self) -> Scale:
+        return self.scale or trailing_scale(self.values)
 
 
 def _lagged(values: Values, lag: int) -> Values:
@@ -41,75 +56,82 @@ def _when(lag: int) -> str:
     return {0: "today", 1: "1 day ago"}.get(lag, f"{lag} days ago")
 
 
-def _return(bars: pd.DataFrame, lag: int) -> Column:
-    return Column(f"return {_when(lag)}", "log_ratio", lag + 1, _lagged(log_returns(bars), lag))
+def _return(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
+    values = _lagged(log_returns(bars), lag)
+    return Column(f"return {_when(lag)}", "log_ratio", lag + 1, values, move_scale(usual, 1))
 
 
-def _close(bars: pd.DataFrame, lag: int) -> Column:
+def _close(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
     return Column(f"close {_when(lag)}", "number", lag, _lagged(bars["close"].to_numpy(), lag))
 
 
-def _momentum(bars: pd.DataFrame, days: int) -> Column:
+def _momentum(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     close = bars["close"].to_numpy()
-    return Column(f"{days}-day return", "log_ratio", days, np.log(close / _lagged(close, days)))
+    values = np.log(close / _lagged(close, days))
+    return Column(f"{days}-day return", "log_ratio", days, values, move_scale(usual, days))
 
 
-def _sma_distance(bars: pd.DataFrame, days: int) -> Column:
-    ratio = bars["close"].to_numpy() / bars["close"].rolling(days).mean().to_numpy()
-    return Column(f"distance from the {days}-day average", "log_ratio", days - 1, np.log(ratio))
+def _sma_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
+    values = np.log(bars["close"].to_numpy() / bars["close"].rolling(days).mean().to_numpy())
+    scale = move_scale(usual, average_distance_days(days))
+    return Column(f"distance from the {days}-day average", "log_ratio", days - 1, values, scale)
 
 
-def _high_distance(bars: pd.DataFrame, days: int) -> Column:
-    ratio = bars["close"].to_numpy() / bars["close"].rolling(days).max().to_numpy()
-    return Column(f"distance from the {days}-day high", "log_ratio", days - 1, np.log(ratio))
+def _high_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
+    values = np.log(bars["close"].to_numpy() / bars["close"].rolling(days).max().to_numpy())
+    # It has one sign only, so a narrow scale is needed for it to vary as much as the others.
+    scale = move_scale(usual, days / 10)
+    return Column(f"distance from the {days}-day high", "log_ratio", days - 1, values, scale)
 
 
-def _percent_b(bars: pd.DataFrame, days: int, deviations: float) -> Column:
+def _percent_b(bars: pd.DataFrame, usual: Values, days: int, deviations: float) -> Column:
     close, window = bars["close"].to_numpy(), bars["close"].rolling(days)
     width = 2 * deviations * window.std(ddof=0).to_numpy()
     flat = window.max().to_numpy() == window.min().to_numpy()
     position = np.where(flat, 0, (close - window.mean().to_numpy()) / width)
-    return Column(f"Bollinger %B ({days} days)", "number", days - 1, 0.5 + position)
+    scale = fixed_scale(len(bars), 0.5, 0.65 / deviations)
+    return Column(f"Bollinger %B ({days} days)", "number", days - 1, 0.5 + position, scale)
 
 
-def _volatility(bars: pd.DataFrame, days: int) -> Column:
+def _volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = log_volatility(trailing_volatility(bars, days))
-    return Column(f"{days}-day volatility", "log_percent", days, values)
+    return Column(f"{days}-day volatility", "log_percent", days, values, volatility_scale(usual))
 
 
-def _range_volatility(bars: pd.DataFrame, days: int) -> Column:
+def _range_volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = log_volatility(range_volatility(bars, days))
-    return Column(f"{days}-day high-low volatility", "log_percent", days, values)
+    title = f"{days}-day high-low volatility"
+    return Column(title, "log_percent", days, values, volatility_scale(usual))
 
 
-def _ewma_volatility(bars: pd.DataFrame, half_life: int) -> Column:
+def _ewma_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
     values = log_volatility(ewma_volatility(log_returns(bars) ** 2, half_life))
-    return Column(f"volatility ({half_life}-day half-life)", "log_percent", 2 * half_life, values)
+    title = f"volatility ({half_life}-day half-life)"
+    return Column(title, "log_percent", 2 * half_life, values, volatility_scale(usual))
 
 
-def _downside_volatility(bars: pd.DataFrame, half_life: int) -> Column:
+def _downside_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
     values = log_volatility(ewma_volatility(np.minimum(log_returns(bars), 0) ** 2, half_life))
     title = f"downside volatility ({half_life}-day half-life)"
-    return Column(title, "log_percent", 2 * half_life, values)
+    return Column(title, "log_percent", 2 * half_life, values, volatility_scale(usual, 0.5))
 
 
-# Each function with its default arguments. The first is a number of days; a lag may be 0.
-_BUILT_IN: dict[str, tuple[Callable[..., Column], tuple[float, ...]]] = {
-    "return": (_return, (0,)),
-    "close": (_close, (0,)),
-    "momentum": (_momentum, (20,)),
-    "sma_distance": (_sma_distance, (50,)),
-    "high_distance": (_high_distance, (252,)),
-    "percent_b": (_percent_b, (20, 2)),
-    "volatility": (_volatility, (20,)),
-    "range_volatility": (_range_volatility, (20,)),
-    "ewma_volatility": (_ewma_volatility, (5,)),
-    "downside_volatility": (_downside_volatility, (10,)),
+_BUILT_IN: dict[str, Callable[..., Column]] = {
+    "return": _return,
+    "close": _close,
+    "momentum": _momentum,
+    "sma_distance": _sma_distance,
+    "high_distance": _high_distance,
+    "percent_b": _percent_b,
+    "volatility": _volatility,
+    "range_volatility": _range_volatility,
+    "ewma_volatility": _ewma_volatility,
+    "downside_volatility": _downside_volatility,
 }
 
 
-def _built_in(bars: pd.DataFrame, indicator: Indicator) -> Column:
-    function, defaults = _BUILT_IN[indicator.function]
+def _built_in(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> Column:
+    function, defaults = _BUILT_IN[indicator.function], DEFAULT_ARGUMENTS[indicator.function]
     days, *rest = indicator.arguments + defaults[len(indicator.arguments) :]
     least = min(defaults[0], 1)
     if (
@@ -123,17 +145,29 @@ def _built_in(bars: pd.DataFrame, indicator: Indicator) -> Column:
             f"The indicator {indicator.text!r} takes a whole number of days, {least:g} or more. "
             f"Write it like '{indicator.function}({','.join(map(str, defaults))})'."
         )
-    return function(bars, int(days), *rest)
+    column = function(bars, usual, int(days), *rest)
+    return replace(column, scale=None) if indicator.per_close else column
 
 
-def compute_column(bars: pd.DataFrame, indicator: Indicator) -> Column:
+def _talib_scale(usual: Values, indicator: Indicator) -> Scale | None:
+    """The scales that are known among TA-Lib's indicators."""
+    if indicator.function == "rsi" and not indicator.per_close:
+        (days,) = indicator.arguments or (14,)
+        return fixed_scale(len(usual), 50.0, 48 / np.sqrt(days))
+    if indicator.function == "macd" and indicator.per_close and indicator.output in (None, "macd"):
+        spans = (*indicator.arguments, *(12, 26)[len(indicator.arguments) :])
+        return move_scale(usual, macd_days(*spans[:2]))
+    return None
+
+
+def compute_column(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> Column:
     """The indicator on each bar: NaN before its first value, and finite from there on."""
     with np.errstate(all="ignore"):
         if indicator.function in _BUILT_IN:
-            column = _built_in(bars, indicator)
+            column = _built_in(bars, usual, indicator)
         elif indicator.function in talib_indicators.FUNCTIONS:
             title, lookback, values = talib_indicators.compute(bars, indicator)
-            column = Column(title, "number", lookback, values)
+            column = Column(title, "number", lookback, values, _talib_scale(usual, indicator))
         else:
             names = [*_BUILT_IN, *talib_indicators.FUNCTIONS]
             near = difflib.get_close_matches(indicator.function, names, n=1)
@@ -147,4 +181,4 @@ def compute_column(bars: pd.DataFrame, indicator: Indicator) -> Column:
         title, unit, values = f"{title} / close", "percent", values / bars["close"].to_numpy()
     defined = np.isfinite(values) & (np.arange(len(values)) >= column.lookback)
     filled = pd.Series(np.where(defined, values, np.nan)).ffill()
-    return Column(title, unit, column.lookback, np.asarray(filled, np.float64))
+    return Column(title, unit, column.lookback, np.asarray(filled, np.float64), column.scale)

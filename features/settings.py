@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Self
 
 REGIMES = ("calm", "normal", "stress")
@@ -11,6 +11,23 @@ FLOOR = 1e-4
 """The least volatility that is taken to a logarithm: a pegged price has none at all."""
 MAX_FEATURES = 256
 MAX_WINDOW = 10_000
+
+DEFAULT_ARGUMENTS: dict[str, tuple[float, ...]] = {
+    "return": (0,),
+    "close": (0,),
+    "momentum": (20,),
+    "sma_distance": (50,),
+    "high_distance": (252,),
+    "percent_b": (20, 2),
+    "volatility": (20,),
+    "range_volatility": (20,),
+    "ewma_volatility": (5,),
+    "downside_volatility": (10,),
+}
+"""Of each built-in indicator. The first is a number of days; a lag may be 0."""
+
+# One day's return is noise to a map of the market's state, and oscillators repeat the trend.
+_DEFAULT_WEIGHTS = {"return": 0.15, "percent_b": 0.3, "rsi": 0.5, "high_distance": 0.7}
 
 _INDICATOR = re.compile(
     r"""(?: (?P<symbol>[^:()\s]+) \s*:\s* )?
@@ -34,9 +51,9 @@ class Indicator:
     per_close: bool
 
     @classmethod
-    def parse(cls, text: str) -> Self:
+    def parse(cls, text: str, setting: str = "indicators") -> Self:
         wrong = ValueError(
-            f"indicators: cannot read {text!r}. Write it like 'RSI(14)', 'MACD(12,26)/close', "
+            f"{setting}: cannot read {text!r}. Write it like 'RSI(14)', 'MACD(12,26)/close', "
             "'STOCH(14).slowd' or, for a second series, 'USDRUB:volatility(20)'."
         )
         match = _INDICATOR.fullmatch(text.strip())
@@ -58,6 +75,15 @@ class Indicator:
             bool(match["per_close"]),
         )
 
+    def covers(self, other: Self) -> bool:
+        """Whether the other is this one, with any parts that this one leaves out."""
+        return (
+            (self.symbol, self.function) == (other.symbol, other.function)
+            and self.arguments == other.arguments[: len(self.arguments)]
+            and self.output in (None, other.output)
+            and self.per_close <= other.per_close
+        )
+
 
 @dataclass(frozen=True)
 class FeatureSettings:
@@ -77,10 +103,11 @@ class FeatureSettings:
         "downside_volatility(10)",
     )
     scaling: Literal["robust", "unit"] = "robust"
-    clip: float = 3.0
+    clip: float = 6.0
     refit_every: int = 21
     window: int = MAX_WINDOW
     min_rows: int = 260
+    weights: dict[str, float] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         if self.lags < 0:
@@ -101,14 +128,39 @@ class FeatureSettings:
                 f"min_rows ({self.min_rows}) and window ({self.window}) must satisfy "
                 f"30 <= min_rows <= window <= {MAX_WINDOW}"
             )
-        for text in self.indicators:
-            Indicator.parse(text)
+        columns = self.columns
+        for text, weight in self.weights.items():
+            if not 0.01 <= weight <= 100:
+                raise ValueError(
+                    f"weights: {text!r} must have a weight from 0.01 to 100, not {weight}. To "
+                    "drop a feature, take it out of lags or indicators"
+                )
+            if not any(map(Indicator.parse(text, "weights").covers, columns)):
+                listed = ", ".join(column.text for column in columns)
+                raise ValueError(f"weights: {text!r} is none of the features, which are {listed}")
 
     @property
     def columns(self) -> tuple[Indicator, ...]:
         """Every feature in order: the lagged returns, then the indicators."""
         returns = (f"return({lag})" for lag in range(self.lags))
         return tuple(map(Indicator.parse, (*returns, *self.indicators)))
+
+    @property
+    def column_weights(self) -> tuple[float, ...]:
+        """Of several entries of `weights` that cover a feature, the most exact one counts."""
+        given = sorted(
+            ((Indicator.parse(text), weight) for text, weight in self.weights.items()),
+            key=lambda entry: (len(entry[0].arguments), bool(entry[0].output), entry[0].per_close),
+            reverse=True,
+        )
+        defaults = _DEFAULT_WEIGHTS if self.scaling == "robust" else {}
+        return tuple(
+            next(
+                (weight for entry, weight in given if entry.covers(column)),
+                defaults.get(column.function, 1.0),
+            )
+            for column in self.columns
+        )
 
     @property
     def other_symbols(self) -> tuple[str, ...]:

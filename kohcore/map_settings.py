@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 MAX_CELLS = 10_000
+MAX_PULL = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,8 @@ class MapSettings:
     """Epochs for the first snapshot. Each later day runs one."""
     radius: float = 1.4
     """The final σ of the neighbourhood exp(−d²/σ²), in cells."""
+    pull: float = 1.0
+    """An anchor's weight, as a multiple of the mean weight of the rows that pull on a cell."""
 
     def __post_init__(self) -> None:
         for name in ("rows", "cols", "epochs"):
@@ -28,6 +31,10 @@ class MapSettings:
             )
         if not 0 < self.radius < math.inf:
             raise ValueError(f"map.radius must be a number above 0, not {self.radius}.")
+        if not 0 <= self.pull <= MAX_PULL:
+            raise ValueError(
+                f"map.pull must be from 0 (a free map) to {MAX_PULL:,}, not {self.pull}."
+            )
 
     @property
     def cells(self) -> int:

@@ -1,14 +1,18 @@
 """The Kohonen map."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import coo_array
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.utils.validation import check_is_fitted
 
-from ._runtime.jit import Floats32, Floats64, Ints64
+from ._runtime.jit import Floats64, Ints64
+from ._som.anchors import Anchors, anchor_points, fit_anchors
 from ._som.competitive import Competitive
 from ._som.grid import NEIGHBOURHOODS, Grid
+from ._som.initialisation import first_prototypes
 from ._som.parameters import (
     MAX_UNITS,
     check_choice,
@@ -17,8 +21,10 @@ from ._som.parameters import (
     check_positive,
     checked_weights,
 )
+from ._som.search import LARGEST_VALUE
 from ._som.space import UNIT_METRICS
 from ._som.training import Assigner, BatchTrainer, Callback, Schedule, Trainer, TrainingSet
+from .map_settings import MAX_PULL
 
 
 class SOM(Competitive):
@@ -63,6 +69,12 @@ class SOM(Competitive):
         Seeds the random starts and the order of the samples.
     callback : callable
         Called after each epoch with the number of epochs done and the most that there will be.
+    anchors : array of shape (rows, cols, k) or (rows * cols, k)
+        A fixed point for each cell on the last k columns of X. Its anchor a_j is the regression of
+        all columns on those, at that point. A batch epoch then sets
+        w_j = (Σ h(j, k_i)·x_i + p·a_j) / (Σ h(j, k_i) + p). The anchors replace the "pca" start.
+    pull : float
+        p, as a multiple of the mean over cells of Σ h(j, k_i). With 0 the anchors are ignored.
 
     Attributes
     ----------
@@ -73,6 +85,10 @@ class SOM(Competitive):
     n_iter_ : int
         The epochs run.
     """
+
+    # A map that was saved before these parameters existed loads without them.
+    anchors: ArrayLike | None = None
+    pull: float = 1.0
 
     def __init__(
         self,
@@ -97,6 +113,8 @@ class SOM(Competitive):
         warm_start: bool = False,
         random_state: int | np.random.RandomState | None = 0,
         callback: Callback | None = None,
+        anchors: ArrayLike | None = None,
+        pull: float = 1.0,
     ) -> None:
         self.rows = rows
         self.cols = cols
@@ -118,6 +136,8 @@ class SOM(Competitive):
         self.warm_start = warm_start
         self.random_state = random_state
         self.callback = callback
+        self.anchors = anchors
+        self.pull = pull
 
     def locate(self, X: ArrayLike) -> Ints64:
         """The row and the column of each sample's cell."""
@@ -198,9 +218,28 @@ class SOM(Competitive):
         )
 
     def _trainer(
-        self, data: TrainingSet, prototypes: Floats32, grid: Grid, schedule: Schedule,
+        self, data: TrainingSet, start: Any, grid: Grid, schedule: Schedule,
         random: np.random.RandomState, assign: Assigner,
     ) -> Trainer:  # fmt: skip
-        if self.mode == "batch":
-            return BatchTrainer(data, prototypes, grid, schedule, assign)
-        return super()._trainer(data, prototypes, grid, schedule, random, assign)
+        anchors = self._fitted_anchors(data, grid)
+        if self.mode != "batch":
+            return super()._trainer(data, start, grid, schedule, random, assign)
+        if anchors and isinstance(start, str) and start == "pca":
+            prototypes = anchors.prototypes(data.filled.shape[1])
+        else:
+            prototypes = first_prototypes(start, data, grid, random)
+        return BatchTrainer(data, prototypes, grid, schedule, assign, anchors)
+
+    def _fitted_anchors(self, data: TrainingSet, grid: Grid) -> Anchors | None:
+        if self.anchors is None or self.pull == 0:
+            return None
+        check_positive("pull", self.pull, MAX_PULL)
+        if self.mode != "batch" or self.metric in UNIT_METRICS:
+            raise ValueError("anchors need mode='batch', and metric='euclidean' or 'manhattan'.")
+        given = anchor_points(self.anchors, grid, data.filled.shape[1])
+        points = (given - data.space.center[-given.shape[1] :]) / data.space.scale
+        if not np.abs(points).max() < LARGEST_VALUE:
+            raise ValueError(
+                "anchors must hold no NaN or infinity, and be scaled like the samples."
+            )
+        return fit_anchors(data.filled, data.weights / data.weights.max(), points, self.pull)

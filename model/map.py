@@ -1,48 +1,44 @@
-"""The map of each day: one batch epoch from the day before."""
+"""The anchored map of each day: one batch epoch from the day before, and the day's zone."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kohcore._runtime.jit import Bools, Floats32, Floats64, Ints16, Ints64
-from kohcore.walk import MapSettings, walk_map
+from kohcore.walk import MapSettings, Moves, walk_map
 from kohmap.features.build import Features
-from kohmap.features.scaling import Scaler
+
+from .axes import axis_weight, cell_points, with_axes
+from .zones import ZONES, days_in_zone, follow_zones
 
 UNFAMILIAR = 0.99
 """A day is unfamiliar if this share of the training days lie nearer to their prototypes."""
-_FIGURES = ("quantization_error", "topographic_error", "distance", "distance_rank", "drift")
 
-
-class MapState(Protocol):
-    """What training needs of the day before."""
-
-    @property
-    def prototypes(self) -> Floats32: ...
-    @property
-    def center(self) -> Floats64: ...
-    @property
-    def spread(self) -> Floats64: ...
-    @property
-    def first_bar(self) -> int: ...
-    @property
-    def cells(self) -> Ints16: ...
+# Rounding is part of the model, so stored prototypes are exact and compress well. At unit length
+# days differ only in the third digit.
+_RESOLUTIONS = {"robust": 2.0**-10, "unit": 2.0**-18}
 
 
 @dataclass(frozen=True)
-class TrainedMap:
+class MapState:
+    """What training needs of the day before."""
+
     prototypes: Floats32
-    center: Floats64
-    spread: Floats64
-    first_bar: int
-    cells: Ints16
+    zone: str | None
+    zone_days: int | None
 
 
 @dataclass(frozen=True)
 class MapFigures:
-    row: Ints64
-    col: Ints64
+    """A row for each day. A free map has no zones, so theirs are None or masked."""
+
+    row: Ints16
+    col: Ints16
+    zone: NDArray[Any]
+    zone_days: Ints64
+    usual_volatility: Floats64
     unfamiliar: Bools
     moved_share: Floats64
     quantization_error: Floats64
@@ -52,31 +48,67 @@ class MapFigures:
     drift: Floats64
 
 
-def train_maps(
-    features: Features, settings: MapSettings, start: int, stop: int, last: MapState | None
-) -> tuple[list[TrainedMap], MapFigures]:
-    maps, moved, figures = [], [], []
-    for period in features.periods(start, stop):
-        scaler, count = period.scaler, period.stop - period.start
-        carried = _carry(last, scaler) if last else None
-        days = walk_map(period.samples, count, features.window, carried, settings)
-        for index, row in enumerate(range(period.start, period.stop)):
-            first = features.oldest_row(row)
-            cells = days.cells[index, first - period.offset : row + 1 - period.offset]
-            before = last.cells[first - last.first_bar :] if last else cells[:-1]
-            moved.append(np.count_nonzero(cells[:-1] != before) / (len(cells) - 1))
-            last = TrainedMap(days.prototypes[index], scaler.center, scaler.spread, first, cells)
-            maps.append(last)
-        figures.append([getattr(days, name) for name in _FIGURES])
-    columns = dict(zip(_FIGURES, np.concatenate(figures, axis=1), strict=True))
-    rows, cols = np.divmod([one.cells[-1] for one in maps], settings.cols)
-    unfamiliar = columns["distance_rank"] >= UNFAMILIAR
-    return maps, MapFigures(rows, cols, unfamiliar, np.array(moved), **columns)
+@dataclass(frozen=True)
+class MapWalk:
+    prototypes: Floats32
+    """(days, cells, inputs), in the scale of `map_inputs`."""
+    moves: Moves
+    """Its rows are bars."""
+    figures: MapFigures
+
+    @property
+    def end(self) -> MapState:
+        zone = self.figures.zone[-1]
+        return MapState(self.prototypes[-1], zone, zone and int(self.figures.zone_days[-1]))
 
 
-def _carry(last: MapState, scaler: Scaler) -> Floats32:
-    """The prototypes on the scale now in force; untouched, to the bit, unless it was refitted."""
-    before = Scaler(last.center, last.spread)
-    if np.array_equal((before.center, before.spread), (scaler.center, scaler.spread)):
-        return last.prototypes
-    return scaler.carry(last.prototypes, before)
+def map_inputs(features: Features, settings: MapSettings, rows: slice) -> Floats32:
+    """The scaled features of these bars and, for an anchored map, their two weighted axes."""
+    if not settings.pull:
+        return features.samples[rows]
+    return with_axes(features.samples[rows], features.axes[rows], features.weights)
+
+
+def walk_cells(
+    features: Features, settings: MapSettings, start: int, stop: int, before: MapState | None
+) -> MapWalk:
+    """The maps of the bars from `start` to `stop`. A day's is the same in whichever range."""
+    oldest, shape = features.oldest_row(start), (settings.rows, settings.cols)
+    days = walk_map(
+        map_inputs(features, settings, slice(oldest, stop)),
+        stop - start,
+        features.window,
+        before.prototypes if before else None,
+        settings,
+        cell_points(shape) * axis_weight(features.weights),
+        _RESOLUTIONS[features.settings.scaling],
+    )
+    moves = days.moves
+    figures = MapFigures(
+        *np.divmod(moves.own_cells, settings.cols),
+        *(_zones(moves.own_cells, shape, before) if settings.pull else _no_zones(stop - start)),
+        usual_volatility=features.usual_volatility[start:stop],
+        unfamiliar=days.distance_rank >= UNFAMILIAR,
+        moved_share=days.moved_share,
+        quantization_error=days.quantization_error,
+        topographic_error=days.topographic_error,
+        distance=days.distance,
+        distance_rank=days.distance_rank,
+        drift=days.drift,
+    )
+    bars = replace(moves, rows=moves.rows + np.int32(oldest), oldest=moves.oldest + oldest)
+    return MapWalk(days.prototypes, bars, figures)
+
+
+def _zones(
+    cells: Ints16, shape: tuple[int, int], before: MapState | None
+) -> tuple[NDArray[Any], Ints64]:
+    last = ZONES.index(before.zone) if before and before.zone else None
+    zones = follow_zones(cells, shape, last)
+    return np.array(ZONES, object)[zones], days_in_zone(
+        zones, last, (before and before.zone_days) or 0
+    )
+
+
+def _no_zones(days: int) -> tuple[NDArray[Any], Ints64]:
+    return np.full(days, None), np.ma.array(np.zeros(days, np.int64), mask=True)

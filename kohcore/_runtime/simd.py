@@ -144,6 +144,11 @@ def sqrt(builder: Any, a: Any) -> Any:
 
 
 @_operation(_lanes, _lanes)
+def round_even(builder: Any, a: Any) -> Any:
+    return _call(builder, f"llvm.roundeven.v{LANES}f32", a)
+
+
+@_operation(_lanes, _lanes)
 def absolute(builder: Any, a: Any) -> Any:
     return _call(builder, f"llvm.fabs.v{LANES}f32", a)
 
@@ -209,10 +214,30 @@ def store_wide(builder: Any, data: Any, offset: Any, lanes: Any) -> None:
     builder.store(lanes, _address(builder, data, offset, _WIDE_VECTOR), align=8)
 
 
+def _first_lanes(builder: Any, count: Any) -> Any:
+    return builder.icmp_signed("<", _INT_VECTOR(list(range(LANES))), _repeat(builder, count))
+
+
+@_operation(types.void, types.Array, types.intp, types.int32, _lanes)
+def store_first(builder: Any, data: Any, offset: Any, count: Any, lanes: Any) -> None:
+    """Stores at most `count` values. Memory past them is not touched."""
+    address = _address(builder, data, offset, _VECTOR)
+    values = [lanes, address, _INT(4), _first_lanes(builder, count)]
+    kind = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+    name = f"llvm.masked.store.v{LANES}f32.p0"
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+
+@_operation(_lanes, _wide, types.float64)
+def narrow_quotient(builder: Any, lanes: Any, divisor: Any) -> Any:
+    """lanes / divisor, as float32."""
+    return builder.fptrunc(builder.fdiv(lanes, _repeat(builder, divisor)), _VECTOR)
+
+
 @_operation(_wide, types.Array, types.intp, types.int32)
 def widen_or_one(builder: Any, data: Any, offset: Any, count: Any) -> Any:
     """At most `count` float32 values, then ones. Memory past them is not touched."""
-    inside = builder.icmp_signed("<", _INT_VECTOR(list(range(LANES))), _repeat(builder, count))
+    inside = _first_lanes(builder, count)
     values = [_address(builder, data, offset, _VECTOR), _INT(4), inside, _VECTOR([1.0] * LANES)]
     kind = ir.FunctionType(_VECTOR, [value.type for value in values])
     masked = cgutils.get_or_insert_function(

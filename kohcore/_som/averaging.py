@@ -7,14 +7,18 @@ so it does not depend on how the cells are shared among threads.
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Floats64, Ints32, Ints64, jit_exact
+from .._runtime.jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 from .._runtime.simd import (
     LANES,
     add_scaled,
     aligned_zeros,
     load_wide,
+    narrow_quotient,
     padded,
+    round_even,
+    splat,
     splat_wide,
+    store_first,
     store_wide,
     widen_or_one,
 )
@@ -24,22 +28,27 @@ def new_sums(cells: int, features: int) -> Floats64:
     return aligned_zeros((cells, padded(features + 1)), np.float64)
 
 
+@jit_inline
+def add_sample(samples: Floats32, row: int, weight: float, sums: Floats64, cell: int) -> None:
+    features, width = samples.shape[1], sums.shape[1]
+    for base in range(0, width, LANES):
+        x = widen_or_one(samples, row * features + base, features - base)
+        at = cell * width + base
+        store_wide(sums, at, add_scaled(load_wide(sums, at), weight, x))
+
+
 @jit_exact
 def sum_by_cell(
     samples: Floats32, weights: Floats64, winners: Ints32, sums: Floats64, start: int, stop: int
 ) -> None:
     """Sums the samples of the cells from `start` to `stop`."""
-    features = samples.shape[1]
     width = sums.shape[1]
     for at in range(start * width, stop * width, LANES):
         store_wide(sums, at, splat_wide(0))
     for row in range(samples.shape[0]):
         cell = winners[row]
         if start <= cell < stop:
-            for base in range(0, width, LANES):
-                x = widen_or_one(samples, row * features + base, features - base)
-                at = cell * width + base
-                store_wide(sums, at, add_scaled(load_wide(sums, at), weights[row], x))
+            add_sample(samples, row, weights[row], sums, cell)
 
 
 @jit_exact
@@ -79,8 +88,10 @@ def smooth_by_table(
 
 
 @jit_exact
-def move_to_means(sums: Floats64, prototypes: Floats32, weight_per_feature: bool) -> None:
-    """Divides sums by weights. What no sample pulls on stays where it is."""
+def move_to_means(
+    sums: Floats64, prototypes: Floats32, weight_per_feature: bool, resolution: float
+) -> None:
+    """Divides sums by weights, and rounds to a resolution above 0. What nothing pulls on stays."""
     cells, features = prototypes.shape
     for cell in range(cells):
         if weight_per_feature:
@@ -90,5 +101,9 @@ def move_to_means(sums: Floats64, prototypes: Floats32, weight_per_feature: bool
                     prototypes[cell, feature] = sums[cell, feature] / weight
         elif sums[cell, features] > 0:
             weight = sums[cell, features]
-            for feature in range(features):
-                prototypes[cell, feature] = sums[cell, feature] / weight
+            for base in range(0, features, LANES):
+                means = narrow_quotient(load_wide(sums, cell * sums.shape[1] + base), weight)
+                if resolution:
+                    # Adding zero turns −0 into 0.
+                    means = round_even(means * splat(1 / resolution)) * splat(resolution) + splat(0)
+                store_first(prototypes, cell * features + base, features - base, means)

@@ -4,6 +4,7 @@ import numpy as np
 
 from .._runtime.jit import Floats32, Floats64, Ints32
 from .._runtime.threads import spread, thread_count
+from .anchors import Anchors, add_anchors, widened
 from .averaging import move_to_means, new_sums, smooth_along, smooth_by_table, sum_by_cell
 from .grid import Grid
 
@@ -18,7 +19,7 @@ class BatchUpdate:
 
     def __init__(
         self, samples: Floats32, weights: Floats64, grid: Grid, neighbourhood: str = "gaussian",
-        has_gaps: bool = False,
+        has_gaps: bool = False, anchors: Anchors | None = None, resolution: float = 0.0,
     ) -> None:  # fmt: skip
         if has_gaps:
             # Each feature then has a weight of its own: that of the samples which have it.
@@ -27,6 +28,8 @@ class BatchUpdate:
         self._grid, self._neighbourhood = grid, neighbourhood
         self._sums = new_sums(grid.cells, samples.shape[1])
         self._spare = new_sums(grid.cells, samples.shape[1])
+        self._anchors = widened(anchors, samples.shape[1]) if anchors and has_gaps else anchors
+        self._resolution = resolution
 
     def __call__(self, prototypes: Floats32, winners: Ints32, radius: float) -> None:
         """Moves the prototypes, in place."""
@@ -37,7 +40,10 @@ class BatchUpdate:
             len(sums),
             -(-len(sums) // threads),
         )
-        move_to_means(self._smoothed(radius), prototypes, self._has_gaps)
+        smoothed = self._smoothed(radius)
+        if self._anchors:
+            add_anchors(self._anchors, smoothed)
+        move_to_means(smoothed, prototypes, self._has_gaps, self._resolution)
 
     def _smoothed(self, radius: float) -> Floats64:
         grid, sums, spare = self._grid, self._sums, self._spare

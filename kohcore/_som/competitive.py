@@ -47,10 +47,8 @@ class Competitive(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
             schedule = replace(schedule, radius=schedule.final_radius, rate=schedule.final_rate)
         random = check_random_state(self.random_state)
         start = self.weights_.reshape(*self._layout[:2], -1) if warm else self.init
-        prototypes = first_prototypes(start, data, grid, random)
-
         assign = Assigner(data, grid)
-        trainer = self._trainer(data, prototypes, grid, schedule, random, assign)
+        trainer = self._trainer(data, start, grid, schedule, random, assign)
         max_epochs = self.max_epochs if self.stop_when_stable else None
         self.n_iter_ = train(trainer, assign, self.epochs, max_epochs, self.callback)
         self.weights_ = space.decode(trainer.prototypes)
@@ -152,11 +150,12 @@ class Competitive(Saveable, ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         raise NotImplementedError
 
     def _trainer(
-        self, data: TrainingSet, prototypes: Floats32, grid: Grid, schedule: Schedule,
+        self, data: TrainingSet, start: Any, grid: Grid, schedule: Schedule,
         random: np.random.RandomState, assign: Assigner,
     ) -> Trainer:  # fmt: skip
         if not self.shuffle and np.ptp(data.weights) > 0:
             raise ValueError("Online training draws samples by their weight: set shuffle=True.")
+        prototypes = first_prototypes(start, data, grid, random)
         return OnlineTrainer(data, prototypes, grid, schedule, random if self.shuffle else None)
 
     def _check_parameters(self) -> None:

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._runtime.jit import Bools, Floats32, Floats64, Ints16, Ints32, Ints64, jit_exact
-from .averaging import move_to_means, smooth_along, sum_by_cell
+from .anchors import Anchors, add_anchors, add_to_moments, regress
+from .averaging import add_sample, move_to_means, smooth_along
 from .search import Blocks, Scratch, Targets, move_targets, search
 
 
@@ -23,68 +24,101 @@ class TrainingWindow(NamedTuple):
     """The rows that a stretch of days trains on. The days are the last of them."""
 
     samples: Floats32
-    weights: Floats64
     winners: Ints32  # on the latest map
     places: Ints64  # in the blocks
     window: int
-    skipped: int  # older rows, which the results of cells counts too
+
+
+class Epoch(NamedTuple):
+    """The sums of a daily epoch."""
+
+    sums: Floats64  # by cell, of the rows in the window
+    half_smoothed: Floats64
+    smoothed: Floats64
+    resolution: float
+    exact: bool  # whether no sum rounds, so that their order does not matter
 
 
 class DayArrays(NamedTuple):
     """A stretch of `MapDays`, to be filled in."""
 
     prototypes: Floats32
-    cells: Ints16
     quantization_error: Floats64
     topographic_error: Floats64
     distance: Floats64
     distance_rank: Floats64
     drift: Floats64
+    moved_share: Floats64
+    move_counts: Ints64
 
 
 @jit_exact
 def walk_days(
     rows: TrainingWindow, blocks: Blocks, targets: Targets, scratch: Scratch,
-    neighbours: Neighbours, sums: Floats64, spare: Floats64, results: DayArrays,
-    first_is_trained: bool,
-) -> None:  # fmt: skip
-    """Runs a batch epoch for each day, from the prototypes in `targets`, and describes the map."""
-    samples, weights, winners, places, window, skipped = rows
+    neighbours: Neighbours, anchors: Anchors, epoch: Epoch, results: DayArrays,
+    moved_rows: Ints32, moved_cells: Ints16, first_is_trained: bool, lists_all_first: bool,
+) -> int:  # fmt: skip
+    """Runs a batch epoch for each day, from the prototypes in `targets`, and describes the map.
+
+    Returns the number of moves that it listed.
+    """
+    samples, winners, places, window = rows
     down, across, touching, origins, positions = neighbours
+    sums, half_smoothed, smoothed, resolution, exact = epoch
     found, runners_up, distances = blocks.winners, blocks.runners_up, blocks.distances
-    maps, cells = results.prototypes, results.cells
-    latest, moved = targets.prototypes, targets.moved
+    maps, latest, moved = results.prototypes, targets.prototypes, targets.moved
     days, cell_count, features = maps.shape
     # Constants would make numba compile each callee once more, for their literal types.
     zero: Any = np.int64(0)
     no: Any = np.bool_(False)
+    oldest = newest = listed = zero
 
     for day in range(days):
         stop = samples.shape[0] - days + day + 1
         start = stop - window if stop > window else 0
+        if not (day and exact):
+            sums.fill(0)
+            anchors.moments.fill(0)
+            oldest = newest = start
+        for first, last, weight in ((oldest, start, -1.0), (newest, stop, 1.0)):
+            for row in range(first, last):
+                add_sample(samples, row, weight, sums, winners[row])
+                add_to_moments(samples, row, weight, anchors.moments)
+        oldest, newest = start, stop
+
         prototypes = maps[day]
         for cell in range(cell_count):
             for feature in range(features):
                 prototypes[cell, feature] = latest[cell, feature]
         if day or not first_is_trained:
-            sum_by_cell(samples[start:stop], weights, winners[start:stop], sums, zero, cell_count)
-            smooth_along(down, sums, spare, across.shape[0])
-            smooth_along(across, spare, sums, zero + 1)
-            move_to_means(sums, prototypes, no)
+            smooth_along(down, sums, half_smoothed, across.shape[0])
+            smooth_along(across, half_smoothed, smoothed, zero + 1)
+            if anchors.pull:
+                regress(anchors, features)
+                add_anchors(anchors, smoothed)
+            move_to_means(smoothed, prototypes, no, resolution)
         move_targets(targets, prototypes, blocks.norm)
         search(blocks, targets, scratch, zero, blocks.values.shape[0])
 
-        own_distance = distances[places[stop - 1]]
+        own_distance, lists_all = distances[places[stop - 1]], lists_all_first and not day
         total = drift = 0.0
-        smooth = nearer = 0
+        smooth = nearer = changed = 0
+        listed_before = listed
         for row in range(start, stop):
             # Unsigned indices spare numba's test for negative ones.
             place = np.uintp(places[np.uintp(row)])
-            winner, runner_up = np.uintp(found[place]), np.uintp(runners_up[place])
-            winners[np.uintp(row)] = cells[day, np.uintp(skipped + row)] = winner
+            winner, before = found[place], winners[np.uintp(row)]
             total += distances[place]
             nearer += distances[place] < own_distance
-            smooth += touching[np.uintp(origins[winner] + positions[runner_up])]
+            pair = origins[np.uintp(winner)] + positions[np.uintp(runners_up[place])]
+            smooth += touching[np.uintp(pair)]
+            if winner != before or lists_all or row == stop - 1:
+                add_sample(samples, row, -1.0, sums, before)
+                add_sample(samples, row, 1.0, sums, winner)
+                winners[row] = moved_cells[listed] = winner
+                moved_rows[listed] = row
+                listed += 1
+                changed += winner != before and row < stop - 1
         if stop < samples.shape[0]:
             winners[stop] = found[places[stop]]
         for cell in range(cell_count):
@@ -95,3 +129,6 @@ def walk_days(
         results.distance[day] = own_distance
         results.distance_rank[day] = nearer / count
         results.drift[day] = drift / cell_count
+        results.moved_share[day] = changed / (count - 1) if changed else 0
+        results.move_counts[day] = listed - listed_before
+    return int(listed)

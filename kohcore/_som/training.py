@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from .._runtime.jit import Floats32, Floats64, Ints32, Ints64
 from .._runtime.simd import LANES, aligned_zeros, padded
+from .anchors import Anchors
 from .batch import BatchUpdate
 from .grid import Grid, falling_radii
 from .online import COSINE, DOT, LEAST_SHARE, Pulls, Tiles, present
@@ -115,15 +116,14 @@ class BatchTrainer:
 
     def __init__(
         self, data: TrainingSet, prototypes: Floats32, grid: Grid, schedule: Schedule,
-        assign: Assigner,
+        assign: Assigner, anchors: Anchors | None,
     ) -> None:  # fmt: skip
         self.prototypes = prototypes
         self._grid, self._schedule, self._assign = grid, schedule, assign
         # Tiny weights times the faint pulls of far cells would vanish.
         weights = data.weights / 2 ** np.floor(np.log2(data.weights.max()))
-        self._update = BatchUpdate(
-            data.samples.values, weights, grid, schedule.neighbourhood, data.samples.has_gaps
-        )
+        values, has_gaps = data.samples.values, data.samples.has_gaps
+        self._update = BatchUpdate(values, weights, grid, schedule.neighbourhood, has_gaps, anchors)
 
     def run_epoch(self, epoch: int) -> None:
         (radius,) = self._schedule.radii(self._grid, epoch)

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
-from kohmap.features import build
 from kohmap.features.build import build_features
+from kohmap.features.own_time import trailing_scale
 from kohmap.features.settings import FeatureSettings
 from kohmap.features.talib_indicators import FUNCTIONS
 
@@ -21,7 +21,7 @@ def only(*indicators, bars=BARS, others=None):
 
 
 def last_samples(features):
-    return next(features.periods(len(features.values) - 1, len(features.values))).samples
+    return features.samples[features.first_row :]
 
 
 def test_the_default_features_follow_their_formulas():
@@ -65,7 +65,8 @@ def test_every_talib_indicator_is_causal_and_survives_holes(function):
     whole, early = only(function, bars=bars), only(function, bars=bars[:700])
     assert_array_equal(early.values, whole.values[:700])
     assert early.first_row == whole.first_row < 400
-    assert np.isfinite(whole.values[whole.first_row :]).all()
+    assert_array_equal(early.samples, whole.samples[:700])
+    assert np.isfinite(last_samples(whole)).all()
 
 
 def test_an_indicator_recovers_from_a_missing_range():
@@ -92,8 +93,9 @@ def test_a_price_that_stands_still_gives_finite_samples(flat):
     bars.iloc[flat, :4] = 4.447
     features = build_features(bars, {}, FeatureSettings())
     assert features.first_day == 510
-    for period in features.periods(510, 900):
-        assert np.abs(period.samples).max() <= 3
+    assert np.abs(last_samples(features)).max() <= features.settings.clip
+    assert np.isfinite(features.axes).all()
+    assert features.usual_volatility.min() > 0
 
 
 @pytest.mark.parametrize(
@@ -132,21 +134,59 @@ def test_a_second_series_that_is_still_short_delays_the_first_day():
     assert features.first_row == 910
 
 
-def test_periods_tile_the_days_and_use_only_the_past():
-    settings = FeatureSettings(window=300)
-    features = build_features(BARS, {}, settings)
-    periods = list(features.periods(515, 900))
-    assert [period.start for period in periods] == [515, *range(531, 900, 21)]
-    assert [period.stop for period in periods] == [*range(531, 900, 21), 900]
-    for period in periods:
-        assert period.offset == max(251, period.start - 299)
-        early = build_features(BARS[: period.start + 1], {}, settings)
-        assert_array_equal(last_samples(early), period.samples[: period.start + 1 - period.offset])
+def test_a_second_series_is_scaled_by_its_own_time():
+    other = simulate_market(900, seed=4).bars.iloc[100:800:2]
+    indicators = ("volatility(20)", "return(0)", "CCI")
+    joined = only(*(f"RVI:{text}" for text in indicators), others={"RVI": other})
+    alone = only(*indicators, bars=other)
+    assert_array_equal(joined.samples[100:800:2], alone.samples)
 
 
-def test_one_day_fits_one_scaler_once(monkeypatch):
-    fits, fit = [], build.fit_scaler
-    monkeypatch.setattr(build, "fit_scaler", lambda *given: fits.append(1) or fit(*given))
-    features = build_features(BARS, {}, FeatureSettings())
-    last_samples(features), last_samples(features)
-    assert len(fits) == 1
+@pytest.mark.parametrize("count", [1, 2, 252, 511, 777])
+def test_no_row_depends_on_a_later_bar(count):
+    whole, early = (build_features(bars, {}, FeatureSettings()) for bars in (BARS, BARS[:count]))
+    for name in ("samples", "axes", "usual_volatility"):
+        assert_array_equal(getattr(early, name), getattr(whole, name)[:count])
+
+
+def test_a_day_is_scaled_by_the_median_volatility_of_its_last_five_years():
+    bars = simulate_market(1500).bars
+    features = only("volatility(20)", "momentum(63)", "RSI(16)", bars=bars)
+    volatility, momentum, rsi = features.values[-1]
+    usual = np.median(np.exp(features.values[-1260:, 0]))
+    assert features.usual_volatility[-1] == pytest.approx(usual)
+    expected = [2 * (volatility - np.log(usual)), np.arcsinh(2 * momentum / usual), (rsi - 50) / 24]
+    assert_allclose(features.samples[-1], expected, rtol=1e-6)
+    assert_array_equal(features.scaler_on(1499).scale(features.values[1499]), features.samples[-1])
+
+
+def test_a_market_that_moves_three_times_as_much_has_the_same_samples():
+    returns = np.random.default_rng(0).normal(0, 1e-4, len(BARS))
+    small, large = (
+        build_features(BARS.assign(close=np.exp(size * returns.cumsum())), {}, FeatureSettings())
+        for size in (1, 3)
+    )
+    assert_allclose(large.samples, small.samples, atol=0.02)
+    assert_allclose(large.axes, small.axes, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    "indicator",
+    [
+        *("return(0)", "momentum(10)", "sma_distance(100)", "high_distance(60)", "percent_b(10,1)"),
+        *("RSI(5)", "RSI(50)", "MACD(5,35)/close", "MACD.macdhist", "ATR", "CCI", "STOCH"),
+    ],
+)
+def test_features_of_any_unit_vary_about_as_much(indicator):
+    features = only(indicator, bars=simulate_market(3000).bars)
+    assert 0.6 < last_samples(features).std() / features.weights[0] < 1.3
+
+
+def test_a_rare_signal_is_kept_and_rounding_noise_is_not():
+    signal = np.zeros(400)
+    signal[10::20] = 100
+    scores = trailing_scale(signal).standardise(signal)
+    assert scores[signal > 0].min() > 2
+    assert not scores[signal == 0].any()
+    noise = 50 + np.random.default_rng(1).normal(0, 1e-13, 400)
+    assert np.abs(trailing_scale(noise).standardise(noise)).max() < 1e-9

@@ -14,6 +14,14 @@ def test_an_indicator_is_read_however_it_is_spaced_or_cased():
     assert indicator.per_close
 
 
+def test_a_weight_comes_from_the_most_exact_entry_or_from_the_defaults():
+    listed = ("RSI(14)", "volatility(20)", "volatility(60)", "RVI:volatility(20)", "ATR(14)/close")
+    assert FeatureSettings(1, listed).column_weights == (0.15, 0.5, 1, 1, 1, 1)
+    assert FeatureSettings(1, listed, "unit").column_weights == (1,) * 6
+    weights = {"volatility": 2, "Volatility(60)": 3, "return": 1, "atr": 4}
+    assert FeatureSettings(1, listed, weights=weights).column_weights == (1, 0.5, 2, 3, 1, 4)
+
+
 def test_second_series_are_listed_once():
     settings = FeatureSettings(indicators=("RVI:close", "USDRUB:RSI(14)", "rvi:momentum(5)"))
     assert settings.other_symbols == ("RVI", "USDRUB")
@@ -31,6 +39,11 @@ def test_second_series_are_listed_once():
         ({"indicators": ("RSI(nan)",)}, "cannot read"),
         ({"scaling": "minmax"}, "scaling"),
         ({"clip": float("nan")}, "clip"),
+        ({"weights": {"ATR": 1}}, "'ATR' is none of the features"),
+        ({"weights": {"RSI(7)": 1}}, r"which are return\(0\)"),
+        ({"weights": {"RSI": 0}}, "take it out"),
+        ({"weights": {"RSI": float("nan")}}, "0.01 to 100"),
+        ({"weights": {"RSI(": 1}}, "weights: cannot read"),
         ({"refit_every": 0}, "refit_every"),
         ({"window": 10_001}, "window"),
         ({"window": 100}, "min_rows"),

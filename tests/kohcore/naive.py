@@ -46,16 +46,31 @@ def pull(neighbourhood, distance, radius):
     }[neighbourhood]
 
 
-def batch_epoch(samples, weights, pulls, metric="euclidean", sample_weight=None):
-    """`pulls` holds h for each two cells."""
+def anchors(samples, points, sample_weight=None):
+    """Each column's ridge regression on the last ones, at each point."""
+    points = points.reshape(-1, points.shape[-1])
+    axes = points.shape[1]
+    centred = samples - (mean := np.average(samples, axis=0, weights=sample_weight))
+    covariance = np.cov(centred.T, aweights=sample_weight, ddof=0)
+    ridge = np.diag(1e-3 * points.var(axis=0))
+    slopes = np.linalg.solve(covariance[-axes:, -axes:] + ridge, covariance[-axes:, :-axes])
+    return np.hstack([mean[:-axes] + (points - mean[-axes:]) @ slopes, points])
+
+
+def batch_epoch(samples, weights, pulls, metric="euclidean", sample_weight=None, anchored=None):
+    """`pulls` holds h for each two cells, and `anchored` the anchors and their pull."""
     if metric in ("cosine", "dot"):
         samples = unit(samples)
     top, bottom = np.zeros((2, *weights.shape))
+    mass = 0
     for i, x in enumerate(samples):
         h = pulls[distances(x, weights, metric).argmin()][:, None]
         h = h * (1 if sample_weight is None else sample_weight[i])
         top += h * np.nan_to_num(x)
         bottom += h * ~np.isnan(x)
+        mass += h.mean()
+    if anchored:
+        top, bottom = top + anchored[1] * mass * anchored[0], bottom + anchored[1] * mass
     return np.divide(top, bottom, out=weights.astype(float), where=bottom > 0)
 
 

@@ -1,9 +1,8 @@
 import subprocess
 import sys
-from dataclasses import astuple
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,9 +10,6 @@ from hypothesis import strategies as st
 from kohcore import SOM
 from kohcore.map_settings import MapSettings
 from kohcore.walk import walk_map
-from kohmap.data.simulated import simulate_market
-from kohmap.features.build import build_features
-from kohmap.features.settings import FeatureSettings
 from tests.kohcore import naive
 
 SMALL = MapSettings(rows=6, cols=7, epochs=5)
@@ -25,43 +21,69 @@ def wandering(rows, features, seed=0):
     return (level + 0.4 * random.normal(size=(rows, features))).astype(np.float32)
 
 
+def figures(walked):
+    return [values for name, values in vars(walked).items() if name not in ("moves", "cells")]
+
+
+def sheet(settings):
+    """An even sheet of points on two axes."""
+    return np.dstack(np.mgrid[-1 : 1 : settings.rows * 1j, -1 : 1 : settings.cols * 1j])
+
+
 def assert_same_day(whole, day, part, part_day):
-    for a, b in zip(vars(whole).values(), vars(part).values(), strict=True):
-        a, b = a[day], b[part_day]
-        np.testing.assert_array_equal(a[: len(b)] if a.dtype == np.int16 else a, b)
+    for a, b in zip(figures(whole), figures(part), strict=True):
+        assert a[day].tobytes() == b[part_day].tobytes()
+    np.testing.assert_array_equal(whole.moves.cells_on(day), part.moves.cells_on(part_day))
 
 
-def test_each_day_is_one_batch_epoch_and_its_figures_follow_their_definitions():
-    samples, window = wandering(130, 4), 90
-    walked = walk_map(samples, 50, window, None, SMALL)
+@pytest.mark.parametrize("resolution", [0, 2**-10])
+@pytest.mark.parametrize("anchors", [None, sheet(SMALL)])
+def test_each_day_is_one_batch_epoch_and_its_figures_follow_their_definitions(anchors, resolution):
+    samples, window = np.round(wandering(130, 4) * 1024) / 1024, 90
+    walked = walk_map(samples, 50, window, None, replace(SMALL, pull=0.7), anchors, resolution)
     apart = naive.grid_distances(6, 7)
+    pulls = naive.pull("gaussian", apart, 1.4)
+    assert not resolution or not (walked.prototypes % resolution).any()
     for day, row in enumerate(range(80, 130)):
         start = max(0, row + 1 - window)
         trained, prototypes = samples[start : row + 1].astype(float), walked.prototypes[day]
         before = walked.prototypes[max(0, day - 1)]
         if day:
-            expected = naive.batch_epoch(trained, before, naive.pull("gaussian", apart, 1.4))
-            np.testing.assert_allclose(prototypes, expected, atol=1e-6)
+            held = None if anchors is None else (naive.anchors(trained, anchors), 0.7)
+            expected = naive.batch_epoch(trained, before, pulls, anchored=held)
+            np.testing.assert_allclose(prototypes, expected, atol=1e-6 + resolution / 2)
         cells = np.full(130, -1)
         cells[start : row + 1] = naive.winners(trained, prototypes)
         np.testing.assert_array_equal(walked.cells[day], cells)
+        np.testing.assert_array_equal(walked.moves.cells_on(day), cells[cells >= 0])
         gaps = np.linalg.norm(trained - prototypes[cells[cells >= 0]], axis=1)
-        assert [figure[day] for figure in astuple(walked)[2:]] == pytest.approx(
+        assert [figure[day] for figure in figures(walked)[1:]] == pytest.approx(
             [
                 gaps.mean(),
                 naive.topographic_error(trained, prototypes, apart),
                 gaps[-1],
                 (gaps < gaps[-1]).mean(),
                 np.linalg.norm(prototypes - before, axis=1).mean(),
+                (naive.winners(trained[:-1], before) != cells[start:row]).mean(),
             ],
             rel=1e-5,
         )
+
+
+@pytest.mark.parametrize("window", [1, 40, 1000])
+def test_cell_mates_are_the_rows_in_each_days_own_cell(window):
+    walked = walk_map(wandering(300, 3), 150, window, None, SMALL)
+    expected = np.argwhere(walked.cells == walked.moves.own_cells[:, None])
+    assert sorted(zip(*walked.moves.cell_mates(), strict=True)) == list(map(tuple, expected))
 
 
 def test_the_first_snapshot_is_the_estimators_map():
     samples = wandering(300, 5)
     walked = walk_map(samples, 1, 1000, None, MapSettings())
     np.testing.assert_array_equal(walked.prototypes[0], SOM().fit(samples).weights_)
+    anchors = sheet(MapSettings())
+    walked = walk_map(samples, 1, 1000, None, MapSettings(), anchors)
+    np.testing.assert_array_equal(walked.prototypes[0], SOM(anchors=anchors).fit(samples).weights_)
 
 
 @given(
@@ -70,17 +92,20 @@ def test_the_first_snapshot_is_the_estimators_map():
     window=st.integers(1, 400),
     splits=st.lists(st.integers(1, 80), min_size=1, max_size=5),
     ties=st.booleans(),
+    axes=st.integers(0, 2),
+    resolution=st.sampled_from([0, 2**-10, 2**-30]),
 )
 def test_a_day_is_the_same_however_days_are_split_and_whatever_follows(
-    seed, features, window, splits, ties
+    seed, features, window, splits, ties, axes, resolution
 ):
     days = sum(splits)
     samples = wandering(100 + days, features, seed)
     samples = samples.round() if ties else samples
-    whole = walk_map(samples, days, window, None, SMALL)
+    model = SMALL, sheet(SMALL)[..., : min(axes, features)] if axes else None, resolution
+    whole = walk_map(samples, days, window, None, *model)
     done, prototypes = 0, None
     for count in splits:
-        part = walk_map(samples[: 100 + done + count], count, window, prototypes, SMALL)
+        part = walk_map(samples[: 100 + done + count], count, window, prototypes, *model)
         for day in range(count):
             assert_same_day(whole, done + day, part, day)
         done, prototypes = done + count, part.prototypes[-1]
@@ -107,12 +132,14 @@ def test_one_thread_and_two_agree(monkeypatch, features):
         (8, 8, np.ones((50, 3))),
     ],
 )
-def test_odd_shapes_and_degenerate_rows_give_a_sound_map(rows, cols, samples):
-    walked = walk_map(samples, 5, 1000, None, MapSettings(rows, cols))
-    assert all(np.isfinite(values).all() for values in astuple(walked))
+@pytest.mark.parametrize("pull", [0, 1])
+def test_odd_shapes_and_degenerate_rows_give_a_sound_map(rows, cols, samples, pull):
+    settings = MapSettings(rows, cols, pull=pull)
+    walked = walk_map(samples, 5, 1000, None, settings, sheet(settings))
+    assert all(np.isfinite(values).all() for values in figures(walked))
     nearest = [naive.distances(x.astype(float), walked.prototypes[-1]).min() for x in samples]
     assert walked.quantization_error[-1] == pytest.approx(np.mean(nearest), abs=1e-5)
-    assert walked.quantization_error[-1] <= samples.std(axis=0).sum()
+    assert pull or walked.quantization_error[-1] <= samples.std(axis=0).sum()
 
 
 def test_inputs_are_left_alone_and_may_be_read_only():
@@ -135,6 +162,10 @@ def test_inputs_are_left_alone_and_may_be_read_only():
         ({"days": 0}, "days"),
         ({"window": 0}, "window"),
         ({"prototypes": np.zeros((42, 3))}, "shape"),
+        ({"anchors": np.zeros((7, 6, 2))}, "anchors has shape"),
+        ({"anchors": np.zeros((42, 3))}, "anchors has shape"),
+        ({"anchors": np.full((42, 1), np.nan)}, "anchors must"),
+        ({"resolution": 0.001}, "power of two"),
     ],
 )
 def test_bad_input_is_refused(change, message):
@@ -145,7 +176,14 @@ def test_bad_input_is_refused(change, message):
 
 @pytest.mark.parametrize(
     "setting",
-    [{"rows": 0}, {"rows": 501}, {"rows": 1, "cols": 1}, {"epochs": 0}, {"radius": np.nan}],
+    [
+        {"rows": 0},
+        {"rows": 501},
+        {"rows": 1, "cols": 1},
+        {"epochs": 0},
+        {"radius": np.nan},
+        {"pull": -1},
+    ],
 )
 def test_bad_settings_are_named(setting):
     with pytest.raises(ValueError, match=f"map.{next(iter(setting))}"):
@@ -156,32 +194,3 @@ def test_bad_settings_are_named(setting):
 def test_imports_stay_light(module, heavy):
     code = f"import sys, kohcore.{module}; sys.exit({heavy!r} in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def assert_steady_chain(bars):
-    features, settings = build_features(bars, {}, FeatureSettings()), MapSettings()
-    changed, folded, prototypes, scaler, yesterday = [], [], None, None, None
-    for period in features.periods(features.first_day, len(bars)):
-        if scaler:
-            prototypes = period.scaler.carry(prototypes, scaler)
-        days = period.stop - period.start
-        walked = walk_map(period.samples, days, features.window, prototypes, settings)
-        for cells in walked.cells:
-            if yesterday is not None:
-                changed.append((cells[: len(yesterday)] != yesterday).mean())
-            yesterday = cells[cells >= 0]
-        folded.extend(walked.topographic_error)
-        prototypes, scaler = walked.prototypes[-1], period.scaler
-    scratch = walk_map(period.samples, 1, features.window, None, settings)
-    assert np.mean(changed) <= 0.015
-    assert np.mean(folded) <= 0.08
-    assert walked.quantization_error[-1] <= scratch.quantization_error[0]
-
-
-def test_the_chain_is_steady_on_a_simulated_market():
-    assert_steady_chain(simulate_market(2000).bars)
-
-
-def test_the_chain_is_steady_on_imoex(real_data):
-    path = real_data / "series" / "IMOEX.csv"
-    assert_steady_chain(pd.read_csv(path, index_col="date", parse_dates=True))

@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 
-import kohcore
 import kohmap
 from tests.stores import day
 
@@ -20,18 +19,20 @@ def imoex(real_data, tmp_path_factory):
 def test_the_map_holds_still_and_is_well_ordered(imoex):
     history = imoex.history()
     assert str(history.index[-1].date()) == "2026-06-09"
-    assert history["moved_share"].mean() <= 0.015
-    assert history["topographic_error"].mean() <= 0.08
-    assert history["topographic_error"].iloc[-1] <= 0.08
+    assert history["moved_share"].mean() <= 0.005
+    assert history["topographic_error"].max() <= 0.05
+    steps = history[["row", "col"]].diff().abs().max(axis=1)["2005":]
+    assert steps.mean() <= 1.1
+    assert (steps >= 5).mean() <= 0.03
 
 
-def test_the_chain_fits_no_worse_than_a_map_from_scratch(imoex):
-    chain = imoex.chain()
-    snapshot = chain.snapshot()
-    raw = chain.feature_values()[snapshot.bars]
-    samples = np.clip((raw - snapshot.center) / snapshot.spread, -3, 3)
-    scratch = kohcore.SOM(random_state=0).fit(samples)
-    assert chain.day().quantization_error <= scratch.quantization_error(samples)
+def test_the_zones_names_are_true_and_last(imoex):
+    zones, closes = imoex.history()["zone"], imoex.bars()["close"]
+    above = (closes > closes.rolling(50).mean())[zones.index]
+    assert above[zones.str.endswith("rise")].mean() >= 0.98
+    assert above[zones.str.endswith("fall")].mean() <= 0.02
+    assert 252 * (zones != zones.shift()).mean() <= 24
+    assert set(zones[["2008-10-24", "2020-03-18", "2022-02-24"]]) == {"turbulent-fall"}
 
 
 def test_the_calls_have_skill_by_a_count_of_our_own(imoex):
@@ -57,4 +58,4 @@ def test_a_daily_run_on_the_eve_of_2022s_crash_equals_the_backfill(imoex, tmp_pa
 
 
 def test_the_store_is_small(imoex):
-    assert sum(path.stat().st_size for path in imoex.store.root.rglob("*")) < 200e6
+    assert sum(path.stat().st_size for path in imoex.store.root.rglob("*")) < 30e6

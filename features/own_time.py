@@ -1,0 +1,79 @@
+"""What is usual at each bar's own time, and how a column of features is measured against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from .settings import FLOOR, YEAR
+from .volatility import trailing_volatility
+
+Values = NDArray[np.float64]
+
+USUAL_BARS = 5 * YEAR
+LOG_VOLATILITY_SPREAD = 0.5
+"""About the standard deviation of a market's log volatility."""
+
+
+def usual_volatility(bars: pd.DataFrame) -> Values:
+    """The median 20-day volatility of the last five years, or of all bars while there are fewer."""
+    return np.fmax(_trailing_median(trailing_volatility(bars, 20)), FLOOR)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A column's center and spread on each bar."""
+
+    center: Values
+    spread: Values
+    asinh: bool = False
+
+    def standardise(self, values: Values) -> Values:
+        scores = (values - self.center) / self.spread
+        return np.arcsinh(scores) if self.asinh else scores
+
+
+def move_scale(usual: Values, days: float) -> Scale:
+    """For a relative price move that has the variance of so many daily returns.
+
+    Zero stays zero, and through asinh a crash stays larger than a bad day without dwarfing it.
+    """
+    return Scale(np.broadcast_to(0.0, usual.shape), usual * np.sqrt(days / YEAR), asinh=True)
+
+
+def volatility_scale(usual: Values, share: float = 1.0) -> Scale:
+    """For the logarithm of a volatility that holds this share of the variance."""
+    spread = np.broadcast_to(LOG_VOLATILITY_SPREAD, usual.shape)
+    return Scale(np.log(usual * np.sqrt(share)), spread)
+
+
+def fixed_scale(bars: int, center: float, spread: float) -> Scale:
+    return Scale(np.broadcast_to(center, bars), np.broadcast_to(spread, bars))
+
+
+def trailing_scale(values: Values) -> Scale:
+    """For unknown units: the trailing median, and the trailing mean distance from it.
+
+    Unlike quartiles, a mean gives a scale to a signal that is zero on most days.
+    """
+    center = _trailing_median(values)
+    gaps = pd.Series(np.abs(values - center)).rolling(USUAL_BARS, min_periods=1).mean()
+    spread, size = gaps.to_numpy() * np.sqrt(np.pi / 2), np.abs(center)
+    # A column that is constant but for rounding has no scale at all.
+    return Scale(center, np.where(spread > 1e-9 * size, spread, np.where(size > 0, size, 1)), True)
+
+
+def average_distance_days(days: int) -> float:
+    """The variance of a random walk's distance from its simple average, in daily variances."""
+    return max((days - 1) * (2 * days - 1) / (6 * days), 0.25)
+
+
+def macd_days(fast: float, slow: float) -> float:
+    """The same for the gap between two exponential averages with these spans."""
+    a, b = (fast - 1) / (fast + 1), (slow - 1) / (slow + 1)
+    return max(a * a / (1 - a * a) + b * b / (1 - b * b) - 2 * a * b / (1 - a * b), 1e-4)
+
+
+def _trailing_median(values: Values) -> Values:
+    return pd.Series(values).rolling(USUAL_BARS, min_periods=1).median().to_numpy()
