@@ -88,7 +88,7 @@ def _recompute(
         again = next(trainer.segments(before, range(rows[index], rows[index] + 1)))
         stored = chain.day(index)
         results[str(stored.date)] = _same_day(stored, Day.of(again.days)) and _same_map(
-            chain.snapshot(index), again.snapshots[0]
+            chain.snapshot(index), again.maps.snapshot(0)
         )
     return results
 

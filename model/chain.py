@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from kohcore._runtime.jit import Ints64
 from kohmap.features.build import Features
 from kohmap.features.labels import Labels
-from kohmap.features.regimes import count_regimes
+from kohmap.features.regimes import regime_of
 
 from .labels import LabelDays, forecast_labels
-from .map import MapFigures, MapState, TrainedMap, train_maps
+from .map import MapFigures, MapState, MapWalk, walk_cells
 from .regime import RegimeDays, RegimeModel, RegimeState
 from .settings import ModelSettings
 from .trend import TrendDays, TrendModel
@@ -45,7 +45,7 @@ class CellCounts:
 
 @dataclass(frozen=True)
 class ModelDays:
-    maps: list[TrainedMap]
+    maps: MapWalk
     parts: tuple[MapFigures | RegimeDays | TrendDays | CellCounts | LabelDays, ...]
     """Each field of each part has a row for each day, and is named as its stored column."""
 
@@ -70,21 +70,20 @@ class Model:
         # The map and the forecasts do not depend on each other, and their kernels release the GIL.
         with ThreadPoolExecutor(1) as beside:
             last = state.map if state else None
-            training = beside.submit(train_maps, features, settings.map, start, stop, last)
+            training = beside.submit(walk_cells, features, settings.map, start, stop, last)
             regimes = self.regime.forecast(start, stop, previous)
             trends, own = self._trend.forecast(start, stop), []
             if self._labels is not None:
                 days, losses = range(start, stop), previous.label_state if previous else None
                 own = [forecast_labels(self._labels, features, settings.regime, days, losses)]
-            maps, figures = training.result()
-        return ModelDays(maps, (figures, regimes, trends, self._cell_counts(maps, regimes), *own))
+            maps = training.result()
+        counts = self._cell_counts(maps, regimes, start)
+        return ModelDays(maps, (maps.figures, regimes, trends, counts, *own))
 
-    def _cell_counts(self, maps: list[TrainedMap], regimes: RegimeDays) -> CellCounts:
-        counts = []
-        for one, pair in zip(
-            maps, np.column_stack([regimes.cut_low, regimes.cut_high]), strict=True
-        ):
-            matured = one.cells[: -self._settings.regime.horizon]
-            mates = (matured == one.cells[-1]).nonzero()[0] + one.first_bar
-            counts.append(count_regimes(self.regime.outcomes[mates], pair)[0])
-        return CellCounts(*np.transpose(counts))
+    def _cell_counts(self, maps: MapWalk, regimes: RegimeDays, start: int) -> CellCounts:
+        days, mates = maps.moves.cell_mates()
+        matured = mates <= start + days - self._settings.regime.horizon
+        days, mates = days[matured], mates[matured]
+        thresholds = np.column_stack([regimes.cut_low, regimes.cut_high])
+        slots = 3 * days + regime_of(self.regime.outcomes[mates], thresholds[days])
+        return CellCounts(*np.bincount(slots, minlength=3 * len(thresholds)).reshape(-1, 3).T)

@@ -7,7 +7,7 @@ import time
 import kohmap
 
 KOHMAP = [sys.executable, "-P", "-m", "kohmap"]
-_PLACE = ("run", "maps", "maps_row")
+_PLACE = ("run", "maps", "maps_row", "maps_base")
 
 
 def snapshots(store, **choice):

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.chain import ChainView
-from kohmap.features.scaling import Scaler
 
 from .cell import Cells
+from .export import raw_prototypes, scaler_of
 
 _LISTED_CELLS = 5
 
@@ -69,11 +69,13 @@ def obstacle(before: ChainView, after: ChainView) -> str | None:
 
 
 def map_change(before: Cells, after: Cells) -> MapChange:
-    chain, scaler = after.chain, _scaler(after)
+    chain, scaler = after.chain, scaler_of(after.chain, after.snapshot)
     days = np.array([cells.chain.feature_values()[-1] for cells in (before, after)])
-    raw = np.array([before.snapshot.raw_prototypes, after.snapshot.raw_prototypes])
-    # From raw units, since each map has a scale of its own.
-    moves = (raw[1] - raw[0]) / scaler.spread
+    raw = np.array([raw_prototypes(side.chain, side.snapshot) for side in (before, after)])
+    width = len(chain.features)
+    moves = (
+        after.snapshot.prototypes[:, :width].astype(float) - before.snapshot.prototypes[:, :width]
+    )
     shifts = np.linalg.norm(moves, axis=1)
     farthest = [
         PrototypeMove(
@@ -96,13 +98,6 @@ def map_change(before: Cells, after: Cells) -> MapChange:
         far_share=float((steps > 1).mean()) if len(steps) else None,
         shifts=tuple(map(tuple, shifts.reshape(chain.shape).tolist())),
     )
-
-
-def _scaler(cells: Cells) -> Scaler:
-    snapshot, settings = cells.snapshot, cells.chain.settings
-    if settings.scaling == "unit":
-        return Scaler(snapshot.center, snapshot.spread, unit_length=True)
-    return Scaler(snapshot.center, snapshot.spread, settings.clip)
 
 
 def _moves(

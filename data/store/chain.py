@@ -75,10 +75,11 @@ class ChainView:
         return next(self.snapshots([index]))
 
     def snapshots(self, indices: Iterable[int], prototypes: bool = True) -> Iterator[Snapshot]:
-        files, rows = self.days["maps"], self.days["maps_row"]
-        for file, group in groupby(indices, lambda index: files[index].as_py()):
+        files, rows, bases = (self.days[name] for name in ("maps", "maps_row", "maps_base"))
+        cells = self.settings.rows * self.settings.cols
+        for place, group in groupby(indices, lambda at: (files[at].as_py(), bases[at].as_py())):
             wanted = [rows[index].as_py() for index in group]
-            yield from read_snapshots(self.archive, file, wanted, prototypes)
+            yield from read_snapshots(self.archive, *place, wanted, cells, prototypes)
 
     def feature_values(self) -> NDArray[np.float64]:
         """Raw; a row per bar and a column per feature."""

@@ -1,14 +1,15 @@
-"""`maps.parquet`: a row per snapshot with its prototypes, scaler and training days' cells.
+"""`maps.parquet`: a row per snapshot with its prototypes, scale and training days' cells.
 
-Few days change cell overnight, so a row lists only those that did. The first row of each row
-group lists them all, and one snapshot is read from one group.
+Little changes overnight, so a row lists only what differs from the row before. The first row of
+a row group lists everything, or else what differs from the last row of a base file. One snapshot
+is so read from one group, and one of the base.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from itertools import groupby
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -16,8 +17,10 @@ from numpy.typing import NDArray
 
 from .archive import Archive
 from .arrays import to_numpy
+from .records import Pieces
 
-_GROUP_BYTES = 2**20
+_GROUP_VALUES = 2**20
+_GROUP_DAYS = 128
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Snapshot:
 
     date: date
     prototypes: NDArray[np.float32]
-    """Scaled; a row per cell, the grid row by row."""
+    """Scaled; a row per cell, the grid row by row. An anchored map's two axes come last."""
     center: NDArray[np.float64]
     spread: NDArray[np.float64]
     first_bar: int
@@ -39,85 +42,147 @@ class Snapshot:
         """The training days among the bars."""
         return slice(self.first_bar, self.first_bar + len(self.cells))
 
+
+class CellChanges(Protocol):
+    """For each of some days, the training bars that changed cell; for the first, all."""
+
     @property
-    def raw_prototypes(self) -> NDArray[np.float64]:
-        return self.prototypes * self.spread + self.center
+    def offsets(self) -> NDArray[np.int64]: ...
+    @property
+    def rows(self) -> NDArray[np.int32]: ...
+    @property
+    def cells(self) -> NDArray[np.int16]: ...
+    @property
+    def oldest(self) -> NDArray[np.int64]: ...
+    def cells_on(self, day: int) -> NDArray[np.int16]: ...
 
-    def moved_since(self, earlier: "Snapshot") -> NDArray[np.bool_]:
-        """For each day that both maps were trained on, from `first_bar`: is its cell another?"""
-        before = earlier.cells[self.first_bar - earlier.first_bar :]
-        return np.not_equal(self.cells[: len(before)], before)
+
+@dataclass(frozen=True)
+class Maps:
+    """The snapshots of consecutive days. The first axis of each array is the day."""
+
+    dates: NDArray[np.datetime64]
+    prototypes: NDArray[np.float32]
+    center: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    moves: CellChanges
+
+    def snapshot(self, day: int) -> Snapshot:
+        arrays = self.prototypes[day], self.center[day], self.spread[day]
+        first, cells = int(self.moves.oldest[day]), self.moves.cells_on(day)
+        return Snapshot(self.dates[day].item(), *arrays, first, cells)
 
 
-def encode_maps(snapshots: Sequence[Snapshot]) -> pa.Buffer:
-    """The file for snapshots of consecutive days."""
+def encode_maps(maps: Maps, base: Snapshot | None = None) -> pa.Buffer:
     from .draft import to_parquet  # readers need not import the locks
 
-    group = max(1, min(64, _GROUP_BYTES // snapshots[0].prototypes.nbytes))
-    bars, cells = [], []
-    for index, snapshot in enumerate(snapshots):
-        listed = np.ones(len(snapshot.cells), dtype=bool)
-        if index % group:
-            listed[:-1] = snapshot.moved_since(snapshots[index - 1])
-        days = listed.nonzero()[0]
-        bars.append((days + snapshot.first_bar).astype(np.int32))
-        cells.append(snapshot.cells[days])
-    table = pa.table(
-        {
-            "date": pa.array([snapshot.date for snapshot in snapshots], pa.date32()),
-            "prototypes": _lists([snapshot.prototypes.ravel() for snapshot in snapshots]),
-            "center": _lists([snapshot.center for snapshot in snapshots]),
-            "spread": _lists([snapshot.spread for snapshot in snapshots]),
-            "first_bar": pa.array([snapshot.first_bar for snapshot in snapshots], pa.int32()),
-            "moved_bars": _lists(bars),
-            "moved_cells": _lists(cells),
-        }
-    )
-    # Prototypes are most of the file and would shrink by a tenth at several times the cost.
-    packed = ("center", "spread", "moved_bars", "moved_cells")
+    days = len(maps.dates)
+    size = max(1, min(_GROUP_DAYS, _GROUP_VALUES // maps.prototypes[0].size))
+    groups = [
+        _encode_group(maps, first, min(days, first + size), None if first else base)
+        for first in range(0, days, size)
+    ]
     return to_parquet(
-        table,
-        row_group_size=group,
+        pa.concat_tables(groups),
+        row_group_size=size,
         use_dictionary=False,
         write_batch_size=2**16,
-        compression={f"{name}.list.element": "zstd" for name in packed},
-        column_encoding={"moved_bars.list.element": "DELTA_BINARY_PACKED"},
+        compression="zstd",
+        column_encoding={
+            "moved_bars.list.element": "DELTA_BINARY_PACKED",
+            "changed_at.list.element": "DELTA_BINARY_PACKED",
+            "changed_to.list.element": "BYTE_STREAM_SPLIT",
+        },
+    )
+
+
+def _encode_group(maps: Maps, start: int, stop: int, base: Snapshot | None) -> pa.Table:
+    days, first = stop - start, maps.snapshot(start)
+    values = maps.prototypes[start:stop].reshape(days, -1)
+    bits = values.view(np.int32)
+    changed, moved = np.ones(bits.shape, bool), np.ones(len(first.cells), bool)
+    np.not_equal(bits[1:], bits[:-1], out=changed[1:])
+    if base is not None:
+        changed[0] = bits[0] != base.prototypes.view(np.int32).ravel()
+        before = base.cells[first.first_bar - base.first_bar :][: len(moved) - 1]
+        moved[: len(before)] = first.cells[: len(before)] != before
+    places = np.flatnonzero(changed)
+    changes = places.searchsorted(np.arange(days + 1) * bits.shape[1])
+
+    listed, ends = np.flatnonzero(moved), maps.moves.offsets[start + 1 : stop + 1]
+    later, moves = slice(ends[0], ends[-1]), np.append(0, len(listed) + ends - ends[0])
+    bars = np.concatenate([listed + first.first_bar, maps.moves.rows[later]], dtype=np.int32)
+    cells = np.concatenate([first.cells[listed], maps.moves.cells[later]], dtype=np.int16)
+    scales = np.arange(days + 1) * len(first.center)
+    return pa.table(
+        {
+            "date": maps.dates[start:stop],
+            "center": _lists(scales, maps.center[start:stop].ravel()),
+            "spread": _lists(scales, maps.spread[start:stop].ravel()),
+            "first_bar": maps.moves.oldest[start:stop].astype(np.int32),
+            "changed_at": _lists(changes, places.astype(np.int32) % bits.shape[1]),
+            "changed_to": _lists(changes, values.ravel()[places]),
+            "moved_bars": _lists(moves, bars),
+            "moved_cells": _lists(moves, cells),
+        }
     )
 
 
 def read_snapshots(
-    archive: Archive, file: str, rows: Iterable[int], prototypes: bool = True
+    archive: Archive,
+    file: str,
+    base: str | None,
+    rows: Iterable[int],
+    cells: int,
+    prototypes: bool = True,
 ) -> list[Snapshot]:
-    """Some rows of a file. Prototypes are nearly all of its bytes, so they can be left empty."""
+    """Some rows of a file; −1 is the last. Prototypes are most of it, so they can be left empty."""
+    snapshots = []
     with archive.parquet(file) as parquet:
-        columns = [
-            name for name in parquet.schema_arrow.names if prototypes or name != "prototypes"
-        ]
-        size, snapshots = parquet.metadata.row_group(0).num_rows, []
-        for group, wanted in groupby(rows, lambda row: row // size):
-            table = parquet.read_row_group(group, columns, use_threads=False)
-            snapshots += [_decode(table, row % size) for row in wanted]
+        skipped = () if prototypes else ("prototypes", "changed_at", "changed_to")
+        columns = [name for name in parquet.schema_arrow.names if name not in skipped]
+        size, count = parquet.metadata.row_group(0).num_rows, parquet.metadata.num_rows
+        for group, wanted in groupby((row % count for row in rows), lambda row: row // size):
+            table, start = parquet.read_row_group(group, columns, use_threads=False), None
+            if base and not group:
+                (start,) = read_snapshots(archive, base, None, [-1], cells, prototypes)
+            snapshots += [_decode(table, row % size, start, cells) for row in wanted]
     return snapshots
 
 
-def _decode(group: pa.Table, row: int) -> Snapshot:
-    def moves(name: str) -> NDArray[Any]:
+def map_files(archive: Archive, days: Pieces) -> set[str]:
+    """Those that a chain's snapshots are read from."""
+    table = archive.table(days, ["maps", "maps_base"])
+    return {file for column in table.columns for file in column.to_pylist() if file}
+
+
+def _decode(group: pa.Table, row: int, base: Snapshot | None, cell_count: int) -> Snapshot:
+    def up_to_row(name: str, start: NDArray[Any] | None) -> NDArray[Any]:
         # Not `flatten`, whose import of pyarrow.compute would show in `today`.
         lists = group[name][: row + 1].chunks
         spans = ((part.values, *to_numpy(part.offsets)[[0, -1]].tolist()) for part in lists)
-        return np.concatenate([to_numpy(values[start:stop]) for values, start, stop in spans])
+        parts = [to_numpy(values[first:stop]) for values, first, stop in spans]
+        return np.concatenate(parts if start is None else [start, *parts])
 
-    bars = moves("moved_bars")
-    cells = np.empty(bars[-1] + 1, dtype=np.int16)
-    cells[bars] = moves("moved_cells")  # of one day's several moves, numpy keeps the last
+    bars = up_to_row("moved_bars", base and np.arange(base.bars.start, base.bars.stop))
+    cells = _replay(bars, up_to_row("moved_cells", base and base.cells))
+    values = np.empty(0, np.float32)
+    if "prototypes" in group.column_names:  # format 1 holds them whole
+        values = to_numpy(group["prototypes"][row].values)
+    elif "changed_at" in group.column_names:
+        places = up_to_row("changed_at", base and np.arange(base.prototypes.size))
+        values = _replay(places, up_to_row("changed_to", base and base.prototypes.ravel()))
     center, spread = (to_numpy(group[name][row].values) for name in ("center", "spread"))
-    prototypes = np.empty(0, np.float32)
-    if "prototypes" in group.column_names:
-        prototypes = to_numpy(group["prototypes"][row].values)
     day, first = (group[name][row].as_py() for name in ("date", "first_bar"))
-    return Snapshot(day, prototypes.reshape(-1, len(center)), center, spread, first, cells[first:])
+    grid = values.reshape(cell_count, len(values) // cell_count)
+    return Snapshot(day, grid, center, spread, first, cells[first : bars[-1] + 1])
 
 
-def _lists(arrays: Sequence[NDArray[Any]]) -> pa.ListArray:
-    offsets = np.cumsum([0, *map(len, arrays)], dtype=np.int32)
-    return pa.ListArray.from_arrays(offsets, np.concatenate(arrays))
+def _replay(places: NDArray[np.integer], values: NDArray[Any]) -> NDArray[Any]:
+    result = np.empty(places.max() + 1, values.dtype)
+    result[places] = values  # of several values for one place, numpy keeps the last
+    return result
+
+
+def _lists(offsets: NDArray[np.integer], values: NDArray[Any]) -> pa.ListArray:
+    return pa.ListArray.from_arrays(offsets.astype(np.int32), values)

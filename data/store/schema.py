@@ -153,6 +153,7 @@ class Day(ForecastDay):
     """Of all inputs up to this day."""
     maps: Text
     maps_row: Int32
+    maps_base: MaybeText
 
 
 @dataclass(frozen=True)

@@ -75,3 +75,10 @@ def plan_chain(job: Job) -> Plan:
     missing = list(map(range, edges[::2], edges[1::2]))
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
     return Plan(inputs, chain, valid, missing, cause, restated)
+
+
+def day_before(days: pa.Table | None, row: int) -> Day | None:
+    """The nearest stored snapshot before a row."""
+    if days is None or not (earlier := int(to_numpy(days["bar"]).searchsorted(row))):
+        return None
+    return Day.of(days, earlier - 1)

@@ -9,7 +9,7 @@ import pyarrow as pa
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import to_table
 from kohmap.data.store.draft import Draft, drafting, shared_rows
-from kohmap.data.store.maps import Snapshot, encode_maps
+from kohmap.data.store.maps import Maps, Snapshot, encode_maps, read_snapshots
 from kohmap.data.store.records import Action, Chain, Feature, Pieces, Span, digest_settings
 from kohmap.data.store.schema import Day, PublishedDay
 from kohmap.errors import StoreError
@@ -18,10 +18,12 @@ from kohmap.model.settings import MODEL
 
 from ..runtime.progress import log
 from . import Job
-from .plan import Plan
+from .plan import Plan, day_before
 
 _CATCH_UP = 10
 """Of the days that one daily run adds, those before the last ten count as backfilled."""
+_BASE_LASTS = 20
+"""Days after which the map has moved so far that storing it whole pays."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Segment:
     """Consecutive days, few enough to hold in memory and to lose to a crash."""
 
     days: pa.Table
-    snapshots: list[Snapshot]
+    maps: Maps
 
 
 class Writer:
@@ -42,11 +44,15 @@ class Writer:
         own = bars.traded.assign(
             adjustment=bars.adjustment,
             provisional=bars.provisional,
+            usual_volatility=features.usual_volatility,
+            volatility_axis=features.axes[:, 0],
+            trend_axis=features.axes[:, 1],
             outcome=forward_volatility(bars.prices, job.model.regime.horizon),
         )
         values = pd.DataFrame(features.values, own.index, list(features.names))
         self._inputs = to_table(pd.concat([own, values], axis=1))
-        described = tuple(map(Feature, features.names, features.titles, features.units))
+        scales = features.weights.tolist(), features.asinh.tolist()
+        described = tuple(map(Feature, features.names, features.titles, features.units, *scales))
         self._chain = Chain(
             0,
             job.model.stored(),
@@ -96,7 +102,8 @@ class Writer:
     def save(self, segment: Segment | None) -> None:
         """With no segment, only withdraws the snapshots that no longer hold."""
         job = self._job
-        maps = segment and encode_maps(segment.snapshots)
+        base_file, base = (segment and self._base(segment)) or (None, None)
+        maps = segment and encode_maps(segment.maps, base)
         with drafting(job.archive, self.run) as draft:
             inputs = draft.add_table(
                 "inputs", self._inputs, self._chain.inputs, self._shared_inputs
@@ -110,6 +117,7 @@ class Writer:
                 place = {
                     "run": np.full(count, draft.run),
                     "maps": np.full(count, draft.add_file("maps.parquet", maps)),
+                    "maps_base": np.full(count, base_file),
                     "maps_row": np.arange(count),
                 }
                 new = Day.table(place, segment.days)
@@ -121,6 +129,16 @@ class Writer:
                 action, replace(draft.before, chains=draft.before.chains | {job.chain: chain})
             )
         self.run, self._chain, self._shared_inputs = draft.run, chain, len(self._inputs)
+
+    def _base(self, segment: Segment) -> tuple[str, Snapshot] | None:
+        """A recent whole map, so that a day's run stores only how its own differs."""
+        first = Day.of(segment.days, 0)
+        before = day_before(self._days, first.bar)
+        if before is None or self._job.request.rebuild or len(segment.days) > _CATCH_UP:
+            return None
+        file, cells = before.maps_base or before.maps, self._job.model.map.cells
+        (base,) = read_snapshots(self._job.archive, file, None, [-1], cells)
+        return (file, base) if 0 <= first.bar - base.bars.stop < _BASE_LASTS else None
 
     def _add_published(self, draft: Draft, days: pa.Table) -> Pieces:
         """A day is published once, when it is first stored finished."""

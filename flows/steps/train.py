@@ -9,16 +9,14 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-import pyarrow as pa
 
-from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import locked
-from kohmap.data.store.maps import Snapshot, read_snapshots
+from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.data.store.schema import Day
 
 from ..runtime.progress import announcing_compilation, progress_bar
 from . import Job
-from .plan import Plan, plan_chain
+from .plan import Plan, day_before, plan_chain
 from .prepare import Inputs
 from .save import Segment, Writer
 
@@ -83,13 +81,6 @@ def _carry_out(job: Job, plan: Plan) -> int | None:
     return writer.run
 
 
-def day_before(days: pa.Table | None, row: int) -> Day | None:
-    """The nearest stored snapshot before a row."""
-    if days is None or not (earlier := int(to_numpy(days["bar"]).searchsorted(row))):
-        return None
-    return Day.of(days, earlier - 1)
-
-
 class Trainer:
     """Runs the model from a stored day on, and gives its results the store's form."""
 
@@ -104,11 +95,15 @@ class Trainer:
     def segments(self, day: Day | None, wanted: range) -> Iterator[Segment]:
         """The wanted rows. Those between `day` (or the first day) and them are computed too."""
         from kohmap.model.chain import ModelState
+        from kohmap.model.map import MapState
 
         inputs, state = self._inputs, None
         if day is not None:
-            (snapshot,) = read_snapshots(self._job.archive, day.maps, [day.maps_row])
-            state = ModelState(day.bar, day, snapshot)
+            cells = self._job.model.map.cells
+            (snapshot,) = read_snapshots(
+                self._job.archive, day.maps, day.maps_base, [day.maps_row], cells
+            )
+            state = ModelState(day.bar, day, MapState(snapshot.prototypes, day.zone, day.zone_days))
         row = day.bar + 1 if day else inputs.features.first_day
         day_bytes = 4 * self._job.model.map.cells * len(inputs.features.names)
         length = max(1, min(_SEGMENT_DAYS, _SEGMENT_BYTES // day_bytes))
@@ -121,6 +116,8 @@ class Trainer:
             )
             self._on_days(stop - row)
             if row >= wanted.start:
-                maps = zip(dates.tolist(), results.maps, strict=True)
-                yield Segment(days, [Snapshot(on, **vars(one)) for on, one in maps])
-            state, row = ModelState(stop - 1, Day.of(days), results.maps[-1]), stop
+                walk, scaler = results.maps, inputs.features.scaler_on(slice(row, stop))
+                yield Segment(
+                    days, Maps(dates, walk.prototypes, scaler.center, scaler.spread, walk.moves)
+                )
+            state, row = ModelState(stop - 1, Day.of(days), results.maps.end), stop

@@ -40,10 +40,10 @@ def test_a_stopped_backfill_resumes(tmp_path, bars, monkeypatch):
     monkeypatch.setattr(train, "_SEGMENT_DAYS", 50)
     encode, turns = save.encode_maps, iter(range(3))
 
-    def interrupted(segment):
+    def interrupted(*maps):
         if next(turns) == 2:
             raise KeyboardInterrupt
-        return encode(segment)
+        return encode(*maps)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(save, "encode_maps", interrupted)

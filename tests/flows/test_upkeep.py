@@ -50,12 +50,12 @@ def test_recomputing_tells_a_wrong_snapshot_from_rounding(
     right = Writer.save
 
     def wrong(writer, segment):
-        days, snapshots = segment.days, segment.snapshots
+        days, maps = segment.days, segment.maps
         if part == "map":
-            snapshots = [replace(s, prototypes=s.prototypes + error) for s in snapshots]
+            maps = replace(maps, prototypes=maps.prototypes + error)
         else:
             days = Day.table({"p_stress": days["p_stress"].to_numpy() + error}, days)
-        right(writer, Segment(days, snapshots))
+        right(writer, Segment(days, maps))
 
     with monkeypatch.context() as patch:
         patch.setattr(Writer, "save", wrong)

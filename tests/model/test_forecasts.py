@@ -58,7 +58,7 @@ def forecast(bars, model=DEFAULT, labels=None, state=None):
         labels = place_labels(labels, bars.index, features.first_row, settings.regime.horizon)
     days = Model(bars, features, labels, settings).advance(state, len(bars))
     table = Day.table(days.columns)
-    return table, ModelState(len(bars) - 1, Day.of(table), days.maps[-1])
+    return table, ModelState(len(bars) - 1, Day.of(table), days.maps.end)
 
 
 def days_of(*arguments, **options):

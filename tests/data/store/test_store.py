@@ -1,5 +1,4 @@
 import math
-from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
@@ -9,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kohmap
+from kohcore.walk import MapSettings, walk_map
 from kohmap.data.store.archive import Store
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import drafting, shared_rows
-from kohmap.data.store.maps import Snapshot, encode_maps, read_snapshots
+from kohmap.data.store.maps import Maps, encode_maps, read_snapshots
 from kohmap.data.store.records import EMPTY, Action, State
 from kohmap.errors import InputError, StoreError
 
@@ -49,20 +49,24 @@ def test_a_table_that_grows_daily_stays_in_few_files_and_little_space(tmp_path):
 
 
 @pytest.mark.parametrize("window", [30, 1000])
-def test_snapshots_come_back_exactly(tmp_path, window):
+@pytest.mark.parametrize("with_base", [False, True])
+def test_snapshots_come_back_exactly(tmp_path, window, with_base):
     random, archive = np.random.default_rng(0), Store.at(tmp_path).archive("A")
-    cells, written = random.integers(0, 12, 200, dtype=np.int16), []
-    for row in range(50, 200):
-        cells[random.integers(0, row, 3)] = random.integers(0, 12, 3)
-        first = max(5, row + 1 - window)
-        arrays = (random.random((12, 3), np.float32), random.random(3), random.random(3))
-        day = date(2020, 1, 1) + timedelta(row)
-        written.append(Snapshot(day, *arrays, first, cells[first : row + 1].copy()))
+    samples = random.random((200, 3))
+
+    def maps(rows, count, prototypes):
+        days = walk_map(samples[:rows], count, window, prototypes, MapSettings(3, 4))
+        dates = np.datetime64("2020-01-01") + np.arange(count).astype("timedelta64[D]")
+        return Maps(dates, days.prototypes, *random.random((2, count, 2)), days.moves)
+
+    early = maps(45, 5, None)
+    written = maps(200, 150, early.prototypes[-1])
     with drafting(archive) as draft:
-        file = draft.add_file("maps.parquet", encode_maps(written))
+        base = draft.add_file("base.parquet", encode_maps(early)) if with_base else None
+        file = draft.add_file("maps.parquet", encode_maps(written, base and early.snapshot(4)))
         draft.publish(Action("backfill", ""), EMPTY)
-    for read, snapshot in zip(read_snapshots(archive, file, range(150)), written, strict=True):
-        np.testing.assert_equal(vars(read), vars(snapshot))
+    for day, read in enumerate(read_snapshots(archive, file, base, range(150), 12)):
+        np.testing.assert_equal(vars(read), vars(written.snapshot(day)))
 
 
 @given(st.lists(st.lists(st.none() | st.floats()), max_size=3), st.integers(0, 20))
