@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
 from kohmap.data.store.archive import DEFAULT_SYMBOL, SIMULATED, Archive, Store, file_name
 from kohmap.data.store.chain import ChainView, chain_name, choose_chain, open_chain
 from kohmap.data.store.records import State
 from kohmap.views.card import Card, make_card
+from kohmap.views.cell import Cell, Cells
+from kohmap.views.language import speaking
 from kohmap.views.notices import stale_notices, unseen_notices
 from kohmap.views.summary import Summary, summarise
 
@@ -25,12 +28,25 @@ if TYPE_CHECKING:
 
     from kohmap.data.store.maps import Snapshot
     from kohmap.model.evaluation.scorecard import Scorecard
-    from kohmap.views.cell import Cell
     from kohmap.views.compare import Comparison, Pair
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
+    from kohmap.views.zones import Zones
 
 _S = TypeVar("_S", bound=Summary)
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+
+def _worded(method: Callable[Concatenate[Market, _P], _R]) -> Callable[Concatenate[Market, _P], _R]:
+    """For a method whose result holds words, which are then in the market's language."""
+
+    @wraps(method)
+    def spoken(market: Market, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        with speaking(market.lang):
+            return method(market, *args, **kwargs)
+
+    return spoken
 
 
 @dataclass(frozen=True)
@@ -41,13 +57,12 @@ class Market:
     symbol: str | None = None
     config: str | None = None
     run: int | None = None
+    lang: str | None = None
 
+    @_worded
     def today(self, as_of: Day = None) -> Card:
         """The card of the last day, or of the last on or before `as_of`."""
-        chain, notices = self._noticed(as_of)
-        if as_of is None:
-            notices += stale_notices(chain.symbol, chain.day().date, chain.stale_after_days)
-        return make_card(chain, notices)
+        return make_card(*self._noticed(as_of, stale=True))
 
     def symbols(self) -> list[str]:
         """Those that have this chain; only the one, if a symbol or a run was chosen."""
@@ -59,10 +74,10 @@ class Market:
         """The card of each of `symbols`."""
         return self._of_each(lambda market: market.today(as_of))
 
+    @_worded
     def summaries(self, as_of: Day = None) -> list[Summary]:
         """The cell and the forecasts of each of `symbols`, which are quicker to read than cards."""
-        day = parse_day(as_of)
-        return self._of_each(lambda market: summarise(*market._state(), self.config, day))
+        return self._of_each(lambda market: summarise(*market._noticed(as_of, stale=True)))
 
     def bars(self) -> pd.DataFrame:
         from kohmap.data.store.bars import load_bars
@@ -80,6 +95,33 @@ class Market:
         chain = state.chains[choose_chain(archive.symbol, list(state.chains), self.config)]
         frame = history_frame(archive.table(chain.published), with_runs=True)
         return frame if as_of is None else frame[frame.index <= str(parse_day(as_of))]
+
+    def histories(
+        self, as_of: Day = None, as_published: bool = False, out: Location | None = None
+    ) -> pd.DataFrame:
+        """The history of each of `symbols` as one long table, with what followed each day.
+
+        With `out`, it is also written there, as CSV or Parquet.
+        """
+        import pandas as pd
+
+        from kohmap.views.history import history_frame, with_outcomes
+
+        day, parts = parse_day(as_of), []
+        markets = [replace(self, symbol=symbol) for symbol in self.symbols()] or [self]
+        for market in markets:
+            chain = market.chain()
+            begun = day is None or chain.days["date"][0].as_py() <= day
+            if begun or (market is markets[-1] and not parts):  # then `as_of` says why not
+                chain = chain.as_of(day)
+                history = (
+                    market.history(day, True) if as_published else history_frame(chain.days, False)
+                )
+                parts.append(with_outcomes(history, chain))
+        table = pd.concat(parts, ignore_index=True)
+        if out is not None:
+            save_table(table, out)
+        return table
 
     def snapshot(self, as_of: Day = None) -> Snapshot:
         return self.chain(as_of).snapshot()
@@ -105,18 +147,24 @@ class Market:
         frames = {"map.csv": prototype_frame(chain), "assignments.csv": assignment_frame(chain)}
         return [_save(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
 
+    @_worded
     def cell(self, row: int, col: int, as_of: Day = None) -> Cell:
         """One cell's days, its profile, what followed and where the market went next."""
-        from kohmap.views.cell import Cells
-
         return Cells(self.chain(as_of)).describe(row, col)
 
     def cells(self, as_of: Day = None) -> pd.DataFrame:
         """The atlas, a row per cell: its days, what followed, the U-matrix and feature means."""
-        from kohmap.views.cell import Cells
+        from kohmap.views.atlas import atlas_frame
 
-        return Cells(self.chain(as_of)).frame()
+        return atlas_frame(Cells(self.chain(as_of)))
 
+    def zones(self, as_of: Day = None) -> Zones:
+        """Each zone's share of days, usual stay, where the market went next and what followed."""
+        from kohmap.views.zones import survey_zones
+
+        return survey_zones(Cells(self.chain(as_of)))
+
+    @_worded
     def compare(
         self,
         first: date | str,
@@ -137,6 +185,7 @@ class Market:
             _save(_page_path(out, pair.after.chain, is_latest=False), render_comparison(pair))
         return compare(pair)
 
+    @_worded
     def comparison_figures(
         self, first: date | str, second: date | str, before: Market | None = None
     ) -> dict[str, Figure]:
@@ -147,6 +196,7 @@ class Market:
         pair = self._pair(first, second, before)
         return notebook_figures(pair.later.chain, illustrated_panels(pair))
 
+    @_worded
     def report(
         self,
         out: Location | None = None,
@@ -172,6 +222,7 @@ class Market:
         path = _page_path(out, chain, is_latest)
         return _save(path, render_report(chain, _events(events, date_format), notices))
 
+    @_worded
     def figures(
         self,
         as_of: Day = None,
@@ -185,6 +236,7 @@ class Market:
         chain = self.chain(as_of)
         return notebook_figures(chain, report_panels(chain, _events(events, date_format)))
 
+    @_worded
     def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
         """The stored forecasts' record on matured days, beside the baselines'."""
         from kohmap.views.scorecard import score_chain
@@ -219,12 +271,16 @@ class Market:
             "another with --store; `kohmap demo` shows what it would hold."
         )
 
-    def _noticed(self, as_of: Day) -> tuple[ChainView, list[str]]:
-        """The chain, and a warning if the store has bars that it has not seen."""
+    def _noticed(self, as_of: Day, stale: bool = False) -> tuple[ChainView, list[str]]:
+        """The chain and its warnings. A page works out for itself whether it is `stale`."""
         archive, state = self._state()
         chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
-        stored, bar = state.chains[chain.name], chain.day().bar
-        return chain, unseen_notices(archive, state, stored, bar, latest=as_of is None)
+        stored, bar = state.chains[chain.name], len(chain.inputs) - 1
+        notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
+        if stale and as_of is None:
+            last = chain.days["date"][-1].as_py()
+            notices += stale_notices(chain.symbol, last, chain.stale_after_days)
+        return chain, notices
 
     def _of_each(self, read: Callable[[Market], _S]) -> list[_S]:
         """A symbol that cannot be read is named in the notices of the first that can."""
@@ -289,12 +345,21 @@ def _page_path(out: Location, chain: ChainView, is_latest: bool) -> Path:
     return path
 
 
-def _save(path: Path, text: str) -> Path:
+def save_table(table: pd.DataFrame, out: Location) -> Path:
+    from kohmap.views.history import to_csv
+
+    path = Path(out).expanduser().absolute()
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise InputError(f"--out must name a file that ends in .csv or .parquet: {out}.")
+    return _save(path, to_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet())
+
+
+def _save(path: Path, content: str | bytes) -> Path:
     from kohmap.data.store.draft import replace_file
 
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, text.encode())
+        replace_file(path, content.encode() if isinstance(content, str) else content)
     except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
     return path

@@ -98,6 +98,8 @@ class Sketch:
     """A picture made of characters."""
 
     lines: Sequence[Sequence[Stroke]]
+    key: Sequence[Stroke] = ()
+    """Its legend, which may wrap."""
 
 
 Block = Figure | Table | Facts | Remark | Sketch

@@ -5,19 +5,16 @@ from dataclasses import dataclass, field
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
-from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day
-from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 
-from .followed import Followed, followed_by_cell, shades_of
-from .profile import Profiles
-from .summary import Summary, summary_fields
+from .cell import Cells
+from .past import Aftermath, Followed
+from .summary import Summary, summarise, week_before
 
 TRAIL_DAYS = 20
 _TRAITS = 4
@@ -32,7 +29,7 @@ class Visit:
 
 @dataclass(frozen=True)
 class Trait:
-    """A feature that sets the cell apart, in raw units."""
+    """A feature that sets the cell apart: the first of its profile."""
 
     name: str
     title: str
@@ -45,15 +42,27 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Analogue:
-    """A past day that weighed much in the forecast, and what followed it."""
+class Analogue(Aftermath):
+    """A similar day, and what followed it."""
 
     date: date
     weight: float
-    volatility: float
+
+
+@dataclass(frozen=True)
+class LastWeek:
+    """The snapshot of the last trading day that is at least a week older than the card."""
+
+    date: date
+    zone: str | None
     regime: str
-    change: float
-    """Of the close, over the horizon."""
+    p_calm: float
+    p_normal: float
+    p_stress: float
+    volatility: float | None
+    causes: dict[str, float]
+    """By how much each part of the model has since changed the expected volatility, as a
+    logarithm. They sum to the whole change."""
 
 
 @dataclass(frozen=True)
@@ -61,79 +70,69 @@ class Card(Summary):
     label: str | None
     label_probabilities: dict[str, float]
     simulated: bool
-    close: float
-    horizon: int
+    previous_date: date
+    day_change: float
+    """Of the price, since `previous_date`."""
+    last_week: LastWeek | None
+    margin: float | None
+    """The lead in probability that changes the regime. None where costs decide it."""
     after_such_calls: Followed
-    """Of the earlier stored days with the same forecast, each by its own thresholds."""
+    """Of the earlier stored days with the same regime forecast."""
     after_this_cell: Followed
     traits: tuple[Trait, ...]
     analogues: tuple[Analogue, ...]
     trail: tuple[Visit, ...]
     """The last days' cells on this day's map, oldest first."""
     grid: tuple[str, ...] = field(repr=False)
-    """A string for each row of the map: the initial of the regime that most often followed each
-    cell's days, or a space where no day has matured."""
+    """A string for each row of the map: the initial of each cell's shade, or a space."""
+    levels: tuple[float | None, ...] = field(repr=False)
+    """Each cell's risk level, row by row."""
 
 
-def make_card(chain: ChainView, notices: Sequence[str] = ()) -> Card:
-    """The card of the chain's last day."""
-    day, snapshot, thresholds = chain.day(), chain.snapshot(), chain.thresholds
-    outcomes = to_numpy(chain.inputs["outcome"])
-    same_regime = np.array(chain.days["regime"].to_pylist()) == day.regime
-    alike = to_numpy(chain.days["bar"])[same_regime]
-    in_cell = snapshot.cells == snapshot.cells[-1]
-    own = zip(day.label_names or (), day.label_probabilities or (), strict=True)
+def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None = None) -> Card:
+    """The card of the chain's last day. `cells` saves reading its map again."""
+    day, cells = chain.day(), cells or Cells(chain)
+    past, cell = cells.past, cells.of_day[-1]
+    same_regime = np.array([name == day.regime for name in chain.days["regime"].to_pylist()])
+    similar = zip(day.analogue_rows, day.analogue_weights, strict=True)
+    trail = zip(cells.dates[-TRAIL_DAYS:].tolist(), cells.of_day[-TRAIL_DAYS:], strict=True)
+    initials = np.array([*(name[0] for name in REGIMES), " "])[cells.shades]
     return Card(
-        **summary_fields(chain.symbol, chain.name, vars(day)),
+        **vars(summarise(chain, notices)),
         label=day.label,
-        label_probabilities=dict(own),
+        label_probabilities=dict(
+            zip(day.label_names or (), day.label_probabilities or (), strict=True)
+        ),
         simulated=chain.symbol == SIMULATED,
-        close=chain.inputs["close"][-1].as_py(),
-        horizon=chain.horizon,
-        after_such_calls=Followed.count(outcomes[alike], thresholds[same_regime]),
-        after_this_cell=Followed.count(outcomes[snapshot.bars][in_cell], thresholds[-1]),
-        traits=_traits(chain, snapshot),
-        analogues=_analogues(chain, day, outcomes, thresholds[-1]),
-        trail=_trail(chain, snapshot),
-        notices=tuple(notices),
-        grid=_grid(chain, snapshot, thresholds[-1]),
+        previous_date=past.dates.item(-2),
+        day_change=float(past.prices[-1] / past.prices[-2] - 1),
+        last_week=_last_week(chain, day, week_before(past.dates)),
+        margin=None if chain.settings.costs else chain.settings.margin,
+        after_such_calls=Followed.count(past, to_numpy(chain.days["bar"])[same_regime]),
+        after_this_cell=cells.after_days(np.flatnonzero(cells.of_day == cell)),
+        traits=tuple(
+            Trait(x.name, x.title, x.unit, x.mean, chain.inputs[x.name][-1].as_py(), x.usual)
+            for x in cells.profiles.of(cell, _TRAITS)
+        ),
+        analogues=tuple(
+            Analogue(past.dates.item(bar), weight, **vars(past.aftermath(bar)))
+            for bar, weight in similar
+        ),
+        trail=tuple(Visit(when, *cells.place(where)) for when, where in trail),
+        grid=tuple(map("".join, initials.reshape(chain.shape).tolist())),
+        levels=tuple(None if x != x else x for x in cells.levels.round(3).tolist()),
     )
 
 
-def _traits(chain: ChainView, snapshot: Snapshot) -> tuple[Trait, ...]:
-    profiles = Profiles(chain.features, chain.feature_values()[snapshot.bars])
-    levels = profiles.of(np.flatnonzero(snapshot.cells == snapshot.cells[-1]), _TRAITS)
-    return tuple(
-        Trait(x.name, x.title, x.unit, x.mean, chain.inputs[x.name][-1].as_py(), x.usual)
-        for x in levels
-    )
-
-
-def _analogues(
-    chain: ChainView, day: Day, outcomes: NDArray[np.float64], thresholds: NDArray[np.float64]
-) -> tuple[Analogue, ...]:
-    closes, regimes = to_numpy(chain.inputs["close"]), regime_of(outcomes, thresholds)
-    return tuple(
-        Analogue(
-            chain.inputs["date"][row].as_py(),
-            weight,
-            float(outcomes[row]),
-            REGIMES[regimes[row]],
-            float(closes[row + chain.horizon] / closes[row] - 1),
-        )
-        for row, weight in zip(day.analogue_rows, day.analogue_weights, strict=True)
-    )
-
-
-def _trail(chain: ChainView, snapshot: Snapshot) -> tuple[Visit, ...]:
-    cells = snapshot.cells[-TRAIL_DAYS:].tolist()
-    dates = to_numpy(chain.inputs["date"])[-len(cells) :].tolist()
-    return tuple(
-        Visit(d, *divmod(cell, chain.shape[1])) for d, cell in zip(dates, cells, strict=True)
-    )
-
-
-def _grid(chain: ChainView, snapshot: Snapshot, thresholds: NDArray[np.float64]) -> tuple[str, ...]:
-    shades = shades_of(snapshot, followed_by_cell(snapshot, chain, thresholds)).reshape(chain.shape)
-    initials = {shade: name[0] for shade, name in enumerate(REGIMES)}
-    return tuple("".join(initials.get(shade, " ") for shade in row) for row in shades.tolist())
+def _last_week(chain: ChainView, day: Day, bar: int) -> LastWeek | None:
+    found = np.flatnonzero(to_numpy(chain.days["bar"]) == bar)
+    if not len(found):
+        return None
+    then = chain.day(int(found[0]))
+    causes = {
+        name.removeprefix("part_"): part - getattr(then, name)
+        for name, part in vars(day).items()
+        if name.startswith("part_") and part is not None
+    }
+    chances = then.p_calm, then.p_normal, then.p_stress
+    return LastWeek(then.date, then.zone, then.regime, *chances, then.volatility, causes)

@@ -140,11 +140,10 @@ def regime_numbers(chain: ChainView) -> NDArray[np.int64]:
 
 
 def _side(chain: ChainView) -> Side:
-    day = vars(chain.day())
+    day = vars(chain.day()) | {"close": chain.inputs["close"][-1].as_py()}
     return Side(
         symbol=chain.symbol,
         chain=chain.name,
-        close=chain.inputs["close"][-1].as_py(),
         horizon=chain.horizon,
         **{name: day[name] for name in Side.__dataclass_fields__ if name in day},
     )

@@ -1,8 +1,6 @@
 """What followed days: the regime of the volatility that came after them."""
 
 import math
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,29 +13,6 @@ from kohmap.features.settings import REGIMES
 
 UNMATURED, EMPTY = len(REGIMES), len(REGIMES) + 1
 """The shades of cells that have no regime; the others are numbered as in `REGIMES`."""
-
-
-@dataclass(frozen=True)
-class Followed:
-    """Of some matured days, how many were followed by each regime."""
-
-    calm: int
-    normal: int
-    stress: int
-    median_volatility: float | None
-
-    @classmethod
-    def count(cls, outcomes: NDArray[np.float64], thresholds: NDArray[np.float64]) -> Self:
-        """`thresholds` is one pair, or one for each outcome. Days not yet matured are left out."""
-        matured = ~np.isnan(outcomes)
-        calm, normal, stress = count_regimes(outcomes, thresholds)[0].tolist()
-        ordered = np.sort(outcomes[matured])
-        middle = ordered[(len(ordered) - 1) // 2 : len(ordered) // 2 + 1]
-        return cls(calm, normal, stress, float(middle.mean()) if len(middle) else None)
-
-    @property
-    def days(self) -> int:
-        return self.calm + self.normal + self.stress
 
 
 def followed_by_cell(

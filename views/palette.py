@@ -4,6 +4,8 @@ Blue, yellow and red are kept for the regimes. They differ in lightness as well 
 stay apart for colour-blind readers and in a grey print. Every other quantity is purple.
 """
 
+import math
+
 REGIME_COLOURS = {"calm": "#62B0E3", "normal": "#F3DC82", "stress": "#D55E2B"}
 
 AMOUNT_COLOURS = ("#E9E3F2", "#BFB0DB", "#8F76BD", "#5E3C99", "#2D1457")
@@ -15,4 +17,13 @@ MUTED = "#5D6673"
 FAINT = "#A3AAB4"
 RULE = "#E3E6EA"
 UNKNOWN = "#C9CDD3"
-"""A cell that has days, none of which has matured."""
+"""A cell near which no day has matured."""
+
+
+def level_colour(level: float | None) -> str:
+    """Of a cell's risk level: calm's colour at 0, normal's at 1/2 and stress's at 1."""
+    if level is None or math.isnan(level):
+        return UNKNOWN
+    calm, normal, stress = (bytes.fromhex(colour[1:]) for colour in REGIME_COLOURS.values())
+    share, end = abs(2 * level - 1), calm if level < 0.5 else stress
+    return "#" + bytes(round(a + share * (b - a)) for a, b in zip(normal, end, strict=True)).hex()

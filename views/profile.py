@@ -1,17 +1,16 @@
 """What marks a cell: how its days' features stand among those of all days."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kohmap.data.store.records import Feature
+from .names import feature_titles
+from .past import Ints, PastDays
 
 
 @dataclass(frozen=True)
 class Level:
-    """One feature in one cell, in raw units."""
+    """One feature in one cell, in the units of `PastDays.features`."""
 
     name: str
     title: str
@@ -24,17 +23,25 @@ class Level:
 
 
 class Profiles:
-    def __init__(self, features: Sequence[Feature], values: NDArray[np.float64]) -> None:
-        """`values` has a row for each training day."""
-        self.features, self.values = features, values
-        self._ordered = np.sort(np.ascontiguousarray(values.T))
+    def __init__(self, past: PastDays, bars: slice, cell_of_day: Ints, hits: Ints) -> None:
+        self._features, self._titles = past.chain.features, feature_titles(past.chain)
+        values = past.features(bars)
+        sums = [np.bincount(cell_of_day, row, len(hits)) for row in values]
+        self.means = np.array(sums) / np.where(hits, hits, np.nan)
+        """Shape (features, cells); NaN for an empty cell."""
+        values.sort()
+        below = [
+            row.searchsorted(means, "left") + row.searchsorted(means, "right")
+            for row, means in zip(values, self.means, strict=True)
+        ]
+        self._ranks = np.array(below) / (2 * len(cell_of_day))
+        self._usual = values[:, len(cell_of_day) // 2].tolist()
 
-    def of(self, days: NDArray[np.int64], count: int | None = None) -> tuple[Level, ...]:
-        """The features of some days, the most unusual first."""
-        total, levels = len(self.values), []
-        means = self.values[days].mean(axis=0).tolist()
-        for feature, mean, ordered in zip(self.features, means, self._ordered, strict=True):
-            below = int(ordered.searchsorted(mean, "left") + ordered.searchsorted(mean, "right"))
-            numbers = mean, float(ordered[total // 2]), below / (2 * total)
-            levels.append(Level(feature.name, feature.title, feature.unit, *numbers))
-        return tuple(sorted(levels, key=lambda level: -abs(level.rank - 0.5))[:count])
+    def of(self, cell: int, count: int | None = None) -> tuple[Level, ...]:
+        """The most unusual first."""
+        means, ranks = self.means[:, cell].tolist(), self._ranks[:, cell].tolist()
+        levels = []
+        for k in sorted(range(len(ranks)), key=lambda k: -abs(ranks[k] - 0.5))[:count]:
+            name, unit = self._features[k].name, self._features[k].unit
+            levels.append(Level(name, self._titles[name], unit, means[k], self._usual[k], ranks[k]))
+        return tuple(levels)

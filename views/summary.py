@@ -1,20 +1,30 @@
-"""One day's cell and forecasts: the head of the card, and a symbol's line in a list of many."""
+"""One day's place and forecasts: the head of the card, and a symbol's line in a list of many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
-from kohmap.data.store.archive import Archive
-from kohmap.data.store.chain import choose_chain, count_up_to
-from kohmap.data.store.records import State
-from kohmap.data.store.schema import HistoryDay
-from kohmap.features.settings import REGIMES
+import numpy as np
+from numpy.typing import NDArray
 
-from .notices import age_in_days, stale_notices, unseen_notices
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
+from kohmap.data.store.schema import Day
+from kohmap.features.settings import REGIMES, YEAR
+
+from .notices import age_in_days
+
+RECENT_DAYS, AVERAGE_DAYS = 20, 50
+_LONGEST_WEEK = 11
+"""In calendar days: a week that began in a long weekend. Anything longer spans a closure."""
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The fields up to `es_10` are those of `history`. A free map has no zone, and format 1
+    neither a usual volatility nor risk figures."""
+
     symbol: str
     date: date
     row: int
@@ -29,6 +39,29 @@ class Summary:
     trend: str | None
     p_bull: float | None
     unfamiliar: bool
+    zone: str | None
+    zone_days: int | None
+    close: float
+    usual_volatility: float | None
+    volatility: float | None
+    volatility_low: float | None
+    volatility_high: float | None
+    price_low: float | None
+    price_high: float | None
+    p_fall: float | None
+    var_1: float | None
+    var_10: float | None
+    es_1: float | None
+    es_10: float | None
+    horizon: int
+    recent_volatility: float
+    """Of the last 20 trading days."""
+    average_distance: float
+    """Of the price from its 50-day average."""
+    week_change: float | None
+    """Of the price. None if the market was closed a week ago."""
+    provisional: bool
+    """Whether the day's bar is not final."""
     chain: str
     age_days: int
     notices: tuple[str, ...]
@@ -37,22 +70,41 @@ class Summary:
     def probabilities(self) -> dict[str, float]:
         return dict(zip(REGIMES, (self.p_calm, self.p_normal, self.p_stress), strict=True))
 
-
-_STORED = [name for name in HistoryDay.schema().names if name in Summary.__dataclass_fields__]
-
-
-def summary_fields(symbol: str, chain: str, day: dict[str, Any]) -> dict[str, Any]:
-    """All but the notices, from a row of a chain's days."""
-    stored = {name: day[name] for name in _STORED}
-    return stored | {"symbol": symbol, "chain": chain, "age_days": age_in_days(day["date"])}
+    @property
+    def multiple(self) -> float | None:
+        """The recent volatility over the usual."""
+        return self.usual_volatility and self.recent_volatility / self.usual_volatility
 
 
-def summarise(archive: Archive, state: State, config: str | None, as_of: date | None) -> Summary:
-    """Reads a tenth of what a card does, which shows with hundreds of symbols."""
-    name = choose_chain(archive.symbol, sorted(state.chains), config)
-    chain = state.chains[name]
-    days = archive.table(chain.days if as_of else chain.days[-1:], [*_STORED, "bar"])
-    (day,) = days.slice(count_up_to(archive.symbol, days, as_of) - 1, 1).to_pylist()
-    notices = unseen_notices(archive, state, chain, day["bar"], latest=as_of is None)
-    notices += [] if as_of else stale_notices(archive.symbol, day["date"], chain.stale_after_days)
-    return Summary(**summary_fields(archive.symbol, name, day), notices=tuple(notices))
+STORED = [name for name in Day.schema().names if name in Summary.__dataclass_fields__]
+
+
+def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
+    """Of the chain's last day. Of `days` it needs only the columns `STORED`."""
+    fields: dict[str, Any] = {name: chain.days[name][-1].as_py() for name in STORED}
+    inputs, prices = chain.inputs, chain.prices
+    dates, returns = to_numpy(inputs["date"]), np.diff(np.log(prices[-RECENT_DAYS - 1 :]))
+    before = week_before(dates)
+    a_week = is_week(dates[before].item(), fields["date"])
+    fields |= {
+        "symbol": chain.symbol,
+        "close": inputs["close"][-1].as_py(),
+        "horizon": chain.horizon,
+        "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
+        "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
+        "week_change": float(prices[-1] / prices[before] - 1) if a_week else None,
+        "provisional": "provisional" in inputs.column_names and inputs["provisional"][-1].as_py(),
+        "chain": chain.name,
+        "age_days": age_in_days(fields["date"]),
+        "notices": tuple(notices),
+    }
+    return Summary(**fields)
+
+
+def week_before(dates: NDArray[np.datetime64]) -> int:
+    """The last bar that is at least seven days older than the last."""
+    return max(0, int(dates.searchsorted(dates[-1] - np.timedelta64(7, "D"), "right")) - 1)
+
+
+def is_week(first: date, last: date) -> bool:
+    return (last - first).days <= _LONGEST_WEEK

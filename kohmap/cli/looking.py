@@ -52,6 +52,18 @@ def cell(market: Market, row: int, col: int, as_of: str | None, as_json: bool) -
 
 
 @commands.command()
+@o.market
+@o.as_of
+@o.as_json
+def zones(market: Market, as_of: str | None, as_json: bool) -> None:
+    """Show each zone's share of days, usual stay and sequel."""
+    from kohmap.views.text.zones import describe_zones
+
+    found = market.zones(as_of)
+    show_json(found) if as_json else show(describe_zones(found))
+
+
+@commands.command()
 @click.argument("days", nargs=2, metavar="D1 D2")
 @o.market
 @click.option("--before-run", type=int, metavar="ID", help="Read D1 as it stood after this run.")

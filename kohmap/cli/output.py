@@ -45,6 +45,7 @@ def show_cards(cards: Sequence[Card], as_json: bool = False) -> None:
     if as_json:
         show_json(cards[0] if len(cards) == 1 else cards)
     elif cards:
-        from kohmap.views.text.card import describe_card, describe_symbols
+        from kohmap.views.text.card import describe_card
+        from kohmap.views.text.symbols import describe_symbols
 
         show(describe_card(cards[0]) if len(cards) == 1 else describe_symbols(cards))

@@ -22,14 +22,14 @@ commands = click.Group()
 @o.as_of
 @o.as_json
 def today(market: Market, as_of: str | None, as_json: bool) -> None:
-    """Show the card: today's cell and regime.
+    """Show the card: today's zone, regime and risk.
 
     With several symbols and no --symbol, a line for each.
     """
     if as_json or len(market.symbols()) < 2:
         show_cards(market.cards(as_of), as_json)
     else:
-        from kohmap.views.text.card import describe_symbols
+        from kohmap.views.text.symbols import describe_symbols
 
         show(describe_symbols(market.summaries(as_of)))
 
@@ -38,9 +38,16 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 @o.market
 @o.as_of
 @click.option("--as-published", is_flag=True, help="The forecast that each day first got.")
-def history(market: Market, as_of: str | None, as_published: bool) -> None:
+@click.option("--all", "long", is_flag=True, help="All symbols in one table, with what followed.")
+@click.option("--out", metavar="FILE", help="Write a .csv or .parquet file, and print its path.")
+def history(
+    market: Market, as_of: str | None, as_published: bool, long: bool, out: str | None
+) -> None:
     """Print each snapshot's cell and forecasts as CSV."""
-    show_csv(market.history(as_of, as_published))
+    from ..market import save_table
+
+    table = (market.histories if long else market.history)(as_of, as_published)
+    show_csv(table) if out is None else print(save_table(table, out))
 
 
 @commands.command()

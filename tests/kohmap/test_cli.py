@@ -40,7 +40,7 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
     card = kohmap.open().today()
     for fact in (
         f"IMOEX on 2012-09-07 ({card.age_days:,} days old)",
-        f"{card.regime}, for {card.regime_days} trading days",
+        f"{card.regime} for {card.regime_days} trading days",
         f"normal {card.p_normal:.0%}",
         f"below {card.cut_low:.1%}",
         f"({card.row}, {card.col})",
@@ -49,8 +49,7 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
         str(card.analogues[0].date),
     ):
         assert fact in result.out
-    map_line = next(line for line in result.out.splitlines() if line.startswith(f"{card.row:>3} "))
-    assert map_line[4 + 2 * card.col] == "@"
+    assert f"@\N{NO-BREAK SPACE}{card.date}" in result.out
     assert "700 added" in result.err
     assert "added" not in result.out
     assert cli("today").out == result.out

@@ -25,10 +25,15 @@ def days(market):
     frame = market.assignments()
     frame["volatility"] = np.sqrt(252 * (returns**2).rolling(20).mean()).shift(-20)
     frame["change"] = BARS["close"].shift(-20) / BARS["close"] - 1
-    frame["return"] = returns
-    card = market.today()
+    usual = np.sqrt(252 * (returns**2).rolling(20, min_periods=1).mean()).expanding().median()
+    frame["return"] = returns * usual.iloc[-1] / usual
+    frame["multiple"] = frame["volatility"] / usual
+    thresholds = market.history()[["cut_low", "cut_high"]]
+    chain = market.chain()
+    low, high = chain.thresholds_by_bar[chain.snapshot().bars].T
+    assert low[-len(thresholds) :].tolist() == thresholds["cut_low"].tolist()
     frame["regime"] = np.select(
-        [frame.volatility < card.cut_low, frame.volatility < card.cut_high],
+        [frame.volatility < low, frame.volatility < high],
         ["calm", "normal"],
         np.where(frame.volatility.isna(), "", "stress"),
     )
@@ -40,7 +45,7 @@ def occupied(market, days):
     return [(market.cell(*place), own) for place, own in days.groupby(["row", "col"])]
 
 
-def test_a_cell_holds_its_days_and_what_followed_them(occupied):
+def test_a_cell_holds_its_days_and_what_followed_them_by_their_own_thresholds(occupied):
     for cell, own in occupied:
         assert cell.dates == tuple(own.index.date)
         for regime in ("calm", "normal", "stress"):
@@ -55,11 +60,12 @@ def test_episodes_are_a_horizon_apart_and_tell_what_followed_their_first_day(occ
             assert (episode.first, episode.last) == tuple(group.index.date[[0, -1]])
             first = group.iloc[0]
             assert (episode.days, episode.regime or "") == (len(group), first.regime)
-            expected = (first.volatility, first.change) if first.regime else (None, None)
-            assert (episode.volatility, episode.change) == pytest.approx(expected)
+            for name in ("volatility", "multiple", "change"):
+                expected = first[name] if first.regime else None
+                assert getattr(episode, name) == pytest.approx(expected)
 
 
-def test_the_profile_is_in_raw_units_with_the_most_unusual_first(occupied, days):
+def test_the_profile_is_restated_at_the_present_usual_volatility_with_the_most_unusual_first(occupied, days):
     for cell, own in occupied:
         level = next(level for level in cell.profile if level.name == "return_0")
         assert level.mean == pytest.approx(own["return"].mean())

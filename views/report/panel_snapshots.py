@@ -13,7 +13,8 @@ from kohmap.features.settings import REGIMES
 
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
-from ..followed import EMPTY, UNMATURED, followed_by_cell, shades_of
+from ..cell import Cells
+from ..followed import EMPTY, UNMATURED
 from ..text.units import percent
 from . import charts, maps
 from .subject import Subject
@@ -72,7 +73,7 @@ def choose_snapshots(dates: NDArray[Any], cells: int) -> tuple[list[int], int]:
 def _frame(
     chain: ChainView, index: int, snapshot: Snapshot, thresholds: NDArray[np.float64]
 ) -> dict[str, Any]:
-    shades = shades_of(snapshot, followed_by_cell(snapshot, chain, thresholds))
+    shades = Cells(chain.as_of(snapshot.date)).shades
     regime, row, col = (chain.days[name][index].as_py() for name in ("regime", "row", "col"))
     chances = (f"{name} {percent(chain.days[f'p_{name}'][index].as_py())}" for name in REGIMES)
     return {

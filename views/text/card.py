@@ -1,41 +1,28 @@
-"""The card in words: for the terminal, for Prefect's artifact and for notifications."""
+"""The card in words: for the terminal, Prefect's artifact, notifications and pages."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from kohmap.features.settings import REGIMES
+from kohmap.data.store.chain import DEFAULT_CHAIN
+from kohmap.model.zones import ZONES, cell_zones
 
-from ..blocks import Fact, Facts, Panel, Remark, Sketch, Stroke, Table
+from ..blocks import Fact, Facts, Panel, Remark, Table
 from ..card import Card
-from ..palette import REGIME_COLOURS
+from ..language import _, fmt, ngettext
+from ..names import capitalised, name_of
 from ..summary import Summary
-from .cell import AFTERMATH, aftermath_cells, followed_sentence
+from .aftermath import aftermath_header, aftermath_reading, aftermath_row, followed_sentence
 from .draw import to_markdown
-from .units import format_feature, percent
+from .map import sketch_map
+from .units import format_feature, format_price, percent
+from .why import why_changed, why_regime
 
-_MARKS = dict(zip(REGIMES, ".+#", strict=True))
-_WIDEST_SPACED_MAP = 36
-_UNFAMILIAR = "This day is unlike any seen before, so trust the forecast less."
-CAUTION = Remark("A forecast is about risk, not direction. It is no trading signal.", "caution")
-
-
-def heading(card: Card) -> str:
-    age = {0: "today", 1: "1 day old"}.get(card.age_days, f"{card.age_days:,} days old")
-    chain = "" if card.chain == "default" else f" ({card.chain})"
-    simulated = " (simulated data)" if card.simulated else ""
-    return f"{card.symbol}{chain}{simulated} on {card.date} ({age}), close {card.close:,.6g}"
-
-
-def call_sentence(card: Card) -> str:
-    chances = _chances(card.probabilities)
-    return (
-        f"The forecast for the next {card.horizon} trading days is {card.regime} ({chances}). "
-        f"The market is in cell ({card.row}, {card.col})."
-    )
+_LONGEST_NIGHT = 4
+"""In calendar days: a long weekend."""
 
 
 def describe_card(card: Card) -> Panel:
-    blocks = [card_facts(card), _map(card), traits_table(card), similar_days_table(card)]
-    return Panel("card", heading(card), "", [*card_warnings(card), *blocks, CAUTION])
+    blocks = [card_facts(card), *sketch_map(card), traits_table(card), similar_days_table(card)]
+    return Panel("card", heading(card), card_lead(card), [*card_warnings(card), *blocks, caution()])
 
 
 def card_markdown(card: Card) -> str:
@@ -43,94 +30,199 @@ def card_markdown(card: Card) -> str:
 
 
 def lines_markdown(summaries: Sequence[Summary]) -> str:
+    from .symbols import describe_symbols
+
     return to_markdown(describe_symbols(summaries))
 
 
-def describe_symbols(summaries: Sequence[Summary]) -> Panel:
-    """A line for each summary, and the notes on those that are starred."""
-    header = ("Symbol", "Date", "Age", "Cell", "Regime", "Calm", "Normal", "Stress", "Trend")
-    several = len({one.chain for one in summaries}) > 1
-    rows = [
-        (
-            one.symbol + (f" {one.chain}" if several else "") + "*" * bool(card_warnings(one)),
-            str(one.date),
-            str(one.age_days),
-            f"{one.row},{one.col}",
-            one.regime,
-            *map(percent, one.probabilities.values()),
-            one.trend or "",
+CAUTION = Remark("A forecast is about risk, not direction. It is no trading signal.", "caution")
+
+
+def heading(card: Card) -> str:
+    name = card.symbol + f" ({card.chain})" * (card.chain != DEFAULT_CHAIN)
+    if card.simulated:
+        name = _("{symbol} (simulated data)", symbol=name)
+    return _(
+        "{symbol} on {day} ({age})", symbol=name, day=card.date, age=age_in_words(card.age_days)
+    )
+
+
+def age_in_words(days: int) -> str:
+    return ngettext("{n:,} day old", "{n:,} days old", days) if days else _("today")
+
+
+def state_in_words(day: Summary) -> str:
+    """Such as "Quiet fall for 12 trading days; volatility 0.8 of its usual; 5.6% below the 50-day
+    average." """
+    clauses = [_lasted(day.zone, day.zone_days or 1)] if day.zone else []
+    if day.multiple is None:
+        clauses.append(_("volatility {recent:.1%} a year", recent=day.recent_volatility))
+    elif round(day.multiple, 1) == 1:
+        clauses.append(_("volatility at its usual"))
+    elif day.multiple < 1:
+        clauses.append(_("volatility {multiple:.1f} of its usual", multiple=day.multiple))
+    else:
+        clauses.append(_("volatility {multiple:.1f} times its usual", multiple=day.multiple))
+    if (distance := round(day.average_distance, 3)) > 0:
+        clauses.append(_("{distance:.1%} above the 50-day average", distance=distance))
+    elif distance < 0:
+        clauses.append(_("{distance:.1%} below the 50-day average", distance=-distance))
+    else:
+        clauses.append(_("at the 50-day average"))
+    state = f"{capitalised('; '.join(clauses))}."
+    if _belies_zone(day):
+        return f"{state} {_('The zone weighs other spans too, and can lead or lag these figures.')}"
+    return state
+
+
+def card_lead(card: Card) -> str:
+    """The state in words, then the cell."""
+    cols = len(card.grid[0])
+    around = ZONES[cell_zones((len(card.grid), cols))[card.row * cols + card.col]]
+    if card.zone in (None, around):
+        cell = _("Cell ({row}, {col}).", row=card.row, col=card.col)
+    else:
+        cell = _(
+            "Cell ({row}, {col}), just over the border: the zone changes once it is clear of it.",
+            row=card.row,
+            col=card.col,
         )
-        for one in summaries
-    ]
-    warned: dict[str, dict[str, None]] = {}
-    for one in summaries:
-        for warning in card_warnings(one):
-            warned.setdefault(warning.text, {})[one.symbol] = None
-    notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
-    return Panel("symbols", "", "", [Table("", "", header, rows, regimes=[4]), *notes])
+    return f"{state_in_words(card)} {cell}"
 
 
-def card_warnings(card: Summary) -> list[Remark]:
-    return [Remark(text, "notice") for text in (*card.notices, *[_UNFAMILIAR] * card.unfamiliar)]
+def forecast_sentence(day: Summary) -> str:
+    return ngettext(
+        "The forecast for the next {n:,} trading day is {regime} ({chances}).",
+        "The forecast for the next {n:,} trading days is {regime} ({chances}).",
+        day.horizon,
+        regime=name_of(day.regime),
+        chances=_chances(day),
+    )
+
+
+def call_sentence(card: Card) -> str:
+    return f"{forecast_sentence(card)} {card_lead(card)}"
+
+
+def card_warnings(day: Summary) -> list[Remark]:
+    warnings = list(day.notices)
+    if day.unfamiliar:
+        warnings.append(_("This day is unlike any seen before, so trust the forecast less."))
+    return [Remark(text, "notice") for text in warnings]
+
+
+def caution() -> Remark:
+    return Remark(_("A forecast is about risk, not direction. It is no trading signal."), "caution")
 
 
 def card_facts(card: Card) -> Facts:
-    days = "since this day" if card.regime_days == 1 else f"for {card.regime_days:,} trading days"
-    thresholds = (
-        f"calm is volatility below {card.cut_low:.1%} a year, stress from {card.cut_high:.1%}"
+    return Facts(list(filter(None, _facts(card))))
+
+
+def risk_facts(day: Summary) -> list[Fact]:
+    """None in format 1."""
+    if day.price_low is None or day.price_high is None or day.p_fall is None:
+        return []
+    volatility = _(
+        "{median:.1%} a year expected; 80% range {low:.1%} to {high:.1%}",
+        median=day.volatility,
+        low=day.volatility_low,
+        high=day.volatility_high,
     )
-    facts = [
-        Fact("regime", "Regime", f"{card.regime}, {days}", card.regime),
-        Fact("chances", f"Next {card.horizon} days", _chances(card.probabilities)),
-        Fact("thresholds", "Thresholds", thresholds),
-        Fact("after_forecasts", "After such forecasts", followed_sentence(card.after_such_calls)),
-        Fact("cell", "Cell", f"({card.row}, {card.col})"),
-        Fact("after_cell", "After this cell", followed_sentence(card.after_this_cell)),
+    price = _(
+        "90% range {low} to {high}; chance of a 10% fall {chance}",
+        low=format_price(day.price_low, 4),
+        high=format_price(day.price_high, 4),
+        chance=percent(day.p_fall),
+    )
+    loss = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=day.var_1, ten=day.var_10)
+    return [
+        Fact("volatility", _("Volatility ahead"), volatility),
+        Fact("price", ngettext("Price in {n:,} day", "Price in {n:,} days", day.horizon), price),
+        Fact("var", _("99% VaR"), loss),
     ]
-    if card.p_bull is not None:
-        facts.append(Fact("trend", "Trend", f"{card.trend} (bull {percent(card.p_bull)})"))
-    if card.label is not None:
-        text = f"{card.label} ({_chances(card.label_probabilities)})"
-        facts.append(Fact("label", "Your label", text))
-    return Facts(facts)
 
 
 def traits_table(card: Card) -> Table:
-    rows = [
-        (t.title, *(format_feature(x, t.unit) for x in (t.cell, t.today, t.usual)))
-        for t in card.traits
-    ]
-    return Table("What sets this cell apart", "", ("Feature", "Cell", "This day", "Usual"), rows)
+    return Table(
+        _("What sets this cell apart"),
+        _("Past days are restated at the present usual volatility.") if card.zone else "",
+        (_("Feature"), _("This cell"), _("This day"), _("All days")),
+        [
+            (one.title, *(format_feature(x, one.unit) for x in (one.cell, one.today, one.usual)))
+            for one in card.traits
+        ],
+    )
 
 
 def similar_days_table(card: Card) -> Table:
     return Table(
-        "Similar days",
-        f"Volatility (per year) and price are over the {card.horizon} trading days that followed.",
-        ("Day", "Weight", *AFTERMATH),
-        [
-            (str(a.date), f"{a.weight:.1%}", *aftermath_cells(a.volatility, a.regime, a.change))
-            for a in card.analogues
-        ],
-        regimes=[2],
+        _("Similar days"),
+        aftermath_reading(card.horizon),
+        (_("Day"), *aftermath_header()),
+        [(fmt(one.date), *aftermath_row(one)) for one in card.analogues],
+        regimes=[1],
     )
 
 
-def _chances(probabilities: dict[str, float]) -> str:
-    return ", ".join(f"{name} {percent(chance)}" for name, chance in probabilities.items())
+def _facts(card: Card) -> Iterator[Fact | None]:
+    yield Fact("close", _("Close"), _close(card))
+    lasted = "; ".join(filter(None, (_lasted(card.regime, card.regime_days), why_regime(card))))
+    yield Fact("regime", _("Regime forecast"), lasted, card.regime)
+    ahead = ngettext("Next {n:,} day", "Next {n:,} days", card.horizon)
+    yield Fact("chances", ahead, _chances(card))
+    thresholds = _(
+        "calm is volatility below {low:.1%}, stress from {high:.1%}",
+        low=card.cut_low,
+        high=card.cut_high,
+    )
+    yield Fact("thresholds", _("Thresholds"), thresholds)
+    yield from risk_facts(card)
+    yield why_changed(card)
+    yield Fact(
+        "after_forecasts", _("After such forecasts"), followed_sentence(card.after_such_calls)
+    )
+    if card.trend and card.p_bull is not None:
+        phase = _(
+            "a {trend} phase at present ({chance} likely); not a forecast",
+            trend=name_of(card.trend),
+            chance=percent(card.p_bull if card.trend == "bull" else 1 - card.p_bull),
+        )
+        yield Fact("trend", _("Long trend"), phase)
+    if card.label is not None:
+        chances = ", ".join(f"{n} {percent(p)}" for n, p in card.label_probabilities.items())
+        yield Fact("label", _("Your label"), f"{card.label} ({chances})")
 
 
-def _map(card: Card) -> Sketch:
-    cols = len(card.grid[0])
-    width = 2 if cols <= _WIDEST_SPACED_MAP else 1
-    visited = {(visit.row, visit.col): "o" for visit in card.trail} | {(card.row, card.col): "@"}
-    looks = {name[0]: (_MARKS[name], REGIME_COLOURS[name]) for name in REGIMES}
-    lines = [[Stroke("    " + "".join(str(col).ljust(5 * width) for col in range(0, cols, 5)))]]
-    for row, initials in enumerate(card.grid):
-        lines.append([Stroke(f"{row:>3} ")])
-        for col, initial in enumerate(initials):
-            mark, colour = looks.get(initial, (" ", None))
-            lines[-1].append(Stroke(visited.get((row, col), mark).ljust(width), colour))
-    key = Stroke(f"    @ this day   o the last {len(card.trail)} days   mostly followed by:")
-    marks = (Stroke(f" {_MARKS[name]} {name}", REGIME_COLOURS[name]) for name in REGIMES)
-    return Sketch([*lines, [key, *marks]])
+def _close(card: Card) -> str:
+    changes = [_("provisional")] if card.provisional else []
+    if (card.date - card.previous_date).days <= _LONGEST_NIGHT:
+        changes.append(_("{change:+.1%} on the day", change=card.day_change))
+    else:
+        changes.append(
+            _("{change:+.1%} since {day}", change=card.day_change, day=card.previous_date)
+        )
+    if card.week_change is not None and (card.date - card.previous_date).days < 7:
+        changes.append(_("{change:+.1%} in a week", change=card.week_change))
+    return f"{format_price(card.close)} ({'; '.join(changes)})"
+
+
+def _chances(day: Summary) -> str:
+    return ", ".join(f"{name_of(name)} {percent(p)}" for name, p in day.probabilities.items())
+
+
+def _lasted(code: str, days: int) -> str:
+    if days == 1:
+        return _("{name} since this day", name=name_of(code))
+    return ngettext(
+        "{name} for {n:,} trading day", "{name} for {n:,} trading days", days, name=name_of(code)
+    )
+
+
+def _belies_zone(day: Summary) -> bool:
+    """Whether a figure points away from the zone's name."""
+    if day.zone is None or day.multiple is None:
+        return False
+    down, across = (band - 1 for band in divmod(ZONES.index(day.zone), 3))
+    multiple, distance = round(day.multiple, 1), round(day.average_distance, 3)
+    return bool((down and down * (multiple - 1) <= 0) or (across and across * distance <= 0))

@@ -5,7 +5,7 @@ from kohmap.features.settings import REGIMES
 from ..blocks import Panel, Table
 from ..compare import Agreement, Comparison, Counts, Side
 from ..compare_maps import FeatureMove, MapChange
-from .cell import UNITS, counted
+from .cell import counted
 from .units import format_feature, percent
 
 _LISTED_FEATURES = 16
@@ -120,7 +120,7 @@ def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> 
     table = Table(
         "The features behind the move",
         "A share is the feature's part of the squared distance between the two days, as the map "
-        f"measures it. {UNITS}",
+        "measures it. Volatility is per year.",
         ("Feature", *names, "Share"),
         [(*_values(move), f"{move.share:.0%}") for move in change.features[:_LISTED_FEATURES]],
     )

@@ -8,8 +8,9 @@ from rich.console import Console, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
-from ..blocks import Facts, Panel, Remark, Sketch, Table
-from ..palette import REGIME_COLOURS
+from ..blocks import Facts, Panel, Remark, Sketch, Stroke, Table
+from ..names import name_of
+from ..palette import INK, REGIME_COLOURS
 
 
 def to_terminal(*panels: Panel, width: int = 80, colour: bool = False) -> str:
@@ -37,17 +38,15 @@ def _terminal_parts(panel: Panel) -> Iterator[list[RenderableType]]:
                 grid = Grid.grid(padding=(0, 2))
                 grid.add_column(no_wrap=True)
                 for fact in facts:
-                    style = f"black on {REGIME_COLOURS[fact.regime]}" if fact.regime else ""
-                    grid.add_row(Text(fact.label, "bold"), Text.assemble((fact.text, style)))
+                    text = Text(fact.text)
+                    if fact.regime:
+                        style = f"{INK} on {REGIME_COLOURS[fact.regime]}"
+                        text.highlight_regex(f"^{re.escape(name_of(fact.regime))}", style)
+                    grid.add_row(Text(fact.label, "bold"), text)
                 yield [grid]
-            case Sketch(lines):
-                yield [
-                    Text.assemble(
-                        *((s.text, f"black on {s.colour}" if s.colour else "") for s in line),
-                        no_wrap=True,
-                    )
-                    for line in lines
-                ]
+            case Sketch(lines, key):
+                picture = (Text.assemble(*map(_styled, line), no_wrap=True) for line in lines)
+                yield [*picture, Text("  ").join(Text.assemble(_styled(part)) for part in key)]
             case Table(title, reading, header, rows) if rows:
                 grid, numbers = Grid(box=None, pad_edge=False, collapse_padding=True), block.numbers
                 for k, head in enumerate(header):
@@ -65,6 +64,12 @@ def _terminal_parts(panel: Panel) -> Iterator[list[RenderableType]]:
                 ]
 
 
+def _styled(stroke: Stroke) -> tuple[str, str]:
+    if stroke.bold:
+        return stroke.text, f"bold white on {INK}"
+    return stroke.text, f"{INK} on {stroke.colour}" if stroke.colour else ""
+
+
 def _markdown_parts(panel: Panel) -> Iterator[str]:
     yield panel.title and f"## {_escape(panel.title)}"
     yield _escape(panel.lead)
@@ -74,9 +79,10 @@ def _markdown_parts(panel: Panel) -> Iterator[str]:
                 yield f"**{_escape(text)}**" if tone == "notice" else _escape(text)
             case Facts(facts):
                 yield "\n".join(f"- **{_escape(f.label)}:** {_escape(f.text)}" for f in facts)
-            case Sketch(lines):
+            case Sketch(lines, key):
                 picture = ("".join(stroke.text for stroke in line).rstrip() for line in lines)
                 yield "\n".join(["```", *picture, "```"])
+                yield _escape("  ".join(part.text for part in key))
             case Table(title, reading, header, rows) if rows:
                 head, *body = ([*map(_escape, row)] for row in (header, *rows))
                 rule = ["--:" if k in block.numbers else "---" for k in range(len(head))]

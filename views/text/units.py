@@ -1,8 +1,11 @@
 """Features and probabilities in the units that people read."""
 
+import math
 from typing import Any
 
 import numpy as np
+
+from ..language import fmt
 
 
 def shown(raw: Any, unit: str) -> Any:
@@ -19,12 +22,20 @@ def suffix(unit: str) -> str:
 
 
 def format_feature(raw: float, unit: str) -> str:
-    value = shown(raw, unit)
+    value = float(shown(raw, unit))
     sign = "+" if unit in ("percent", "log_ratio") else ""
     digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 2 else 2
-    return f"{value:{sign},.{digits}f}{suffix(unit)}"
+    if unit == "number":
+        return fmt(value, f",.{digits}f")
+    return fmt(value / 100, f"{sign},.{digits}%")
+
+
+def format_price(price: float, digits: int = 6) -> str:
+    """To so many significant digits, but with all whole units and never an exponent."""
+    return fmt(price, f",.{max(0, digits - 1 - math.floor(math.log10(price)))}f")
 
 
 def percent(chance: float) -> str:
     """A probability, which is never rounded to a certainty."""
-    return "<1%" if chance < 0.01 else ">99%" if chance > 0.99 else f"{chance:.0%}"
+    sign = "<" if chance < 0.01 else ">" if chance > 0.99 else ""
+    return sign + fmt(min(max(chance, 0.01), 0.99), ".0%")

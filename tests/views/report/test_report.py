@@ -101,7 +101,7 @@ def test_each_frame_of_the_slider_is_the_card_of_its_day(market, tmp_path):
     assert [frame["date"] for frame in frames] == [str(date.date()) for date in wanted]
     for frame in frames:
         card = market.today(frame["date"])
-        assert frame["shades"].translate(str.maketrans("01234", "cns  ")) == "".join(card.grid)
+        assert frame["shades"].translate(str.maketrans("0123", "cns ")) == "".join(card.grid)
         assert frame["trail"] == [20 * visit.row + visit.col for visit in card.trail]
         assert frame["regime"] == card.regime
 

@@ -1,0 +1,48 @@
+"""What followed past days, in words."""
+
+from ..language import _, fmt, ngettext
+from ..names import name_of
+from ..past import Aftermath, Followed
+
+
+def aftermath_header() -> tuple[str, str, str]:
+    return _("Followed by"), _("Volatility"), _("Price")
+
+
+def aftermath_row(after: Aftermath) -> tuple[str, str, str]:
+    if after.regime is None:
+        return _("not yet known"), "", ""
+    volatility = volatility_entry(after.volatility, after.multiple)
+    return name_of(after.regime), volatility, fmt(after.change, "+.1%")
+
+
+def aftermath_reading(horizon: int) -> str:
+    return ngettext(
+        "Over the next {n:,} trading day, by the thresholds of each day's own time.",
+        "Over the next {n:,} trading days, by the thresholds of each day's own time.",
+        horizon,
+    )
+
+
+def volatility_entry(volatility: float | None, multiple: float | None) -> str:
+    if multiple is not None:
+        return _("{multiple:.1f}x usual", multiple=multiple)
+    return "" if volatility is None else fmt(volatility, ".1%")
+
+
+def followed_sentence(followed: Followed) -> str:
+    """It gives no volatility in percent, which past and present thresholds would judge apart."""
+    if not (days := followed.days):
+        return _("no such day has matured yet")
+    shares = ngettext(
+        "calm {calm:.0%}, normal {normal:.0%}, stress {stress:.0%} of {n:,} day",
+        "calm {calm:.0%}, normal {normal:.0%}, stress {stress:.0%} of {n:,} days",
+        days,
+        calm=followed.calm / days,
+        normal=followed.normal / days,
+        stress=followed.stress / days,
+    )
+    if followed.median_multiple is None:
+        return shares
+    median = _("median volatility {multiple:.1f}x usual", multiple=followed.median_multiple)
+    return f"{shares}; {median}"

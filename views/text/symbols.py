@@ -1,0 +1,62 @@
+"""Several symbols as one table."""
+
+from collections.abc import Sequence
+
+from ..blocks import Panel, Remark, Table
+from ..language import _, fmt
+from ..names import name_of
+from ..summary import Summary
+from .card import card_warnings
+from .units import percent
+
+
+def describe_symbols(summaries: Sequence[Summary]) -> Panel:
+    """A line for each summary, and the warnings of those that are starred."""
+    warned: dict[str, dict[str, None]] = {}
+    for one in summaries:
+        for warning in card_warnings(one):
+            warned.setdefault(warning.text, {})[one.symbol] = None
+    notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
+    return Panel("symbols", "", "", [symbols_table(summaries), *notes])
+
+
+def symbols_table(summaries: Sequence[Summary]) -> Table:
+    """A column that no symbol has a figure for is left out."""
+    several = len({one.chain for one in summaries}) > 1
+    first, last = (pick(one.date for one in summaries) for pick in (min, max))
+
+    def figures(name: str, spec: str) -> list[str]:
+        return ["" if (x := getattr(one, name)) is None else fmt(x, spec) for one in summaries]
+
+    names = [
+        one.symbol + f" {one.chain}" * several + "*" * bool(card_warnings(one)) for one in summaries
+    ]
+    places = [name_of(one.zone) if one.zone else f"({one.row}, {one.col})" for one in summaries]
+    every = [
+        (_("Symbol"), names, ""),
+        (_("Date"), [fmt(one.date) for one in summaries if first < last], ""),
+        (_("Zone") if any(one.zone for one in summaries) else _("Cell"), places, ""),
+        (
+            _("Vol / usual"),
+            figures("multiple", ".1f"),
+            _("Vol / usual: the volatility of the last 20 days over the symbol's own usual."),
+        ),
+        (_("Regime"), [name_of(one.regime) for one in summaries], ""),
+        (
+            _("Stress"),
+            [percent(one.p_stress) for one in summaries],
+            _("Stress: its chance, by the symbol's own thresholds."),
+        ),
+        (_("Next vol"), figures("volatility", ".0%"), _("Next vol: expected, per year.")),
+        (_("VaR"), figures("var_1", ".1%"), _("VaR: 99%, over one day.")),
+        (_("Week"), figures("week_change", "+.1%"), _("Week: the change in price.")),
+    ]
+    header, columns, readings = zip(*(column for column in every if any(column[1])), strict=True)
+    return Table(
+        _("On {day}", day=last) if first == last else "",
+        " ".join(filter(None, readings)),
+        header,
+        list(zip(*columns, strict=True)),
+        "full",
+        regimes=[header.index(_("Regime"))],
+    )

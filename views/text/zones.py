@@ -1,0 +1,67 @@
+"""The zones in words and tables."""
+
+from kohmap.features.settings import REGIMES
+
+from ..blocks import Panel, Table
+from ..language import _, fmt, ngettext
+from ..names import capitalised, name_of
+from ..zones import Zone, Zones
+from .aftermath import aftermath_reading, volatility_entry
+
+_NEXT_ZONES = 2
+
+
+def describe_zones(survey: Zones) -> Panel:
+    title = _(
+        "The zones of {symbol}, {start} to {end}",
+        symbol=survey.symbol,
+        start=survey.start,
+        end=survey.date,
+    )
+    if survey.zone is None:
+        return Panel("zones", title, _("This map is free: it has no fixed axes, and so no zones."))
+    present = [(row, 0) for row, one in enumerate(survey.zones) if one.zone == survey.zone]
+    stays = Table(
+        _("Time in each zone"),
+        _("A visit is an unbroken stay. The usual stay is their median, in trading days."),
+        (_("Zone"), _("Days"), _("Visits"), _("Usual stay"), _("Went next to")),
+        [*map(_stays, survey.zones)],
+        bold=present,
+    )
+    episode = ngettext(
+        "Visits less than {n:,} trading day apart are one episode, judged by its first day.",
+        "Visits less than {n:,} trading days apart are one episode, judged by its first day.",
+        survey.horizon,
+    )
+    regimes = (capitalised(name_of(regime)) for regime in REGIMES)
+    followed = Table(
+        _("What followed, in episodes"),
+        f"{episode} {aftermath_reading(survey.horizon)} {_('Volatility and price are medians.')}",
+        (_("Zone"), _("Episodes"), *regimes, _("Volatility"), _("Price")),
+        [*map(_followed, survey.zones)],
+        bold=present,
+    )
+    lead = _("The market's zone on {day}: {zone}.", day=survey.date, zone=name_of(survey.zone))
+    return Panel("zones", title, lead, [stays, followed])
+
+
+def _stays(zone: Zone) -> tuple[str, ...]:
+    ended = sum(zone.went_next.values())
+    likeliest = list(zone.went_next.items())[:_NEXT_ZONES]
+    return (
+        name_of(zone.zone),
+        fmt(zone.share, ".0%"),
+        fmt(zone.visits, ","),
+        "" if zone.usual_stay is None else fmt(zone.usual_stay, "g"),
+        ", ".join(f"{name_of(name)} {fmt(count / ended, '.0%')}" for name, count in likeliest),
+    )
+
+
+def _followed(zone: Zone) -> tuple[str, ...]:
+    followed = zone.followed
+    return (
+        name_of(zone.zone),
+        *(fmt(n, ",") for n in (followed.days, followed.calm, followed.normal, followed.stress)),
+        volatility_entry(followed.median_volatility, followed.median_multiple),
+        "" if zone.median_change is None else fmt(zone.median_change, "+.1%"),
+    )

@@ -1,0 +1,78 @@
+"""The nine zones: how much of its time the market spends in each, and what comes next."""
+
+import datetime
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.model.zones import ZONES, follow_zones
+
+from .cell import Cells
+from .past import UNMATURED, Followed, Ints, median
+
+
+@dataclass(frozen=True)
+class Zone:
+    zone: str
+    days: int
+    share: float
+    visits: int
+    """Unbroken stays, the present one included."""
+    usual_stay: float | None
+    """The median of the visits that have ended, in trading days."""
+    went_next: dict[str, int]
+    """How many visits ended in each other zone, the most first."""
+    followed: Followed
+    """It counts episodes, each by its first day. Visits less than a horizon apart are one."""
+    median_change: float | None
+    """Of the price over the horizon after those days."""
+
+
+@dataclass(frozen=True)
+class Zones:
+    symbol: str
+    start: datetime.date
+    date: datetime.date
+    horizon: int
+    zone: str | None
+    """The last day's."""
+    zones: tuple[Zone, ...]
+    """Row by row. A free map has none."""
+
+
+def survey_zones(cells: Cells) -> Zones:
+    chain = cells.chain
+    of_day = zones_of_days(cells) if cells.anchored else None
+    zones = () if of_day is None else tuple(_zone(cells, of_day, k) for k in range(len(ZONES)))
+    span = cells.dates.item(0), cells.snapshot.date
+    return Zones(chain.symbol, *span, chain.horizon, chain.day().zone, zones)
+
+
+def zones_of_days(cells: Cells) -> Ints:
+    """The number of each training day's zone: as in `history`, or by this map if the day has no
+    snapshot."""
+    zones = follow_zones(cells.of_day, cells.chain.shape).astype(np.int64)
+    days = to_numpy(cells.chain.days["bar"]) - cells.snapshot.first_bar
+    stored = np.array([*map(ZONES.index, cells.chain.days["zone"].to_pylist())])
+    zones[days[days >= 0]] = stored[days >= 0]
+    return zones
+
+
+def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:
+    days = np.flatnonzero(of_day == number)
+    edges = np.flatnonzero(np.diff(of_day == number, prepend=False))
+    entered, left = edges[::2], edges[1::2]
+    firsts = days[[start for start, stop in cells.past.episodes(days)]]
+    matured = firsts[cells.regimes[firsts] != UNMATURED]
+    return Zone(
+        ZONES[number],
+        days=len(days),
+        share=len(days) / len(of_day),
+        visits=len(entered),
+        usual_stay=median(left - entered[: len(left)]),
+        went_next=dict(Counter(ZONES[k] for k in of_day[left].tolist()).most_common()),
+        followed=cells.after_days(firsts),
+        median_change=median(cells.past.changes[cells.snapshot.bars][matured]),
+    )
