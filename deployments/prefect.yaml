@@ -35,9 +35,9 @@ deployments:
     parameters: *parameters
     work_pool: *work_pool
     schedules:
-      - cron: "30 19 * * *"
+      - cron: "5,45 20 * * *"
         timezone: Europe/Moscow
-      - cron: "30 7 * * *"
+      - cron: "15 0,6 * * *"
         timezone: Europe/Moscow
 
   - name: backfill

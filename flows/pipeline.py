@@ -1,27 +1,27 @@
 """A whole run: bars, snapshots, reports, cards and notifications, in that order."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-import pandas as pd
-
+from kohmap.data.reader.reading import list_some
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.archive import Archive, Store
-from kohmap.data.store.chain import open_chain
 from kohmap.errors import InputError, KohmapError, SourceError, explain_each
-from kohmap.views.card import Card, make_card
-from kohmap.views.notices import stale_notices
+from kohmap.views.card import Card
+from kohmap.views.language import ENGLISH, choose_language
 
 from .runtime.progress import log
-from .runtime.workers import Workers
+from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
-from .steps.ingest import Ingested, PendingBars, plan_merges, read_files, read_source
+from .steps.announce import announce
+from .steps.fetch import check_bars, fetch_bars, find_unfilled, make_jobs
+from .steps.ingest import Ingested, PendingBars, plan_merges, read_files
 from .steps.notify import Notifier
-from .steps.prepare import Inputs, gather_inputs
+from .steps.prepare import Inputs
 from .steps.report import refresh_report
 from .steps.train import Updated, update_chain
 
@@ -38,6 +38,8 @@ class Outcome:
     """A backfill makes none."""
     failures: dict[str, Exception] = field(default_factory=dict)
     """By symbol, or by symbol and chain."""
+    lang: str = ENGLISH
+    """The language of the cards."""
 
     @property
     def card(self) -> Card:
@@ -72,41 +74,44 @@ class PartialFailure(KohmapError):
 
 
 def execute(request: Request, make_workers: Callable[..., Workers] = Workers) -> Outcome:
-    notifier = Notifier.from_environment(request)
-    with notifier.watching():
-        settings = load_settings(request.config)
-        with make_workers(settings.run) as workers:
-            outcome = _Pipeline(request, settings, workers, notifier).execute()
+    settings, notifier = _set_up(request)
+    with notifier.watching(), make_workers(settings.run) as workers:
+        outcome = _Pipeline(request, settings, workers, notifier).execute()
     notifier.failures(outcome.failures)
     outcome.raise_failures()
     return outcome
 
 
-def check_request(request: Request) -> None:
+def check_request(request: Request) -> Notifier:
     """Raises what the run would raise for its settings and files, and writes nothing."""
+    settings, notifier = _set_up(request)
+    if request.files.paths:
+        with notifier.watching():
+            _Pipeline(request, settings, Workers(settings.run), notifier).plan_files()
+    return notifier
+
+
+def _set_up(request: Request) -> tuple[Settings, Notifier]:
     notifier = Notifier.from_environment(request)
     with notifier.watching():
         settings = load_settings(request.config)
-        if request.files.paths:
-            _Pipeline(request, settings, Workers(settings.run), notifier).plan_files()
+        return settings, replace(notifier, lang=choose_language(request.lang or settings.lang))
 
 
-@dataclass(frozen=True)
 class _Pipeline:
-    request: Request
-    settings: Settings
-    workers: Workers
-    notifier: Notifier
-    outcome: Outcome = field(default_factory=Outcome)
-    prepared: dict[str, Inputs] = field(default_factory=dict)
+    def __init__(
+        self, request: Request, settings: Settings, workers: Workers, notifier: Notifier
+    ) -> None:
+        self.request = replace(request, lang=notifier.lang)
+        self.settings, self.workers, self.notifier = settings, workers, notifier
+        self.store = Store.at(request.store)
+        self.outcome = Outcome(lang=notifier.lang)
+        self.prepared: dict[str, Inputs] = {}
 
     def execute(self) -> Outcome:
-        request, outcome, store = self.request, self.outcome, Store.at(self.request.store)
-        if request.files.paths:
-            symbols = self.workers.run("ingest", self._ingest_files)
-        else:
-            symbols = self._ingest_source(store)
-        jobs = [job for symbol in symbols for job in self._jobs(store.archive(symbol))]
+        request, outcome = self.request, self.outcome
+        symbols = self._ingest_files() if request.files.paths else self._ingest_sources()
+        jobs = [job for symbol in symbols for job in self._jobs(self.store.archive(symbol))]
         jobs = [
             replace(job, alone=len(jobs) == 1, inputs=self.prepared.get(str(job))) for job in jobs
         ]
@@ -116,73 +121,101 @@ class _Pipeline:
         if request.report:
             self._in_parallel(refresh_report, jobs)
         if request.kind == "daily":
-            cards = {str(job): partial(self._announce, job) for job in jobs}
-            outcome.cards.extend(self._in_turn("cards", cards))
+            self._announce(jobs)
+        else:
+            self._note_unfilled()
         return outcome
 
     def plan_files(self) -> list[PendingBars]:
-        request, store = self.request, Store.at(self.request.store)
+        request, store = self.request, self.store
         readings = read_files(store, request.files, request.symbol, self.settings.symbols)
         plans = plan_merges(store, readings, request.files.mode)
         # Among several symbols, one whose history is too short fails alone, in its own job.
         if len(plans) == 1:
-            self._check_bars(plans[0].archive, plans[0].merge.bars)
+            self.prepared |= check_bars(self._jobs(plans[0].archive), plans[0].merge.bars)
         return plans
 
     def _ingest_files(self) -> list[str]:
-        return [self._save(plan).symbol for plan in self.plan_files()]
+        request = self.request
 
-    def _ingest_source(self, store: Store) -> list[str]:
+        def ingest() -> list[str]:
+            return [self._record(plan.save(request.prefect_run)) for plan in self.plan_files()]
+
+        subject = request.symbol or list_some([path.name for path in request.files.paths], 3)
+        inputs = vars(request.files) | {"paths": ", ".join(map(str, request.files.paths))}
+        return self.workers.run(Stage("ingest", subject, inputs), ingest)
+
+    def _ingest_sources(self) -> list[str]:
         """The symbols whose bars are ready. Second series come first, since features need them."""
-        request, settings = self.request, self.settings
+        request, settings, others = self.request, self.settings, self.settings.other_symbols
         named = [request.symbol] if request.symbol else list(settings.symbols)
-        named = named or [store.default_symbol(for_new_bars=request.kind == "daily")]
+        named = named or [self.store.default_symbol(for_new_bars=request.kind == "daily")]
+        has_files = any(settings.source_of(symbol).path for symbol in (*others, *named))
+        if (request.files.date_format or request.files.columns) and not has_files:
+            raise InputError(
+                "--date-format and --columns say how to read a file, and there is none to read. "
+                "Give a file, or leave them out."
+            )
         self.workers.expect(len(named) * len(settings.models))
-        archives = [store.archive(symbol) for symbol in (*settings.other_symbols, *named)]
-        if request.kind == "backfill":
-            # It replays stored bars, and turns to a source only to start from nothing.
-            has_source = settings.source != SourceSettings()
-            archives = [archive for archive in archives if has_source and not archive.steps()]
-        self._in_turn("ingest", {a.symbol: partial(self._fetch, a) for a in archives})
+        for symbols in (others, [symbol for symbol in named if symbol not in others]):
+            self._fetch([a for a in map(self.store.archive, symbols) if self._reads_source(a)])
         return [symbol for symbol in named if symbol not in self.outcome.failures]
 
-    def _fetch(self, archive: Archive) -> Ingested:
-        symbol, others = archive.symbol, self.settings.other_symbols
-        siblings = frozenset({*self.settings.symbols, *others} - {symbol})
-        reading = replace(read_source(archive, self.settings.source, siblings), symbol=symbol)
-        (plan,) = plan_merges(archive.store, [reading], self.request.files.mode)
-        if plan.merge.first_change and symbol not in others:
-            self._check_bars(archive, plan.merge.bars)
-        return self._save(plan)
+    def _reads_source(self, archive: Archive) -> bool:
+        """A backfill replays the stored bars, and turns to a source only for what they lack."""
+        request, files = self.request, self.request.files
+        if request.kind == "daily":
+            return True
+        # The exchange is a source by default only where a schedule already downloads from it.
+        has_source = self.settings.source_of(archive.symbol) != SourceSettings()
+        return (has_source or self.workers.scheduled) and bool(
+            not archive.steps()
+            or files.date_format
+            or files.columns
+            or find_unfilled(archive, request.start, request.end)
+        )
 
-    def _check_bars(self, archive: Archive, bars: pd.DataFrame) -> None:
-        """Bars that none of the models could use are refused before they are stored."""
-        errors = []
-        for job in self._jobs(archive):
-            try:
-                self.prepared[str(job)] = gather_inputs(job, bars)
-            except InputError as error:
-                errors.append(error)
-            else:
-                return
-        raise errors[0]
+    def _fetch(self, archives: list[Archive]) -> None:
+        paths = {a.symbol: self.settings.source_of(a.symbol).path for a in archives}
+        parts = {a.symbol: partial(fetch_bars, self.request, self.settings, a) for a in archives}
+        inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
+        # The exchange is asked for one symbol at a time.
+        downloads = {symbol for symbol, path in paths.items() if not path}
+        for fetched in self._as_one_task(
+            Stage("ingest", list_some(list(parts), 3), inputs), parts, downloads
+        ):
+            self._record(fetched.ingested)
+            self.prepared |= fetched.prepared
 
-    def _save(self, plan: PendingBars) -> Ingested:
-        ingested = plan.save(self.request.prefect_run)
+    def _record(self, ingested: Ingested) -> str:
         log.info("%s", ingested)
         self.outcome.ingested.append(ingested)
-        return ingested
+        return ingested.symbol
 
-    def _announce(self, job: Job) -> Card:
-        archive, end = job.archive, job.request.end
-        chain = open_chain(archive, archive.state(), job.chain).as_of(end)
-        stale = [] if end else stale_notices(archive.symbol, chain.day().date, job.stale_after_days)
-        self.notifier.news(job, stale)
-        return make_card(chain, stale)
+    def _announce(self, jobs: Sequence[Job]) -> None:
+        parts = {str(job): partial(announce, job, bool(self.notifier.targets)) for job in jobs}
+        inputs = {"store": self.request.store, "as_of": self.request.end}
+        for announcement in self._as_one_task(
+            Stage("cards", list_some(list(parts), 3), inputs), parts
+        ):
+            self.outcome.cards.append(announcement.card)
+            for message in announcement.news:
+                self.notifier.send(message)
+
+    def _note_unfilled(self) -> None:
+        request, updated = self.request, self.outcome.updated
+        for index, one in enumerate(updated):
+            spans = find_unfilled(self.store.archive(one.symbol), request.start, request.end)
+            if listed := ", ".join(f"{first} to {last}" for first, last in spans):
+                note = (
+                    f"Not filled, for lack of bars: {listed}. If {one.symbol} traded then, give a "
+                    "file that has them, or let `kohmap run` download them."
+                )
+                log.warning("%s (%s): %s", one.symbol, one.chain, note)
+                updated[index] = replace(one, notes=(*one.notes, note))
 
     def _jobs(self, archive: Archive) -> list[Job]:
-        limit, models = self.settings.source.stale_after_days, self.settings.models.items()
-        return [Job(self.request, archive, name, model, limit) for name, model in models]
+        return make_jobs(self.request, self.settings, archive)
 
     def _in_parallel(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> list[T]:
         # The longest first, so that the workers finish together.
@@ -193,26 +226,36 @@ class _Pipeline:
                 log.info("%s", results[-1])
         return results
 
-    def _in_turn(self, title: str, parts: Mapping[str, Callable[[], T]]) -> list[T]:
-        """One step for all parts, since each takes less than a task does. If it is tried again,
+    def _as_one_task(
+        self, stage: Stage, parts: Mapping[str, Callable[[], T]], downloads: Container[str] = ()
+    ) -> list[T]:
+        """One task for all parts, since each takes less than a task does. If it is tried again,
         it takes up only the parts that have failed."""
         done: dict[str, T] = {}
         failures = self.outcome.failures
 
         def attempt() -> None:
+            results = {
+                name: part if name in downloads else self.workers.start(part)
+                for name, part in parts.items()
+                if name not in done
+            }
             unanswered = 0
-            for name in [name for name in parts if name not in done]:
+            for name, result in results.items():
                 with self.outcome.guard(name):
-                    if unanswered >= _UNANSWERED:
+                    if unanswered >= _UNANSWERED and name in downloads:
                         raise SourceError("Not tried: the exchange failed for those before it.")
-                    done[name] = parts[name]()
-                unanswered = unanswered + 1 if isinstance(failures.get(name), SourceError) else 0
+                    done[name] = result()
+                if name in downloads:
+                    unanswered = (
+                        unanswered + 1 if isinstance(failures.get(name), SourceError) else 0
+                    )
             if errors := [failures[name] for name in parts if name not in done]:
                 raise min(errors, key=lambda error: isinstance(error, InputError))
 
         try:
             if parts:
-                self.workers.run(title, attempt)
+                self.workers.run(stage, attempt)
         except Exception as error:
             if error not in failures.values():
                 raise

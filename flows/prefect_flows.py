@@ -4,23 +4,35 @@ import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 
 # isort: split
 
-from collections.abc import Sequence
+import hashlib
+import logging
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import Annotated
 
-from prefect import flow, get_client
+from prefect import flow
 from prefect.artifacts import create_markdown_artifact
 from prefect.logging.handlers import APILogHandler
-from prefect.runtime import deployment, flow_run
-from prefect.settings import get_current_settings
+from prefect.runtime import deployment, flow_run, task_run
+from pydantic import Field
 
 from kohmap.data.merge import MergeMode
+from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, KohmapError, explain
-from kohmap.views.card import Card
-from kohmap.views.text.card import card_markdown, lines_markdown
+from kohmap.views.language import _, speaking
+from kohmap.views.text.card import describe_card
+from kohmap.views.text.draw import to_markdown
+from kohmap.views.text.symbols import describe_symbols
 
 from .pipeline import Outcome, PartialFailure, execute
+from .runtime.connection import connected
+from .runtime.processes import SERVE_PID, exit_with
 from .runtime.progress import log, show_log
 from .runtime.tasks import PrefectWorkers
 from .steps import Files, Request
@@ -28,97 +40,203 @@ from .steps import Files, Request
 _MOST_CARDS = 10
 """More are shown as one table."""
 
+# The fields that both forms have, each with its help.
+_Store = Annotated[str, Field(description="The store's folder, as an absolute path.")]
+_Config = Annotated[
+    str | None,
+    Field(description="A settings file's absolute path, or a preset: default, short, textbook."),
+]
+_Symbol = Annotated[
+    str | None, Field(description="One symbol, such as IMOEX. By default, all in the settings.")
+]
+_Files = Annotated[
+    list[str] | None,
+    Field(description="Files or folders of bars, by absolute path, in place of the source."),
+]
+_DateFormat = Annotated[
+    str | None, Field(description="For ambiguous dates in files, such as DD/MM/YYYY.")
+]
+_Columns = Annotated[
+    str | None, Field(description="For unrecognised columns in files, such as date=Day,close=Px.")
+]
+_Mode = Annotated[
+    MergeMode,
+    Field(
+        description="merge adds new days and revises a few stored ones; append only adds; "
+        "replace revises any number."
+    ),
+]
+_Splits = Annotated[
+    dict[date, float] | None,
+    Field(
+        description="New shares for each old one, by their first day, such as "
+        '{"2024-04-08": 100}. 1 says that a jump was no split.'
+    ),
+]
+_Unfinished = Annotated[
+    list[date] | None, Field(description="Days whose bars in the files were not over yet.")
+]
+_Lang = Annotated[str | None, Field(description="Of the card and of messages: en or ru.")]
+
+_FIELDS = {
+    "--from": "`start`",
+    "--to": "`end`",
+    "--append": "`mode` append",
+    "--replace": "`mode` replace",
+    "--split": "`splits`",
+    "--no-split": "a ratio of 1 in `splits` for",
+} | {
+    f"--{name}": f"`{name.replace('-', '_')}`"
+    for name in ("as-of", "store", "config", "symbol", "date-format", "columns", "rebuild", "lang")
+}
+"""What a form has in place of each of the command's options."""
+
 
 @flow(name="kohmap-daily", persist_result=False)
 def daily(
-    store: str,
-    config: str | None = None,
-    symbol: str | None = None,
-    files: list[str] | None = None,
-    as_of: date | None = None,
-    report: bool = True,
-    date_format: str | None = None,
-    columns: str | None = None,
-    mode: MergeMode = "merge",
+    *,
+    as_of: Annotated[
+        date | None, Field(description="Stop at this day, and show its card. By default, the last.")
+    ] = None,
+    symbol: _Symbol = None,
+    report: Annotated[bool, Field(description="Refresh the report in the store.")] = True,
+    lang: _Lang = None,
+    store: _Store,
+    config: _Config = None,
+    files: _Files = None,
+    date_format: _DateFormat = None,
+    columns: _Columns = None,
+    mode: _Mode = "merge",
+    splits: _Splits = None,
+    unfinished: _Unfinished = None,
 ) -> Outcome:
     """Ingests the files or the source, stores every missing snapshot, and shows today's card."""
-    bars = Files(tuple(map(Path, files or ())), date_format, columns, mode)
-    return _execute(Request("daily", Path(store), config, symbol, bars, None, as_of, report))
+    with _reporting():
+        paths = tuple(map(Path, files or ()))
+        bars = Files(paths, date_format, columns, mode, splits or {}, tuple(unfinished or ()))
+        request = Request("daily", Path(store), config, symbol, bars, end=as_of, report=report)
+        return _execute(replace(request, lang=lang))
 
 
 @flow(name="kohmap-backfill", persist_result=False)
 def backfill(
-    store: str,
-    config: str | None = None,
-    symbol: str | None = None,
-    files: list[str] | None = None,
-    start: date | None = None,
-    end: date | None = None,
-    rebuild: bool = False,
-    date_format: str | None = None,
-    columns: str | None = None,
-    mode: MergeMode = "merge",
+    *,
+    start: Annotated[
+        date | None, Field(description="The first day to fill. By default, the earliest possible.")
+    ] = None,
+    end: Annotated[
+        date | None, Field(description="The last day to fill. By default, the last bar's.")
+    ] = None,
+    symbol: _Symbol = None,
+    rebuild: Annotated[
+        bool, Field(description="Compute these days again, even those that are up to date.")
+    ] = False,
+    store: _Store,
+    config: _Config = None,
+    files: _Files = None,
+    date_format: _DateFormat = None,
+    columns: _Columns = None,
+    mode: _Mode = "merge",
+    splits: _Splits = None,
+    unfinished: _Unfinished = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`."""
-    bars = Files(tuple(map(Path, files or ())), date_format, columns, mode)
-    request = Request("backfill", Path(store), config, symbol, bars, start, end, rebuild=rebuild)
-    return _execute(request)
+    with _reporting():
+        paths = tuple(map(Path, files or ()))
+        bars = Files(paths, date_format, columns, mode, splits or {}, tuple(unfinished or ()))
+        request = Request("backfill", Path(store), config, symbol, bars, start, end)
+        return _execute(replace(request, rebuild=rebuild))
 
 
 def run_as_flow(request: Request) -> Outcome:
-    check_server()
     files = request.files
-    where = (str(request.store), request.config, request.symbol, list(map(str, files.paths)))
-    reading = (files.date_format, files.columns, files.mode)
-    if request.kind == "daily":
-        return daily(*where, request.end, request.report, *reading)
-    return backfill(*where, request.start, request.end, request.rebuild, *reading)
-
-
-def check_server() -> None:
-    if not get_current_settings().api.url:
-        log.info("Starting a temporary Prefect server. --direct does the same work without one.")
-    with get_client(sync_client=True) as client:
-        if error := client.api_healthcheck():
-            address = client.api_url.copy_with(userinfo=b"")
-            raise KohmapError(
-                f"The Prefect server at {address} does not answer. Start it, or unset "
-                "PREFECT_API_URL; `run` and `backfill` also work without one, with --direct."
-            ) from error
+    shared = {
+        "store": str(request.store),
+        "config": request.config,
+        "symbol": request.symbol,
+        "files": list(map(str, files.paths)),
+        "date_format": files.date_format,
+        "columns": files.columns,
+        "mode": files.mode,
+        "splits": dict(files.splits),
+        "unfinished": list(files.unfinished),
+    }
+    with connected(request):
+        if request.kind == "daily":
+            return daily(as_of=request.end, report=request.report, lang=request.lang, **shared)
+        return backfill(start=request.start, end=request.end, rebuild=request.rebuild, **shared)
 
 
 def _execute(request: Request) -> Outcome:
-    if deployment.id:
-        show_log()
-        request = replace(request, config=request.config or None)  # a blank in Prefect's form
-        if not request.store.is_absolute():
-            raise InputError(
-                f"A deployment's store must be an absolute path, not '{request.store}': a worker "
-                "runs in a temporary folder, where it would be lost."
-            )
-    handler = APILogHandler()
-    log.addHandler(handler)
+    # A blank in Prefect's form is an empty string.
+    request = replace(request, config=request.config or None, prefect_run=flow_run.id)
+    if deployment.id and not request.store.is_absolute():
+        raise InputError(
+            f"A deployment's store must be an absolute path, not '{request.store}': a worker "
+            "runs in a temporary folder, where it would be lost."
+        )
     try:
-        outcome = execute(replace(request, prefect_run=flow_run.id), PrefectWorkers)
-    except Exception as error:
-        if deployment.id:  # a command shows its error itself
-            log.error("Error: %s", explain(error))
-        if isinstance(error, PartialFailure):
-            _show_cards(error.outcome.cards)
+        outcome = execute(request, PrefectWorkers)
+    except PartialFailure as failure:
+        _show_cards(request, failure.outcome)
         raise
-    finally:
-        log.removeHandler(handler)
-    _show_cards(outcome.cards)
+    _show_cards(request, outcome)
     return outcome
 
 
-def _show_cards(cards: Sequence[Card]) -> None:
-    if len(cards) > _MOST_CARDS:
-        create_markdown_artifact(lines_markdown(cards), "cards", "Today's calls")
-        return
-    for card in cards:
-        words = "".join(
-            c if c.isascii() and c.isalnum() else " " for c in f"{card.symbol} {card.chain}"
-        )
-        key = "-".join(["card", *words.lower().split()])
-        create_markdown_artifact(card_markdown(card), key, "Today's card")
+@contextmanager
+def _reporting() -> Iterator[None]:
+    """Sends kohmap's log to the flow run. A deployment has no command to explain its errors."""
+    handler, run = APILogHandler(), flow_run.id
+
+    def address(record: logging.LogRecord) -> bool:
+        # A thread that a step started, such as the one that compiles, knows of no flow run.
+        vars(record).update(flow_run_id=run, task_run_id=task_run.id)
+        return True
+
+    handler.addFilter(address)
+    log.addHandler(handler)
+    if deployment.id:
+        show_log()
+        if serve := os.environ.pop(SERVE_PID, None):
+            exit_with(int(serve))
+            sys.excepthook = lambda *error: None  # the run's page has the traceback
+    try:
+        yield
+    except Exception as error:
+        if deployment.id:
+            message = _name_fields(explain(error))
+            log.error("Error: %s", message)
+            if isinstance(error, KohmapError):
+                error.args = (message,)
+        raise
+    finally:
+        log.removeHandler(handler)
+
+
+def _name_fields(message: str) -> str:
+    """Options become the form's fields, except in a command that is quoted whole."""
+    return re.sub(
+        r"`[^`]*`|(?<!\w)--[a-z-]+", lambda found: _FIELDS.get(found[0], found[0]), message
+    )
+
+
+def _show_cards(request: Request, outcome: Outcome) -> None:
+    """Prefect shows a key's newest artifact as the current one, so a past day's has no key."""
+    cards, past = outcome.cards, request.end
+    with speaking(outcome.lang):
+        if len(cards) > _MOST_CARDS:
+            pages = {_artifact_key("cards", chain_name(request.config)): describe_symbols(cards)}
+        else:
+            pages = {_artifact_key("card", c.symbol, c.chain): describe_card(c) for c in cards}
+        title = _("The card as of {day}", day=past) if past else _("Today's card")
+        for key, page in pages.items():
+            create_markdown_artifact(to_markdown(page), None if past else key, title)
+
+
+def _artifact_key(*names: str) -> str:
+    """Keys take only Latin letters, digits and dashes. A hash stands for whatever else is lost."""
+    words = re.findall(r"[a-z0-9]+", " ".join(names).lower())
+    if words != [name.lower() for name in names]:
+        words.append(hashlib.sha256(repr(names).encode()).hexdigest()[:6])
+    return "-".join(words)

@@ -4,15 +4,17 @@ import difflib
 import os
 import tomllib
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from datetime import date
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
-from charset_normalizer import from_bytes
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from pydantic_core import ErrorDetails
 
+from kohmap.data.reader.decoding import decode
 from kohmap.data.source import SourceSettings
+from kohmap.data.splits import parse_splits
 from kohmap.data.store.archive import file_name
 from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
 from kohmap.errors import InputError
@@ -20,6 +22,8 @@ from kohmap.model.settings import ModelSettings
 
 _PRESETS = files("kohmap.flows") / "presets"
 _MODEL_TABLES = ("features", "map", "regime")
+_FILE_SETTINGS = {"path", "date_format", "columns"}
+_MARKET_SETTINGS = {"engine", "market", "board"}
 _T = TypeVar("_T")
 
 
@@ -42,7 +46,12 @@ class RunSettings:
 @dataclass(frozen=True)
 class Settings:
     symbols: tuple[str, ...] = ()
+    lang: str | None = None
     source: SourceSettings = field(default_factory=SourceSettings)
+    sources: dict[str, SourceSettings] = field(default_factory=dict)
+    """Of the symbols that have one of their own."""
+    splits: dict[str, dict[date, float]] = field(default_factory=dict)
+    """By symbol and first day: new shares for each old one. 1 denies a split."""
     run: RunSettings = field(default_factory=RunSettings)
     models: dict[str, ModelSettings] = field(default_factory=dict)
     """By the name of their chain: the file's own model, then its variants."""
@@ -51,6 +60,9 @@ class Settings:
     def other_symbols(self) -> list[str]:
         """The second series that any model's features need."""
         return sorted({name for m in self.models.values() for name in m.features.other_symbols})
+
+    def source_of(self, symbol: str) -> SourceSettings:
+        return self.sources.get(symbol, self.source)
 
 
 def preset_names() -> list[str]:
@@ -75,9 +87,21 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
     tables = _preset(where, where) if where in preset_names() else _read(Path(where))
     name, folder = chain_name(where), Path(where).parent
     base = _overlay(_preset(tables.pop("preset", DEFAULT_CHAIN), where), _take_model(tables))
-    variants = tables.pop("variants", {})
-    if not isinstance(variants, dict) or not all(isinstance(v, dict) for v in variants.values()):
-        raise InputError(f"{where}: a variant is a table, such as [variants.wide.map].")
+    variants = _take_tables(
+        tables, "variants", "a variant is a table, such as [variants.wide.map]", where
+    )
+    own_sources = _take_tables(
+        tables, "sources", "a symbol's source is a table, such as [sources.SBER]", where
+    )
+    splits = _take_tables(
+        tables, "splits", "a symbol's splits are a table, such as [splits.GMKN]", where
+    )
+    try:
+        tables["splits"] = {
+            _symbol(symbol): parse_splits(table) for symbol, table in splits.items()
+        }
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
     if "models" in tables:
         raise InputError(f"{where}: unknown setting 'models'. Further models are [variants.NAME].")
     settings = _validate(Settings, tables, where)
@@ -92,9 +116,13 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
     for chain, model in models.items():
         file_name(chain)
         models[chain] = replace(model, regime=_absolute(model.regime, folder, "labels"))
-    symbols = tuple(dict.fromkeys(symbol.strip().upper() for symbol in settings.symbols))
     source = _absolute(settings.source, folder, "path", "ca_bundle")
-    return replace(settings, symbols=symbols, source=source, models=models)
+    sources = {
+        _symbol(symbol): _own_source(source, table, folder, f"{where}, [sources.{symbol}]")
+        for symbol, table in own_sources.items()
+    }
+    settings = replace(settings, source=source, sources=sources, models=models)
+    return replace(settings, symbols=_list_symbols(settings, where))
 
 
 def parse_model(stored: dict[str, Any]) -> ModelSettings:
@@ -102,11 +130,8 @@ def parse_model(stored: dict[str, Any]) -> ModelSettings:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1251"]).best()
-    if text is None:
-        raise InputError(f"{path} is not a text file. Settings are written in TOML.")
     try:
-        return tomllib.loads(str(text))
+        return tomllib.loads(decode(path.read_bytes(), str(path)))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{path} is not valid TOML: {error}. Text goes in quotes, a Windows path in single "
@@ -120,6 +145,40 @@ def _preset(name: object, where: str) -> dict[str, Any]:
     if name == DEFAULT_CHAIN:
         return {}
     return tomllib.loads((_PRESETS / f"{name}.toml").read_text(encoding="utf-8"))
+
+
+def _take_tables(tables: dict[str, Any], name: str, rule: str, where: str) -> dict[str, Any]:
+    inner = tables.pop(name, {})
+    if not isinstance(inner, dict) or not all(isinstance(v, dict) for v in inner.values()):
+        raise InputError(f"{where}: {rule}.")
+    return inner
+
+
+def _symbol(name: str) -> str:
+    return name.strip().upper()
+
+
+def _own_source(
+    common: SourceSettings, table: dict[str, Any], folder: Path, where: str
+) -> SourceSettings:
+    """A table that says where the bars are takes from `[source]` only how to connect."""
+    moves = table.keys() & {"path", "url", *_MARKET_SETTINGS}
+    left_out = _FILE_SETTINGS | _MARKET_SETTINGS if moves else set()
+    inherited = {name: value for name, value in vars(common).items() if name not in left_out}
+    source = _validate(Settings, {"source": inherited | table}, where).source
+    return _absolute(source, folder, "path", "ca_bundle")  # type: ignore[no-any-return]
+
+
+def _list_symbols(settings: Settings, where: str) -> tuple[str, ...]:
+    """Those under `symbols`; for lack of them, those with a source of their own."""
+    symbols = tuple(dict.fromkeys(map(_symbol, settings.symbols)))
+    unlisted = [s for s in settings.sources if s not in (*symbols, *settings.other_symbols)]
+    if symbols and unlisted:
+        raise InputError(
+            f"{where}: [sources.{unlisted[0]}] is for a symbol that `symbols` does not list. "
+            "Add it there, or correct its name."
+        )
+    return symbols or tuple(unlisted)
 
 
 def _take_model(tables: dict[str, Any]) -> dict[str, Any]:

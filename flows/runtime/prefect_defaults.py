@@ -1,7 +1,7 @@
 """Makes Prefect quiet and keeps it from calling out. Import this before Prefect itself."""
 
 import os
-from urllib.request import getproxies_environment
+from urllib.request import getproxies
 
 DEFAULTS = {
     "DO_NOT_TRACK": "1",
@@ -18,6 +18,9 @@ DEFAULTS = {
 for name, value in DEFAULTS.items():
     os.environ.setdefault(name, value)
 
-# A company's proxy cannot reach a server on this machine, and should not hear of it.
-if proxies := getproxies_environment():
-    os.environ["no_proxy"] = ",".join(filter(None, [proxies.get("no"), "127.0.0.1"]))
+# A company's proxy cannot reach a server on this machine, and should not hear of it. Once any
+# proxy variable is set, the settings of Windows and macOS are ignored, so they are copied too.
+if proxies := getproxies():
+    exempt = [*proxies.get("no", "").split(","), "127.0.0.1", "localhost"]
+    proxies["no"] = ",".join(dict.fromkeys(filter(None, exempt)))
+    os.environ.update({f"{scheme}_proxy": address for scheme, address in proxies.items()})

@@ -15,6 +15,9 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
+SERVE_PID = "KOHMAP_SERVE_PID"
+"""The variable by which `serve` tells its runs whom not to outlive."""
+
 
 def collect_garbage_rarely() -> None:
     """Imports make most of a short process's objects. Searching those for garbage, as they come
@@ -53,10 +56,23 @@ def _start_worker(parent: int) -> None:
 def serve_parent(parent: int) -> None:
     """Leaves Ctrl-C to the parent process, and ends this one when the parent is gone."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    exit_with(parent)
 
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+
+def exit_with(parent: int) -> None:
+    threading.Thread(target=_outlast, args=(parent,), daemon=True).start()
+
+
+def _outlast(parent: int) -> None:
+    try:
+        if sys.platform == "win32":
+            # A virtual environment's launcher stands between the two, and no parent id changes.
+            import _winapi
+
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent)
+            _winapi.WaitForSingleObject(handle, _winapi.INFINITE)
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.2)
+    finally:
         os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()

@@ -1,8 +1,9 @@
 """Where the steps of a run execute: in this process, in local workers, or on a Dask cluster."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
@@ -16,8 +17,31 @@ from .processes import worker_pool
 T = TypeVar("T")
 
 
+@dataclass(frozen=True)
+class Stage:
+    """A piece of a run, as Prefect's UI shows it."""
+
+    name: str
+    subject: str
+    """The symbols, or the symbol and the chain, that it works on."""
+    inputs: Mapping[str, object]
+
+    @classmethod
+    def of(cls, step: Callable[[Job], object], job: Job) -> "Stage":
+        request = job.request
+        inputs = {"store": request.store, "settings": request.config}
+        dates = {"start": request.start, "end": request.end}
+        return cls(step.__name__.replace("_", "-"), str(job), inputs | dates)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.subject}"
+
+
 class Workers(ExitStack):
     """Runs steps as plain functions. Leaving the `with` block stops any workers."""
+
+    scheduled = False
+    """Whether the run is a deployment's, rather than a command's."""
 
     def __init__(self, settings: RunSettings) -> None:
         super().__init__()
@@ -29,8 +53,12 @@ class Workers(ExitStack):
         if self._workers(jobs) > 1 and not self.settings.dask_address:
             self._pool(jobs).submit(int)
 
-    def run(self, title: str, work: Callable[[], T]) -> T:
+    def run(self, stage: Stage, work: Callable[[], T]) -> T:
         return work()
+
+    def start(self, work: Callable[[], T]) -> Callable[[], T]:
+        """A function that gives the result: from a local worker, if there are any by now."""
+        return self._executor.submit(work).result if self._executor else work
 
     def each(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
         """For each job, a function that waits for its result or raises its error."""
@@ -38,7 +66,7 @@ class Workers(ExitStack):
             return self._on_dask(step, jobs)
         if self._workers(len(jobs)) > 1:
             return self._on_workers(step, jobs)
-        return (partial(self.run, task_title(step, job), partial(step, job)) for job in jobs)
+        return (partial(self.run, Stage.of(step, job), partial(step, job)) for job in jobs)
 
     def _workers(self, jobs: int) -> int:
         return min(jobs, self.settings.workers or thread_count())
@@ -71,7 +99,3 @@ class Workers(ExitStack):
             raise KohmapError(
                 f"No Dask scheduler answers at {address}. Start it, or remove run.dask_address."
             ) from error
-
-
-def task_title(step: Callable[[Job], object], job: Job) -> str:
-    return f"{step.__name__.replace('_', '-')} {job}"

@@ -1,4 +1,4 @@
-"""Tells the user, once each, of regime changes, unfamiliar days, stale sources and failures.
+"""Delivers each message once: news, stale sources and failures.
 
 The apprise URLs hold secrets. They are read from the environment and are never logged or stored.
 """
@@ -6,28 +6,35 @@ The apprise URLs hold secrets. They are read from the environment and are never 
 import hashlib
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
 from filelock import FileLock
 
-from kohmap.data.store.chain import chain_name, open_chain
+from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, explain_each
-from kohmap.views.card import make_card
-from kohmap.views.text.card import call_sentence
+from kohmap.views.language import ENGLISH, _, ngettext, speaking
 
 from ..runtime.progress import log
-from . import Job, Request
+from . import Request
 
 VARIABLE = "KOHMAP_NOTIFY"
-_LONGEST_TEXT = 3000
-"""Characters, to fit in one Telegram message."""
-_NEWS_LASTS = timedelta(days=21)
-"""How long after its day a message that could not be delivered is tried again."""
+_PASSING_NAME = re.compile(r"\b(tmp\w{8}|(?=\w*\d)[0-9a-f]{8,})\b")
+"""That of a temporary file or an address in memory, which one cause gives anew in each run."""
+
+
+@dataclass(frozen=True)
+class Message:
+    key: str
+    """A part of a file's name, the same whenever the same thing is told."""
+    title: str
+    text: str
+    attachment: Path | None = None
+    """Left out for a service that takes none."""
 
 
 @dataclass(frozen=True)
@@ -35,79 +42,39 @@ class Notifier:
     request: Request
     targets: Mapping[str, Any] = field(repr=False)
     """An `apprise.Apprise` for each URL, by its place in the list."""
+    lang: str = ENGLISH
 
     @classmethod
     def from_environment(cls, request: Request) -> Self:
-        urls = os.environ.get(VARIABLE, "").split()
-        targets = {}
-        for place, url in enumerate(urls, start=1):
-            import apprise
-
-            # Both libraries' messages can quote the URL.
-            logging.getLogger("apprise").disabled = True
-            logging.getLogger("urllib3").setLevel(logging.CRITICAL)
-            targets[str(place)] = target = apprise.Apprise()
-            if not target.add(url):
-                raise InputError(
-                    f"URL number {place} in ${VARIABLE} is not one that apprise knows. Write it "
-                    "like tgram://BOT_TOKEN/CHAT_ID, and put spaces between several."
-                )
-        return cls(request, targets)
+        urls = enumerate(os.environ.get(VARIABLE, "").split(), start=1)
+        return cls(request, {str(place): _make_target(place, url) for place, url in urls})
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
-        """Reports a failure that ends the whole run."""
+    def watching(self, kind: str | None = None) -> Iterator[None]:
+        """Reports a failure that ends the whole run, or whatever `kind` names."""
         try:
             yield
         except Exception as error:
-            self.failures({"the run": error})
+            self.failures({kind or "the run": error}, kind)
             raise
 
-    def failures(self, failures: Mapping[str, Exception]) -> None:
+    def failures(self, failures: Mapping[str, Exception], kind: str | None = None) -> None:
         """One message for all. It is repeated only once a run has ended in another way."""
         if not self.targets:
             return
-        request = self.request
-        scope = f"failed-{_digest(request.kind, chain_name(request.config), request.symbol)}"
-        key = f"{scope}-{_digest(sorted((n, type(e).__name__) for n, e in failures.items()))}"
+        request, text = self.request, explain_each(dict(sorted(failures.items())))
+        scope = f"failed-{digest(kind or request.kind, chain_name(request.config), request.symbol)}"
+        key = f"{scope}-{digest(_PASSING_NAME.sub('', text))}"
         if failures:
-            what = next(iter(failures)) if len(failures) == 1 else f"{len(failures)} parts"
-            self._send(key, f"kohmap: {what} failed", explain_each(failures)[:_LONGEST_TEXT])
+            with speaking(self.lang):
+                self.send(Message(key, _failure_title(list(failures)), text))
         for marker in self._folder.glob(f"{scope}-*"):
             if marker.stem != key:
                 marker.unlink(missing_ok=True)
 
-    def news(self, job: Job, stale: Sequence[str]) -> None:
-        """What the store says has happened on the days that daily runs added lately."""
-        if not self.targets:
-            return
-        state = job.archive.state()
-        chain = open_chain(job.archive, state, job.chain)
-        last = chain.day().date
-        published = job.archive.table(state.chains[job.chain].published)
-        live = set(published.filter(published["live"])["date"].to_pylist())
-        for day in chain.days.slice(max(0, len(chain.days) - _NEWS_LASTS.days)).to_pylist():
-            if day["date"] not in live or last - day["date"] > _NEWS_LASTS:
-                continue
-            titles = [f"regime changed to {day['regime']}"] if day["regime_days"] == 1 else []
-            titles += ["a day unlike any before"] if day["unfamiliar"] else []
-            for title in titles:
-                text = call_sentence(make_card(chain.as_of(day["date"])))
-                key = _digest(job, day["date"], title)
-                self._send(f"{day['date']}-{key}", f"{job}: {title}", f"{day['date']}: {text}")
-        for notice in stale:
-            symbol = job.archive.symbol
-            self._send(
-                f"{last}-{_digest(symbol, 'stale')}", f"{symbol}: the source is stale", notice
-            )
-
-    @property
-    def _folder(self) -> Path:
-        return self.request.store / "notified"
-
-    def _send(self, key: str, title: str, body: str) -> None:
+    def send(self, message: Message) -> None:
         """A marker file, made after delivery, keeps each target from hearing a thing twice."""
-        markers = {place: self._folder / f"{key}.{place}" for place in self.targets}
+        markers = {place: self._folder / f"{message.key}.{place}" for place in self.targets}
         if all(marker.exists() for marker in markers.values()):
             return
         pending = dict(markers)
@@ -115,18 +82,53 @@ class Notifier:
             with FileLock(self._folder / "lock"):
                 for place, marker in markers.items():
                     del pending[place]
-                    if not marker.exists() and self._deliver(place, title, body):
+                    if not marker.exists() and self._deliver(place, message):
                         marker.touch()
         except OSError:  # a full disk is the very thing to be told about
             for place in pending:
-                self._deliver(place, title, body)
+                self._deliver(place, message)
 
-    def _deliver(self, place: str, title: str, body: str) -> bool:
-        sent = bool(self.targets[place].notify(title=title, body=body, body_format="text"))
+    @property
+    def _folder(self) -> Path:
+        return self.request.store / "notified"
+
+    def _deliver(self, place: str, message: Message) -> bool:
+        target, file = self.targets[place], message.attachment
+        attach = str(file) if file and all(one.attachment_support for one in target) else None
+        sent = target.notify(
+            title=message.title, body=message.text, body_format="text", attach=attach
+        )
         if not sent:
             log.warning("Could not notify URL number %s; the next run tries again.", place)
-        return sent
+        return bool(sent)
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:12]
+
+
+def _make_target(place: int, url: str) -> Any:
+    import apprise
+
+    # Both libraries' messages can quote the URL.
+    logging.getLogger("apprise").disabled = True
+    logging.getLogger("urllib3").setLevel(logging.CRITICAL)
+    target = apprise.Apprise()
+    if not target.add(url):
+        raise InputError(
+            f"URL number {place} in ${VARIABLE} is not one that apprise knows. Write it "
+            "like tgram://BOT_TOKEN/CHAT_ID, and put spaces between several."
+        )
+    for service in target:
+        # By default a message over the service's limit is sent whole, and refused.
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
+            service.overflow_mode = apprise.OverflowMode.TRUNCATE
+    return target
+
+
+def _failure_title(names: list[str]) -> str:
+    if names == ["the run"]:
+        return _("kohmap: the run failed")
+    if len(names) == 1:
+        return _("kohmap: {name} failed", name=names[0])
+    return ngettext("kohmap: {n:,} part failed", "kohmap: {n:,} parts failed", len(names))

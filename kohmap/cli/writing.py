@@ -4,15 +4,19 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import kohmap
+from kohmap.views.language import speaking
 
 from ..errors import InputError
 from . import options as o
 from .output import show_cards
+
+if TYPE_CHECKING:
+    from kohmap.flows.pipeline import Outcome
 
 commands = click.Group()
 
@@ -27,7 +31,7 @@ def demo(store: str | None, symbol: str, config: str | None, direct: bool) -> No
     if symbol.upper() != "SIMULATED":
         raise InputError("The demo's market is named SIMULATED, to say so. Leave out --symbol.")
     with _working():
-        show_cards(kohmap.demo(store=store, config=config, direct=direct).cards)
+        _show(kohmap.demo(store=store, config=config, direct=direct))
     hint = "kohmap evaluate" + (f" --store {shlex.quote(store)}" if store else "")
     print(f"\nNext: open the report in a browser, or try `{hint}`.", file=sys.stderr)
 
@@ -57,7 +61,7 @@ def run(as_json: bool, **options: Any) -> None:
     With no FILE, bars come from the source in the settings, by default the Moscow Exchange.
     """
     with _working(as_json):
-        show_cards(kohmap.run(**options).cards, as_json)
+        _show(kohmap.run(**options), as_json)
 
 
 @commands.command()
@@ -65,7 +69,7 @@ def run(as_json: bool, **options: Any) -> None:
 @o.start
 @o.end
 @o.direct
-@click.option("--rebuild", is_flag=True, help="Supersede the chain and compute it again.")
+@click.option("--rebuild", is_flag=True, help="Compute the days again, even if up to date.")
 @o.files
 def backfill(**options: Any) -> None:
     """Compute the missing or outdated snapshots of past days.
@@ -81,7 +85,7 @@ def backfill(**options: Any) -> None:
 @click.option(
     "--cron",
     multiple=True,
-    help="When to run, in Moscow time; may be repeated. [default: 19:30 and 07:30 daily]",
+    help="When to run, in Moscow time; may be repeated. [default: 20:05, 20:45, 00:15, 06:15]",
 )
 @click.option(
     "--port",
@@ -109,5 +113,10 @@ def _working(as_json: bool = False) -> Iterator[None]:
     try:
         yield
     except PartialFailure as failure:
-        show_cards(failure.outcome.cards, as_json)
+        _show(failure.outcome, as_json)
         raise
+
+
+def _show(outcome: "Outcome", as_json: bool = False) -> None:
+    with speaking(outcome.lang):
+        show_cards(outcome.cards, as_json)

@@ -111,7 +111,7 @@ def test_lines_say_what_cards_say_and_a_damaged_symbol_hides_no_other(serial, tm
 def test_many_cards_make_one_artifact(desk, tmp_path, prefect_server, monkeypatch):
     monkeypatch.setattr("kohmap.flows.prefect_flows._MOST_CARDS", 5)
     kohmap.run(store=tmp_path, config=desk("workers = 1"), report=False, direct=False)
-    table = prefect_server.get("/artifacts/cards/latest").json()["data"]
+    table = prefect_server.get("/artifacts/cards-desk/latest").json()["data"]
     assert all(f"| {symbol} desk.week" in table for symbol in SYMBOLS)
 
 

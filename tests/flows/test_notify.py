@@ -1,38 +1,15 @@
-import json
 import logging
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+import re
 
 import pandas as pd
 import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-
-SECRET = "hunter2token"
-
-
-@pytest.fixture
-def inbox(monkeypatch):
-    """A local webhook, named in the environment. It refuses while `down`."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            if not server.down:
-                server.titles.append(message["title"])
-            self.send_response(500 if server.down else 200)
-            self.end_headers()
-
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.titles, server.down = [], False
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        monkeypatch.setenv("KOHMAP_NOTIFY", f"json://127.0.0.1:{server.server_port}/{SECRET}")
-        yield server
-        server.shutdown()
+from kohmap.flows.steps import Request
+from kohmap.flows.steps.notify import Message, Notifier
+from tests.inboxes import SECRET, mailbox
+from tests.iss_server import IssServer
 
 
 @pytest.fixture
@@ -40,7 +17,7 @@ def run(tmp_path):
     """A daily run on which old dates do not count as stale."""
     config = tmp_path / "desk.toml"
     config.write_text('preset = "short"\n[source]\nstale_after_days = 30000')
-    options = {"store": tmp_path / "store", "config": config}
+    options = {"store": tmp_path / "store", "config": config, "symbol": "IMOEX"}
     return lambda bars, **more: kohmap.run(bars, report=False, **options, **more)
 
 
@@ -48,7 +25,7 @@ def run(tmp_path):
 def story(tmp_path_factory):
     """Bars, and the rows of a regime change and of an unfamiliar day, each on its own."""
     bars, store = simulate_market(900, seed=1).bars, tmp_path_factory.mktemp("story")
-    kohmap.backfill(bars, store=store, config="short")
+    kohmap.backfill(bars, store=store, config="short", symbol="IMOEX")
     history = kohmap.open(store).history()[20:]
     changed, odd = history["regime_days"] == 1, history["unfamiliar"]
     alone = (changed | odd).rolling(5, center=True).sum() == 1
@@ -110,6 +87,32 @@ def test_a_failure_is_told_once_until_it_has_passed(inbox, run, story, tmp_path)
             with pytest.raises(kohmap.InputError):
                 run(tmp_path / "absent.csv")
     assert inbox.titles == ["kohmap: the run failed"] * 2
+
+
+def test_a_failure_with_another_cause_is_told_too(inbox, tmp_path):
+    with IssServer() as exchange:
+        (tmp_path / "desk.toml").write_text(f'[source]\nurl = "{exchange.url}"\nretries = 0')
+        for exchange.always in (503, 503, 403):
+            with pytest.raises(kohmap.KohmapError):
+                kohmap.run(store=tmp_path, config=tmp_path / "desk.toml")
+    assert [re.search(r"answered (\d+)", m["message"])[1] for m in inbox.messages] == ["503", "403"]
+
+
+def test_each_service_gets_what_it_can_take(inbox, monkeypatch, tmp_path):
+    page, text = tmp_path / "page.html", "рост " * 2000
+    page.write_text("<p>page</p>")
+    with mailbox() as mail:
+        # Mattermost takes 4,000 characters.
+        chat = f"mmost://127.0.0.1:{inbox.port}/{SECRET}"
+        monkeypatch.setenv("KOHMAP_NOTIFY", f"{mail.url} {chat}")
+        notifier = Notifier.from_environment(Request("daily", tmp_path))
+        for _ in range(2):
+            notifier.send(Message("key", "Сводка", text, page))
+    ((letter,), (post,)) = mail.messages, inbox.messages
+    assert letter["Subject"] == "Сводка"
+    assert letter.get_body().get_content().replace("&nbsp;", " ").count("рост") == 2000
+    assert [file.get_filename() for file in letter.iter_attachments()] == ["page.html"]
+    assert 3900 < len(post["text"]) <= 4000
 
 
 def test_a_stale_source_is_told_once_and_a_fresh_one_never(inbox, bars, tmp_path):

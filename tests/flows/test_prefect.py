@@ -2,67 +2,25 @@
 
 import json
 import os
-import re
+import runpy
 import shutil
-import signal
 import subprocess
 import sys
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from urllib.request import getproxies_environment
 
-import httpx
-import psutil
 import pytest
-from prefect.client.base import PrefectHttpxSyncClient
 
 import kohmap
-from kohmap.data.store.archive import Store
+from kohmap.flows.prefect_flows import backfill, daily
+from kohmap.flows.runtime import prefect_defaults
+from kohmap.flows.runtime.progress import log
+from kohmap.flows.serve import DEFAULT_CRON
+from tests.flows.services import find, finish, last_snapshot, of_flow_run, running
 from tests.stores import KOHMAP, day, snapshots, wait_for
 
 PREFECT = [sys.executable, "-P", "-m", "prefect"]
-
-
-def find(server, kind, **filters):
-    return server.post(f"/{kind}/filter", json=filters).raise_for_status().json()
-
-
-def of_flow_run(server, kind, run):
-    key = {"artifacts": {"flow_run_id": {"any_": [run]}}} if kind == "artifacts" else {}
-    return find(server, kind, **key or {"flow_runs": {"id": {"any_": [run]}}})
-
-
-def finish(server, deployment, **parameters):
-    """Starts a run of a deployment and waits for its end."""
-    started = server.post(
-        f"/deployments/{deployment['id']}/create_flow_run", json={"parameters": parameters}
-    )
-    path = f"/flow_runs/{started.raise_for_status().json()['id']}"
-    ended = ("COMPLETED", "FAILED", "CRASHED")
-    wait_for(lambda: server.get(path).json()["state_type"] in ended, "the flow run")
-    return server.get(path).json()
-
-
-def last_snapshot(store):
-    if any(archive.state().chains for archive in Store.at(store).archives()):
-        return str(kohmap.open(store).today().date)
-    return None
-
-
-@contextmanager
-def running(command, log, stop=signal.SIGINT, **options):
-    """Runs a service, then stops it and checks that none of its processes is left."""
-    with log.open("w") as output:
-        process = psutil.Popen(command, stdout=output, stderr=output, **options)
-    try:
-        yield process
-    finally:
-        family = [process, *process.children(recursive=True)]
-        process.send_signal(stop)
-        left = [p for p in psutil.wait_procs(family, 60)[1] if p.status() != psutil.STATUS_ZOMBIE]
-        for survivor in left:
-            survivor.kill()
-        print(log.read_text())
-    assert not left
 
 
 def test_the_daily_flow_has_a_task_for_each_stage_and_the_card(prefect_server, bars, tmp_path):
@@ -73,11 +31,64 @@ def test_the_daily_flow_has_a_task_for_each_stage_and_the_card(prefect_server, b
     (run,) = {run.prefect_run for run in kohmap.open(tmp_path / "flow").runs()}
     assert prefect_server.get(f"/flow_runs/{run}").json()["state_type"] == "COMPLETED"
     wait_for(lambda: len(of_flow_run(prefect_server, "task_runs", run)) == 4, "the tasks")
-    tasks = {task["name"].split()[0] for task in of_flow_run(prefect_server, "task_runs", run)}
-    assert tasks == {"ingest", "update-chain", "refresh-report", "cards"}
+    tasks = {task["name"]: task for task in of_flow_run(prefect_server, "task_runs", run)}
+    stages = [f"{name} <B> (default)" for name in ("update-chain", "refresh-report", "cards")]
+    assert tasks.keys() == {"ingest <B>", *stages}
+    assert len({task["task_key"] for task in tasks.values()}) == 4
+    training = tasks[stages[0]]
+    assert training["task_inputs"].keys() == {"symbol", "inputs"}
+
+    def logged():
+        logs = of_flow_run(prefect_server, "logs", run)
+        return " ".join(line["message"] for line in logs if line["task_run_id"] == training["id"])
+
+    wait_for(lambda: f"store: {tmp_path / 'flow'}" in logged(), "the task's inputs")
     (artifact,) = of_flow_run(prefect_server, "artifacts", run)
     assert f"({card.row}, {card.col})" in artifact["data"]
     assert "<B>" not in artifact["data"]
+
+
+def test_each_chain_has_its_own_latest_card_which_a_past_day_leaves_alone(
+    prefect_server, bars, tmp_path
+):
+    config = tmp_path / "desk.toml"
+    config.write_text(
+        'preset = "short"\n[variants."год"]\n[variants."век"]\n[run]\nworkers = 1', "utf-8"
+    )
+    options = {"store": tmp_path, "symbol": "KEYS", "config": config, "report": False}
+    kohmap.run(bars[:140], direct=False, **options)
+    kohmap.run(bars[:140], direct=False, as_of=day(bars, 130), **options)
+    latest = find(prefect_server, "artifacts/latest", artifacts={"key": {"like_": "card-keys"}})
+    assert len(latest) == 3
+    assert "card-keys-desk" in {artifact["key"] for artifact in latest}
+    assert all(f"on {day(bars, 139)}" in artifact["data"] for artifact in latest)
+    past = [
+        a
+        for a in find(prefect_server, "artifacts")
+        if a["data"].startswith("## KEYS") and not a["key"]
+    ]
+    assert [a["description"] for a in past] == [f"The card as of {day(bars, 130)}"] * 3
+
+
+def test_a_message_from_a_steps_own_thread_reaches_the_run(
+    prefect_server, bars, tmp_path, monkeypatch, recwarn
+):
+    def compile_in_a_thread(job):
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(log.info, "Compiling").result()
+
+    monkeypatch.setattr("kohmap.flows.pipeline.refresh_report", compile_in_a_thread)
+    kohmap.run(bars[:140], store=tmp_path, symbol="A", config="short", direct=False)
+    assert not [warning for warning in recwarn if "flow run id" in str(warning.message)]
+    run = kohmap.open(tmp_path).runs()[-1].prefect_run
+    wait_for(lambda: "Compiling" in str(of_flow_run(prefect_server, "logs", run)), "the message")
+
+
+@pytest.mark.parametrize(("flow", "dates"), [(daily, ["as_of"]), (backfill, ["start", "end"])])
+def test_a_form_begins_with_its_dates_and_explains_every_field(flow, dates):
+    fields = flow.parameters.properties
+    assert sorted(fields, key=lambda name: fields[name]["position"])[: len(dates)] == dates
+    assert all(field["description"] for field in fields.values())
 
 
 def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars, tmp_path):
@@ -91,10 +102,14 @@ def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars
         f"        with open({str(tmp_path / 'hosts')!r}, 'a') as hosts: print(host, file=hosts)\n"
         "        if host != '127.0.0.1': raise OSError('not loopback')\n"
         "sys.addaudithook(watch)\n"
+        # A proxy in the settings of Windows or macOS, which count only if no variable is set.
+        "import urllib.request as web\n"
+        "system = {'http': 'http://127.0.0.1:9'}\n"
+        "web.getproxies = lambda: web.getproxies_environment() or dict(system)\n"
     )
     bare = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "DO_NOT"))}
     environment = bare | {"PREFECT_HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
-    environment |= {"HTTP_PROXY": "http://127.0.0.1:9", "no_proxy": ""}  # nothing listens there
+    environment = {k: v for k, v in environment.items() if not k.lower().endswith("_proxy")}
     command = [*KOHMAP, "run", "bars.csv", "--no-report", "--json"]
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert json.loads(result.stdout)["date"] == day(bars, -1)
@@ -103,52 +118,21 @@ def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars
     assert kohmap.open(tmp_path / "kohmap-store").runs()[-1].prefect_run
 
 
-def test_serve_fires_its_schedule_stops_cleanly_and_catches_up(bars, tmp_path):
-    source, store, log = tmp_path / "bars.csv", tmp_path / "kohmap-store", tmp_path / "log"
-    (tmp_path / "desk.toml").write_text('[source]\npath = "bars.csv"')
-    bars[:690].to_csv(source)
-    command = [*KOHMAP, "serve", "--config", "desk.toml", "--port", "0", "--no-report"]
-    options = {"cwd": tmp_path, "env": os.environ | {"PREFECT_HOME": str(tmp_path / "home")}}
-
-    with running([*command, "--cron", "* * * * * */20"], log, **options) as process:
-        address = wait_for(lambda: re.search(r"UI is at (\S+)", log.read_text()), "the UI")[1]
-        assert "<html" in httpx.get(address, follow_redirects=True).text
-        wait_for(lambda: last_snapshot(store) == day(bars, 689), "the catch-up")
-        bars[:691].to_csv(tmp_path / "next.csv")
-        (tmp_path / "next.csv").replace(source)
-        wait_for(lambda: last_snapshot(store) == day(bars, 690), "a scheduled run")
-        run = httpx.get(f"{address}/api/flow_runs/{kohmap.open(store).runs()[-1].prefect_run}")
-        assert run.json()["auto_scheduled"]
-        assert run.json()["parameters"]["store"] == str(store)
-        family = {member.pid for member in (process, *process.children(recursive=True))}
-        listening = [
-            connection.laddr.ip
-            for connection in psutil.net_connections()
-            if connection.status == "LISTEN" and connection.pid in family
-        ]
-        assert set(listening) == {"127.0.0.1"}
-    assert "Traceback" not in log.read_text()
-    assert process.returncode == 0
-
-    bars[:694].to_csv(source)
-    with running(command, log, signal.SIGTERM, **options) as process:
-        wait_for(lambda: last_snapshot(store) == day(bars, 693), "the three bars")
-        address = re.search(r"UI is at (\S+)", log.read_text())[1]
-        with PrefectHttpxSyncClient(base_url=f"{address}/api") as server:
-            deployments = {
-                d["entrypoint"].rpartition(".")[2]: d for d in find(server, "deployments")
-            }
-        assert {"start", "end"} <= deployments["backfill"]["parameter_openapi_schema"][
-            "properties"
-        ].keys()
-        schedules = {
-            (s["schedule"]["cron"], s["schedule"]["timezone"])
-            for s in deployments["daily"]["schedules"]
-        }
-        assert schedules == {("30 19 * * *", "Europe/Moscow"), ("30 7 * * *", "Europe/Moscow")}
-    assert process.returncode == 0
-    kohmap.backfill(bars[:694], store=tmp_path / "whole")
-    assert snapshots(store) == snapshots(tmp_path / "whole")
+@pytest.mark.parametrize(
+    ("variables", "exempt"),
+    [
+        ({}, ""),
+        ({"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": "bank.example"}, "bank.example,"),
+    ],
+)
+def test_the_proxy_still_serves_other_hosts(monkeypatch, variables, exempt):
+    system = {"https": "http://127.0.0.1:9"}
+    monkeypatch.setattr(os, "environ", dict(variables))
+    monkeypatch.setattr(
+        "urllib.request.getproxies", lambda: getproxies_environment() or dict(system)
+    )
+    runpy.run_path(prefect_defaults.__file__)
+    assert getproxies_environment() == system | {"no": f"{exempt}127.0.0.1,localhost"}
 
 
 def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
@@ -157,7 +141,7 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
     project, store, config = tmp_path / "project", tmp_path / "store", tmp_path / "desk.toml"
     project.mkdir()
     shutil.copy(Path(__file__).parents[2] / "deployments" / "prefect.yaml", project)
-    config.write_text('[source]\npath = "bars.csv"\n[run]\nretry_delays = [0.1, 0.1]')
+    config.write_text('[sources.IMOEX]\npath = "bars.csv"\n[run]\nretry_delays = [0.1, 0.1]')
     bars.to_csv(tmp_path / "bars.csv")
     worker = [
         "worker",
@@ -187,6 +171,7 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
         shutil.rmtree(project)
         deployments = {d["name"]: d for d in find(prefect_server, "deployments")}
         daily, backfill = deployments["daily"], deployments["backfill"]
+        assert {one["schedule"]["cron"] for one in daily["schedules"]} == set(DEFAULT_CRON)
         assert daily["parameters"] == {"store": str(store), "config": str(config)}
 
         run = finish(prefect_server, backfill, start=day(bars, 600), end=day(bars, 602))
@@ -201,14 +186,3 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
 
         assert finish(prefect_server, daily)["state_type"] == "COMPLETED"
         assert last_snapshot(store) == day(bars, -1)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [(["--cron", "at dawn"], "not a cron expression"), (["--config", "no.toml"], "no settings")],
-)
-def test_serve_refuses_bad_input_before_it_starts_anything(cli, arguments, message):
-    result = cli("serve", *arguments)
-    assert result.code == 2
-    assert message in result.err
-    assert "Starting" not in result.err

@@ -1,7 +1,10 @@
+from dataclasses import replace
+from datetime import date
 from pathlib import Path
 
 import pytest
 
+from kohmap.data.source import SourceSettings
 from kohmap.errors import InputError
 from kohmap.flows.settings import load_settings, parse_model, preset_names
 
@@ -38,6 +41,31 @@ def test_paths_count_from_the_settings_file(load, tmp_path):
     assert str(tmp_path) not in str(settings.models["desk"].stored())
 
 
+def test_a_symbols_own_source_keeps_the_common_connection_but_not_its_place(load, tmp_path):
+    settings = load(
+        '[source]\npath = "in"\ncolumns = "close=Px"\ntimeout = 5\n'
+        '[sources.cnyrub_tom]\nengine = "currency"\n[sources.FUND]\npath = "fund.csv"\n'
+        "[sources.THIN]\nstale_after_days = 40"
+    )
+    assert settings.symbols == ("CNYRUB_TOM", "FUND", "THIN")
+    assert [*map(settings.source_of, [*settings.symbols, "IMOEX"])] == [
+        SourceSettings(engine="currency", timeout=5),
+        SourceSettings(path=str(tmp_path / "fund.csv"), timeout=5),
+        replace(settings.source, stale_after_days=40),
+        settings.source,
+    ]
+
+
+def test_splits_are_declared_and_denied_by_symbol(load):
+    settings = load(
+        '[splits.gmkn]\n2024-04-08 = 100\n2022-02-24 = 1\n[splits.VTBR]\n2024-07-15 = "1:5000"'
+    )
+    assert settings.splits == {
+        "GMKN": {date(2024, 4, 8): 100, date(2022, 2, 24): 1},
+        "VTBR": {date(2024, 7, 15): 1 / 5000},
+    }
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
 def test_settings_as_editors_save_them(load, encoding):
     text = '# настройки нашего отдела\r\nsymbols = ["imoex", "Сбер"]\r\n'
@@ -54,6 +82,10 @@ def test_settings_as_editors_save_them(load, encoding):
         ("[variants.a.map]\nrow = 5", "variant a: unknown setting 'map.row'"),
         ("[variants.a.source]\npath = 'x'", "unknown setting 'source'"),
         ("[variants.'../a'.map]\nrows = 5", "name the variant"),
+        ("symbols = ['SBER']\n[sources.SBRE]\npath = 'x'", "`symbols` does not list"),
+        ("[sources]\nSBER = 'x.csv'", "source is a table"),
+        ("[sources.SBER]\npaht = 'x'", r"sources.SBER\]: .*Did you mean 'source.path'"),
+        ("[splits.A]\n2024-04-08 = 0", "desk.toml: The split on 2024-04-08"),
         ("variants = 3", "a variant is a table"),
         ("[models.a]", "unknown setting 'models'"),
         ("map = 3", "map"),

@@ -71,6 +71,49 @@ def test_a_second_series_is_downloaded_too(cli, exchange, bars):
     assert len(kohmap.open(symbol="RVI").bars()) == 690
 
 
+def test_an_index_a_currency_a_share_and_a_file_share_a_desk(cli, exchange, bars):
+    exchange.publish("CNYRUB_TOM", bars[:150] / 100, "selt", "CETS")
+    exchange.publish("SBER", bars[:160] / 10, "shares", "TQBR")
+    (bars[:170] * 2).to_csv("fund.csv")
+    Path("desk.toml").write_text(
+        'preset = "short"\nsymbols = ["IMOEX", "CNYRUB_TOM", "SBER", "FUND"]\n'
+        f'{Path("desk.toml").read_text()}[sources.fund]\npath = "fund.csv"'
+    )
+    result = cli("run", "--config", "desk.toml", "--direct", "--no-report", "--json")
+    assert {card["symbol"]: card["date"] for card in json.loads(result.out)} == {
+        "IMOEX": day(bars, 689),
+        "CNYRUB_TOM": day(bars, 149),
+        "SBER": day(bars, 159),
+        "FUND": day(bars, 169),
+    }
+    assert not any("FUND" in path for path, _ in exchange.requests)
+
+
+def test_a_backfill_reads_the_source_for_the_days_that_the_store_lacks(cli, exchange, bars):
+    kohmap.ingest(bars[:660], symbol="IMOEX")
+    backfill = ("backfill", "--config", "desk.toml", "--direct", "--to")
+    assert "Not filled" not in cli(*backfill, day(bars, 650)).err
+    assert exchange.requests == []
+    assert "Not filled" not in cli(*backfill, day(bars, 680)).err
+    assert max(snapshots("kohmap-store")) == day(bars, 680)
+    assert f"to {day(bars, 699)}. If IMOEX traded" in cli(*backfill, day(bars, 699)).err
+
+
+def test_with_no_source_a_backfill_names_the_days_that_it_could_not_fill(tmp_path, bars):
+    kohmap.ingest(bars[:659], store=tmp_path, symbol="IMOEX")
+    (updated,) = kohmap.backfill(store=tmp_path, end=day(bars, 686)).updated
+    assert f"for lack of bars: {day(bars, 659)} to {day(bars, 686)}." in updated.notes[-1]
+
+
+def test_formats_apply_to_the_source_too(cli, exchange, bars):
+    assert "there is none to read" in cli(*RUN, "--columns", "close=b").err
+    table = bars[["open", "close"]].set_axis(["a", "b"], axis=1)
+    table.to_csv("imoex.csv", date_format="%y.%d.%m")
+    Path("desk.toml").write_text('[source]\npath = "imoex.csv"\ncolumns = "close=a"')
+    result = cli(*RUN, "--columns", "close=b", "--date-format", "%y.%d.%m", "--json")
+    assert json.loads(result.out)["close"] == pytest.approx(bars["close"].iloc[-1])
+
+
 def test_replacing_by_another_instrument_says_what_went(cli, bars):
     kohmap.backfill(bars)
     (bars[:600] * 2).to_csv("other.csv")

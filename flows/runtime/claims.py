@@ -1,0 +1,81 @@
+"""Which deployments are being served on this machine, and what those that stopped left behind.
+
+A `serve` holds a lock, named after its deployments, for as long as it lives. The system releases
+it however the process ends, which Prefect's server never learns.
+"""
+
+import kohmap.flows.runtime.prefect_defaults  # noqa: F401
+
+# isort: split
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from uuid import UUID
+
+from filelock import FileLock, Timeout
+from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
+from prefect.settings import get_current_settings
+from prefect.states import Crashed
+
+from kohmap.errors import InputError
+
+from .progress import log
+
+_CLEARING_SECONDS = 3
+"""How long another `serve` may hold a free lock while it clears up."""
+
+
+@contextmanager
+def claim(name: str) -> Iterator[None]:
+    try:
+        held = _lock(name).acquire(_CLEARING_SECONDS)
+    except Timeout:
+        raise InputError(
+            "Another `kohmap serve` already runs with this store and these settings. Stop it first."
+        ) from None
+    with held:
+        _marker(name).touch()
+        yield
+
+
+async def clear_leftovers(client: PrefectClient, own: str, flows: list[str]) -> None:
+    """Ends the runs that died with a `serve`, and removes the deployments that none serves."""
+    of_flows = FlowFilter.model_validate({"name": {"any_": flows}})
+    by_name: dict[str, list[UUID]] = {}
+    for deployment in await client.read_deployments(flow_filter=of_flows):
+        if _marker(deployment.name).exists():
+            by_name.setdefault(deployment.name, []).append(deployment.id)
+    for name, deployments in by_name.items():
+        if name == own:
+            await _end_runs(client, deployments)
+            continue
+        with suppress(Timeout), _lock(name).acquire(0):
+            await _end_runs(client, deployments)
+            for deployment_id in deployments:
+                await client.delete_deployment(deployment_id)
+            log.info("Removed the deployments %s, which nothing serves any more.", name)
+
+
+async def _end_runs(client: PrefectClient, deployments: Sequence[UUID]) -> None:
+    unfinished = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
+    for run in await client.read_flow_runs(
+        deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
+        flow_run_filter=FlowRunFilter.model_validate(unfinished),
+    ):
+        state = Crashed(message="It was cut short when `kohmap serve` stopped.")
+        await client.set_flow_run_state(run.id, state, force=True)
+        log.warning("The run %s was cut short when serve stopped; marked as crashed.", run.name)
+
+
+def claims_folder() -> Path:
+    return get_current_settings().home / "kohmap"
+
+
+def _marker(name: str) -> Path:
+    return claims_folder() / f"{name}.served"
+
+
+def _lock(name: str) -> FileLock:
+    return FileLock(_marker(name).with_suffix(".lock"))

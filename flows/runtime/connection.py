@@ -1,0 +1,62 @@
+"""Points Prefect's client at a server: the user's, or one that kohmap starts."""
+
+import kohmap.flows.runtime.prefect_defaults  # noqa: F401
+
+# isort: split
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+
+from prefect import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from kohmap.errors import KohmapError
+
+from ..steps import Request
+from .progress import log
+from .server import LocalServer
+
+
+def has_server() -> bool:
+    """Whether the user named one, in the environment or in a profile."""
+    return bool(get_current_settings().api.url)
+
+
+def check_server() -> None:
+    with get_client(sync_client=True) as client:
+        if error := client.api_healthcheck():
+            address = client.api_url.copy_with(userinfo=b"")
+            raise KohmapError(
+                f"The Prefect server at {address} does not answer. Start it, or unset "
+                "PREFECT_API_URL; `run` and `backfill` also work without one, with --direct."
+            ) from error
+
+
+@contextmanager
+def using(server: LocalServer) -> Iterator[None]:
+    server.wait()
+    with temporary_settings({PREFECT_API_URL: server.api_url}):
+        yield
+
+
+@contextmanager
+def connected(request: Request) -> Iterator[None]:
+    """For one run. Prefect's own temporary server would be imported here too, and waited for."""
+    if has_server():
+        check_server()
+        yield
+        return
+    log.info("Starting a temporary Prefect server. --direct does the same work without one.")
+    with LocalServer(0, temporary=True) as server:
+        import_module("kohmap.model.chain")
+        if request.report:
+            import_module("kohmap.views.report.page")
+        with using(server):
+            try:
+                yield
+            finally:
+                APILogWorker.drain_all()
+                EventsWorker.drain_all()

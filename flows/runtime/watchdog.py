@@ -1,0 +1,145 @@
+"""Watches a schedule while it is served, and says so whenever runs have stopped happening."""
+
+import kohmap.flows.runtime.prefect_defaults  # noqa: F401
+
+# isort: split
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from uuid import UUID
+
+import httpx
+from prefect import get_client
+from prefect.client.orchestration import PrefectClient
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.exceptions import ObjectNotFound
+from prefect.runner import Runner
+
+from kohmap.errors import KohmapError
+
+from ..steps.notify import Notifier
+from .progress import log
+from .server import LocalServer
+
+_LOOK_SECONDS = 3
+_ANSWER_SECONDS = 30
+_HUNG_SECONDS = 120
+"""The silence after which a server of our own is restarted, although its process lives."""
+_MOST_RESTARTS = 3
+_RESTARTS_WITHIN = 600
+
+
+@dataclass
+class Watchdog:
+    server: LocalServer | None
+    """None if it is the user's, which can only be waited for."""
+    notifier: Notifier
+    _restarts: list[float] = field(default_factory=list)
+    _silent_since: float | None = None
+    _paused: bool = False
+    _crashed: set[UUID] = field(default_factory=set)
+    _started: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    async def run(self, runner: Runner, scheduled: UUID, *others: UUID) -> bool:
+        """Whether the runner was told to stop. If not, it gave up on a server that is now back."""
+        await self._tell(None)
+        running = asyncio.create_task(runner.start())
+        try:
+            async with get_client() as client:
+                while not running.done():
+                    await self._look(client, scheduled, [scheduled, *others])
+                    await asyncio.wait([running], timeout=_LOOK_SECONDS)
+                while running.exception() and self._silent_since:
+                    await asyncio.sleep(_LOOK_SECONDS)
+                    await self._look(client, scheduled, [scheduled, *others])
+        finally:
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+        if error := running.exception():
+            self._count_restart(f"Prefect's runner keeps failing ({type(error).__name__})")
+        return error is None
+
+    async def _look(self, client: PrefectClient, scheduled: UUID, deployments: list[UUID]) -> None:
+        looking = asyncio.create_task(self._check_runs(client, scheduled, deployments))
+        deadline, answered = time.monotonic() + _ANSWER_SECONDS, False
+        try:
+            # The client tries a dead server again and again, which need not be waited for.
+            while not looking.done() and self._alive() and time.monotonic() < deadline:
+                await asyncio.wait([looking], timeout=0.5)
+            with suppress(httpx.HTTPError, asyncio.InvalidStateError):
+                looking.result()
+                answered = True
+        finally:
+            looking.cancel()
+        await (self._on_answer() if answered else self._on_silence())
+
+    def _alive(self) -> bool:
+        return self.server is None or self.server.alive
+
+    async def _on_answer(self) -> None:
+        if self._silent_since:
+            log.info("The Prefect server answers again.")
+            await self._tell(None)
+        self._silent_since = None
+
+    async def _on_silence(self) -> None:
+        hung = self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS
+        if self.server and (hung or not self.server.alive):
+            self._count_restart("The Prefect server keeps stopping")
+            log.warning("The Prefect server has stopped. Starting it again.")
+            await asyncio.to_thread(self.server.restart)
+            self._silent_since = time.monotonic()
+        elif not self._silent_since:
+            self._silent_since = time.monotonic()
+            await self._tell("The Prefect server does not answer. No run starts until it does.")
+
+    def _count_restart(self, cause: str) -> None:
+        now = time.monotonic()
+        self._restarts = [now, *(then for then in self._restarts if now - then < _RESTARTS_WITHIN)]
+        if len(self._restarts) > _MOST_RESTARTS:
+            raise KohmapError(
+                f"{cause}, so no more runs will start. Check the machine's memory and disk, and "
+                "start `kohmap serve` again."
+            )
+
+    async def _check_runs(
+        self, client: PrefectClient, scheduled: UUID, deployments: list[UUID]
+    ) -> None:
+        try:
+            deployment = await client.read_deployment(scheduled)
+        except ObjectNotFound:
+            raise KohmapError(
+                "The daily deployment was deleted from the Prefect server, so no more runs will "
+                "start. `kohmap serve` registers it again."
+            ) from None
+        paused = deployment.paused or not any(one.active for one in deployment.schedules)
+        if paused and not self._paused:
+            log.warning(
+                "The schedule is paused in Prefect's UI. No run starts until it is resumed."
+            )
+        elif self._paused and not paused:
+            log.info("The schedule is resumed.")
+        self._paused = paused
+
+        # A run that was killed, as for lack of memory, could not report itself.
+        crashed = {
+            "state": {"type": {"any_": ["CRASHED"]}},
+            "start_time": {"after_": self._started},
+        }
+        for run in await client.read_flow_runs(
+            deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
+            flow_run_filter=FlowRunFilter.model_validate(crashed),
+        ):
+            if run.id not in self._crashed:
+                self._crashed.add(run.id)
+                await self._tell(f"The run {run.name} crashed. {run.state and run.state.message}")
+
+    async def _tell(self, trouble: str | None) -> None:
+        """None says that the last trouble has passed, so that it is told if it comes back."""
+        if trouble:
+            log.warning("%s", trouble)
+        failures = {"serve": KohmapError(trouble)} if trouble else {}
+        await asyncio.to_thread(self.notifier.failures, failures, "serve")

@@ -1,0 +1,65 @@
+"""Makes a chain's card, and finds what is worth a notification."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from kohmap.data.store.chain import ChainView, open_chain
+from kohmap.data.store.records import State
+from kohmap.views.card import Card, make_card
+from kohmap.views.language import _, fmt, speaking
+from kohmap.views.names import name_of
+from kohmap.views.notices import stale_notices
+from kohmap.views.text.card import card_lead, forecast_sentence
+
+from . import Job
+from .notify import Message, digest
+
+_NEWS_LASTS = timedelta(days=21)
+"""How long after its day a message that could not be delivered is tried again."""
+
+
+@dataclass(frozen=True)
+class Announcement:
+    card: Card
+    news: list[Message]
+
+
+def announce(job: Job, with_news: bool) -> Announcement:
+    archive, end, symbol = job.archive, job.request.end, job.archive.symbol
+    state = archive.state()
+    chain = open_chain(archive, state, job.chain)
+    last = chain.day().date
+    with speaking(job.request.lang):
+        stale = [] if end else stale_notices(symbol, last, job.stale_after_days)
+        news = _find_news(job, state, chain) if with_news else []
+        title = _("{symbol}: the source is stale", symbol=symbol)
+        news += [Message(f"{last}-{digest(symbol, 'stale')}", title, text) for text in stale]
+        return Announcement(make_card(chain.as_of(end) if end else chain, stale), news)
+
+
+def _find_news(job: Job, state: State, chain: ChainView) -> list[Message]:
+    """What the store says has happened on the days that daily runs published lately."""
+    published = job.archive.table(state.chains[job.chain].published)
+    live = set(published.filter(published["live"])["date"].to_pylist())
+    last, news = chain.day().date, []
+    recent = chain.days.slice(max(0, len(chain.days) - _NEWS_LASTS.days))
+    for day in recent.select(["date", "regime", "regime_days", "unfamiliar"]).to_pylist():
+        if day["date"] not in live or last - day["date"] > _NEWS_LASTS:
+            continue
+        # By an English key, so that a change of language repeats nothing.
+        titles = {}
+        if day["regime_days"] == 1:
+            titles[f"regime changed to {day['regime']}"] = _(
+                "{symbol}: regime changed to {regime}",
+                symbol=str(job),
+                regime=name_of(day["regime"]),
+            )
+        if day["unfamiliar"]:
+            titles["a day unlike any before"] = _(
+                "{symbol}: a day unlike any before", symbol=str(job)
+            )
+        for key, title in titles.items():
+            card = make_card(chain.as_of(day["date"]))
+            text = f"{fmt(card.date)}: {forecast_sentence(card)} {card_lead(card)}"
+            news.append(Message(f"{day['date']}-{digest(job, day['date'], key)}", title, text))
+    return news

@@ -1,0 +1,80 @@
+"""Starts and stops long-running processes, and reads what a Prefect server knows."""
+
+import os
+import signal
+import sys
+from contextlib import contextmanager, suppress
+
+import psutil
+
+import kohmap
+from kohmap.data.store.archive import Store
+from tests.stores import wait_for
+
+WINDOWS = sys.platform == "win32"
+
+
+def find(server, kind, **filters):
+    return server.post(f"/{kind}/filter", json=filters).raise_for_status().json()
+
+
+def of_flow_run(server, kind, run):
+    key = {kind: {"flow_run_id": {"any_": [run]}}} if kind in ("artifacts", "logs") else {}
+    return find(server, kind, **key or {"flow_runs": {"id": {"any_": [run]}}})
+
+
+def start(server, deployment, **parameters):
+    path = f"/deployments/{deployment['id']}/create_flow_run"
+    return server.post(path, json={"parameters": parameters}).raise_for_status().json()
+
+
+def ended(server, run):
+    path, final = f"/flow_runs/{run['id']}", ("COMPLETED", "FAILED", "CRASHED")
+    wait_for(lambda: server.get(path).json()["state_type"] in final, "the flow run")
+    return server.get(path).json()
+
+
+def finish(server, deployment, **parameters):
+    """Starts a run of a deployment and waits for its end."""
+    return ended(server, start(server, deployment, **parameters))
+
+
+def last_snapshot(store):
+    if any(archive.state().chains for archive in Store.at(store).archives()):
+        return str(kohmap.open(store).today().date)
+    return None
+
+
+def survivors(processes, seconds=60):
+    def living():
+        alive = []
+        for process in processes:
+            with suppress(psutil.NoSuchProcess):
+                alive += [process] * (process.is_running() and process.status() != "zombie")
+        return alive
+
+    with suppress(AssertionError):
+        wait_for(lambda: not living(), "the processes to end", seconds)
+    return living()
+
+
+@contextmanager
+def running(command, log, stop=signal.SIGINT, **options):
+    """Runs a service, then stops it and checks that none of its processes is left.
+
+    Windows cannot send one process a Ctrl-C, so there it is always killed.
+    """
+    options["env"] = options.get("env", os.environ) | {"PYTHONIOENCODING": "utf-8"}
+    with log.open("w") as output:
+        process = psutil.Popen(command, stdout=output, stderr=output, **options)
+    try:
+        yield process
+    finally:
+        family = [process, *process.children(recursive=True)]
+        process.kill() if stop is None or WINDOWS else process.send_signal(stop)
+        left = survivors(family)
+        for survivor in left:
+            survivor.kill()
+        process.wait()
+        print(log.read_text("utf-8"))
+    assert not left

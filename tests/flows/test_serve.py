@@ -1,0 +1,173 @@
+"""`serve`, as real processes. A start takes seconds, so a test follows one through its life."""
+
+import asyncio
+import os
+import re
+import signal
+import sys
+import uuid
+
+import httpx
+import psutil
+import pytest
+from prefect.client.base import PrefectHttpxSyncClient
+from prefect.runner import Runner
+from prefect.settings import PREFECT_API_URL, temporary_settings
+
+import kohmap
+from kohmap.flows.runtime.server import LocalServer
+from kohmap.flows.runtime.watchdog import Watchdog
+from kohmap.flows.steps import Request
+from kohmap.flows.steps.notify import Notifier
+from tests.flows.services import WINDOWS, ended, find, finish, last_snapshot, running, start
+from tests.iss_server import IssServer
+from tests.stores import KOHMAP, day, snapshots, wait_for
+
+SCRIPT = """
+import logging
+import kohmap
+logging.getLogger("kohmap").addHandler(logging.StreamHandler())
+print("the script began", flush=True)
+kohmap.serve(config="desk.toml", port=0, report=False, cron=["* * * * * */15"])
+"""
+
+
+def said(log, pattern):
+    return wait_for(lambda: re.search(pattern, log.read_text("utf-8")), pattern)
+
+
+def deployments_of(server, store):
+    found = [d for d in find(server, "deployments") if d["parameters"].get("store") == str(store)]
+    return {(d["entrypoint"].rpartition(".")[2], d["parameters"]["symbol"]): d for d in found}
+
+
+def descendants(process, word):
+    return [child for child in process.children(recursive=True) if word in child.cmdline()]
+
+
+def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path):
+    source, store, log = tmp_path / "imoex.csv", tmp_path / "kohmap-store", tmp_path / "log"
+    (tmp_path / "desk.toml").write_text('symbols = ["IMOEX"]\n[source]\npath = "imoex.csv"')
+    (tmp_path / "unguarded.py").write_text(SCRIPT)
+    (tmp_path / "pandas.py").write_text("raise SystemExit('a file of the analyst')")
+    bars[:690].to_csv(source)
+    options = {"cwd": tmp_path, "env": os.environ | {"PREFECT_HOME": str(tmp_path / "home")}}
+
+    with running([sys.executable, "-P", "unguarded.py"], log, **options) as process:
+        wait_for(lambda: last_snapshot(store) == day(bars, 689), "the catch-up")
+        family = (process, *process.children(recursive=True))
+        listening = [
+            connection
+            for connection in psutil.net_connections()
+            if connection.status == "LISTEN" and connection.pid in {one.pid for one in family}
+        ]
+        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+        address = said(log, r"UI is at (\S+)")[1]
+        assert "<html" in httpx.get(address, follow_redirects=True).text
+
+        descendants(process, "kohmap.flows.runtime.server")[-1].kill()
+        said(log, "(?s)server has stopped.*answers again")
+        bars[:693].to_csv(tmp_path / "next.csv")
+        (tmp_path / "next.csv").replace(source)
+        wait_for(lambda: last_snapshot(store) == day(bars, 692), "a scheduled run")
+        with PrefectHttpxSyncClient(base_url=f"{address}/api") as server:
+            run = server.get(f"/flow_runs/{kohmap.open(store).runs()[-1].prefect_run}").json()
+        assert run["auto_scheduled"]
+    assert log.read_text("utf-8").count("the script began") == 1
+    assert "Traceback" not in log.read_text("utf-8")
+    assert WINDOWS or process.returncode == 0
+    kohmap.backfill(bars[:693], store=tmp_path / "whole", symbol="IMOEX")
+    assert snapshots(store) == snapshots(tmp_path / "whole")
+
+
+def test_serve_says_what_happens_and_clears_up_after_its_own_death(
+    prefect_server, inbox, cli, bars, tmp_path
+):
+    server, store, log = prefect_server, tmp_path / "kohmap-store", tmp_path / "log"
+    command = [*KOHMAP, "serve", "--config", "desk.toml", "--no-report"]
+    with IssServer({"IMOEX": bars[:680]}) as exchange:
+        (tmp_path / "desk.toml").write_text(
+            f'[source]\nurl = "{exchange.url}"\npause = 0\nretries = 0\ntimeout = 600\n'
+            "stale_after_days = 30000\n[run]\nretry_delays = [0.5]"
+        )
+        exchange.always = "hang"
+        with running(command, log, stop=None) as process:
+            wait_for(lambda: exchange.requests, "the catch-up")
+            daily = deployments_of(server, store)["daily", None]
+            schedules = [one["schedule"] for one in daily["schedules"]]
+            assert {(one["cron"], one["timezone"]) for one in schedules} == {
+                ("5,45 20 * * *", "Europe/Moscow"),
+                ("15 0,6 * * *", "Europe/Moscow"),
+            }
+            assert "already runs" in cli(*command[len(KOHMAP) :]).err
+
+            hanging = start(server, daily)
+            descendants(process, "prefect.engine")[-1].kill()
+            said(log, "run catch-up crashed")
+            server.post(f"/deployments/{daily['id']}/pause_deployment").raise_for_status()
+            said(log, "schedule is paused")
+            wait_for(lambda: len(exchange.requests) == 2, "the second run")
+        assert inbox.titles == ["kohmap: serve failed"]
+        assert server.get(f"/flow_runs/{hanging['id']}").json()["state_type"] == "RUNNING"
+
+        exchange.always, exchange.faults = None, {2: 503}
+        with running([*command, "--symbol", "imoex"], log, signal.SIGTERM) as process:
+            said(log, "ingest IMOEX failed, and is tried again in 0.5 s.*503")
+            assert ended(server, hanging)["state_type"] == "CRASHED"
+            deployments = deployments_of(server, store)
+            assert deployments.keys() == {("daily", "IMOEX"), ("backfill", "IMOEX")}
+            wait_for(lambda: last_snapshot(store) == day(bars, 679), "the catch-up")
+
+            exchange.publish("IMOEX", bars)
+            backfill = deployments["backfill", "IMOEX"]
+            wrong = start(server, backfill, start=day(bars, 690), end=day(bars, 600))
+            assert finish(server, backfill, end=day(bars, 690))["state_type"] == "COMPLETED"
+            assert max(snapshots(store)) == day(bars, 690)
+            message = ended(server, wrong)["state"]["message"]
+            assert f"`start` {day(bars, 690)} is after `end`" in message
+    assert "Traceback" not in log.read_text("utf-8")
+    assert WINDOWS or process.returncode == 0
+
+
+def test_a_server_that_keeps_stopping_ends_serve_with_a_notification(inbox, cli, monkeypatch):
+    monkeypatch.setattr("kohmap.flows.runtime.watchdog._MOST_RESTARTS", 0)
+    # With no runs to start, it is over in the time that one server takes.
+    monkeypatch.setattr("kohmap.flows.serve._deploy", kill_the_server)
+    result = cli("serve", "--port", "0")
+    assert result.code == 1
+    assert "server keeps stopping" in result.err.splitlines()[-1]
+    assert "server keeps stopping" in inbox.messages[0]["message"]
+
+
+async def kill_the_server(*_):
+    port = httpx.URL(PREFECT_API_URL.value()).port
+    descendants(psutil.Process(), str(port))[-1].kill()
+    return [uuid.uuid4()]
+
+
+def test_a_server_of_the_users_that_does_not_answer_is_reported_at_once(inbox, tmp_path):
+    async def watch():
+        watchdog = Watchdog(None, Notifier.from_environment(Request("daily", tmp_path)))
+        watching = asyncio.create_task(watchdog.run(Runner(), uuid.uuid4()))
+        await asyncio.to_thread(wait_for, lambda: inbox.messages, "the notification", 40)
+        assert not watching.done()
+        watching.cancel()
+
+    with temporary_settings({PREFECT_API_URL: LocalServer(0).api_url}):  # never started
+        asyncio.run(watch())
+    assert "does not answer" in inbox.messages[0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--cron", "at dawn"], "not a cron expression"),
+        (["--cron", "0 20 30 2 *"], "never comes"),
+        (["--config", "no.toml"], "no settings"),
+    ],
+)
+def test_serve_refuses_bad_input_before_it_starts_anything(cli, arguments, message):
+    result = cli("serve", *arguments)
+    assert result.code == 2
+    assert message in result.err
+    assert "Starting" not in result.err
