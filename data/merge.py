@@ -1,6 +1,8 @@
 """Merges new bars into the stored ones, and refuses those that would corrupt the series."""
 
-from dataclasses import dataclass
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
 
@@ -10,8 +12,12 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
-from .bars import COLUMNS, make_bars
-from .jumps import describe_jump, find_jumps, find_round_trips
+from .bars import COLUMNS, make_bars, mark_bars
+from .breaks import LONGEST_CLOSURE, format_ratio
+from .jumps import describe_jump, describe_move
+from .spacing import count_leading_weekly
+from .split_rule import LEAST_JUMP, explains, size_of
+from .splits import Break, describe_break, describe_doubt, find_breaks
 
 MAX_BARS = 100_000
 MAX_REVISIONS = 20
@@ -22,40 +28,128 @@ TOLERANCE = 1e-6
 # and no correction of a few bars reaches the second.
 _OTHER_INSTRUMENT = 0.05
 _NO_CORRECTION = 0.5
+_MOVE_AT_JOIN = 1.1
+"""Where a file begins with a split, the market's move that day may be no larger."""
 _CLOSE, _VOLUME = COLUMNS.index("close"), COLUMNS.index("volume")
 
 MergeMode = Literal["merge", "replace", "append"]
 
 
 @dataclass(frozen=True)
+class Marks:
+    """What is known of the new bars beyond their values."""
+
+    unfinished: tuple[date, ...] = ()
+    declared: Mapping[date, float] = field(default_factory=dict)
+    """The user's splits, which may concern stored bars too. 1 denies a split."""
+    listed: Mapping[date, float] = field(default_factory=dict)
+    """The exchange's. They yield to the user's, and to prices that do not show them."""
+
+
+@dataclass(frozen=True)
 class Merge:
-    """The merged bars. `added`, `revised` and `unchanged` add up to the number of new bars."""
+    """The merged, marked bars. None that was stored is ever left out."""
 
     bars: pd.DataFrame
     added: int
     revised: int
     unchanged: int
     first_change: date | None
-    removed: int = 0
-    """Stored bars left out, which happens only when another instrument replaces them."""
     notes: tuple[str, ...] = ()
 
 
-def merge_bars(stored: pd.DataFrame, new: pd.DataFrame, mode: MergeMode = "merge") -> Merge:
+def merge_bars(
+    stored: pd.DataFrame,
+    new: pd.DataFrame,
+    mode: MergeMode = "merge",
+    marks: Marks | None = None,
+    symbol: str = "SYMBOL",
+) -> Merge:
     """The stored bars with the new ones.
 
     `merge` takes new dates, fills missing values and revises up to `MAX_REVISIONS` bars.
-    `append` takes new dates only. `replace` revises any number of bars; where the new bars are
-    plainly another instrument's, it keeps nothing of the stored ones.
+    `append` takes new dates only. `replace` revises any number of bars. In each, a provisional
+    bar gives way to a new one.
     """
-    stored = make_bars([], {}) if stored.empty else stored
-    dates = stored.index.union(new.index)
-    if len(dates) > MAX_BARS:
+    stored, marks = mark_bars(make_bars([], {}) if stored.empty else stored), marks or Marks()
+    notes: list[str] = []
+    new = _leave_out_weekly(stored, _leave_out_unfinished(stored, new, marks, notes), notes)
+    # Only the bars from the first new date on can change, and in a daily run they are few.
+    start = int(stored.index.searchsorted(new.index[0])) if len(new) else len(stored)
+    tail = _merge_values(stored.iloc[start:], new, mode, marks, notes)
+    bars = pd.concat([stored.iloc[:start], tail])
+    if len(bars) > MAX_BARS:
         raise InputError(
-            f"These bars would make {len(dates):,} days in one series; the limit is {MAX_BARS:,}."
+            f"These bars would make {len(bars):,} days in one series; the limit is {MAX_BARS:,}."
         )
+    bars["split"] = _place_splits(bars, marks, notes)
+
+    added = ~bars.index.isin(stored.index) if start < len(stored) else np.arange(len(bars)) >= start
+    changed = added.copy()
+    changed[~added] = _differ(bars[~added], stored)
+    try:
+        for found in find_breaks(bars, symbol):
+            if changed[found.bar - 1 : found.bar + 1].any():
+                _refuse_false_split(found, bars, stored, new, symbol)
+                notes.append(describe_break(bars, found))
+    except InputError as error:
+        remove = f"`kohmap remove --symbol {shlex.quote(symbol)}`"
+        anew = f" To store the file in place of the whole series, run {remove} first."
+        raise InputError(f"{error}{anew * (mode == 'replace')} Nothing was stored.") from error
+
+    notes += [
+        f"the bar of {day:%Y-%m-%d} is provisional until a file has the whole day"
+        for day in bars.index[bars["provisional"].to_numpy()][-3:]
+    ]
+    return Merge(
+        bars=bars,
+        added=int(added.sum()),
+        revised=int((changed & ~added).sum()),
+        unchanged=int((~changed[bars.index.searchsorted(new.index)]).sum()),
+        first_change=bars.index[int(changed.argmax())].date() if changed.any() else None,
+        notes=tuple(notes),
+    )
+
+
+def _leave_out_unfinished(
+    stored: pd.DataFrame, new: pd.DataFrame, marks: Marks, notes: list[str]
+) -> pd.DataFrame:
+    """Those that would replace a finished day, or stand alone among finished ones."""
+    if not marks.unfinished or stored.empty:
+        return new
+    finished = stored.index[~stored["provisional"].to_numpy()]
+    unfinished = new.index[new.index.isin(pd.DatetimeIndex(marks.unfinished))]
+    cut_off = (unfinished == new.index[-1]) & (unfinished < stored.index[-1])
+    days = unfinished[unfinished.isin(finished) | cut_off]
+    if len(days):
+        notes.append(
+            f"left out {len(days):,} unfinished day(s), from {days[0]:%Y-%m-%d}: the store has "
+            "the whole day, or later ones"
+        )
+    return new.drop(days)
+
+
+def _leave_out_weekly(stored: pd.DataFrame, new: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """A history that is weekly at first starts with its daily bars."""
+    count = count_leading_weekly(new)
+    if not count or (len(stored) and stored.index[0] < new.index[count]):
+        return new
+    notes.append(
+        f"left out the first {count:,} bars, to {new.index[count - 1]:%Y-%m-%d}: they are weekly "
+        "or longer, not daily"
+    )
+    return new.iloc[count:]
+
+
+def _merge_values(
+    stored: pd.DataFrame, new: pd.DataFrame, mode: MergeMode, marks: Marks, notes: list[str]
+) -> pd.DataFrame:
+    dates = stored.index.union(new.index)
     old, offered = (bars.reindex(dates, columns=COLUMNS).to_numpy(float) for bars in (stored, new))
-    was_stored, is_offered = ~np.isnan(old[:, _CLOSE]), ~np.isnan(offered[:, _CLOSE])
+    is_offered = ~np.isnan(offered[:, _CLOSE])
+    provisional = stored["provisional"].reindex(dates, fill_value=False).to_numpy()
+    old = np.where((provisional & is_offered)[:, None], np.nan, old)
+    was_stored = ~np.isnan(old[:, _CLOSE])
     shared = was_stored & is_offered
     # NaN where either side lacks the value, so only values that both sides have can conflict.
     distance = np.maximum(old / offered, offered / old) - 1
@@ -63,41 +157,80 @@ def merge_bars(stored: pd.DataFrame, new: pd.DataFrame, mode: MergeMode = "merge
     repriced = conflicts[:, :_VOLUME].any(axis=1)
     missing = np.isnan(old) & ~np.isnan(offered)
 
-    notes = []
-    if mode == "append":
-        take = missing & ~was_stored[:, None]
-        if repriced.any():
-            notes.append(f"{repriced.sum():,} bars differ from the stored ones, which were kept")
-    else:
-        take = missing | conflicts
+    take = missing & ~was_stored[:, None] if mode == "append" else missing | conflicts
+    if mode == "append" and repriced.any():
+        notes.append(f"{repriced.sum():,} bars differ from the stored ones, which were kept")
     if mode == "merge":
         _refuse_other_source(dates[repriced], distance[repriced], int(shared.sum()))
         if _volumes_are_unlike(distance[shared & ~repriced, _VOLUME]):
             take[shared, _VOLUME] = False
             notes.append("volumes are in other units or rounded otherwise: stored ones were kept")
+    if mode == "replace" and shared.any():
+        gap = np.median(distance[shared, _CLOSE])
+        if gap > _OTHER_INSTRUMENT:
+            notes.append(
+                f"the new closes differ by {gap:.1%} at the median; stored bars outside the file "
+                "were kept, and `kohmap remove` withdraws them"
+            )
 
     merged = np.where(take, offered, old)
-    close = pd.Series(merged[:, _CLOSE], dates)
-    joins = _jumps_at_joins(close, new["close"], take[:, _CLOSE])
-    if mode == "replace" and (
-        joins or (shared.any() and np.median(distance[shared, _CLOSE]) > _OTHER_INSTRUMENT)
-    ):
-        take = missing | conflicts | (np.isnan(offered) & ~np.isnan(old))
-        merged = np.where(take, offered, old)
-        close, joins = new["close"], []
-        notes.append("the new bars are another instrument's, so none of the stored ones was kept")
-    _refuse_jumps(close, dates[take[:, _CLOSE]], joins, check_ends=mode != "replace")
+    split = stored["split"].reindex(dates).to_numpy()
+    # What was said of a bar does not hold for quite another close.
+    split = np.where(take[:, _CLOSE] & (distance[:, _CLOSE] > _NO_CORRECTION), np.nan, split)
+    provisional = provisional & ~is_offered
+    if len(new) and new.index[-1] == dates[-1] and dates[-1].date() in marks.unfinished:
+        provisional[-1] = True
+    bars = make_bars(dates, dict(zip(COLUMNS, merged.T, strict=True)))
+    return bars.assign(split=split, provisional=provisional)
 
-    changed, kept = take.any(axis=1), ~np.isnan(merged[:, _CLOSE])
-    return Merge(
-        bars=make_bars(dates[kept], dict(zip(COLUMNS, merged[kept].T, strict=True))),
-        added=int((~was_stored).sum()),
-        revised=int((shared & changed).sum()),
-        unchanged=int((shared & ~changed).sum()),
-        first_change=dates[changed][0].date() if changed.any() else None,
-        removed=int((~kept).sum()),
-        notes=tuple(notes),
-    )
+
+def _place_splits(bars: pd.DataFrame, marks: Marks, notes: list[str]) -> NDArray[np.float64]:
+    """Each belongs to the first bar on or after its date."""
+    splits, close = bars["split"].to_numpy(copy=True), bars["close"]
+    for is_users, given in ((False, marks.listed), (True, marks.declared)):
+        for day, ratio in given.items():
+            bar = int(bars.index.searchsorted(pd.Timestamp(day)))
+            if not 0 < bar < len(bars) or (bars.index[bar].date() - day).days > LONGEST_CLOSURE:
+                notes += [f"the split of {day} was not used: no bars lie around it"] * is_users
+            elif explains(ratio, close.iloc[bar - 1] / close.iloc[bar]):
+                splits[bar] = ratio if is_users or np.isnan(splits[bar]) else splits[bar]
+            elif is_users:
+                raise InputError(
+                    f"A split of {format_ratio(ratio)} on {day} does not fit the prices: "
+                    f"{describe_move(close, bar)}. Give the first day of the new shares, and new "
+                    "shares to old, such as 10:1, or 1:10 for a reverse split. Prices that the "
+                    "vendor has adjusted need no split."
+                )
+    return splits
+
+
+def _differ(bars: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
+    differ = np.zeros(len(bars), dtype=bool)
+    for name in bars:
+        ours, theirs = bars[name].to_numpy(float), others[name].to_numpy(float)
+        differ |= (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
+    return differ
+
+
+def _refuse_false_split(
+    found: Break, bars: pd.DataFrame, stored: pd.DataFrame, new: pd.DataFrame, symbol: str
+) -> None:
+    """A jump that the file does not show may be no more than a file in other units."""
+    pair = bars.iloc[found.bar - 1 : found.bar + 1]
+    if found.is_hole or pair["split"].iloc[1] > 0:
+        return
+    before = stored["close"].reindex(pair.index)
+    if (np.abs(np.log(pair["close"] / before)) >= np.log(LEAST_JUMP)).any():
+        raise InputError(
+            f"With the new bars, {describe_jump(bars['close'], found.bar)}. Correct the file. If "
+            "its vendor has adjusted it for a split, give the whole history, or choose --append. "
+            f"If this is the split, add --split {pair.index[1]:%Y-%m-%d}="
+            f"{format_ratio(found.ratio)}."
+        )
+    jumps = pair["close"].iloc[0] / pair[["open", "close"]].iloc[1].dropna()
+    shown = pair.index.isin(new.index).all() or before.notna().all()
+    if not shown and min(size_of(jump / found.ratio) for jump in jumps) > _MOVE_AT_JOIN:
+        raise InputError(describe_doubt(bars, found, symbol))
 
 
 def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared: int) -> None:
@@ -126,35 +259,3 @@ def _volumes_are_unlike(distance: NDArray[np.float64]) -> bool:
     differing, compared = (distance > TOLERANCE).sum(), (~np.isnan(distance)).sum()
     wholesale = differing > max(1, compared / 2) or (distance > 5).sum() > compared / 2
     return bool(differing > MAX_REVISIONS or wholesale)
-
-
-def _jumps_at_joins(
-    close: "pd.Series[float]", offered: "pd.Series[float]", taken: NDArray[np.bool_]
-) -> list[int]:
-    """Jumps between a new and a stored close. One that the new bars show too is a split."""
-    shown = offered.index[find_jumps(offered)]
-    return [
-        i for i in find_jumps(close) if taken[i - 1] != taken[i] and close.index[i] not in shown
-    ]
-
-
-def _refuse_jumps(
-    close: "pd.Series[float]", taken: pd.Index, joins: list[int], check_ends: bool
-) -> None:
-    def is_new(first: int, last: int) -> bool:
-        return bool(close.index[first : last + 1].isin(taken).any())
-
-    trips = [away for away, back in find_round_trips(close) if is_new(away - 1, back)]
-    if trips or joins:
-        raise InputError(
-            f"With the new bars, {describe_jump(close, (trips or joins)[0])}. Nothing was stored. "
-            "Correct the file, or give another --symbol if this is another instrument."
-        )
-    # The first and the last bar have no neighbour that could show the way back.
-    ends = [i for i in find_jumps(close) if i in (1, len(close) - 1) and is_new(i - 1, i)]
-    if ends and check_ends:
-        raise InputError(
-            f"At the end of the series {describe_jump(close, ends[0])}. Nothing was stored. "
-            "Correct the file. A real split is accepted once a second bar confirms it, or with "
-            "--replace."
-        )

@@ -18,7 +18,7 @@ _POWERS = [10**power for power in range(1, 7)]
 # Each ratio in use, with the market move, in log terms, that may come on the same day. The
 # commoner a ratio is, and the less like a crash, the more it is allowed.
 _RATIOS = {
-    **dict.fromkeys([4, 6, 7, 8, 12, 15, 25, 30, 40, 150, 250, 300, 400, 2500, 3000], 0.08),
+    **dict.fromkeys([4, 6, 7, 8, 15, 25, 30, 40, 150, 250, 300, 400, 2500, 3000], 0.08),
     **dict.fromkeys([times * power for power in _POWERS for times in (2, 5)], 0.16),
     **dict.fromkeys(_POWERS, 0.25),
     **{2: 0.05, 3: 0.05, 5: 0.12},
@@ -48,8 +48,8 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
     opened = recent["open"].iloc[-1]
     by_open = close[-2] / opened if spread > 1 and opened > 0 else by_close
     narrow = 1 < spread < _NARROW
-    size = _size(by_close)
-    if size < LEAST_JUMP and not (narrow and _size(by_open) >= LEAST_JUMP):
+    size = size_of(by_close)
+    if size < LEAST_JUMP and not (narrow and size_of(by_open) >= LEAST_JUMP):
         return Verdict(1)
 
     ratio = _round_ratio(by_open) or _round_ratio(by_close)
@@ -65,12 +65,16 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
         whole = round(size)
         return Verdict(whole if by_close > 1 else 1 / whole, certain=False)
 
-    if _size(ratio) > 5:
+    if size_of(ratio) > 5:
         certain = spread < 2
-    elif _size(ratio) > 3:
-        certain = narrow or (spread == 1 and _size(ratio) == 5 and _size(by_close / ratio) < 1.06)
+    elif size_of(ratio) > 3:
+        certain = narrow or (
+            spread == 1 and size_of(ratio) == 5 and size_of(by_close / ratio) < 1.06
+        )
     else:
-        certain = narrow and 0.8 < volume_growth(recent) ** np.sign(ratio - 1) / _size(ratio) < 2.5
+        certain = (
+            narrow and 0.8 < volume_growth(recent) ** np.sign(ratio - 1) / size_of(ratio) < 2.5
+        )
     # A first bar has nothing before it to show that it is not the wrong one.
     return Verdict(ratio, bool(certain) and not traded and len(bars) > 2)
 
@@ -84,14 +88,14 @@ def volume_growth(bars: pd.DataFrame) -> float:
 
 def explains(ratio: float, jump: float) -> bool:
     """Whether closes that fell by the factor `jump` show a split of this ratio."""
-    return ratio == 1 or _size(jump / ratio) < max(min(_size(jump), LEAST_JUMP), 1.1)
+    return ratio == 1 or size_of(jump / ratio) < max(min(size_of(jump), LEAST_JUMP), 1.1)
 
 
-def _size(ratio: float) -> float:
+def size_of(ratio: float) -> float:
     return round(max(ratio, 1 / ratio), 9)
 
 
 def _round_ratio(jump: float) -> float | None:
-    errors = {ratio: abs(math.log(_size(jump) / ratio)) / most for ratio, most in _RATIOS.items()}
+    errors = {ratio: abs(math.log(size_of(jump) / ratio)) / most for ratio, most in _RATIOS.items()}
     best = min(errors, key=errors.__getitem__)
     return None if errors[best] > 1 else best if jump > 1 else 1 / best

@@ -86,6 +86,19 @@ def find_breaks(bars: pd.DataFrame, symbol: str) -> list[Break]:
     return [found for found in breaks if found.ratio != 1]
 
 
+def describe_break(bars: pd.DataFrame, found: Break) -> str:
+    before, day = (f"{day:%Y-%m-%d}" for day in bars.index[found.bar - 1 : found.bar + 1])
+    if found.is_hole:
+        return (
+            f"there is a hole with no bars between {before} and {day}: the model leaves out the "
+            "move across it, until you give the missing bars"
+        )
+    return (
+        f"a {format_ratio(found.ratio)} split on {day}: the model sees adjusted prices, and the "
+        f"bars stay as traded (--no-split {day} denies it)"
+    )
+
+
 def describe_doubt(bars: pd.DataFrame, doubt: Break, symbol: str) -> str:
     day, move = f"{bars.index[doubt.bar]:%Y-%m-%d}", "crash" if doubt.ratio > 1 else "surge"
     return (

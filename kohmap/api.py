@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from kohmap.data.store.archive import SIMULATED, Store
+from kohmap.data.store.archive import SIMULATED, Archive, Store
 from kohmap.data.store.chain import chain_name
 
 from .arguments import Day, Location, parse_day
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from kohmap.data.merge import MergeMode
+    from kohmap.data.store.removal import Removal
     from kohmap.data.store.upkeep import Pruning
     from kohmap.flows.pipeline import Outcome
     from kohmap.flows.settings import Settings
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from kohmap.flows.verify import Verified
 
     Data = pd.DataFrame | Location | Sequence[Location] | None
+    Splits = Mapping[Any, float | str] | None
 
 _DEMO_DAYS = 3000
 _DEMO_SEED = 7
@@ -46,7 +48,7 @@ def open(
 
 
 def ingest(
-    data: Data,
+    data: Data = None,
     *,
     store: Location | None = None,
     symbol: str | None = None,
@@ -54,16 +56,21 @@ def ingest(
     date_format: str | None = None,
     columns: str | None = None,
     mode: MergeMode = "merge",
+    splits: Splits = None,
 ) -> list[Ingested]:
-    """Stores the bars of files, folders or a DataFrame."""
-    from kohmap.flows.steps.ingest import plan_merges, read_files
+    """Stores the bars of files, folders or a DataFrame; with none, `splits` of the stored bars."""
+    from kohmap.flows.steps.ingest import plan_merges, read_files, read_nothing
 
-    target, listed = Store.at(store), _settings(config).symbols if config else ()
-    with _files(data, symbol, date_format, columns, mode) as (files, symbol):
-        if not files.paths:
+    target, settings = Store.at(store), _settings(config) if config else None
+    with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
+        if files.paths:
+            readings = read_files(target, files, symbol, settings.symbols if settings else ())
+        elif files.splits:
+            readings = [read_nothing(_one_archive(target, symbol))]
+        else:
             raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
-        readings = read_files(target, files, symbol, listed)
-    return [plan.save() for plan in plan_merges(target, readings, mode)]
+    declared = settings.splits if settings else None
+    return [plan.save() for plan in plan_merges(target, readings, files, declared)]
 
 
 def run(
@@ -78,10 +85,12 @@ def run(
     date_format: str | None = None,
     columns: str | None = None,
     mode: MergeMode = "merge",
+    splits: Splits = None,
+    lang: str | None = None,
 ) -> Outcome:
     """The daily job. With no data, bars come from the settings' source, by default the exchange."""
-    with _files(data, symbol, date_format, columns, mode) as (files, symbol):
-        request = _request(store, symbol, config)
+    with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
+        request = _request(store, symbol, config, lang)
         return _execute(replace(request, files=files, end=parse_day(as_of), report=report), direct)
 
 
@@ -98,22 +107,30 @@ def backfill(
     date_format: str | None = None,
     columns: str | None = None,
     mode: MergeMode = "merge",
+    splits: Splits = None,
+    lang: str | None = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`; with `rebuild`, all anew."""
-    with _files(data, symbol, date_format, columns, mode) as (files, symbol):
-        request = replace(_request(store, symbol, config), kind="backfill", files=files)
+    with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
+        request = replace(_request(store, symbol, config, lang), kind="backfill", files=files)
         first, last = parse_day(start), parse_day(end)
+        if splits and not files.paths and Store.at(store).symbols():  # no source will be read
+            ingest(store=store, symbol=symbol, splits=splits)
         return _execute(replace(request, start=first, end=last, rebuild=rebuild), direct)
 
 
 def demo(
-    *, store: Location | None = None, config: Location | None = None, direct: bool = True
+    *,
+    store: Location | None = None,
+    config: Location | None = None,
+    direct: bool = True,
+    lang: str | None = None,
 ) -> Outcome:
     """The daily job on a seeded simulated market."""
     from kohmap.data.simulated import simulate_market
 
     bars = simulate_market(_DEMO_DAYS, _DEMO_SEED).bars
-    return run(bars, store=store, symbol=SIMULATED, config=config, direct=direct)
+    return run(bars, store=store, symbol=SIMULATED, config=config, direct=direct, lang=lang)
 
 
 def serve(
@@ -124,11 +141,12 @@ def serve(
     cron: Sequence[str] = (),
     port: int | None = None,
     report: bool = True,
+    lang: str | None = None,
 ) -> None:
     """Runs the daily schedule until it is stopped."""
     from kohmap.flows import serve
 
-    serve.serve(replace(_request(store, symbol, config), report=report), cron, port)
+    serve.serve(replace(_request(store, symbol, config, lang), report=report), cron, port)
 
 
 def verify(
@@ -156,19 +174,62 @@ def plan_pruning(
     return [plan for plan in plans if plan.files]
 
 
+def plan_removal(
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    start: Day = None,
+    end: Day = None,
+) -> Removal:
+    """What `remove` would withdraw. The plan's `carry_out` does it."""
+    from kohmap.data.store.removal import Removal
+
+    archive = _one_archive(Store.at(store), symbol)
+    chain = None if config is None else chain_name(config)
+    return Removal.plan(archive, parse_day(start), parse_day(end), chain)
+
+
+def remove(
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    start: Day = None,
+    end: Day = None,
+) -> Removal:
+    """Withdraws the bars from `start` to `end`; with `config`, a chain; with neither, the symbol.
+
+    Earlier runs stay readable until they are pruned.
+    """
+    plan = plan_removal(store=store, symbol=symbol, config=config, start=start, end=end)
+    plan.carry_out()
+    return plan
+
+
+def _one_archive(store: Store, symbol: str | None) -> Archive:
+    """What is changed is never a guess among several."""
+    symbols = store.symbols() if symbol is None else [symbol]
+    if len(symbols) > 1:
+        raise InputError(f"Say which series with --symbol: {', '.join(symbols)}.")
+    return open(store.root, symbol=next(iter(symbols), None)).archives()[0]
+
+
 def _settings(config: Location | None) -> Settings:
     from kohmap.flows.settings import load_settings
 
     return load_settings(config)
 
 
-def _request(store: Location | None, symbol: str | None, config: Location | None) -> Request:
+def _request(
+    store: Location | None, symbol: str | None, config: Location | None, lang: str | None
+) -> Request:
     from kohmap.flows.settings import locate_settings
     from kohmap.flows.steps import Request
 
     target = Store.at(store)
     symbol = symbol if symbol is None else target.archive(symbol).symbol
-    return Request("daily", target.root, locate_settings(config), symbol)
+    return Request("daily", target.root, locate_settings(config), symbol, lang=lang)
 
 
 def _execute(request: Request, direct: bool) -> Outcome:
@@ -184,19 +245,26 @@ def _execute(request: Request, direct: bool) -> Outcome:
 
 @contextmanager
 def _files(
-    data: Data, symbol: str | None, date_format: str | None, columns: str | None, mode: MergeMode
+    data: Data,
+    symbol: str | None,
+    date_format: str | None,
+    columns: str | None,
+    mode: MergeMode,
+    splits: Splits,
 ) -> Iterator[tuple[Files, str | None]]:
     """Flows take paths, not frames, so a DataFrame's bars pass through a temporary file."""
     import pandas as pd
 
     from kohmap.data.reader import ReadOptions, read_frame
+    from kohmap.data.splits import parse_splits
     from kohmap.flows.runtime.progress import log
     from kohmap.flows.steps import Files
 
+    declared = parse_splits(splits or {})
     if not isinstance(data, pd.DataFrame):
         given = [data] if isinstance(data, str | os.PathLike) else data or ()
         paths = tuple(Path(path).expanduser().absolute() for path in given)
-        yield Files(paths, date_format, columns, mode), symbol
+        yield Files(paths, date_format, columns, mode, declared), symbol
         return
     reading = read_frame(data, ReadOptions(symbol, date_format, columns))
     for dropped in reading.dropped:
@@ -204,4 +272,5 @@ def _files(
     with TemporaryDirectory() as folder:
         path = Path(folder, "bars.parquet")
         reading.bars.to_parquet(path)
-        yield Files((path,), mode=mode), reading.symbol
+        files = Files((path,), mode=mode, splits=declared, unfinished=reading.unfinished)
+        yield files, reading.symbol

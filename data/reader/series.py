@@ -19,7 +19,7 @@ from .packed import too_large
 from .reading import NamedBy, Reading, ReadOptions, Remarks, list_some
 from .rows import DatedTable, Rows
 from .tables import Table, is_data_row
-from .tickers import canonical, is_code, title_names, title_ticker, title_words
+from .tickers import canonical, is_code, title_guess, title_names, title_ticker, title_words
 
 # Half the days of a price, even of the volatility index, move far less. A turnover moves more.
 _LARGEST_USUAL_MOVE = 0.12
@@ -187,10 +187,13 @@ def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Readin
     if ticker and inside and inside != ticker:
         remarks.note(f"the file's ticker is {inside}")
     file_ticker = _only({_file_ticker(dated.table) for dated in tables})
+    # The name of a folder or a sheet, such as incoming or Summary, counts only as a ticker.
+    guess = title_guess(Path(d.table.source).stem for d in tables if d.table.title)
     names: dict[NamedBy, str | None] = {
         "option": options.symbol if alone else None,
         "ticker": inside,
         "file ticker": file_ticker,
+        "file name": guess,
     }
     named_by, symbol = next(((by, name) for by, name in names.items() if name), (None, None))
     dropped, notes = tuple(remarks.dropped.values()), tuple(remarks.notes)

@@ -76,9 +76,13 @@ class Store:
         found = (self.archive(unquote(folder.parent.name)) for folder in folders)
         return [archive for archive in found if archive.steps()]
 
+    def symbols(self) -> list[str]:
+        """Those that have bars, and so not the removed ones."""
+        return [archive.symbol for archive in self.archives() if archive.has_bars()]
+
     def default_symbol(self, for_new_bars: bool = False) -> str:
         """The only symbol, else IMOEX. The demo's market yields to real ones and takes no bars."""
-        symbols = [archive.symbol for archive in self.archives()]
+        symbols = self.symbols()
         if for_new_bars or len(symbols) > 1:
             symbols = [symbol for symbol in symbols if symbol != SIMULATED]
         return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
@@ -117,6 +121,12 @@ class Archive:
             if not steps:
                 raise InputError(f"{self.symbol} has no run {run}. `kohmap runs` lists them.")
         return self.record(steps[-1]).state if steps else EMPTY
+
+    def has_bars(self) -> bool:
+        try:
+            return bool(self.state().bars)
+        except StoreError:  # whoever reads them will report it
+            return True
 
     def table(self, pieces: Pieces, columns: list[str] | None = None) -> pa.Table:
         parts = []

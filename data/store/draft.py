@@ -70,11 +70,8 @@ class Draft:
         Short pieces at the end are written again with the new rows, so each piece is about twice
         as long as the next: a table that grew by a row a day for years is read from a few files.
         """
-        pieces, start = [], 0
-        for piece in stored:
-            if rows := min(piece.rows, shared - start):
-                pieces.append(Piece(piece.file, rows))
-                start += rows
+        pieces = list(first_rows(stored, shared))
+        start = sum(piece.rows for piece in pieces)
         while pieces and pieces[-1].rows < 2 * (len(table) - start):
             start -= pieces.pop().rows
         if pieces and start == len(table):
@@ -96,6 +93,16 @@ class Draft:
             _sync_folder(folder)
         self.folder.rename(archive.runs / self.step)
         _sync_folder(archive.runs)
+
+
+def first_rows(pieces: Pieces, rows: int) -> Pieces:
+    """The start of a stored table."""
+    kept = []
+    for piece in pieces:
+        if rows > 0 and piece.rows:
+            kept.append(Piece(piece.file, min(piece.rows, rows)))
+        rows -= piece.rows
+    return tuple(kept)
 
 
 def shared_rows(old: pa.Table, new: pa.Table) -> int:

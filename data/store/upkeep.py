@@ -11,6 +11,7 @@ from kohmap.errors import StoreError
 
 from .archive import RECORD, Archive, run_of
 from .draft import drafting
+from .maps import map_files
 from .records import EMPTY, Action, Record
 
 
@@ -67,7 +68,14 @@ class Inventory:
                         problems[file] = "does not match its checksum"
             except FileNotFoundError:
                 problems[file] = "is missing"
-        return problems
+        # A step that is gone took its list of files along, but left a gap in the numbers.
+        present = {step.partition("-")[0] for step in self.records}
+        lost = {file for file in self.users() if file.partition("-")[0] not in present}
+        problems |= dict.fromkeys(sorted(lost), "is missing, with its whole folder")
+        explained = present | deleted | {file.partition("-")[0] for file in lost}
+        numbers = (f"{number:08d}" for number in range(1, int(max(present, default=0))))
+        gone = (number for number in numbers if number not in explained)
+        return problems | dict.fromkeys(gone, "is the number of a step whose folder is missing")
 
     def users(self) -> dict[str, str | None]:
         """Each file that is current, with its chain; the bars have none."""
@@ -76,7 +84,7 @@ class Inventory:
         for name, chain in state.chains.items():
             users |= dict.fromkeys(chain.files, name)
             try:
-                maps = set(self.archive.table(chain.days, ["maps"])["maps"].to_pylist())
+                maps = map_files(self.archive, chain.days)
             except StoreError:  # then any of the chain's maps may be current
                 steps = (step for step, r in self._intact().items() if r.action.chain == name)
                 maps = {f"{step}/maps.parquet" for step in steps}
@@ -86,7 +94,10 @@ class Inventory:
     def superseded_files(self) -> set[str]:
         """Those of steps with no current snapshot, less what other steps' tables are made of."""
         current = self.users()
-        needed, candidates = set(current), set()
+        needed = set(current)
+        # A symbol that was removed needs none of the files that it had by then.
+        removed = max((step for step, r in self._intact().items() if not r.state.bars), default="")
+        candidates = {file for file in self.checksums if file < removed}
         for step, record in self._intact().items():
             if record.action.chain is None:
                 continue
@@ -130,7 +141,11 @@ class Pruning:
     size: int
 
     def __str__(self) -> str:
-        runs = ", ".join(map(str, sorted(set(map(run_of, self.files)))))
+        runs = ", ".join(map(str, sorted({run_of(file) for file in self.files if "/" in file})))
+        if not runs:
+            return (
+                f"{self.archive.symbol}: {len(self.files):,} missing step(s) will be written off."
+            )
         return (
             f"{self.archive.symbol}: {len(self.files):,} superseded files will go "
             f"({self.size / 1e6:,.1f} MB), from run(s) {runs}. --run will no longer read them."

@@ -1,6 +1,6 @@
 """Merges bars from files or the source into the store."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -8,16 +8,19 @@ from pathlib import Path
 import pandas as pd
 
 from kohmap.data.bars import make_bars
-from kohmap.data.merge import Merge, MergeMode, merge_bars
+from kohmap.data.identity import check_source, identify
+from kohmap.data.merge import Marks, Merge, MergeMode, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_bars, read_symbols
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.archive import SIMULATED, Archive, Store
-from kohmap.data.store.bars import fingerprint_bars, load_bars, to_table
-from kohmap.data.store.draft import drafting, shared_rows
+from kohmap.data.store.archive import SIMULATED, UNNAMED, Archive, Store
+from kohmap.data.store.bars import fingerprint_bars, load_bars, load_marked_bars, to_table
+from kohmap.data.store.draft import drafting
 from kohmap.data.store.records import Action, State
 from kohmap.errors import InputError, StoreError
 
 from . import Files
+
+SplitsBySymbol = Mapping[str, Mapping[date, float]]
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,21 @@ class Ingested:
 def read_files(
     store: Store, files: Files, symbol: str | None, listed: Sequence[str]
 ) -> list[Reading]:
-    """Each reading has a symbol: `symbol`, the ticker, the only one listed, or the store's."""
-    unnamed = listed[0] if len(listed) == 1 else store.default_symbol(for_new_bars=True)
+    """Each reading has a symbol. `listed` are those in the settings."""
     options = ReadOptions(symbol, files.date_format, files.columns)
     return [
-        replace(reading, symbol=reading.symbol or unnamed)
+        replace(
+            reading,
+            symbol=identify(store, reading, files.paths, listed, files.mode),
+            unfinished=reading.unfinished or files.unfinished,
+        )
         for reading in read_symbols(files.paths, options)
     ]
+
+
+def read_nothing(archive: Archive) -> Reading:
+    """For declaring splits of bars that are already stored."""
+    return Reading(archive.symbol, make_bars([], {}))
 
 
 def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[str]) -> Reading:
@@ -62,7 +73,14 @@ def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[st
     if source.path:
         formats = (source.date_format, source.columns)
         options = ReadOptions(archive.symbol, *formats, bool(siblings), siblings)
-        return read_bars([Path(source.path)], options)
+        reading = read_bars([Path(source.path)], options)
+        check_source(reading, archive.symbol)
+        return reading
+    if archive.symbol == UNNAMED:
+        raise InputError(
+            f"The stored bars came with no name ({UNNAMED}), so there is nothing to ask the "
+            "exchange for. Give a file, or a --symbol."
+        )
     if archive.symbol == SIMULATED:
         raise InputError(
             f"{SIMULATED} is the demo's market, which the exchange does not have. "
@@ -73,12 +91,27 @@ def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[st
     return download_bars(archive.symbol, load_bars(archive, archive.state()), source)
 
 
-def plan_merges(store: Store, readings: Sequence[Reading], mode: MergeMode) -> list["PendingBars"]:
-    """Finds every reason to refuse the readings, and writes nothing."""
-    archives = [store.archive(reading.symbol or "") for reading in readings]
-    return [
-        PendingBars.make(a, a.state(), r, mode) for a, r in zip(archives, readings, strict=True)
-    ]
+def plan_merges(
+    store: Store,
+    readings: Sequence[Reading],
+    files: Files | MergeMode,
+    declared: SplitsBySymbol | None = None,
+    listed: SplitsBySymbol | None = None,
+) -> list["PendingBars"]:
+    """Finds every reason to refuse the readings, and writes nothing.
+
+    `declared` are the splits in the settings, and `listed` the exchange's.
+    """
+    files = files if isinstance(files, Files) else Files(mode=files)
+    if files.splits and len(readings) > 1:
+        raise InputError("A split is one instrument's, and there are several. Add --symbol.")
+    plans = []
+    for reading in readings:
+        archive = store.archive(reading.symbol or "")
+        own, exchange = ((given or {}).get(archive.symbol, {}) for given in (declared, listed))
+        marks = Marks(reading.unfinished, {**own, **files.splits}, exchange)
+        plans.append(PendingBars.make(archive, archive.state(), reading, files.mode, marks))
+    return plans
 
 
 @dataclass(frozen=True)
@@ -89,47 +122,46 @@ class PendingBars:
     state: State
     reading: Reading
     mode: MergeMode
-    stored: pd.DataFrame
+    marks: Marks
     merge: Merge
 
     @classmethod
     def make(
-        cls, archive: Archive, state: State, reading: Reading, mode: MergeMode
+        cls, archive: Archive, state: State, reading: Reading, mode: MergeMode, marks: Marks
     ) -> "PendingBars":
         try:
-            stored = load_bars(archive, state)
+            stored = load_marked_bars(archive, state)
         except StoreError:
             if mode != "replace":  # which is the way to rebuild damaged bars
                 raise
             stored = make_bars([], {})
         try:
-            merge = merge_bars(stored, reading.bars, mode)
+            merge = merge_bars(stored, reading.bars, mode, marks, archive.symbol)
         except InputError as error:
             raise InputError(f"{archive.symbol}: {error}") from error
-        return cls(archive, state, reading, mode, stored, merge)
+        return cls(archive, state, reading, mode, marks, merge)
 
     def save(self, prefect_run: str | None = None) -> Ingested:
         if self.merge.first_change is None:
             return self._summary()
         with drafting(self.archive) as draft:
-            plan = self
-            if draft.before.bars != self.state.bars:  # another writer came first
-                plan = PendingBars.make(self.archive, draft.before, self.reading, self.mode)
+            plan, before = self, draft.before
+            if before.bars != self.state.bars:  # another writer came first
+                plan = PendingBars.make(self.archive, before, self.reading, self.mode, self.marks)
             summary, bars = plan._summary(), plan.merge.bars
             if plan.merge.first_change is not None:
-                table = to_table(bars)
-                shared = shared_rows(to_table(plan.stored), table)
-                pieces = draft.add_table("bars", table, draft.before.bars, shared)
+                shared = int(bars.index.searchsorted(pd.Timestamp(plan.merge.first_change)))
+                pieces = draft.add_table("bars", to_table(bars), before.bars, shared)
                 action = Action("ingest", f"bars: {summary.changes}", prefect_run=prefect_run)
-                draft.publish(action, State(pieces, fingerprint_bars(bars), draft.before.chains))
+                draft.publish(action, State(pieces, fingerprint_bars(bars), before.chains))
         return summary
 
     def _summary(self) -> Ingested:
-        reading, merge = self.reading, self.merge
+        reading, merge, symbol = self.reading, self.merge, self.archive.symbol
         dates = reading.bars.index
         first, last = (dates[0].date(), dates[-1].date()) if len(dates) else (None, None)
         counts = (merge.added, merge.revised, merge.unchanged)
-        removed = f"{merge.removed:,} stored bars were removed; earlier runs still have them"
-        notes = (*reading.notes, *merge.notes, *[removed] * bool(merge.removed))
-        symbol = self.archive.symbol
+        notes = (*reading.notes, *merge.notes)
+        if symbol == UNNAMED and not self.state.bars:
+            notes += ("nothing says which instrument this is: --symbol gives bars a name",)
         return Ingested(symbol, len(dates), first, last, *counts, reading.dropped, notes)

@@ -1,22 +1,28 @@
 """Refreshes a chain's report in the store."""
 
-import os
+import hashlib
 
 from kohmap.data.store.chain import open_chain
 from kohmap.data.store.draft import replace_file
+from kohmap.version import VERSION
+from kohmap.views.language import choose_language, speaking
 
 from . import Job
 
 
 def refresh_report(job: Job) -> str:
-    """Writes the chain's latest report, unless the one there has seen the last step."""
-    archive = job.archive
-    path = archive.report_path(job.chain)
-    published = (archive.runs / archive.steps()[-1]).stat().st_mtime_ns
-    if not path.exists() or path.stat().st_mtime_ns < published:
+    """Writes the chain's latest report, unless the one there was drawn from the same.
+
+    The page itself says what it was drawn from, since a copy of the store has other file times.
+    """
+    archive, lang = job.archive, choose_language(job.request.lang)
+    path, state = archive.report_path(job.chain), archive.state()
+    drawn_from = repr((state.chains.get(job.chain), VERSION, lang)).encode()
+    stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
+    if not (path.exists() and path.read_bytes().endswith(stamp)):
         from kohmap.views.report.page import render_report
 
-        replace_file(path, render_report(open_chain(archive, archive.state(), job.chain)).encode())
-        # Dated by its step, so that one published while it was drawn counts as newer.
-        os.utime(path, ns=(published, published))
+        with speaking(lang):
+            page = render_report(open_chain(archive, state, job.chain))
+        replace_file(path, page.encode() + stamp)
     return f"Report: {path}"

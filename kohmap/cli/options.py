@@ -23,7 +23,7 @@ store = _option(
 symbol = _option(
     "--symbol",
     metavar="NAME",
-    help="The series. [default: the file's ticker, else the store's only symbol, else IMOEX]",
+    help="The series. [default: a file's ticker or name; else the store's only symbol, or IMOEX]",
 )
 config = _option(
     "--config",
@@ -36,6 +36,9 @@ end = _option("--to", "end", metavar="DATE", help="The last day, YYYY-MM-DD.")
 as_json = _option("--json", "as_json", is_flag=True, help="Print JSON.")
 direct = _option("--direct", is_flag=True, help="Do the same without Prefect, and start sooner.")
 report = _option("--report/--no-report", default=True, help="Whether to refresh the HTML report.")
+lang = _option(
+    "--lang", metavar="CODE", help="The language: en, ru. [default: $KOHMAP_LANG, else en]"
+)
 date_format = _option(
     "--date-format", metavar="FORMAT", help="For dates that are ambiguous, such as %d/%m/%y."
 )
@@ -67,10 +70,23 @@ def files(command: Command) -> Command:
     @_option("--columns", metavar="LIST", help="By name or position from 1: date=Day,close=5.")
     @_option("--replace", is_flag=True, help="Take bars that differ much from the stored ones.")
     @_option("--append", is_flag=True, help="Take only the dates that the store lacks.")
+    @_option(
+        "--split",
+        multiple=True,
+        metavar="DATE=RATIO",
+        help="Declare a split: the first day of the new shares, and new to old (10:1, 1:5000).",
+    )
+    @_option("--no-split", multiple=True, metavar="DATE", help="That day's jump is a real move.")
     @wraps(command)
-    def merging(replace: bool, append: bool, **options: Any) -> None:
+    def merging(
+        replace: bool, append: bool, split: list[str], no_split: list[str], **options: Any
+    ) -> None:
         if replace and append:
             raise InputError("--replace and --append exclude each other. Choose one.")
-        command(mode="replace" if replace else "append" if append else "merge", **options)
+        splits = dict(text.partition("=")[::2] for text in split)
+        if both := splits.keys() & no_split:
+            raise InputError(f"--split and --no-split both name {both.pop()}. Choose one.")
+        mode = "replace" if replace else "append" if append else "merge"
+        command(mode=mode, splits=splits | dict.fromkeys(no_split, "1"), **options)
 
     return merging

@@ -31,19 +31,42 @@ def verify(**options: Any) -> None:
 
 @commands.command()
 @o.place
+@o.start
+@o.end
+@click.option("--yes", "-y", is_flag=True, help="Remove without asking.")
+def remove(yes: bool, **options: Any) -> None:
+    """Withdraw bars, a chain or a whole symbol, after saying what will go.
+
+    With --from or --to, those bars; with --config, that chain; with neither, the symbol.
+    """
+    plan = kohmap.plan_removal(**options)
+    print(plan)
+    if yes or _agrees("Remove?"):
+        plan.carry_out()
+        print("Removed." + " `kohmap run` or `backfill` redoes the snapshots." * bool(plan.rows))
+    else:
+        print("Nothing was removed. Add --yes to remove it.")
+
+
+@commands.command()
+@o.place
 @click.option("--yes", "-y", is_flag=True, help="Delete without asking.")
 def prune(yes: bool, **place: Any) -> None:
     """Delete superseded snapshots, after saying what will go.
 
-    Bars, current chains and the record of first calls stay.
+    Bars, current chains and the record of first forecasts stay.
     """
     plans = kohmap.plan_pruning(**place)
     print("\n".join(map(str, plans)) or "Nothing is superseded.")
     if not plans:
         return
-    if yes or (sys.stdin.isatty() and click.confirm("Delete them?", err=True)):
+    if yes or _agrees("Delete them?"):
         for plan in plans:
             plan.carry_out()
         print("Deleted.")
     else:
         print("Nothing was deleted. Add --yes to delete them.")
+
+
+def _agrees(question: str) -> bool:
+    return sys.stdin.isatty() and click.confirm(question, err=True)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pandas.testing import assert_frame_equal
 
-from kohmap.data.merge import merge_bars
+from kohmap.data.bars import mark_bars
+from kohmap.data.merge import Marks, merge_bars
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 
@@ -17,6 +17,14 @@ def scaled(rows, factor):
     bars = BARS.copy()
     bars.iloc[rows, :4] *= factor
     return bars
+
+
+def assert_bars(merged, expected):
+    pd.testing.assert_frame_equal(merged, mark_bars(expected), check_exact=True)
+
+
+def unfinished(*rows):
+    return Marks(unfinished=tuple(BARS.index[row].date() for row in rows))
 
 
 def counts(merge):
@@ -31,7 +39,7 @@ def test_pieces_in_any_order_make_the_whole(pieces):
         assert sum(counts(merge)) == len(piece)
         assert len(merge.bars) == len(stored) + merge.added
         stored = merge.bars
-    assert_frame_equal(stored, BARS, check_exact=True)
+    assert_bars(stored, BARS)
 
 
 @pytest.mark.parametrize("mode", ["merge", "replace", "append"])
@@ -39,7 +47,7 @@ def test_pieces_in_any_order_make_the_whole(pieces):
 def test_nothing_new_changes_no_bit(new, mode):
     merge = merge_bars(BARS, new, mode)
     assert (counts(merge), merge.first_change) == ((0, 0, len(new)), None)
-    assert_frame_equal(merge.bars, BARS, check_exact=True)
+    assert_bars(merge.bars, BARS)
 
 
 def test_twenty_revisions_pass_and_one_more_needs_a_choice():
@@ -48,23 +56,52 @@ def test_twenty_revisions_pass_and_one_more_needs_a_choice():
     other = scaled(slice(30, 51), 1.01)
     with pytest.raises(InputError, match=r"21 of the 90 .* 1% at the median.*--append.*--replace"):
         merge_bars(BARS[:90], other, "merge")
-    assert_frame_equal(merge_bars(BARS[:90], other, "append").bars, BARS)
-    assert_frame_equal(merge_bars(BARS[:90], other[20:], "replace").bars, other)
+    assert_bars(merge_bars(BARS[:90], other, "append").bars, BARS)
+    assert_bars(merge_bars(BARS[:90], other[20:], "replace").bars, other)
 
 
-def test_another_instrument_replaces_the_whole_series():
-    other = scaled(slice(None), 3)[50:55]
+@pytest.mark.parametrize(("rows", "factor"), [(slice(99, 100), 1.08), (slice(40, 100), 0.93)])
+def test_replace_keeps_the_bars_outside_the_file(rows, factor):
+    merge = merge_bars(BARS, scaled(rows, factor)[rows], "replace")
+    assert_bars(merge.bars, scaled(rows, factor))
+    assert merge.first_change == BARS.index[rows.start].date()
+
+
+@pytest.mark.parametrize("rows", [slice(50, 55), slice(50, None), slice(0, 50)])
+@pytest.mark.parametrize("factor", [3, 0.1])
+def test_a_part_in_other_units_is_refused_even_with_replace(rows, factor):
+    other = scaled(rows, factor)[rows]
     with pytest.raises(InputError, match="another vendor or instrument"):
         merge_bars(BARS, other, "merge")
-    merge = merge_bars(BARS, other, "replace")
-    assert_frame_equal(merge.bars, other)
-    assert (merge.removed, merge.first_change) == (95, BARS.index[0].date())
+    with pytest.raises(InputError, match="kohmap remove --symbol X"):
+        merge_bars(BARS, other, "replace", symbol="X")
+
+
+@pytest.mark.parametrize("mode", ["merge", "replace", "append"])
+def test_an_unfinished_day_never_replaces_a_finished_one(mode):
+    for row in (50, 99):
+        merge = merge_bars(BARS, scaled(row, 1.01)[row : row + 1], mode, unfinished(row))
+        assert merge.first_change is None
+        assert "unfinished" in merge.notes[0]
+    lacking = BARS.drop(BARS.index[50])
+    assert merge_bars(lacking, BARS[50:51], mode, unfinished(50)).first_change is None
+
+
+@pytest.mark.parametrize("mode", ["merge", "replace", "append"])
+@pytest.mark.parametrize("morning", [1, 1.01])
+def test_a_provisional_bar_gives_way_to_the_whole_day(mode, morning):
+    stored = merge_bars(BARS[:99], scaled(99, morning)[99:], mode, unfinished(99)).bars
+    assert stored["provisional"].tolist() == [False] * 99 + [True]
+    assert merge_bars(stored, stored[99:].iloc[:, :5], mode, unfinished(99)).first_change is None
+    merge = merge_bars(stored, CLOSES[95:], mode)
+    assert counts(merge) == (0, 1, 4)
+    assert_bars(merge.bars, pd.concat([BARS[:99], CLOSES[99:]]))
 
 
 def test_filling_in_highs_and_lows_is_no_other_vendor():
     merge = merge_bars(CLOSES, BARS, "merge")
     assert counts(merge) == (0, 100, 0)
-    assert_frame_equal(merge.bars, BARS)
+    assert_bars(merge.bars, BARS)
 
 
 def test_volumes_in_other_units_revise_nothing():
@@ -77,21 +114,48 @@ def test_volumes_in_other_units_revise_nothing():
 @pytest.mark.parametrize("factor", [10, 0.1, 1000])
 @pytest.mark.parametrize(
     ("stored", "slipped", "offered"),
-    [
-        (0, slice(50, 53), 0),
-        (0, 0, 0),
-        (0, 99, 0),
-        (99, 99, 99),
-        (90, slice(90, None), 90),
-        (100, 50, 0),
-    ],
+    [(0, slice(50, 53), 0), (0, 0, 0), (100, 99, 99), (100, 50, 0)],
 )
 def test_slips_are_refused(stored, slipped, offered, factor):
     with pytest.raises(InputError, match="decimal point"):
         merge_bars(BARS[:stored], scaled(slipped, factor)[offered:], "merge")
 
 
-def test_crashes_and_confirmed_splits_are_real():
-    assert merge_bars(BARS[:99], scaled(99, 2 / 3), "merge").added == 1
-    assert merge_bars(BARS[:0], scaled(50, 4 / 3), "merge").added == 100
-    assert merge_bars(BARS[:98], scaled(slice(98, None), 0.01)[95:], "merge").added == 2
+@pytest.mark.parametrize("offered", [0, 95, 99])
+def test_a_split_on_the_last_bar_is_taken_and_named(offered):
+    merge = merge_bars(BARS[:99], scaled(99, 0.01)[offered:], "merge")
+    assert merge.added == 1
+    assert f"100:1 split on {BARS.index[99].date()}" in merge.notes[0]
+
+
+def test_a_rough_ratio_between_two_files_may_be_another_instrument():
+    other = scaled(slice(90, None), 1 / 11.5)
+    assert merge_bars(BARS[:90], other[89:], "merge").added == 10
+    with pytest.raises(InputError, match="another --symbol"):
+        merge_bars(BARS[:90], other[90:], "merge")
+
+
+def test_the_exchanges_splits_yield_to_the_users_and_to_the_prices():
+    day, halved = BARS.index[60].date(), scaled(slice(60, None), 0.5)
+    listed = Marks(listed={day: 2})
+    assert merge_bars(BARS[:0], halved, marks=listed).bars["split"].iloc[60] == 2
+    assert merge_bars(BARS, BARS, marks=listed).first_change is None
+    denied = merge_bars(BARS[:0], halved, marks=Marks(declared={day: 1})).bars
+    assert merge_bars(denied, halved, marks=listed).first_change is None
+
+
+@pytest.mark.parametrize(("row", "ratio"), [(60, 0.5), (60, 10), (61, 2)])
+def test_a_declared_split_must_fit_the_prices(row, ratio):
+    marks = Marks(declared={BARS.index[row].date(): ratio})
+    with pytest.raises(InputError, match="does not fit the prices"):
+        merge_bars(BARS[:0], scaled(slice(60, None), 0.5), marks=marks)
+
+
+@pytest.mark.parametrize("every", [5, 21])
+def test_a_history_that_is_weekly_at_first_starts_with_its_daily_bars(bars, every):
+    mixed = pd.concat([bars[:420:every], bars[420:]])
+    merge = merge_bars(bars[:0], mixed)
+    assert_bars(merge.bars, bars[420:])
+    assert f"first {420 // every} bars" in merge.notes[0]
+    assert merge_bars(merge.bars, mixed).first_change is None
+    assert merge_bars(bars, mixed).first_change is None

@@ -16,7 +16,7 @@ from tests.stores import day, files
 
 COMMANDS = (
     *("backfill", "bars", "cell", "compare", "demo", "evaluate", "export", "history", "ingest"),
-    *("prune", "report", "run", "runs", "serve", "today", "verify"),
+    *("prune", "remove", "report", "run", "runs", "serve", "today", "verify"),
 )
 HISTORY = (
     "date,row,col,regime,p_calm,p_normal,p_stress,cut_low,cut_high,quantization_error,"
@@ -26,8 +26,8 @@ HISTORY = (
 
 @pytest.fixture
 def filled(cli, bars):
-    bars.to_csv("bars.csv")
-    assert cli("backfill", "bars.csv", "--direct").code == 0
+    bars.to_csv("imoex.csv")
+    assert cli("backfill", "imoex.csv", "--direct").code == 0
 
 
 def read(text, **options):
@@ -35,8 +35,8 @@ def read(text, **options):
 
 
 def test_run_prints_the_card_and_logs_apart(cli, bars):
-    bars.to_csv("bars.csv")
-    result = cli("run", "bars.csv", "--direct")
+    bars.to_csv("imoex.csv")
+    result = cli("run", "imoex.csv", "--direct")
     card = kohmap.open().today()
     for fact in (
         f"IMOEX on 2012-09-07 ({card.age_days:,} days old)",
@@ -57,18 +57,18 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
     report = Path("kohmap-store/symbols/IMOEX/report-default.html")
     assert str(report) in result.err
     before = files(Path("kohmap-store"))
-    assert cli("run", "bars.csv", "--direct").out == result.out
+    assert cli("run", "imoex.csv", "--direct").out == result.out
     assert files(Path("kohmap-store")) == before
-    simulate_market(701, seed=1).bars.to_csv("bars.csv")
-    cli("run", "bars.csv", "--direct", "--no-report")
+    simulate_market(701, seed=1).bars.to_csv("imoex.csv")
+    cli("run", "imoex.csv", "--direct", "--no-report")
     assert "2012-09-10" not in report.read_text()
-    cli("run", "bars.csv", "--direct")
+    cli("run", "imoex.csv", "--direct")
     assert "2012-09-10" in report.read_text()
 
 
 def test_parquet_gives_the_same_card(cli, filled, bars):
-    bars.to_parquet("bars.parquet")
-    result = cli("run", "bars.parquet", "--direct", "--no-report", "--store", "other", "--json")
+    bars.to_parquet("imoex.parquet")
+    result = cli("run", "imoex.parquet", "--direct", "--no-report", "--store", "other", "--json")
     assert result.out == cli("today", "--json").out
 
 
@@ -90,8 +90,8 @@ def test_as_of_takes_the_latest_day_on_or_before(cli, filled):
 
 
 def test_run_as_of_stops_there(cli, bars):
-    bars.to_csv("bars.csv")
-    result = cli("run", "bars.csv", "--direct", "--no-report", "--as-of", "2012-06-03")
+    bars.to_csv("imoex.csv")
+    result = cli("run", "imoex.csv", "--direct", "--no-report", "--as-of", "2012-06-03")
     assert "on 2012-06-01" in result.out
     assert str(kohmap.open().today().date) == "2012-06-01"
 
@@ -129,17 +129,6 @@ def test_runs_lists_what_was_stored(cli, filled):
     assert backfill["version"] == kohmap.__version__
     assert backfill["bars_fingerprint"] == ingest["bars_fingerprint"] != ""
     assert "190 snapshots, 2011-12-19 to 2012-09-07" in cli("runs").out
-
-
-def test_the_symbol_is_the_ticker_else_the_only_one_else_imoex(cli, bars, monkeypatch):
-    monkeypatch.setenv("KOHMAP_STORE", "elsewhere")
-    bars[:5].assign(ticker="SBER").to_csv("sber.csv")
-    bars[5:9].to_csv("more.csv")
-    assert cli("ingest", "sber.csv").out.startswith("SBER: 5 bars")
-    assert cli("ingest", "more.csv").out.startswith("SBER: 4 bars")
-    assert cli("ingest", "more.csv", "--symbol", "gazp").out.startswith("GAZP")
-    assert cli("ingest", "more.csv").out.startswith("IMOEX")
-    assert len(cli("bars", "--symbol", "sber", "--store", "elsewhere").out.splitlines()) == 10
 
 
 def test_the_chain_is_default_else_the_only_one_else_a_choice(cli, bars):
@@ -193,8 +182,8 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("today --config short", "no chain named 'short'"),
         ("today --run 9", "no run 9"),
         ("today --run 1", "no snapshots yet"),
-        ("today --store bars.csv", "must be a folder"),
-        ("export bars.csv", "Cannot write"),
+        ("today --store imoex.csv", "must be a folder"),
+        ("export imoex.csv", "Cannot write"),
         *((f"{name} --store none", "is empty") for name in ("today", "history", "bars", "runs")),
         *(
             (f"{name} --store none", "is empty")
@@ -234,7 +223,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
 
     market.bars[:600].to_csv("mine.csv")
     assert cli("run", "mine.csv", "--direct", "--no-report", "--config", "short").code == 0
-    assert cli("today").out.startswith("IMOEX (short) on")
+    assert cli("today").out.startswith("MINE (short) on")
     assert len(cli("history").out.splitlines()) == 482
     assert "simulated data" in cli("today", "--symbol", "simulated").out
 
@@ -250,11 +239,11 @@ def test_every_command_has_help_and_the_common_options(cli, command):
     ("command", "heavy"),
     [
         ("today", "pandas numba scipy sklearn prefect plotly pydantic pyarrow.compute"),
-        ("run bars.csv --direct --no-report", "sklearn prefect plotly scipy.stats httpx"),
+        ("run imoex.csv --direct --no-report", "sklearn prefect plotly scipy.stats httpx"),
     ],
 )
 def test_quick_commands_import_nothing_heavy(filled, command, heavy):
-    simulate_market(701, seed=1).bars.to_csv("bars.csv")
+    simulate_market(701, seed=1).bars.to_csv("imoex.csv")
     script = (
         "import atexit, sys\nfrom kohmap.cli import main\n"
         f"atexit.register(lambda: print([m for m in {heavy.split()} if m in sys.modules]))\nmain()"

@@ -106,6 +106,8 @@ NAMES = {
     "imoex.csv": ("IMOEX", "file ticker"),
     "imoex2 (1).csv": ("IMOEX2", "file ticker"),
     "Прошлые данные - Индекс РТС.csv": ("RTSI", "file ticker"),
+    "sber_daily.csv": ("SBER", "file name"),
+    "Аэрофлот.csv": ("АЭРОФЛОТ", "file name"),
     **dict.fromkeys(
         ["data.csv", "export (1).csv", "2024.csv", "FY2024.csv", "Книга1.csv", "from my desk.csv"],
         (None, None),

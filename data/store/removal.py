@@ -1,0 +1,113 @@
+"""Withdraws bars, a chain or a whole symbol. It is a run, so earlier runs stay readable."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from datetime import date
+from typing import Self
+
+import numpy as np
+
+from kohmap.errors import InputError
+
+from ..reader import moscow_now
+from .archive import Archive
+from .arrays import to_numpy
+from .bars import fingerprint_bars, load_marked_bars, to_table
+from .draft import Draft, drafting, first_rows, locked
+from .records import EMPTY, Action, Chain, Pieces, State
+
+
+@dataclass(frozen=True)
+class Removal:
+    """What `remove` would withdraw of one symbol."""
+
+    archive: Archive
+    state: State
+    what: str
+    rows: range | None = None
+    """Of the bars. With neither rows nor chains, the whole symbol goes."""
+    chains: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return (
+            f"{self.archive.symbol}: {self.what} will be withdrawn. Earlier runs stay readable "
+            "with --run until `kohmap prune`."
+        )
+
+    @classmethod
+    def plan(
+        cls, archive: Archive, start: date | None, end: date | None, chain: str | None
+    ) -> Self:
+        state, symbol = archive.state(), archive.symbol
+        names, count = sorted(state.chains), sum(piece.rows for piece in state.bars)
+        if not count:
+            raise InputError(f"The store {archive.store.root} has no bars of {symbol}.")
+        if chain is not None:
+            if start or end:
+                raise InputError(
+                    "--config removes a chain, and --from and --to remove bars, which all chains "
+                    "share. Give one or the other."
+                )
+            if chain not in names:
+                raise InputError(
+                    f"{symbol} has no chain named {chain!r}. It has: {', '.join(names) or 'none'}."
+                )
+            return cls(archive, state, f"the chain {chain}", chains=(chain,))
+        whole = cls(archive, state, f"all {count:,} bars and {len(names)} chain(s)")
+        if not (start or end):
+            return whole
+        if start and end and start > end:
+            raise InputError(f"--from {start} is after --to {end}. Swap them.")
+        dates = to_numpy(archive.table(state.bars, ["date"])["date"])
+        first = int(dates.searchsorted(np.datetime64(start or date.min)))
+        rows = range(first, int(dates.searchsorted(np.datetime64(end or date.max), "right")))
+        if not rows:
+            raise InputError(
+                f"{symbol} has no bar from {start or 'its start'} to {end or 'its end'}; its bars "
+                f"run from {dates[0]} to {dates[-1]}. Choose other dates."
+            )
+        what = f"{len(rows):,} bar(s) from {dates[rows[0]]} to {dates[rows[-1]]}"
+        return whole if len(rows) == count else cls(archive, state, what, rows)
+
+    def carry_out(self) -> None:
+        archive = self.archive
+        with ExitStack() as locks:
+            # A run that is writing a chain would otherwise bring it back with its next step.
+            for name in sorted(archive.state().chains):
+                locks.enter_context(locked(archive, f"chain-{name}"))
+            draft = locks.enter_context(drafting(archive))
+            if draft.before.bars != self.state.bars:
+                raise InputError(
+                    f"The bars of {archive.symbol} have changed meanwhile, so nothing was removed. "
+                    "Run this again."
+                )
+            state = self._state_after(draft)
+            chain = self.chains[0] if self.chains else None
+            draft.publish(Action("remove", f"{self.what} withdrawn", chain), state)
+        for name in draft.before.chains.keys() - state.chains.keys():
+            archive.report_path(name).unlink(missing_ok=True)
+
+    def _state_after(self, draft: Draft) -> State:
+        before, rows = draft.before, self.rows
+        if rows is None:
+            kept = {name: chain for name, chain in before.chains.items() if name not in self.chains}
+            return replace(before, chains=kept) if self.chains else EMPTY
+        bars = load_marked_bars(self.archive, before)
+        chains = before.chains
+        if rows.stop == len(bars):
+            last = bars.index[rows.start - 1].date()
+            chains = {name: self._cut_back(chain, last) for name, chain in chains.items()}
+        bars = bars.drop(bars.index[rows.start : rows.stop])
+        pieces = draft.add_table("bars", to_table(bars), before.bars, rows.start)
+        return State(pieces, fingerprint_bars(bars), chains)
+
+    def _cut_back(self, chain: Chain, last: date) -> Chain:
+        """Without its snapshots after `last`, so that the card is right before the next run."""
+
+        def up_to(pieces: Pieces, day: date) -> Pieces:
+            dates = to_numpy(self.archive.table(pieces, ["date"])["date"]) if pieces else []
+            return first_rows(pieces, int(np.searchsorted(dates, np.datetime64(day), "right")))
+
+        # What was published stays on record, unless its day has never been.
+        published = up_to(chain.published, max(last, moscow_now().date())) or chain.published
+        return replace(chain, days=up_to(chain.days, last) or chain.days, published=published)
