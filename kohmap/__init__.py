@@ -7,7 +7,18 @@ from .errors import InputError, KohmapError
 from .version import VERSION
 
 if TYPE_CHECKING:
-    from .api import backfill, demo, ingest, open, plan_pruning, run, serve, verify
+    from .api import (
+        backfill,
+        demo,
+        ingest,
+        open,
+        plan_pruning,
+        plan_removal,
+        remove,
+        run,
+        serve,
+        verify,
+    )
 
 __version__ = VERSION
 __all__ = [
@@ -18,6 +29,8 @@ __all__ = [
     "ingest",
     "open",
     "plan_pruning",
+    "plan_removal",
+    "remove",
     "run",
     "serve",
     "verify",
