@@ -130,21 +130,21 @@ class Market:
         """By row and column, in raw units."""
         from kohmap.views.export import prototype_frame
 
-        return prototype_frame(self.chain(as_of))
+        return prototype_frame(Cells(self.chain(as_of)))
 
     def assignments(self, as_of: Day = None) -> pd.DataFrame:
         """The cell of each training day on one day's map."""
         from kohmap.views.export import assignment_frame
 
-        return assignment_frame(self.chain(as_of))
+        return assignment_frame(Cells(self.chain(as_of)))
 
     def export(self, folder: Location, as_of: Day = None) -> list[Path]:
         """Writes map.csv and assignments.csv."""
         from kohmap.views.export import assignment_frame, prototype_frame
         from kohmap.views.history import to_csv
 
-        chain = self.chain(as_of)
-        frames = {"map.csv": prototype_frame(chain), "assignments.csv": assignment_frame(chain)}
+        cells = Cells(self.chain(as_of))
+        frames = {"map.csv": prototype_frame(cells), "assignments.csv": assignment_frame(cells)}
         return [_save(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
 
     @_worded
@@ -154,7 +154,7 @@ class Market:
 
     def cells(self, as_of: Day = None) -> pd.DataFrame:
         """The atlas, a row per cell: its days, what followed, the U-matrix and feature means."""
-        from kohmap.views.atlas import atlas_frame
+        from kohmap.views.export import atlas_frame
 
         return atlas_frame(Cells(self.chain(as_of)))
 
@@ -301,7 +301,9 @@ class Market:
         start, end = parse_day(first), parse_day(second)
         if start is None or end is None:
             raise InputError("A comparison needs two dates; they may be the same.")
-        other = None if before is None or before == self else before.chain()
+        other = (
+            None if before is None or replace(before, lang=self.lang) == self else before.chain()
+        )
         return Pair.of(self.chain(), start, end, other)
 
     def _walked(self) -> list[Archive]:

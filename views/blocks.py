@@ -15,7 +15,7 @@ from .palette import REGIME_COLOURS
 Spec = dict[str, Any]
 """Part of a plotly figure. Plotly's own classes take longer to check one than the page takes."""
 Width = Literal["tile", "half", "full"]
-_NUMBER = re.compile(r"$|[<>+\-−×]?\d(?!\d{3}-\d\d-|\d\.\d\d\.\d{4})")
+_NUMBER = re.compile(r"$|[<>+\-−×]?\d(?!\d*-|\d\.\d\d\.\d{4})")
 
 
 @dataclass(frozen=True)

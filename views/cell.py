@@ -10,6 +10,7 @@ import numpy as np
 
 from kohmap.data.store.chain import ChainView
 from kohmap.errors import InputError
+from kohmap.features.scaling import Scaler
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
 
@@ -108,6 +109,23 @@ class Cells:
     @property
     def means(self) -> Floats:
         return self.profiles.means
+
+    @cached_property
+    def scaler(self) -> Scaler:
+        """That of the snapshot's own day."""
+        features, settings = self.chain.features, self.chain.settings
+        return Scaler(
+            self.snapshot.center,
+            self.snapshot.spread,
+            np.array([feature.weight for feature in features]),
+            np.array([feature.asinh for feature in features]),
+            settings.clip,
+            unit_length=settings.scaling == "unit",
+        )
+
+    @property
+    def raw_prototypes(self) -> Floats:
+        return self.scaler.unscale(self.snapshot.prototypes[:, : len(self.chain.features)])
 
     @cached_property
     def gaps(self) -> Floats:

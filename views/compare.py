@@ -13,28 +13,25 @@ from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scoring import confusion
 
 from .cell import Cells
-from .compare_maps import MapChange, map_change, obstacle
+from .compare_maps import MapChange, map_change
+from .language import _
+from .summary import Summary, summarise
 
 Counts = dict[str, dict[str, int]]
 
 
 @dataclass(frozen=True)
-class Side:
-    symbol: str
-    chain: str
+class Side(Summary):
+    """A snapshot as it was made. So its cell is on its own day's map."""
+
     run: int
-    """The one that stored the snapshot."""
+    """The one that stored it."""
+
+
+@dataclass(frozen=True)
+class DailyMove:
     date: date
-    close: float
-    row: int
-    col: int
-    regime: str
-    p_calm: float
-    p_normal: float
-    p_stress: float
-    cut_low: float
-    cut_high: float
-    horizon: int
+    change: float
 
 
 @dataclass(frozen=True)
@@ -64,12 +61,21 @@ class Agreement:
 class Comparison:
     before: Side
     after: Side
+    one_source: bool
+    """Whether both come from one chain as it stood after one run."""
+    notices: tuple[str, ...]
+    """Such as that a date has no snapshot, so that an earlier one stands for it."""
+    price_change: float | None
+    """From the first day to the second, adjusted for splits. None for two symbols."""
+    largest_move: DailyMove | None
+    """None unless the two days are more than one bar apart."""
     maps: MapChange | None
     incomparable: str | None
     """Why `maps` is None."""
     transitions: Counts
     """Overnight, by `[forecast][next day's forecast]`, from the earlier date to the later."""
     switches: tuple[Switch, ...]
+    zone_switches: tuple[Switch, ...]
     missing_days: int
     """Trading days between the dates that have no snapshot, and so are in no transition."""
     agreement: Agreement | None
@@ -82,6 +88,7 @@ class Comparison:
 class Pair:
     before: Cells
     after: Cells
+    asked: tuple[date, date]
     rivals: tuple[ChainView, ChainView] | None = None
     """Where the sides come from two runs or settings: both chains, up to the later date."""
     since: date = date.min
@@ -90,14 +97,13 @@ class Pair:
     @classmethod
     def of(cls, chain: ChainView, first: date, second: date, other: ChainView | None) -> Self:
         """`first` is read from `other`, if given. Within one chain, the earlier date goes first."""
-        if other is None:
-            early, late = (Cells(chain.as_of(day)) for day in sorted((first, second)))
-            return cls(early, late)
-        before, after = Cells(other.as_of(first)), Cells(chain.as_of(second))
         start, end = sorted((first, second))
+        if other is None:
+            return cls(Cells(chain.as_of(start)), Cells(chain.as_of(end)), (start, end))
+        before, after = Cells(other.as_of(first)), Cells(chain.as_of(second))
         # One date alone would compare one forecast, so it stands for all the days up to it.
         since = start if start < end else date.min
-        return cls(before, after, (other.as_of(end), chain.as_of(end)), since)
+        return cls(before, after, (first, second), (other.as_of(end), chain.as_of(end)), since)
 
     @property
     def dates(self) -> list[date]:
@@ -109,25 +115,32 @@ class Pair:
 
 
 def compare(pair: Pair) -> Comparison:
-    before, after = pair.before.chain, pair.after.chain
-    reason = obstacle(before, after)
+    obstacle = _obstacle(pair.before, pair.after)
     chain, start = pair.later.chain, np.datetime64(pair.dates[0])
     dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
     forecasts = regime_numbers(chain)
     nights = np.flatnonzero((dates[:-1] >= start) & (np.diff(bars) == 1))
     trading_days = np.count_nonzero(to_numpy(chain.inputs["date"]) >= start)
+
+    one_symbol = pair.before.chain.symbol == pair.after.chain.symbol
+
+    def switches(column: str) -> tuple[Switch, ...]:
+        names = chain.days[column].to_pylist()
+        changed = (k for k in nights.tolist() if names[k] != names[k + 1])
+        return tuple(Switch(dates.item(k + 1), names[k], names[k + 1]) for k in changed)
+
     return Comparison(
-        before=_side(before),
-        after=_side(after),
-        maps=None if reason else map_change(pair.before, pair.after),
-        incomparable=reason and f"The maps cannot be compared: {reason}.",
+        before=_side(pair.before.chain),
+        after=_side(pair.after.chain),
+        one_source=pair.rivals is None,
+        notices=_replaced_dates(pair),
+        price_change=_price_change(pair) if one_symbol else None,
+        largest_move=_largest_move(pair) if one_symbol else None,
+        maps=None if obstacle else map_change(pair.before, pair.after, pair.later),
+        incomparable=obstacle,
         transitions=_counts(forecasts[nights], forecasts[nights + 1]),
-        switches=tuple(
-            Switch(
-                dates[night + 1].item(), REGIMES[forecasts[night]], REGIMES[forecasts[night + 1]]
-            )
-            for night in nights[forecasts[nights] != forecasts[nights + 1]]
-        ),
+        switches=switches("regime"),
+        zone_switches=switches("zone"),
         missing_days=int(trading_days - np.count_nonzero(dates >= start)),
         agreement=_agreement(*pair.rivals, pair.since) if pair.rivals else None,
         revised_closes=_revised_closes(*pair.rivals) if pair.rivals else (),
@@ -140,13 +153,57 @@ def regime_numbers(chain: ChainView) -> NDArray[np.int64]:
 
 
 def _side(chain: ChainView) -> Side:
-    day = vars(chain.day()) | {"close": chain.inputs["close"][-1].as_py()}
-    return Side(
-        symbol=chain.symbol,
-        chain=chain.name,
-        horizon=chain.horizon,
-        **{name: day[name] for name in Side.__dataclass_fields__ if name in day},
+    return Side(**vars(summarise(chain)), run=chain.day().run)
+
+
+def _obstacle(before: Cells, after: Cells) -> str | None:
+    """Why two maps cannot be compared cell by cell, if they cannot."""
+    first, second = before.chain, after.chain
+    if first.shape != second.shape:
+        sizes = {"first": "{} × {}".format(*first.shape), "second": "{} × {}".format(*second.shape)}
+        return _(
+            "The maps cannot be compared: one has {first} cells and the other {second}.", **sizes
+        )
+    if before.anchored != after.anchored:
+        return _("The maps cannot be compared: one is anchored and the other free.")
+    if first.features != second.features:
+        return _("The maps cannot be compared: they describe a day by different features.")
+    if first.settings.scaling != second.settings.scaling or (before.past.usual is None) != (
+        after.past.usual is None
+    ):
+        return _("The maps cannot be compared: they scale the features differently.")
+    return None
+
+
+def _replaced_dates(pair: Pair) -> tuple[str, ...]:
+    found = pair.before.snapshot.date, pair.after.snapshot.date
+    return tuple(
+        _("{asked} has no snapshot. The last before it, of {used}, stands in.", asked=a, used=b)
+        for a, b in dict.fromkeys(zip(pair.asked, found, strict=True))
+        if a != b
     )
+
+
+def _price_change(pair: Pair) -> float:
+    # Each side's own close, but one side's splits: a longer history may hold more of them.
+    past = pair.later.past
+    adjustments = past.prices / to_numpy(pair.later.chain.inputs["close"])
+    before, after = (
+        side.chain.inputs["close"][-1].as_py()
+        * adjustments[past.dates.searchsorted(side.dates[-1])]
+        for side in (pair.before, pair.after)
+    )
+    return float(after / before - 1)
+
+
+def _largest_move(pair: Pair) -> DailyMove | None:
+    past = pair.later.past
+    first = int(past.dates.searchsorted(np.datetime64(pair.dates[0])))
+    moves = np.diff(np.log(past.prices[first:]))
+    if len(moves) < 2:
+        return None
+    largest = int(np.abs(moves).argmax())
+    return DailyMove(past.dates.item(first + 1 + largest), float(np.expm1(moves[largest])))
 
 
 def _counts(first: NDArray[np.int64], second: NDArray[np.int64]) -> Counts:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.chain import ChainView
+from kohmap.model.axes import with_axes
 
 from .cell import Cells
-from .export import raw_prototypes, scaler_of
+from .names import feature_titles
+from .past import Floats, Ints
 
 _LISTED_CELLS = 5
 
@@ -23,7 +24,7 @@ class FeatureMove:
     before: float
     after: float
     share: float
-    """Of the squared distance between the two days, as the later map measures it."""
+    """Of the squared distance between the two days' features, scaled and weighted."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +38,14 @@ class PrototypeMove:
 
 @dataclass(frozen=True)
 class MapChange:
-    """Distances between prototypes are in the scaled units of the second map."""
-
+    cells: tuple[tuple[int, int], ...]
+    """The row and column of the first day and of the second, both on the later map."""
     steps: int
-    """From the first day's cell to the second's. A diagonal step counts as one."""
+    """Between those cells. A diagonal step counts as one."""
     features: tuple[FeatureMove, ...]
     """The largest share first."""
     mean_shift: float
+    """Of the prototypes' features, in the later map's scaled units."""
     neighbour_gap: float
     """The mean distance between touching cells, as a yardstick for the shifts."""
     moved_most: tuple[PrototypeMove, ...]
@@ -57,63 +59,65 @@ class MapChange:
     """How far each prototype moved, by row and column."""
 
 
-def obstacle(before: ChainView, after: ChainView) -> str | None:
-    """Why two maps cannot be compared cell by cell, if they cannot."""
-    if before.shape != after.shape:
-        return "one has {} × {} cells and the other {} × {}".format(*before.shape, *after.shape)
-    if before.features != after.features:
-        return "they describe a day by different features"
-    if before.settings.scaling != after.settings.scaling:
-        return "they scale the features differently"
-    return None
-
-
-def map_change(before: Cells, after: Cells) -> MapChange:
-    chain, scaler = after.chain, scaler_of(after.chain, after.snapshot)
-    days = np.array([cells.chain.feature_values()[-1] for cells in (before, after)])
-    raw = np.array([raw_prototypes(side.chain, side.snapshot) for side in (before, after)])
-    width = len(chain.features)
-    moves = (
-        after.snapshot.prototypes[:, :width].astype(float) - before.snapshot.prototypes[:, :width]
-    )
-    shifts = np.linalg.norm(moves, axis=1)
+def map_change(before: Cells, after: Cells, later: Cells) -> MapChange:
+    """`later` is one of the other two."""
+    sides, width = (before, after), len(later.chain.features)
+    raw_days = np.array([side.chain.feature_values()[-1] for side in sides])
+    own_time = later.past.usual is not None
+    if own_time:
+        days = np.array([side.scaler.scale(x) for side, x in zip(sides, raw_days, strict=True)])
+        maps = np.array([side.snapshot.prototypes[:, :width] for side in sides], np.float64)
+    else:  # format 1 gave each map a scale of its own, for all its days
+        days = later.scaler.scale(raw_days)
+        maps = (np.array([side.raw_prototypes for side in sides]) - later.scaler.center) / (
+            later.scaler.spread
+        )
+    cells = np.array([_place(side, day, later) for side, day in zip(sides, days, strict=True)])
+    shifts, raw_maps = np.linalg.norm(maps[1] - maps[0], axis=1), later.scaler.unscale(maps)
     farthest = [
         PrototypeMove(
-            *after.place(cell), float(shifts[cell]), _moves(chain, raw[:, cell], moves[cell])[0]
+            *later.place(k), float(shifts[k]), _moves(later, raw_maps[:, k], maps[:, k])[0]
         )
-        for cell in np.argsort(-shifts, kind="stable")[:_LISTED_CELLS]
-        if shifts[cell] > 0
+        for k in np.argsort(-shifts, kind="stable")[:_LISTED_CELLS]
+        if shifts[k] > 0
     ]
     # By date, since bars are numbered anew when older history arrives.
-    _, early, late = np.intersect1d(before.dates, after.dates, True, return_indices=True)
-    steps = _steps(before.of_day[early], after.of_day[late], chain)
+    early, late = np.intersect1d(before.dates, after.dates, True, return_indices=True)[1:]
+    steps = _steps(before.of_day[early], after.of_day[late], later)
     return MapChange(
-        steps=int(_steps(before.of_day[-1:], after.of_day[-1:], chain)[0]),
-        features=_moves(chain, days, np.diff(scaler.scale(days), axis=0)[0]),
+        cells=tuple(map(later.place, cells)),
+        steps=int(_steps(cells[:1], cells[1:], later)[0]),
+        features=_moves(later, raw_days, days),
         mean_shift=float(shifts.mean()),
-        neighbour_gap=float(after.gaps.mean()),
+        neighbour_gap=float(later.gaps.mean()),
         moved_most=tuple(farthest),
         shared_days=len(steps),
         changed_share=float((steps > 0).mean()) if len(steps) else None,
         far_share=float((steps > 1).mean()) if len(steps) else None,
-        shifts=tuple(map(tuple, shifts.reshape(chain.shape).tolist())),
+        shifts=tuple(map(tuple, shifts.reshape(later.chain.shape).tolist())),
     )
 
 
-def _moves(
-    chain: ChainView, raw: NDArray[np.float64], scaled_move: NDArray[np.floating]
-) -> tuple[FeatureMove, ...]:
-    squares = np.square(scaled_move, dtype=np.float64)
-    shares = (squares / (squares.sum() or 1)).tolist()
+def _place(side: Cells, scaled: NDArray[np.float32], later: Cells) -> int:
+    """The cell of one side's own day on the later map, which may never have trained on it."""
+    if side is later:
+        return int(later.of_day[-1])
+    if later.anchored:
+        axes = [side.chain.inputs[name][-1].as_py() for name in ("volatility_axis", "trend_axis")]
+        scaled = with_axes(scaled, np.array(axes), np.asarray(later.scaler.weight))
+    return int(np.square(later.snapshot.prototypes - scaled, dtype=np.float64).sum(axis=1).argmin())
+
+
+def _moves(cells: Cells, raw: Floats, scaled: NDArray[np.floating]) -> tuple[FeatureMove, ...]:
+    squares = np.square(scaled[1] - scaled[0], dtype=np.float64)
+    shares, titles = (squares / (squares.sum() or 1)).tolist(), feature_titles(cells.chain)
     moves = (
-        FeatureMove(feature.name, feature.title, feature.unit, *numbers)
-        for feature, *numbers in zip(chain.features, *raw.tolist(), shares, strict=True)
+        FeatureMove(feature.name, titles[feature.name], feature.unit, *numbers)
+        for feature, *numbers in zip(cells.chain.features, *raw.tolist(), shares, strict=True)
     )
     return tuple(sorted(moves, key=lambda move: -move.share))
 
 
-def _steps(
-    first: NDArray[np.int64], second: NDArray[np.int64], chain: ChainView
-) -> NDArray[np.int64]:
-    apart = np.subtract(np.divmod(first, chain.shape[1]), np.divmod(second, chain.shape[1]))
-    return np.asarray(np.abs(apart).max(axis=0))
+def _steps(first: Ints, second: Ints, cells: Cells) -> Ints:
+    cols = cells.chain.shape[1]
+    return np.asarray(np.abs(np.subtract(np.divmod(first, cols), np.divmod(second, cols))).max(0))

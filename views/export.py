@@ -1,37 +1,38 @@
-"""A snapshot as two tables."""
+"""One day's map as tables."""
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.maps import Snapshot
-from kohmap.features.scaling import Scaler
+from kohmap.features.settings import REGIMES
+
+from .cell import Cells
 
 
-def scaler_of(chain: ChainView, snapshot: Snapshot) -> Scaler:
-    """The scale of a snapshot's own day."""
-    weights = np.array([feature.weight for feature in chain.features])
-    asinh = np.array([feature.asinh for feature in chain.features])
-    unit = chain.settings.scaling == "unit"
-    return Scaler(snapshot.center, snapshot.spread, weights, asinh, chain.settings.clip, unit)
-
-
-def raw_prototypes(chain: ChainView, snapshot: Snapshot) -> NDArray[np.float64]:
-    return scaler_of(chain, snapshot).unscale(snapshot.prototypes[:, : len(chain.features)])
-
-
-def prototype_frame(chain: ChainView) -> pd.DataFrame:
+def prototype_frame(cells: Cells) -> pd.DataFrame:
     """By row and column: the prototypes in raw units."""
-    grid = pd.MultiIndex.from_product(list(map(range, chain.shape)), names=["row", "col"])
-    names = [feature.name for feature in chain.features]
-    return pd.DataFrame(raw_prototypes(chain, chain.snapshot()), grid, names)
+    names = [feature.name for feature in cells.chain.features]
+    return pd.DataFrame(cells.raw_prototypes, _grid(cells), names)
 
 
-def assignment_frame(chain: ChainView) -> pd.DataFrame:
+def assignment_frame(cells: Cells) -> pd.DataFrame:
     """By date: the cell of each training day."""
-    snapshot = chain.snapshot()
-    row, col = np.divmod(snapshot.cells, chain.shape[1])
-    dates = pd.DatetimeIndex(to_numpy(chain.inputs["date"])[snapshot.bars], name="date")
-    return pd.DataFrame({"row": row, "col": col}, dates)
+    row, col = np.divmod(cells.snapshot.cells, cells.chain.shape[1])
+    return pd.DataFrame({"row": row, "col": col}, pd.DatetimeIndex(cells.dates, name="date"))
+
+
+def atlas_frame(cells: Cells) -> pd.DataFrame:
+    """By row and column. The features are means, as in a cell's profile."""
+    columns = {
+        "days": cells.hits,
+        "regime": list(map(cells.regime, range(len(cells.hits)))),
+        **dict(zip(REGIMES, cells.followed.T, strict=True)),
+        "u_matrix": cells.gaps,
+        **{one.name: means for one, means in zip(cells.chain.features, cells.means, strict=True)},
+        "zone": cells.zones,
+        "level": cells.levels,
+    }
+    return pd.DataFrame(columns, _grid(cells))
+
+
+def _grid(cells: Cells) -> pd.MultiIndex:
+    return pd.MultiIndex.from_product(list(map(range, cells.chain.shape)), names=["row", "col"])

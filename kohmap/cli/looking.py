@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from . import options as o
-from .output import show, show_json
+from .output import show, show_json, warn
 
 if TYPE_CHECKING:
     from ..market import Market
@@ -90,6 +90,7 @@ def compare(
     if as_json:
         show_json(comparison)
     elif out is not None:
+        warn(comparison.notices)
         print(Path(out).expanduser().absolute())
     else:
         show(*describe_comparison(comparison))

@@ -27,6 +27,11 @@ def show(*panels: Panel) -> None:
     click.echo(to_terminal(*panels, width=width, colour=terminal), nl=False)
 
 
+def warn(notices: Sequence[str]) -> None:
+    for notice in notices:
+        print(f"Warning: {notice}", file=sys.stderr)
+
+
 def show_json(result: Any) -> None:
     def plain(value: Any) -> Any:
         return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

@@ -65,9 +65,7 @@ def test_episodes_are_a_horizon_apart_and_tell_what_followed_their_first_day(occ
                 assert getattr(episode, name) == pytest.approx(expected)
 
 
-def test_the_profile_is_restated_at_the_present_usual_volatility_with_the_most_unusual_first(
-    occupied, days
-):
+def test_the_profile_is_at_the_present_usual_volatility_and_the_most_unusual_first(occupied, days):
     for cell, own in occupied:
         level = next(level for level in cell.profile if level.name == "return_0")
         assert level.mean == pytest.approx(own["return"].mean())

@@ -18,7 +18,13 @@ def store(tmp_path_factory):
     store = tmp_path_factory.mktemp("compared")
     kohmap.backfill(BARS, store=store)
     kohmap.backfill(store=store, config="short")
+    (store / "free.toml").write_text("[map]\npull = 0\n")
+    kohmap.backfill(store=store, config=store / "free.toml")
     return store
+
+
+def words(finished):
+    return " ".join(finished.out.split())
 
 
 @pytest.fixture(scope="module")
@@ -26,33 +32,69 @@ def market(store):
     return kohmap.open(store)
 
 
-def test_the_move_is_that_between_the_two_cards(market):
+def test_the_sides_are_the_two_cards(market):
     comparison, cards = market.compare(FIRST, SECOND), [*map(market.today, (FIRST, SECOND))]
     for side, card in zip((comparison.before, comparison.after), cards, strict=True):
-        for name in ("date", "row", "col", "regime", "p_stress", "close"):
+        for name in ("date", "row", "col", "zone", "regime", "p_stress", "close"):
             assert getattr(side, name) == getattr(card, name)
-    steps = max(abs(cards[0].row - cards[1].row), abs(cards[0].col - cards[1].col))
-    assert comparison.maps.steps == steps > 0
+    moves = BARS["close"][FIRST:SECOND].pct_change()
+    largest = np.log1p(moves).abs().idxmax()
+    assert comparison.price_change == pytest.approx(cards[1].close / cards[0].close - 1)
+    assert comparison.largest_move.date == largest.date()
+    assert comparison.largest_move.change == pytest.approx(moves[largest])
 
 
-def test_the_features_share_out_the_scaled_distance(market):
-    snapshot, values = market.snapshot(SECOND), market.chain().feature_values()[[600, 850]]
-    squares = np.diff(((values - snapshot.center) / snapshot.spread).clip(-3, 3), axis=0)[0] ** 2
-    moves = market.compare(FIRST, SECOND).maps.features
-    assert [move.share for move in moves] == pytest.approx(
-        sorted(squares / squares.sum(), reverse=True), abs=1e-6
-    )
-    assert [moves[0].before, moves[0].after] == values[:, squares.argmax()].tolist()
+@pytest.mark.parametrize("config", ["default", "free"])
+def test_both_days_lie_on_the_later_map(store, config):
+    market = kohmap.open(store, config=config)
+    cells, elsewhere = market.assignments(LAST), 0
+    for first in (day(BARS, row) for row in range(520, 900, 20)):
+        comparison = market.compare(first, LAST)
+        both = cells.loc[[first, LAST]]
+        assert comparison.maps.cells == tuple(both.itertuples(index=False, name=None))
+        assert comparison.maps.steps == both.diff().abs().max().max()
+        elsewhere += comparison.maps.cells[0] != (comparison.before.row, comparison.before.col)
+    assert elsewhere
 
 
-def test_prototypes_are_compared_in_raw_units_and_days_by_date(market):
+def test_a_day_that_left_the_window_is_still_placed(tmp_path):
+    (tmp_path / "recent.toml").write_text("[features]\nwindow = 260\n")
+    kohmap.backfill(BARS, store=tmp_path, config=tmp_path / "recent.toml")
+    market = kohmap.open(tmp_path)
+    comparison = market.compare(FIRST, LAST)
+    assert str(market.assignments().index[0].date()) > FIRST
+    own = comparison.before.row, comparison.before.col
+    assert comparison.maps.cells[0] == pytest.approx(own, abs=2)
+
+
+def test_a_crash_leads_the_explanation(cli, tmp_path):
+    crashed = BARS[:620].copy()
+    crashed.iloc[-1, :4] *= 0.8
+    kohmap.backfill(crashed, store=tmp_path)
+    days = day(crashed, -4), day(crashed, -1)
+    comparison = kohmap.open(tmp_path).compare(*days)
+    moves = comparison.maps.features
+    assert "volatility" in moves[0].name
+    assert sum(move.share for move in moves) == pytest.approx(1)
+    today = next(move for move in moves if move.name == "return_0")
+    assert today.after == pytest.approx(np.log(crashed["close"]).diff().iloc[-1])
+    shown = words(cli("compare", *days, "--store", tmp_path))
+    assert f"largest daily move was {np.expm1(today.after):+.1%}, on {days[1]}" in shown
+    assert "rows more turbulent" in shown
+    assert "towards a fall" in shown
+
+
+def test_prototypes_are_compared_each_in_its_own_time_and_days_by_date(market):
     change = market.compare(FIRST, SECOND).maps
-    moved = (market.prototypes(SECOND) - market.prototypes(FIRST)) / market.snapshot(SECOND).spread
-    distances = (moved**2).sum(axis=1) ** 0.5
-    assert np.ravel(change.shifts) == pytest.approx(distances.to_numpy())
+    moved = (market.snapshot(SECOND).prototypes - market.snapshot(FIRST).prototypes)[:, :-2]
+    distances = np.linalg.norm(moved, axis=1)
+    assert np.ravel(change.shifts) == pytest.approx(distances, abs=1e-6)
     farthest = change.moved_most[0]
-    assert (farthest.row, farthest.col) == distances.idxmax()
-    assert farthest.feature.name == moved.loc[distances.idxmax()].abs().idxmax()
+    assert (farthest.row, farthest.col) == divmod(distances.argmax(), 20)
+    assert (
+        farthest.feature.name
+        == market.prototypes().columns[abs(moved[distances.argmax()]).argmax()]
+    )
 
     steps = (market.assignments(SECOND) - market.assignments(FIRST)).dropna().abs().max(axis=1)
     assert (change.shared_days, change.changed_share) == (len(steps), (steps > 0).mean())
@@ -70,6 +112,11 @@ def test_transitions_are_those_of_the_history(market):
     assert len(changes) > 0
     assert [(s.date, s.after) for s in comparison.switches] == [
         *zip(changes.index.date, changes, strict=True)
+    ]
+    zones = market.history().loc[FIRST:SECOND, "zone"]
+    entered = zones[zones != zones.shift()][1:]
+    assert [(s.date, s.after) for s in comparison.zone_switches] == [
+        *zip(entered.index.date, entered, strict=True)
     ]
     assert (comparison.missing_days, comparison.agreement) == (0, None)
 
@@ -132,8 +179,36 @@ def test_unlike_maps_still_have_their_forecasts_compared(cli, market, store, fir
     assert comparison.agreement.forecasts["calm"]["normal"] == pairs
 
     options = ("compare", first, SECOND, "--store", store, "--before-config", "short")
-    assert "cannot be compared: one has 10 × 10 cells" in " ".join(cli(*options).out.split())
+    assert "cannot be compared: one has 10 × 10 cells" in words(cli(*options))
     assert "cannot be compared" in Path(cli(*options, "--out", "c.html").out.strip()).read_text()
+
+
+def test_two_settings_are_named_and_their_difference_is_no_change(cli, market, store):
+    theirs = kohmap.open(store, config="short").history().regime
+    ours = market.history().regime
+    last = ours.index[(ours == ours.shift()) & (ours != theirs.shift()[ours.index])][-1]
+    first, second = (str(when.date()) for when in ours[:last].index[-2:])
+    shown = words(cli("compare", first, second, "--store", store, "--before-config", "short"))
+    assert (
+        f"The forecast is {theirs[first]} on {first} (settings short), "
+        f"and {ours[second]} on {second} (settings default)."
+    ) in shown
+    assert "went from" not in shown
+    assert "The days in between, by settings default alone" in shown
+
+
+def test_a_date_without_a_snapshot_is_not_replaced_in_silence(cli, market, store):
+    arguments = ("compare", FIRST, "2062-06-01", "--store", store)
+    notice = f"2062-06-01 has no snapshot. The last before it, of {LAST}, stands in."
+    assert notice in cli(*arguments).out
+    assert json.loads(cli(*arguments, "--json").out)["notices"] == [notice]
+    assert notice in cli(*arguments, "--out", "c.html").err
+    assert market.compare(FIRST, LAST).notices == ()
+
+
+def test_a_free_map_is_not_compared_with_an_anchored_one(market, store):
+    comparison = market.compare(LAST, LAST, kohmap.open(store, config="free"))
+    assert "one is anchored and the other free" in comparison.incomparable
 
 
 def test_the_same_grid_with_other_features_is_not_comparable(market, store, tmp_path):

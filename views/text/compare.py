@@ -1,12 +1,15 @@
-"""A comparison in words and tables, for the terminal and the page."""
+"""A comparison in words and tables."""
+
+from collections.abc import Callable, Sequence
 
 from kohmap.features.settings import REGIMES
 
-from ..blocks import Panel, Table
-from ..compare import Agreement, Comparison, Counts, Side
+from ..blocks import Block, Panel, Remark, Table
+from ..compare import Agreement, Comparison, Counts, Side, Switch
 from ..compare_maps import FeatureMove, MapChange
-from .cell import counted
-from .units import format_feature, percent
+from ..language import _, fmt, ngettext, pgettext
+from ..names import name_of
+from .units import format_feature, format_price, percent
 
 _LISTED_FEATURES = 16
 _LISTED_SWITCHES = 30
@@ -15,16 +18,18 @@ _LISTED_SWITCHES = 30
 def source_names(comparison: Comparison) -> tuple[str, str]:
     """What tells the two sides apart, other than their dates."""
     before, after = comparison.before, comparison.after
+    if comparison.one_source:
+        return "", ""
     if before.symbol != after.symbol:
         return before.symbol, after.symbol
     if before.chain != after.chain:
-        return before.chain, after.chain
-    return (f"run {before.run}", f"run {after.run}") if comparison.agreement else ("", "")
+        return _("settings {name}", name=before.chain), _("settings {name}", name=after.chain)
+    return _("run {run}", run=before.run), _("run {run}", run=after.run)
 
 
 def side_names(comparison: Comparison) -> tuple[str, str]:
     sides = zip((comparison.before, comparison.after), source_names(comparison), strict=True)
-    first, second = (f"{side.date} ({name})" if name else str(side.date) for side, name in sides)
+    first, second = (fmt(side.date) + f" ({name})" * bool(name) for side, name in sides)
     return first, second
 
 
@@ -41,149 +46,280 @@ def describe_comparison(comparison: Comparison) -> list[Panel]:
 
 
 def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
-    before, after = comparison.before, comparison.after
+    before, after = sides = comparison.before, comparison.after
 
-    def column(side: Side) -> list[str]:
-        chances = (percent(getattr(side, f"p_{name}")) for name in REGIMES)
-        thresholds = f"{side.cut_low:.1%}, {side.cut_high:.1%}"
-        return [
-            side.regime,
-            *chances,
-            thresholds,
-            f"({side.row}, {side.col})",
-            f"{side.close:,.6g}",
-        ]
+    def row(label: str, entry: Callable[[Side], str]) -> tuple[str, ...]:
+        return label, *map(entry, sides)
 
-    labels = ("Forecast", *(f"Chance of {name}" for name in REGIMES), "Thresholds", "Cell", "Close")
-    same = before.regime == after.regime
-    lead = [
-        f"The forecast is {after.regime} in both snapshots."
-        if same
-        else f"The forecast went from {before.regime} to {after.regime}."
+    def figure(label: str, name: str, spec: str) -> tuple[str, ...]:
+        return row(label, lambda side: "" if (x := getattr(side, name)) is None else fmt(x, spec))
+
+    rows = [
+        row(_("Zone"), lambda side: name_of(side.zone) if side.zone else ""),
+        row(_("Regime forecast"), lambda side: name_of(side.regime)),
+        row(_("Chance of calm"), lambda side: percent(side.p_calm)),
+        row(_("Chance of normal"), lambda side: percent(side.p_normal)),
+        row(_("Chance of stress"), lambda side: percent(side.p_stress)),
+        figure(_("Calm is below"), "cut_low", ".1%"),
+        figure(_("Stress is from"), "cut_high", ".1%"),
+        figure(_("Expected volatility"), "volatility", ".1%"),
+        figure(_("99% VaR over a day"), "var_1", ".1%"),
+        row(_("Close"), lambda side: format_price(side.close)),
     ]
-    if before.symbol == after.symbol and before.close != after.close:
-        lead.append(f"The close changed by {after.close / before.close - 1:+.1%}.")
-    if before.horizon != after.horizon:
-        lead.append(f"One forecast looks {before.horizon} days ahead, the other {after.horizon}.")
-    if comparison.incomparable:
-        lead.append(f"{comparison.incomparable} The forecasts still can.")
     table = Table(
-        "The two snapshots",
-        "Each as it was made on its own day. The thresholds are the volatilities, per year, at "
-        "which calm ends and stress begins.",
+        _("The two snapshots"),
+        _("Each as it was made on its own day. Volatility is per year."),
         ("", *names),
-        list(zip(labels, column(before), column(after), strict=True)),
+        [entries for entries in rows if any(entries[1:])],
         regimes=[1, 2],
     )
-    return Panel("overview", f"{after.symbol}: {names[0]} to {names[1]}", " ".join(lead), [table])
+    title = _("{symbol}: {first} to {second}", symbol=after.symbol, first=names[0], second=names[1])
+    lead = [_zone_change(comparison, names), _forecast_change(comparison, names)]
+    if comparison.price_change:
+        lead.append(_("The price changed by {change:+.1%}.", change=comparison.price_change))
+    if move := comparison.largest_move:
+        lead.append(
+            _(
+                "The largest daily move was {change:+.1%}, on {day}.",
+                change=move.change,
+                day=move.date,
+            )
+        )
+    if before.horizon != after.horizon:
+        horizons = {"first": before.horizon, "second": after.horizon}
+        lead.append(_("The horizons differ: {first} and {second} trading days.", **horizons))
+    lead.append(comparison.incomparable or "")
+    blocks: list[Block] = [*(Remark(text, "notice") for text in comparison.notices), table]
+    return Panel("overview", title, " ".join(filter(None, lead)), blocks)
+
+
+def _zone_change(comparison: Comparison, names: tuple[str, str]) -> str:
+    if not (comparison.before.zone and comparison.after.zone):
+        return ""
+    old, new = name_of(comparison.before.zone), name_of(comparison.after.zone)
+    if old == new:
+        return _("The zone is {zone} in both snapshots.", zone=new)
+    if comparison.one_source:
+        return _("The zone went from {old} to {new}.", old=old, new=new)
+    both = {"old": old, "new": new, "first": names[0], "second": names[1]}
+    return _("The zone is {old} on {first}, and {new} on {second}.", **both)
+
+
+def _forecast_change(comparison: Comparison, names: tuple[str, str]) -> str:
+    old, new = name_of(comparison.before.regime), name_of(comparison.after.regime)
+    if old == new:
+        return _("The forecast is {regime} in both snapshots.", regime=new)
+    if comparison.one_source:
+        return _("The forecast went from {old} to {new}.", old=old, new=new)
+    both = {"old": old, "new": new, "first": names[0], "second": names[1]}
+    return _("The forecast is {old} on {first}, and {new} on {second}.", **both)
 
 
 def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
-    differing = round((1 - agreement.same_share) * agreement.days)
-    lead = (
-        f"From {agreement.start} to {agreement.end}, the forecasts differ on {differing:,} of "
-        f"{counted(agreement.days, 'day')} ({1 - agreement.same_share:.1%}). "
-    )
-    lead += (
-        f"The probabilities first differ on {agreement.first_difference}, and by at most "
-        f"{100 * agreement.largest_gap:.2g} points."
+    lead = [
+        ngettext(
+            "From {start} to {end}, the forecasts differ on {differing:,} of {n:,} day "
+            "({share:.1%}).",
+            "From {start} to {end}, the forecasts differ on {differing:,} of {n:,} days "
+            "({share:.1%}).",
+            agreement.days,
+            start=agreement.start,
+            end=agreement.end,
+            differing=round((1 - agreement.same_share) * agreement.days),
+            share=1 - agreement.same_share,
+        ),
+        _(
+            "The probabilities first differ on {day}, and by at most {points:.2g} points.",
+            day=agreement.first_difference,
+            points=100 * agreement.largest_gap,
+        )
         if agreement.first_difference
-        else "The probabilities are identical."
-    )
+        else _("The probabilities are identical."),
+    ]
     if revised := comparison.revised_closes:
-        lead += f" The two differ in {counted(len(revised), 'close')}, first on {revised[0]}."
+        lead.append(
+            ngettext(
+                "The two differ in {n:,} close, first on {day}.",
+                "The two differ in {n:,} closes, first on {day}.",
+                len(revised),
+                day=revised[0],
+            )
+        )
     first, second = source_names(comparison)
-    table = _matrix(
-        "Days by the two forecasts",
-        "Days on the diagonal got the same forecast from both.",
-        first,
-        [f"{second}: {name}" for name in REGIMES],
-        agreement.forecasts,
+    reading = _(
+        "Rows: {first}. Columns: {second}. On the diagonal, the two agree.",
+        first=first,
+        second=second,
     )
-    return Panel("agreement", "How often the forecasts agree", lead, [table])
+    table = _matrix(_("Days by the two forecasts"), reading, agreement.forecasts)
+    return Panel("agreement", _("How often the forecasts agree"), " ".join(lead), [table])
 
 
 def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> Panel:
-    start, end = (f"({side.row}, {side.col})" for side in (comparison.before, comparison.after))
-    lead = (
-        f"The market moved {counted(change.steps, 'step')}, from cell {start} to {end}."
-        if change.steps
-        else f"The market is in cell {end} in both snapshots."
-    )
-    leading = change.features[0]
-    if not leading.share:
-        same = "The features are the same on both" + (
-            ", so the difference lies in the maps." if change.steps else "."
+    title, later = _("The market's move"), names[_later(comparison)]
+    start, end = ("({}, {})".format(*cell) for cell in change.cells)
+    lead = [
+        ngettext(
+            "On the map of {map}, the two days lie {n:,} step apart, in cells {start} and {end}.",
+            "On the map of {map}, the two days lie {n:,} steps apart, in cells {start} and {end}.",
+            change.steps,
+            map=later,
+            start=start,
+            end=end,
         )
-        return Panel("move", "The market's move", f"{lead} {same}")
-    lead += f" The feature that changed most is {leading.title}."
-    table = Table(
-        "The features behind the move",
-        "A share is the feature's part of the squared distance between the two days, as the map "
-        "measures it. Volatility is per year.",
-        ("Feature", *names, "Share"),
-        [(*_values(move), f"{move.share:.0%}") for move in change.features[:_LISTED_FEATURES]],
+        if change.steps
+        else _("On the map of {map}, both days lie in cell {cell}.", map=later, cell=end)
+    ]
+    if all(move.before == move.after for move in change.features):
+        return Panel("move", title, f"{lead[0]} {_('The features are the same on both.')}")
+    tables = []
+    if comparison.after.zone:
+        lead += _directions(*(b - a for a, b in zip(*change.cells, strict=True)))
+        tables.append(_axes(comparison, change, names))
+    features = Table(
+        _("The features behind the move"),
+        _("Those that weigh most in the move come first. Volatility is per year."),
+        (_("Feature"), *names),
+        [*map(_values, change.features[:_LISTED_FEATURES])],
     )
-    return Panel("move", "The market's move", lead, [table])
+    return Panel("move", title, " ".join(lead), [*tables, features])
+
+
+def _directions(down: int, across: int) -> list[str]:
+    sentences = []
+    if down > 0:
+        sentences.append(
+            ngettext(
+                "Volatility: {n} row more turbulent.", "Volatility: {n} rows more turbulent.", down
+            )
+        )
+    elif down < 0:
+        sentences.append(
+            ngettext("Volatility: {n} row quieter.", "Volatility: {n} rows quieter.", -down)
+        )
+    if across > 0:
+        sentences.append(
+            ngettext(
+                "Trend: {n} column towards a rise.", "Trend: {n} columns towards a rise.", across
+            )
+        )
+    elif across < 0:
+        sentences.append(
+            ngettext(
+                "Trend: {n} column towards a fall.", "Trend: {n} columns towards a fall.", -across
+            )
+        )
+    return sentences
+
+
+def _axes(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> Table:
+    sides, (rows, cols) = (comparison.before, comparison.after), zip(*change.cells, strict=True)
+    return Table(
+        _("The two axes"),
+        _("Each axis blends the figure under it with shorter and longer spans."),
+        ("", *names),
+        [
+            (_("Volatility: row"), *map(str, rows)),
+            (_("20-day volatility over its usual"), *(fmt(s.multiple, ".1f") for s in sides)),
+            (_("Trend: column"), *map(str, cols)),
+            (_("Price from its 50-day average"), *(fmt(s.average_distance, "+.1%") for s in sides)),
+        ],
+    )
 
 
 def _map(change: MapChange, names: tuple[str, str]) -> Panel:
-    lead = (
-        f"Prototypes moved {change.mean_shift:.2g} scaled units on average; neighbouring cells lie "
-        f"{change.neighbour_gap:.2g} apart. "
+    lead = [
+        _(
+            "Prototypes moved {shift:.2g} scaled units on average; neighbouring cells lie "
+            "{gap:.2g} apart.",
+            shift=change.mean_shift,
+            gap=change.neighbour_gap,
+        )
         if change.moved_most
-        else "No prototype moved. "
-    )
-    lead += (
-        f"Of the {counted(change.shared_days, 'day')} on both maps, {change.changed_share:.1%} "
-        f"changed cell, and {change.far_share:.1%} went further than a neighbouring one."
+        else _("No prototype moved."),
+        ngettext(
+            "Of the {n:,} day on both maps, {changed:.1%} changed cell, and {far:.1%} went "
+            "further than a neighbouring one.",
+            "Of the {n:,} days on both maps, {changed:.1%} changed cell, and {far:.1%} went "
+            "further than a neighbouring one.",
+            change.shared_days,
+            changed=change.changed_share,
+            far=change.far_share,
+        )
         if change.shared_days
-        else "The two maps were trained on no common day."
-    )
+        else _("The two maps were trained on no common day."),
+    ]
     if change.mean_shift > change.neighbour_gap:
-        lead += " So a cell's number does not stand for the same state on both."
+        lead.append(_("So a cell's number does not stand for the same state on both."))
     table = Table(
-        "The prototypes that moved most",
-        "The distance is in scaled units; the last columns give the feature that made most of it.",
-        ("Cell", "Distance", "Mostly in", *names),
+        _("The prototypes that moved most"),
+        _("The distance is in scaled units. The feature named made most of it."),
+        (_("Cell"), _("Distance"), _("Mostly in"), *names),
         [
-            (f"({move.row}, {move.col})", f"{move.distance:#.2g}", *_values(move.feature))
+            (f"({move.row}, {move.col})", fmt(move.distance, "#.2g"), *_values(move.feature))
             for move in change.moved_most
         ],
     )
-    return Panel("change", "How the map changed", lead, [table])
+    return Panel("change", _("How the map changed"), " ".join(lead), [table])
 
 
 def _transitions(comparison: Comparison) -> Panel:
-    switches, count = comparison.switches, len(comparison.switches)
     nights = sum(sum(row.values()) for row in comparison.transitions.values())
-    changed = {0: "did not change", 1: "changed once"}.get(count, f"changed {count:,} times")
-    lead = f"The forecast {changed} in {counted(nights, 'trading day')}."
-    if comparison.missing_days:
-        lead += f" That leaves out {counted(comparison.missing_days, 'day')} with no snapshot."
-    listed = switches[-_LISTED_SWITCHES:]
+    lead = [
+        ngettext(
+            "Changes of the forecast in {n:,} trading day: {count:,}.",
+            "Changes of the forecast in {n:,} trading days: {count:,}.",
+            nights,
+            count=len(comparison.switches),
+        )
+    ]
+    later = (comparison.before, comparison.after)[_later(comparison)]
+    if later.zone:
+        lead.append(_("Changes of the zone: {count:,}.", count=len(comparison.zone_switches)))
+    if missing := comparison.missing_days:
+        lead.append(
+            ngettext(
+                "That leaves out {n:,} day with no snapshot.",
+                "That leaves out {n:,} days with no snapshot.",
+                missing,
+            )
+        )
     tables = [
+        _switches(_("Changes of the zone"), comparison.zone_switches),
+        _switches(_("Changes of the forecast"), comparison.switches),
         _matrix(
-            "From one day's forecast to the next",
-            "In days. On the diagonal, the forecast stayed as it was.",
-            "From",
-            [f"to {name}" for name in REGIMES],
+            _("From one day's forecast to the next"),
+            _("Rows: one day. Columns: the next. On the diagonal, the forecast stayed as it was."),
             comparison.transitions,
         ),
-        Table(
-            "Changes of the forecast" + (f": the last {len(listed)}" if listed != switches else ""),
-            "The date is the first day of the new forecast.",
-            ("Date", "From", "To"),
-            [(str(switch.date), switch.before, switch.after) for switch in listed],
-            regimes=[1, 2],
-        ),
     ]
-    return Panel("transitions", "The forecasts in between", lead, tables)
+    title = _("The days in between")
+    if source := source_names(comparison)[_later(comparison)]:
+        title = _("The days in between, by {source} alone", source=source)
+    return Panel("transitions", title, " ".join(lead), tables)
 
 
-def _matrix(title: str, reading: str, corner: str, heads: list[str], counts: Counts) -> Table:
-    rows = [(name, *(f"{count:,}" for count in row.values())) for name, row in counts.items()]
-    return Table(title, reading, (corner, *heads), rows, regimes=[0])
+def _switches(title: str, switches: Sequence[Switch]) -> Table:
+    listed, reading = switches[-_LISTED_SWITCHES:], _("The date is the first day after the change.")
+    if len(listed) < len(switches):
+        reading += " " + _("Only the last {count} are listed.", count=len(listed))
+    return Table(
+        title,
+        reading,
+        (_("Date"), pgettext("regime", "From"), pgettext("regime", "To")),
+        [(fmt(one.date), name_of(one.before), name_of(one.after)) for one in listed],
+        regimes=[1, 2],
+    )
+
+
+def _matrix(title: str, reading: str, counts: Counts) -> Table:
+    rows = [(name_of(name), *(fmt(n, ",") for n in row.values())) for name, row in counts.items()]
+    return Table(title, reading, ("", *map(name_of, REGIMES)), rows, regimes=[0])
+
+
+def _later(comparison: Comparison) -> int:
+    """Which side has the later map."""
+    return int(comparison.after.date >= comparison.before.date)
 
 
 def _values(move: FeatureMove) -> tuple[str, str, str]:
