@@ -59,7 +59,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         return Layout(roles | _own_date(table, roles, told["close"]) | told, spare, stated)
 
     asked = canonical(options.symbol or "")
-    if wide := _pick_instrument(table, names, asked):
+    if wide := _pick_instrument(table, names, asked, "ticker" in roles):
         ticker, own = wide
         shared = {role: i for role, i in roles.items() if role not in COLUMNS}
         shared |= _own_date(table, roles, own["close"])
@@ -80,7 +80,9 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     numeric = _numeric_columns(table, roles)
     values = [i for i in numeric if bare_name(table.names[i]) == "value"]
     free = values or [i for i in numeric if i not in named["volume"]]
-    if len(free) != 1 or roles.keys() & {*PRICES, "board"}:
+    # A lone c is supported by a v beside it, but not by columns that are named in full.
+    is_stray = unused & set(free) and any(len(table.names[i]) > 1 for i in numeric)
+    if len(free) != 1 or is_stray or roles.keys() & {*PRICES, "board"}:
         raise refuse_columns(table)
     roles = {role: i for role, i in roles.items() if i != free[0]} | {"close": free[0]}
     code = canonical(table.names[free[0]])
@@ -113,13 +115,14 @@ def _find_date_columns(table: Table, names: list[str], date: int | None) -> Role
     parts = {role: i for role in _DATE_PARTS for i in find_columns(names, role)[:1]}
     roles = {}
     if date is None and {"year", "month"} <= parts.keys():
-        if "day" in parts:
+        others = set(range(len(names))) - set(find_columns(names, "volume"))
+        if not any(_holds(table, i, _is_spelled_date) for i in others):
+            if "day" not in parts:
+                raise InputError(
+                    f"{table.source}: there is a year and a month but no day, so these are "
+                    "monthly bars. Export daily or intraday bars."
+                )
             date, roles = parts["day"], {"year": parts["year"], "month": parts["month"]}
-        elif not any(_holds(table, i, _is_spelled_date) for i in range(len(names))):
-            raise InputError(
-                f"{table.source}: there is a year and a month but no day, so these are monthly "
-                "bars. Export daily or intraday bars."
-            )
     roles["date"] = _find_unnamed_date(table, names) if date is None else date
     for time in [i for i in times if i != roles["date"]][:1]:
         is_hour = bare_name(names[time]) in ("hour", "час")
@@ -231,7 +234,9 @@ def _find_stated_ticker(table: Table) -> str | None:
     return table.ticker
 
 
-def _pick_instrument(table: Table, names: list[str], asked: str) -> tuple[str, Roles] | None:
+def _pick_instrument(
+    table: Table, names: list[str], asked: str, has_tickers: bool
+) -> tuple[str, Roles] | None:
     """One instrument's columns, where the header sets instruments side by side."""
     closes = _find_twin_closes(table, names)
     instruments: dict[str, Roles] = {}
@@ -244,8 +249,9 @@ def _pick_instrument(table: Table, names: list[str], asked: str) -> tuple[str, R
         for i, name in enumerate(names):
             if qualified := split_qualified(name):
                 instruments.setdefault(canonical(qualified[0]), {})[qualified[1]] = i
-            elif canonical(name) == asked:
-                instruments[asked] = {"close": i}
+    for i, name in enumerate(names):
+        if canonical(name) == asked and not is_known(name) and not (closes and has_tickers):
+            instruments.setdefault(asked, {}).setdefault("close", i)
     instruments = {code: own for code, own in instruments.items() if code and "close" in own}
     if asked in instruments:
         return asked, instruments[asked]

@@ -191,7 +191,8 @@ class DatedTable:
         first, last = np.flatnonzero(self._dated)[[0, -1]]
         header = bare_name(self.table.names[self.layout.roles["close"]])
         for i in filled:
-            is_other = bare_name(closes[i]) != header and not find_columns([closes[i]], "close")
+            are_closes = len(find_columns([closes[i], header or "close"], "close")) == 2
+            is_other = bare_name(closes[i]) != header and not are_closes
             is_header = is_known(dates[i]) and closes[i][:1].isalpha()
             if is_header and is_other and first < undated[i] < last:
                 raise InputError(
@@ -277,7 +278,8 @@ class DatedTable:
         # Where the name does not say that it is a rate, the close must jump with the nominal.
         steps = np.abs(np.diff(np.log([close, close / nominal])))
         jumps_along = (steps[0] - steps[1] > np.log(5)).any()
-        if not (nominal > 1).any() or not (name in _RATES or self.layout.guessed or jumps_along):
+        are_counts = (nominal > 1).any() and np.isin(nominal, 10 ** np.arange(8)).mean() >= 0.5
+        if not are_counts or not (name in _RATES or self.layout.guessed or jumps_along):
             return close
         for row in np.flatnonzero(np.isnan(nominal) & ~np.isnan(close)).tolist():
             raise InputError(f"{found.place(row)}: the nominal is missing. Fill it in.")

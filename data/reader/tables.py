@@ -17,6 +17,7 @@ from .numbers import looks_like_number
 
 SAMPLE_ROWS = 200
 _MOST_SUMMARY_ROWS = 5
+_SPLIT_DATE = re.compile(r"(19|20)\d\d\|\w{1,9}\|\d\d?|\d\d?\|\w{1,9}\|(19|20)\d\d")
 
 Grid = list[list[str]]
 
@@ -82,7 +83,15 @@ class Table:
 
 
 def is_data_row(row: Sequence[str]) -> bool:
-    return len(row) > 1 and any(map(looks_like_date, row)) and sum(map(bool, row)) > 1
+    return sum(map(bool, row)) > 1 and any(_has_date(row, i) for i in range(len(row)))
+
+
+def _has_date(row: Sequence[str], column: int) -> bool:
+    """Whether a date begins in this column. It may go on in the next two."""
+    return column < len(row) and (
+        looks_like_date(row[column])
+        or bool(_SPLIT_DATE.fullmatch("|".join(row[column : column + 3])))
+    )
 
 
 def find_head(grid: Grid) -> Head:
@@ -124,10 +133,10 @@ def _find_body(grid: Grid, dated: list[int]) -> list[int]:
     """The rows with a date in the usual column. A summary has its dates elsewhere."""
     votes: dict[int, float] = defaultdict(float)
     for i in dated:
-        column, cell = next(pair for pair in enumerate(grid[i]) if looks_like_date(pair[1]))
-        votes[column] += 0.2 if looks_like_number(cell) else 1  # digits may be a count
+        column = next(j for j in range(len(grid[i])) if _has_date(grid[i], j))
+        votes[column] += 0.2 if looks_like_number(grid[i][column]) else 1  # digits may be a count
     column = max(votes, key=votes.__getitem__, default=0)
-    return [i for i in dated if column < len(grid[i]) and looks_like_date(grid[i][column])]
+    return [i for i in dated if _has_date(grid[i], column)]
 
 
 def _find_header(
@@ -149,7 +158,8 @@ def _find_header(
         has_figures = i in dated or any(map(looks_like_number, grid[i]))
         if has_figures and in_block:
             break
-        if i in known and (known[i] > 1 or _could_be_header(grid[i], usual, i == first - 1)):
+        adjacent = not any(map(any, grid[i + 1 : first]))
+        if i in known and (known[i] > 1 or _could_be_header(grid[i], usual, adjacent)):
             candidates.append(i)
             in_block |= known[i] > 1 or (bool(body) and not has_figures)
     return max(candidates, key=known.__getitem__, default=None)

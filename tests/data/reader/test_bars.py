@@ -81,9 +81,13 @@ SPELLINGS = {
     "2024-03-15,102,103,101,102.25",
     "letters": "t,o,h,l,c,v,n\n2024-03-14,99,103,98,101.5,7,3\n2024-03-15,99,103,98,102.25,7,3",
     "nominal": "Дата;Единиц;Курс\n14.03.2024;100;10150\n15.03.2024;10;1022,5",
+    "nominal as a quantity": "Дата;Кол-во;Курс\n14.03.2024;100;10150\n15.03.2024;10;1022,5",
+    "a quantity traded": "Дата;Кол-во;Курс\n14.03.2024;170;101,5\n15.03.2024;35;102,25",
     "constant nominal": "date,nominal,JPY\n2024-03-14,100,10150\n2024-03-15,100,10225",
     "a bond's nominal": "Дата;Цена;Номинал\n14.03.2024;101,5;1000\n15.03.2024;102,25;1000",
     "split date": "Год;Месяц;День;Цена;Объём\n2024;3;14;101,5;120110\n2024;3;15;102,25;120111",
+    "split date under details": "# Exported: 2024-03-16 by me\nyear,month,day,close\n"
+    "2024,3,14,101.5\n2024,3,15,102.25",
     "split date, month names": "Day,Month,Year,Px\n14,March,2024,101.5\n15,March,2024,102.25",
     "split stamp": "year,month,day,hour,minute,close\n2024.0,3,14,18,5,99\n"
     "2024.0,3,14,18,45,101.5\n2024.0,3,15,18,5,99\n2024.0,3,15,18,45,102.25",
@@ -161,6 +165,9 @@ REFUSALS = [
     ("", "empty"),
     (bytes(range(256)), "not text"),
     ("DT,ruo,vol,T,C\n2024-03-13,15.9,400,50,20\n", "2: 'ruo'"),
+    ("DT,vol,C\n2024-03-13,400,20\n", "3: 'C'"),
+    ("When,Aa,Bb,Cc,,\n\n2024-03-13,100,103,99,101,7\n", "2: 'Aa'"),
+    ("date,paid\n" + "2023-07-11,25\n" * 6 + BARS["close"].to_csv(), "line 8: another table"),
     ("date,rate,L,C\n2024-03-13,15.9,3,20\n", "2: 'rate'"),
     ("When,Buy,Sell,Top,,\n2024-03-13,100,103,99,101,7\n", "2: 'Buy'"),
     (BARS[["volume", "close"]].set_axis(["VALUE", "WAPRICE"], axis=1).to_csv(), "3: 'WAPRICE'"),

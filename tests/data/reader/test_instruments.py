@@ -175,3 +175,8 @@ def test_securities_side_by_side(folder, name):
     for symbol in (None, "SBER"):
         with pytest.raises(InputError, match=r"RTSI.*symbol"):
             read(paths, symbol)
+
+
+def test_a_column_named_after_the_symbol_comes_before_a_general_close(folder):
+    paths = folder({"all.csv": pd.DataFrame({"price": ONE["close"], "BBB": OTHER["close"]})})
+    assert read(paths, "BBB").bars["close"].equals(OTHER["close"])
