@@ -2,10 +2,8 @@
 
 import random
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.bars import load_marked_bars
@@ -13,11 +11,10 @@ from kohmap.data.store.chain import ChainView, open_chain
 from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day
 from kohmap.data.store.upkeep import Inventory, find_damage
-from kohmap.model.settings import MODEL, ModelSettings
+from kohmap.errors import InputError
 
-from .settings import parse_model
-from .steps import Job, Request
-from .steps.prepare import gather_inputs
+from .steps import Job
+from .steps.prepare import gather_inputs, stored_job
 from .steps.train import Trainer
 
 # Another processor, or a newer library, rounds differently. That can also tip a day that lies
@@ -41,24 +38,18 @@ class Verified:
         return "\n  ".join([head, *self.problems, *self.notes])
 
 
-def verify_archive(archive: Archive, sample: int, models: dict[str, ModelSettings]) -> Verified:
-    """`models` are the user's settings by chain, which alone say where a labels file lies."""
+def verify_archive(archive: Archive, sample: int, config: str | None) -> Verified:
     inventory = Inventory.of(archive)
     problems, notes, recomputed = list(map(str, find_damage(inventory))), [], 0
     if sample and not problems:
         state = archive.state()
         for name, stored in state.chains.items():
-            if stored.model != MODEL:
-                notes.append(f"{name} is an earlier release's, so nothing was recomputed.")
+            try:
+                job = stored_job(archive, name, stored, config)
+            except InputError as error:
+                notes.append(f"{error} It was not recomputed.")
                 continue
-            model = models.get(name)
-            if model is None or model.stored() != stored.settings:
-                model = parse_model(stored.settings)
-            if model.regime.labels and not Path(model.regime.labels).is_absolute():
-                notes.append(f"{name} uses your labels: give its --config to recompute it.")
-                continue
-            chain = open_chain(archive, state, name)
-            results = _recompute(chain, model, load_marked_bars(archive, state), sample)
+            results = _recompute(job, open_chain(archive, state, name), sample)
             recomputed += len(results)
             if not results:
                 notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")
@@ -72,12 +63,9 @@ def verify_archive(archive: Archive, sample: int, models: dict[str, ModelSetting
     return Verified(archive.symbol, files, recomputed, tuple(problems), tuple(notes))
 
 
-def _recompute(
-    chain: ChainView, model: ModelSettings, bars: pd.DataFrame, sample: int
-) -> dict[str, bool]:
+def _recompute(job: Job, chain: ChainView, sample: int) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
-    job = Job(Request("backfill", chain.archive.store.root), chain.archive, chain.name, model)
-    inputs = gather_inputs(job, bars)
+    inputs = gather_inputs(job, load_marked_bars(job.archive, job.archive.state()))
     rows = chain.days["bar"].to_numpy()
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
     current = np.isin(chain.days["fingerprint"].to_numpy(), inputs.fingerprints)

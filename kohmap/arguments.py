@@ -10,6 +10,16 @@ Day = date | str | None
 Location = str | os.PathLike[str]
 
 
+def parse_move(move: float | str | None) -> float | None:
+    """A number is a fraction, and text a percentage, with or without its sign: −0.05 or "-5%"."""
+    if not isinstance(move, str):
+        return move
+    try:
+        return float(move.replace("−", "-").replace(",", ".").strip().removesuffix("%")) / 100
+    except ValueError:
+        raise InputError(f"{move!r} is not a move. Write it in percent, such as -5%.") from None
+
+
 def parse_day(day: Day) -> date | None:
     if isinstance(day, datetime):
         return day.date()

@@ -36,6 +36,8 @@ class ChainView:
     """A `Day` for each snapshot."""
     inputs: pa.Table
     """A row per bar: the bar, its raw features, and as `outcome` the volatility that followed."""
+    unsaved: Snapshot | None = None
+    """The map of a last day that is only supposed."""
 
     @property
     def symbol(self) -> str:
@@ -72,6 +74,8 @@ class ChainView:
         return Day.of(self.days, index)
 
     def snapshot(self, index: int = -1) -> Snapshot:
+        if self.unsaved and self.days["date"][index].as_py() == self.unsaved.date:
+            return self.unsaved
         return next(self.snapshots([index]))
 
     def snapshots(self, indices: Iterable[int], prototypes: bool = True) -> Iterator[Snapshot]:
@@ -90,9 +94,13 @@ class ChainView:
         count = count_up_to(self.symbol, self.days, day)
         bars = self.days["bar"][count - 1].as_py() + 1
         matured = max(0, bars - self.horizon)
-        known = self.inputs["outcome"].slice(0, matured).chunks
-        outcomes = pa.chunked_array([*known, pa.nulls(bars - matured, pa.float64())])
-        inputs = self.inputs.slice(0, bars).drop_columns("outcome")
+        inputs = self.inputs.slice(0, bars)
+        if "past_volatility" in inputs.column_names:
+            known = inputs["past_volatility"].slice(bars - matured)
+        else:
+            known = inputs["outcome"].slice(0, matured)
+        outcomes = pa.chunked_array([*known.chunks, pa.nulls(bars - matured, pa.float64())])
+        inputs = inputs.select([name for name in inputs.column_names if name != "outcome"])
         return replace(
             self, days=self.days.slice(0, count), inputs=inputs.append_column("outcome", outcomes)
         )

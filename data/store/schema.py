@@ -157,6 +157,26 @@ class Day(ForecastDay):
 
 
 @dataclass(frozen=True)
+class InputBar(Row):
+    """The first columns of `inputs`; the raw features follow. None depends on a later bar."""
+
+    date: Date
+    open: MaybeNumber
+    high: MaybeNumber
+    low: MaybeNumber
+    close: Number
+    volume: MaybeNumber
+    adjustment: Number
+    """What prices as traded are multiplied by, to carry them across splits."""
+    provisional: Flag
+    usual_volatility: MaybeNumber
+    volatility_axis: MaybeNumber
+    trend_axis: MaybeNumber
+    past_volatility: MaybeNumber
+    """Of the horizon that ends with this bar. Format 1 has it as the `outcome` of its first."""
+
+
+@dataclass(frozen=True)
 class ChainSettings:
     """What readers need of a chain's settings, whichever release stored them."""
 

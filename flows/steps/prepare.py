@@ -7,19 +7,25 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
+from kohmap.data.bars import COLUMNS
 from kohmap.data.reader import read_labels
 from kohmap.data.splits import AdjustedBars, adjust_bars
-from kohmap.data.store.archive import Store
+from kohmap.data.store.archive import Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
+from kohmap.data.store.records import Chain
+from kohmap.data.store.schema import InputBar
 from kohmap.errors import InputError
 from kohmap.features.build import Features, build_features
 from kohmap.features.labels import Labels, place_labels
+from kohmap.features.volatility import trailing_volatility
+from kohmap.model.settings import MODEL, ModelSettings
 
-from ..settings import load_settings
-from . import Job
+from ..settings import load_settings, parse_model
+from . import Job, Request
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,26 @@ class Inputs:
     fingerprints: NDArray[np.int64]
     """For each bar, a hash of all that was known by then. A snapshot lasts while this does."""
     notes: tuple[str, ...]
+    settings: ModelSettings
+
+    @cached_property
+    def table(self) -> pa.Table:
+        """As the store keeps them: an `InputBar` for each bar, then its raw features."""
+        bars, features = self.bars, self.features
+        columns = {
+            "date": self.dates,
+            **{name: bars.traded[name].to_numpy() for name in COLUMNS},
+            "adjustment": bars.adjustment,
+            "provisional": bars.provisional,
+            "usual_volatility": features.usual_volatility,
+            "volatility_axis": features.axes[:, 0],
+            "trend_axis": features.axes[:, 1],
+            "past_volatility": trailing_volatility(bars.prices, self.settings.regime.horizon),
+        }
+        table = InputBar.table(columns)
+        for name, values in zip(features.names, features.values.T, strict=True):
+            table = table.append_column(name, pa.array(values, from_pandas=True))
+        return table
 
     @cached_property
     def dates(self) -> NDArray[np.datetime64]:
@@ -42,6 +68,20 @@ class Inputs:
         first = dates.searchsorted(np.datetime64(start)) if start else 0
         stop = dates.searchsorted(np.datetime64(end), "right") if end else len(dates)
         return range(max(int(first), self.features.first_day), int(stop))
+
+
+def stored_job(archive: Archive, name: str, chain: Chain, config: str | None) -> Job:
+    """The job that would continue a stored chain. Only `config` can say where its labels lie."""
+    if chain.model != MODEL:
+        raise InputError(f"The chain {name} is an earlier release's: `kohmap backfill` redoes it.")
+    model = parse_model(chain.settings)
+    if model.regime.labels:
+        given = load_settings(config).models if Path(config or "").is_file() else {}
+        if name not in given or given[name].stored() != chain.settings:
+            raise InputError(f"The chain {name} uses your labels: give its file as --config.")
+        model = given[name]
+    request = Request("backfill", archive.store.root)
+    return Job(request, archive, name, model, chain.stale_after_days)
 
 
 def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
@@ -69,7 +109,7 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
         for name, other in others.items()
         if (bars.index[-1] - other.index[-1]).days > job.stale_after_days
     )
-    inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes)
+    inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes, model)
     _check_span(job, inputs)
     return inputs
 

@@ -3,17 +3,14 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.bars import to_table
 from kohmap.data.store.draft import Draft, drafting, shared_rows
 from kohmap.data.store.maps import Maps, Snapshot, encode_maps, read_snapshots
 from kohmap.data.store.records import Action, Chain, Feature, Pieces, Span, digest_settings
 from kohmap.data.store.schema import Day, PublishedDay
 from kohmap.errors import StoreError
-from kohmap.features.volatility import forward_volatility
 from kohmap.model.settings import MODEL
 
 from ..runtime.progress import log
@@ -40,17 +37,8 @@ class Writer:
     def __init__(self, job: Job, plan: Plan) -> None:
         self.run: int | None = None
         self._job, inputs = job, plan.inputs
-        bars, features = inputs.bars, inputs.features
-        own = bars.traded.assign(
-            adjustment=bars.adjustment,
-            provisional=bars.provisional,
-            usual_volatility=features.usual_volatility,
-            volatility_axis=features.axes[:, 0],
-            trend_axis=features.axes[:, 1],
-            outcome=forward_volatility(bars.prices, job.model.regime.horizon),
-        )
-        values = pd.DataFrame(features.values, own.index, list(features.names))
-        self._inputs = to_table(pd.concat([own, values], axis=1))
+        features = inputs.features
+        self._inputs = inputs.table
         scales = features.weights.tolist(), features.asinh.tolist()
         described = tuple(map(Feature, features.names, features.titles, features.units, *scales))
         self._chain = Chain(
@@ -71,7 +59,7 @@ class Writer:
         self._summary = "snapshots withdrawn" if plan.superseded else "settings changed"
         self._live_from = len(inputs.dates)
         self._wanted = inputs.rows_between(job.request.start, job.request.end)
-        self._dates, self._provisional = inputs.dates, bars.provisional
+        self._dates, self._provisional = inputs.dates, inputs.bars.provisional
         self._resume(plan.chain, plan.valid)
 
     def _resume(self, stored: Chain | None, valid: pa.Table | None) -> None:

@@ -12,19 +12,19 @@ from kohmap.flows.runtime.processes import collect_garbage_rarely
 
 from ..errors import KohmapError, explain
 from ..version import VERSION
-from . import looking, reading, upkeep, writing
+from . import looking, reading, upkeep, what_if, writing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(VERSION, message="kohmap %(version)s")
 def app() -> None:
-    """Maps the state of the stock market and calls its regime, using nothing from the future.
+    """Maps the state of the stock market and forecasts its risk, using nothing from the future.
 
     Start with `kohmap demo`, then `kohmap run FILE` on your own history.
     """
 
 
-for part in (writing, reading, looking, upkeep):
+for part in (writing, reading, looking, what_if, upkeep):
     app.commands.update(part.commands.commands)
 
 

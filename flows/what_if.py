@@ -1,0 +1,82 @@
+"""The card as it would be if the next bar closed at some price. Nothing is stored."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from kohmap.data.store.archive import Archive
+from kohmap.data.store.bars import load_marked_bars
+from kohmap.data.store.chain import ChainView, open_chain
+from kohmap.data.store.records import State
+from kohmap.errors import InputError
+from kohmap.views.card import Card, make_card
+from kohmap.views.notices import stale_notices
+from kohmap.views.summary import summarise
+from kohmap.views.text.what_if import Rung
+
+from .runtime.progress import announcing_compilation
+from .steps.prepare import gather_inputs, stored_job
+from .steps.train import Trainer
+
+LADDER = (-0.1, -0.05, -0.03, -0.01, 0.0, 0.01, 0.03, 0.05, 0.1)
+_LARGEST_FACTOR = 5
+
+
+class NextDay:
+    """The weekday after a chain's last finished day, or its provisional day if it has one."""
+
+    def __init__(self, archive: Archive, state: State, config: str | None) -> None:
+        chain = open_chain(archive, state, config)
+        self._job = stored_job(archive, chain.name, state.chains[chain.name], config)
+        last = chain.day().date
+        if chain.inputs["provisional"][-1].as_py():
+            self._date = np.datetime64(last)
+            chain = chain.as_of((self._date - np.timedelta64(1, "D")).item())
+        else:
+            self._date = np.busday_offset(last, 1, roll="backward")
+        self._chain, self._day = chain, chain.day()
+        self._bars = load_marked_bars(archive, state).iloc[: self._day.bar + 1]
+        self._last_close: float = chain.inputs["close"][-1].as_py()
+
+    def card(self, close: float | None, move: float | None) -> Card:
+        if close is not None and move is not None:
+            raise InputError("Give either a close or a move, not both.")
+        return make_card(*self._closing_at(self._moved(move or 0) if close is None else close))
+
+    def ladder(self) -> list[Rung]:
+        summaries = (summarise(*self._closing_at(self._moved(move))) for move in LADDER)
+        return [Rung(**vars(one), move=move) for one, move in zip(summaries, LADDER, strict=True)]
+
+    def _moved(self, move: float) -> float:
+        return self._last_close * (1 + move)
+
+    def _closing_at(self, close: float) -> tuple[ChainView, list[str]]:
+        with announcing_compilation():
+            chain = self._chain_with(close)
+        return chain, stale_notices(chain.symbol, self._date.item(), chain.stale_after_days)
+
+    def _chain_with(self, close: float) -> ChainView:
+        chain, day = self._chain, self._day
+        if not 1 / _LARGEST_FACTOR <= close / self._last_close <= _LARGEST_FACTOR:
+            raise InputError(
+                f"A close of {close:g} is too far from the last, {self._last_close:g}. Give one "
+                f"within a factor of {_LARGEST_FACTOR} of it, or a move such as --move -5%."
+            )
+        # A split of 1 says that the move is real, however large.
+        bar = {"close": close, "split": 1.0, "provisional": False}
+        index = pd.DatetimeIndex([self._date], name="date").as_unit("s")
+        inputs = gather_inputs(self._job, pd.concat([self._bars, pd.DataFrame(bar, index)]))
+        if day.fingerprint not in inputs.fingerprints[day.bar : day.bar + 1]:
+            raise InputError(
+                f"The inputs of {self._job} were revised after its last snapshot. "
+                "Run `kohmap backfill` first."
+            )
+        (segment,) = Trainer(self._job, inputs).segments(day, range(day.bar + 1, day.bar + 2))
+        return replace(
+            chain,
+            days=pa.concat_tables([chain.days, segment.days]),
+            inputs=inputs.table,
+            unsaved=segment.maps.snapshot(0),
+        ).as_of(None)
