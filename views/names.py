@@ -1,8 +1,11 @@
 """What the store's codes are called in the reader's language: regimes, zones and features."""
 
-from kohmap.data.store.chain import ChainView
+from collections.abc import Callable
 
-from .language import N_, _
+from kohmap.data.store.chain import ChainView
+from kohmap.features.settings import DEFAULT_ARGUMENTS, FeatureSettings, Indicator
+
+from .language import N_, _, fmt, ngettext, separators
 
 _NAMES = {
     "calm": N_("calm"),
@@ -21,6 +24,30 @@ _NAMES = {
     "turbulent-rise": N_("turbulent rise"),
 }
 
+# By the indicator's number of days. One that is not listed is shown as a formula.
+_TITLES: dict[str, Callable[[int], str]] = {
+    "return": lambda n: (
+        ngettext("return {n} day ago", "return {n} days ago", n) if n else _("return today")
+    ),
+    "close": lambda n: (
+        ngettext("close {n} day ago", "close {n} days ago", n) if n else _("close today")
+    ),
+    "momentum": lambda n: ngettext("{n}-day return", "{n}-day return", n),
+    "sma_distance": lambda n: _("distance from the {n}-day average", n=n),
+    "high_distance": lambda n: _("distance from the {n}-day high", n=n),
+    "percent_b": lambda n: ngettext("Bollinger %B ({n} day)", "Bollinger %B ({n} days)", n),
+    "volatility": lambda n: ngettext("{n}-day volatility", "{n}-day volatility", n),
+    "range_volatility": lambda n: ngettext(
+        "{n}-day high-low volatility", "{n}-day high-low volatility", n
+    ),
+    "ewma_volatility": lambda n: ngettext(
+        "volatility ({n}-day half-life)", "volatility ({n}-day half-life)", n
+    ),
+    "downside_volatility": lambda n: ngettext(
+        "downside volatility ({n}-day half-life)", "downside volatility ({n}-day half-life)", n
+    ),
+}
+
 
 def name_of(code: str) -> str:
     """A regime, a trend or a zone. A user's own label is never passed here."""
@@ -34,4 +61,22 @@ def capitalised(text: str) -> str:
 
 def feature_titles(chain: ChainView) -> dict[str, str]:
     """By the features' names, in their order."""
-    return {feature.name: feature.title for feature in chain.features}
+    settings = FeatureSettings(chain.settings.lags, tuple(chain.settings.indicators))
+    pairs = zip(chain.features, settings.columns, strict=True)
+    return {feature.name: indicator_title(indicator) for feature, indicator in pairs}
+
+
+def indicator_title(indicator: Indicator) -> str:
+    if indicator.function in _TITLES:
+        days = (indicator.arguments or DEFAULT_ARGUMENTS[indicator.function])[0]
+        title = _TITLES[indicator.function](int(days))
+    else:
+        between = "; " if separators()[0] == "," else ", "
+        listed = between.join(fmt(argument, "g") for argument in indicator.arguments)
+        title = indicator.function.upper() + (f"({listed})" if listed else "")
+        title += f" {indicator.output}" if indicator.output else ""
+    if indicator.per_close:
+        title = _("{indicator} / close", indicator=title)
+    if indicator.symbol:
+        title = _("{symbol} {indicator}", symbol=indicator.symbol, indicator=title)
+    return title

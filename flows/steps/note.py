@@ -1,0 +1,24 @@
+"""Refreshes the store's morning note, once for all of a run's symbols."""
+
+from pathlib import Path
+
+from kohmap.data.store.archive import Store
+from kohmap.data.store.draft import replace_file
+from kohmap.views.language import speaking
+from kohmap.views.note.page import Note, make_note
+from kohmap.views.note.paths import latest_path
+from kohmap.views.reading import with_chain
+
+from . import Request
+
+
+def refresh_note(request: Request) -> tuple[Note, Path] | None:
+    """Writes what `kohmap note` would. None if no symbol has the chain yet."""
+    store = Store.at(request.store)
+    if not (archives := with_chain(store.archives(), request.config)):
+        return None
+    with speaking(request.lang):
+        note = make_note(archives, request.config)
+    path = latest_path(store, note)
+    replace_file(path, note.html.encode())
+    return note, path

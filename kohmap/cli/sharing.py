@@ -1,0 +1,31 @@
+"""The commands that make something to send."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from . import options as o
+
+if TYPE_CHECKING:
+    from ..market import Market
+
+commands = click.Group()
+
+
+@commands.command()
+@o.market
+@o.as_of
+@click.option(
+    "--out",
+    metavar="FILE",
+    help="The page. [default: the store's latest note; with --symbol, --as-of or --run, a file "
+    "in the current folder]",
+)
+def note(market: Market, as_of: str | None, out: str | None) -> None:
+    """Write the morning note, and print its path.
+
+    One small page without scripts, for all the store's symbols or for --symbol.
+    """
+    print(market.note(out, as_of))

@@ -1,0 +1,164 @@
+"""The note of several symbols: all on one map, a row each, and their turbulence over time."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kohmap.data.store.archive import DEFAULT_SYMBOL
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
+from kohmap.features.settings import REGIMES
+from kohmap.model.zones import ZONES
+
+from ..blocks import Fact, Facts, Remark, Table
+from ..cell import Cells
+from ..language import _, ngettext
+from ..names import capitalised, name_of
+from ..palette import level_colour
+from ..summary import Summary, is_week, summarise, week_before
+from ..text.map import colour_reading
+from ..text.symbols import describe_symbols
+from .map_picture import Ground, MapPicture, Place, desk_picture
+from .sheet import Noticed, Part, Section, Sheet
+from .timeline import share_chart
+from .turbulence import Turbulence
+
+_SPAN = np.timedelta64(3 * 365, "D")
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Member:
+    chain: ChainView
+    day: Summary
+    stale: bool
+    """By the note's date, so that a note of a past day reads as it did then."""
+
+    def changed(self, column: str) -> bool:
+        """Whether its zone or its regime is another than a week before."""
+        dates, values = to_numpy(self.chain.days["date"]), self.chain.days[column]
+        before = week_before(dates)
+        return is_week(dates[before].item(), self.day.date) and values[before] != values[-1]
+
+
+def desk_sheet(chains: Sequence[Noticed]) -> Sheet:
+    days = [summarise(*noticed) for noticed in chains]
+    last = max(day.date for day in days)
+    members = [
+        Member(chain, day, (last - day.date).days > chain.stale_after_days)
+        for (chain, _notices), day in zip(chains, days, strict=True)
+    ]
+    members.sort(key=lambda one: (one.stale, -(one.day.multiple or 0), one.day.symbol))
+    fresh = [one for one in members if not one.stale]
+    anchored = [one for one in members if one.day.zone]
+
+    title, lead = _stress_count(fresh), []
+    zones, changes = _grouped(_("Who is where"), fresh, "zone"), _changes(fresh)
+    beside: list[Part] = [*changes]
+    if any(one.day.zone for one in fresh):
+        turbulence = Turbulence.of([one.chain for one in anchored], np.datetime64(last) - _SPAN)
+        title, lead = _turbulent_count(turbulence), [*_week_before(turbulence), f"{title}."]
+        reading = _("Of the symbols that had data on each day.")
+        shares = turbulence.turbulent / turbulence.counted
+        chart = share_chart(_("Share in turbulence"), reading, turbulence.dates, shares)
+        beside = [chart, zones, *changes]
+    if stale := [one for one in members if one.stale]:
+        lead.append(_("Not counted, for lack of recent data: {symbols}.", symbols=_named(stale)))
+
+    top = [[_map(members)], beside] if anchored else [beside]
+    rows = [top, [_table([one.day for one in members])]]
+    brief = [" ".join(lead)]
+    for section in [*changes, *[zones] * bool(zones.facts.rows)]:
+        brief += ["", section.title, *(f"{fact.label}: {fact.text}" for fact in section.facts.rows)]
+    return Sheet(last, title, " ".join(lead), [], rows, brief)
+
+
+def _stress_count(fresh: Sequence[Member]) -> str:
+    return ngettext(
+        "Stress is forecast for {count:,} of {n:,} symbol",
+        "Stress is forecast for {count:,} of {n:,} symbols",
+        len(fresh),
+        count=sum(one.day.regime == "stress" for one in fresh),
+    )
+
+
+def _turbulent_count(turbulence: Turbulence) -> str:
+    return ngettext(
+        "{count:,} of {n:,} symbol in turbulence",
+        "{count:,} of {n:,} symbols in turbulence",
+        turbulence.counted[-1],
+        count=turbulence.turbulent[-1],
+    )
+
+
+def _week_before(turbulence: Turbulence) -> list[str]:
+    then = week_before(turbulence.dates)
+    if then == len(turbulence.dates) - 1:
+        return []
+    counts = {"count": turbulence.turbulent[then], "total": turbulence.counted[then]}
+    return [_("On {day} it was {count:,} of {total:,}.", day=turbulence.dates.item(then), **counts)]
+
+
+def _changes(fresh: Sequence[Member]) -> list[Section]:
+    titles = {"zone": _("New zone in a week"), "regime": _("New regime forecast in a week")}
+    return [
+        _grouped(title, changed, column)
+        for column, title in titles.items()
+        if (changed := [one for one in fresh if one.changed(column)])
+    ]
+
+
+def _grouped(title: str, members: Sequence[Member], column: str) -> Section:
+    """The symbols by their zone or their regime, the most alarming first."""
+    facts = [
+        Fact(code, capitalised(name_of(code)), _named(group), code if code in REGIMES else None)
+        for code in (*ZONES[6:], *ZONES[3:6], *ZONES[:3], *REGIMES[::-1])
+        if (group := [one for one in members if getattr(one.day, column) == code])
+    ]
+    return Section(title, Facts(facts))
+
+
+def _map(members: Sequence[Member]) -> MapPicture:
+    anchored = [one for one in members if one.day.zone]
+    host = min(
+        anchored,
+        key=lambda one: (one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.days)),
+    )
+    ground = Ground(host.chain.shape, [*map(level_colour, Cells(host.chain).levels)], zoned=True)
+    places = [
+        Place(one.day.symbol, one.day.row, one.day.col, one.chain.shape, one.stale)
+        for one in anchored
+    ]
+    reading = [
+        _(
+            "Each symbol is judged by its own usual volatility, and keeps its zone until it is "
+            "clear of the border."
+        ),
+        colour_reading(),
+        _("The colours are those of {symbol}.", symbol=host.day.symbol),
+    ]
+    if any(one.stale for one in anchored):
+        reading.append(_("A hollow dot is a symbol's last known place."))
+    if free := [one for one in members if not one.day.zone]:
+        reading.append(
+            _("Not shown, as their maps have no zones: {symbols}.", symbols=_named(free))
+        )
+    return desk_picture(_("On the map"), " ".join(reading), ground, places)
+
+
+def _table(days: Sequence[Summary]) -> list[Part]:
+    """`today`'s own, with its footnotes as small print."""
+    return [
+        replace(block, title=_("By symbol"))
+        if isinstance(block, Table)
+        else replace(block, tone="caution")
+        for block in describe_symbols(days).blocks
+        if isinstance(block, Table | Remark)
+    ]
+
+
+def _named(members: Iterable[Member]) -> str:
+    symbols = [one.day.symbol for one in members]
+    named, others = ", ".join(symbols[:_MOST_NAMED]), len(symbols) - _MOST_NAMED
+    return _("{symbols} and {others:,} more", symbols=named, others=others) if others > 0 else named

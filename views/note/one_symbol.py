@@ -1,0 +1,98 @@
+"""The note of one symbol: its card, laid out as a page."""
+
+import numpy as np
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
+
+from ..blocks import Fact, Facts, Remark
+from ..card import Card, make_card
+from ..language import _, ngettext
+from ..names import name_of
+from ..palette import level_colour
+from ..text.card import (
+    card_facts,
+    card_lead,
+    card_warnings,
+    forecast_sentence,
+    similar_days_table,
+    state_in_words,
+)
+from ..text.map import colour_reading
+from ..text.units import percent
+from .map_picture import Ground, MapPicture, trail_picture
+from .sheet import Chance, Noticed, Section, Sheet
+from .timeline import Timeline, price_chart
+from .turbulence import turbulent_days
+
+_OF_THE_WEEK = ("close", "why", "trend", "label")
+_IN_BRIEF = ("close", "volatility", "var", "why")
+
+
+def symbol_sheet(noticed: Noticed) -> Sheet:
+    chain, card = noticed[0], make_card(*noticed)
+    facts = card_facts(card)
+    named = {fact.name: fact for fact in facts.rows}
+    chances = [Chance(name, p, percent(p)) for name, p in card.probabilities.items()]
+    risk = facts.without("chances", "record", *_OF_THE_WEEK)
+    week = Facts([named[name] for name in _OF_THE_WEEK if name in named])
+    record = [Remark(named["record"].text)] if "record" in named else []
+    warnings = card_warnings(card)
+    brief = [
+        state_in_words(card),
+        forecast_sentence(card),
+        *(f"{named[name].label}: {named[name].text}" for name in _IN_BRIEF if name in named),
+    ]
+    rows = [
+        [
+            [_map(card, chain.shape)],
+            [Section(named["chances"].label, _with_es(risk, card), chances)],
+        ],
+        [[_prices(chain, bool(card.zone))], [Section(_("What changed"), week)]],
+        [[similar_days_table(card), *record]],
+    ]
+    return Sheet(card.date, _title(card), state_in_words(card), warnings, rows, brief)
+
+
+def _title(card: Card) -> str:
+    figures = {"symbol": card.symbol, "regime": name_of(card.regime)}
+    if card.zone:
+        return _("{symbol}: {zone}; the forecast is {regime}", zone=name_of(card.zone), **figures)
+    return _("{symbol}: the forecast is {regime}", **figures)
+
+
+def _with_es(facts: Facts, card: Card) -> Facts:
+    """The expected shortfall, for which the card has no room, goes below the VaR."""
+    rows = []
+    for fact in facts.rows:
+        rows.append(fact)
+        if fact.name == "var":
+            loss = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=card.es_1, ten=card.es_10)
+            rows.append(Fact("es", _("97.5% ES"), loss))
+    return Facts(rows)
+
+
+def _map(card: Card, shape: tuple[int, int]) -> MapPicture:
+    ground = Ground(shape, [*map(level_colour, card.levels)], card.zone is not None)
+    week_ago = [v for v in card.trail if card.last_week and v.date == card.last_week.date]
+    trail = ngettext(
+        "The trail is the last {n:,} trading day, on the map of {day}.",
+        "The trail is the last {n:,} trading days, on the map of {day}.",
+        len(card.trail),
+        day=card.date,
+    )
+    dated = [card.trail[-1], card.trail[0], *week_ago]
+    cell = card_lead(card).removeprefix(state_in_words(card)).strip()
+    reading = f"{cell} {trail} {colour_reading()}"
+    return trail_picture(_("On the map"), reading, ground, card.trail, dated)
+
+
+def _prices(chain: ChainView, zoned: bool) -> Timeline:
+    dates, bars = to_numpy(chain.inputs["date"]), to_numpy(chain.days["bar"])
+    first = int(dates.searchsorted(dates[-1] - np.timedelta64(365, "D")))
+    snapshot, shaded = int(bars.searchsorted(first)), np.zeros(len(dates), bool)
+    shaded[bars[snapshot:]] = turbulent_days(chain, snapshot)
+    prices = chain.prices * (chain.inputs["close"][-1].as_py() / chain.prices[-1])
+    reading = _("Shaded: days in a turbulent zone.") if zoned and shaded.any() else ""
+    title = _("The price over a year")
+    return price_chart(title, reading, dates[first:], prices[first:], shaded[first:])

@@ -1,0 +1,113 @@
+"""A store's note: read, described and drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from kohmap.data.store.archive import SIMULATED, Archive
+from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
+from kohmap.errors import InputError, NoSnapshotError
+from kohmap.version import VERSION
+
+from .. import palette
+from ..blocks import Remark
+from ..language import TEMPLATE_GLOBALS, _
+from ..names import name_of
+from ..reading import noticed_chain
+from ..text.card import caution
+from ..text.map import axis_titles
+from .desk import desk_sheet
+from .one_symbol import symbol_sheet
+from .sheet import Noticed
+
+_LONGEST_TEXT = 900
+"""In characters. Pushover, the briefest of the services, takes 1,024."""
+
+
+@dataclass(frozen=True)
+class Note:
+    date: date
+    """The latest of its symbols' days."""
+    symbols: tuple[str, ...]
+    chain: str
+    """The name of its symbols' chain; if they differ, that of the settings asked for."""
+    title: str
+    text: str
+    """A few lines for a message."""
+    html: str = field(repr=False)
+
+
+def make_note(
+    archives: Sequence[Archive],
+    config: str | None = None,
+    as_of: date | None = None,
+    run: int | None = None,
+) -> Note:
+    """In the current language. Of one symbol or of a desk, by how many can be read."""
+    chains, unread = _read(archives, config, as_of, run)
+    sheet = symbol_sheet(chains[0]) if len(chains) == 1 else desk_sheet(chains)
+    if unread:
+        text = _(
+            "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
+        )
+        sheet = replace(sheet, notices=[Remark(text, "notice"), *sheet.notices])
+    symbols = tuple(chain.symbol for chain, _notices in chains)
+    names = {chain.name for chain, _notices in chains}
+    tags = [_("Simulated data")] * (SIMULATED in symbols)
+    if names != {DEFAULT_CHAIN}:
+        tags.append(_("Settings: {name}", name=", ".join(sorted(names))))
+    title = _("{title} ({day})", title=sheet.title, day=sheet.date)
+    template = _templates().get_template("note.html")
+    html = template.render(sheet=sheet, title=title, tags=tags, caution=caution().text)
+    lines = [*tags, *(notice.text for notice in sheet.notices), *sheet.brief]
+    name = names.pop() if len(names) == 1 else chain_name(config)
+    return Note(sheet.date, symbols, name, title, _shortened(lines), html)
+
+
+def _read(
+    archives: Sequence[Archive], config: str | None, as_of: date | None, run: int | None
+) -> tuple[list[Noticed], list[str]]:
+    """The chains, and the symbols that cannot be read. With no chain, the first one's error."""
+    chains: list[Noticed] = []
+    errors = {}
+    for archive in archives:
+        try:
+            chains.append(noticed_chain(archive, archive.state(run), config, as_of, stale=True))
+        except InputError as error:
+            errors[archive.symbol] = error
+    if not chains:
+        raise next(iter(errors.values()))
+    # One that began later was unknown on that day, and the note of that day did not name it.
+    return chains, [
+        name for name, error in errors.items() if not isinstance(error, NoSnapshotError)
+    ]
+
+
+def _shortened(lines: Sequence[str]) -> str:
+    text = "\n".join(lines).strip()
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    return text[: _LONGEST_TEXT - 2].rsplit("\n", 1)[0] + "\n…"
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("kohmap.views.note"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: (
+            f"{value:.1f}".removesuffix(".0") if isinstance(value, float) else value
+        ),
+    )
+    templates.globals |= TEMPLATE_GLOBALS
+    templates.globals.update(
+        palette=palette, version=VERSION, name_of=name_of, axis_titles=axis_titles
+    )
+    templates.tests["a"] = lambda part, kind: type(part).__name__ == kind
+    return templates

@@ -1,0 +1,44 @@
+"""What a note is made of."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from kohmap.data.store.chain import ChainView
+
+from ..blocks import Block, Facts, Remark
+from .map_picture import MapPicture
+from .timeline import Timeline
+
+Noticed = tuple[ChainView, Sequence[str]]
+"""A chain and its warnings."""
+
+
+@dataclass(frozen=True)
+class Chance:
+    regime: str
+    share: float
+    text: str
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    facts: Facts
+    chances: Sequence[Chance] = ()
+    """Drawn as a bar above the facts."""
+
+
+Part = Block | Section | MapPicture | Timeline
+
+
+@dataclass(frozen=True)
+class Sheet:
+    date: date
+    title: str
+    lead: str
+    notices: Sequence[Remark]
+    rows: Sequence[Sequence[Sequence[Part]]]
+    """Each row has one or two columns, and each column its parts, from the top down."""
+    brief: Sequence[str]
+    """The lines of a message that stands in for the page."""

@@ -1,0 +1,39 @@
+"""Which of a store's chains a view reads, and with what warnings."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from kohmap.data.store.archive import SIMULATED, Archive
+from kohmap.data.store.chain import ChainView, chain_name, open_chain
+from kohmap.data.store.records import State
+from kohmap.errors import StoreError
+
+from .notices import stale_notices, unseen_notices
+
+
+def with_chain(archives: Sequence[Archive], config: str | None) -> list[Archive]:
+    """Symbols with this chain. Mere second series are left out, and so is the demo's market
+    once there are real ones."""
+    name, found = chain_name(config), []
+    for archive in archives:
+        try:
+            chains = archive.state().chains
+        except StoreError:  # reading it will say so, without hiding the other symbols
+            found.append(archive)
+            continue
+        if name in chains or (chains and config is None):
+            found.append(archive)
+    return [archive for archive in found if archive.symbol != SIMULATED] or found
+
+
+def noticed_chain(
+    archive: Archive, state: State, config: str | None, as_of: date | None, stale: bool = False
+) -> tuple[ChainView, list[str]]:
+    """The chain and its warnings. The report works out for itself whether it is `stale`."""
+    chain = open_chain(archive, state, config).as_of(as_of)
+    stored, bar = state.chains[chain.name], len(chain.inputs) - 1
+    notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
+    if stale and as_of is None:
+        last = chain.days["date"][-1].as_py()
+        notices += stale_notices(chain.symbol, last, chain.stale_after_days)
+    return chain, notices
