@@ -18,6 +18,7 @@ from kohmap.views.summary import Summary, summarise
 
 from .arguments import Day, Location, parse_day
 from .errors import InputError, StoreError
+from .settings_check import settings_notices
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -256,12 +257,21 @@ class Market:
         """The stored tables, as Arrow, with nothing that became known after `as_of`."""
         return open_chain(*self._state(), self.config).as_of(parse_day(as_of))
 
+    @_worded
+    def settings_notices(self) -> list[str]:
+        """Warnings that the settings file is not the one that the chain was computed with."""
+        name, notices = chain_name(self.config), []
+        for symbol in self.symbols() if self.config else ():
+            if chain := replace(self, symbol=symbol)._state()[1].chains.get(name):
+                notices += settings_notices(self.config, name, chain)
+        return list(dict.fromkeys(notices))
+
     def archives(self) -> list[Archive]:
         """The chosen symbol's part of the store, or all parts. Never none."""
         archives = [self.store.archive(self.symbol)] if self.symbol else self.store.archives()
         if archives and archives[0].steps():
             return archives
-        if symbols := ", ".join(archive.symbol for archive in self.store.archives()):
+        if symbols := ", ".join(self.store.symbols()):
             raise InputError(
                 f"The store {self.store.root} has no {archives[0].symbol}. "
                 f"Choose one with --symbol: {symbols}."
@@ -277,6 +287,7 @@ class Market:
         chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
         stored, bar = state.chains[chain.name], len(chain.inputs) - 1
         notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
+        notices += settings_notices(self.config, chain.name, stored)
         if stale and as_of is None:
             last = chain.days["date"][-1].as_py()
             notices += stale_notices(chain.symbol, last, chain.stale_after_days)
@@ -326,7 +337,13 @@ class Market:
             walked = self._walked()
             symbol = walked[0].symbol if len(walked) == 1 else DEFAULT_SYMBOL
             archives = replace(self, symbol=symbol).archives()
-        return archives[0], archives[0].state(self.run)
+        state = archives[0].state(self.run)
+        if not state.bars:
+            raise InputError(
+                f"{archives[0].symbol} was removed. Its earlier runs stay readable with --run "
+                "until `kohmap prune`."
+            )
+        return archives[0], state
 
 
 def _events(events: Location | pd.DataFrame | None, date_format: str | None) -> list[Event] | None:

@@ -13,7 +13,7 @@ from kohmap.data.store.chain import ChainView
 from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES, YEAR
 
-from .notices import age_in_days
+from .notices import age_in_days, bar_notices
 
 RECENT_DAYS, AVERAGE_DAYS = 20, 50
 _LONGEST_WEEK = 11
@@ -96,7 +96,7 @@ def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
         "provisional": "provisional" in inputs.column_names and inputs["provisional"][-1].as_py(),
         "chain": chain.name,
         "age_days": age_in_days(fields["date"]),
-        "notices": tuple(notices),
+        "notices": (*notices, *bar_notices(chain)),
     }
     return Summary(**fields)
 

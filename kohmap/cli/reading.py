@@ -9,7 +9,7 @@ import click
 import kohmap
 
 from . import options as o
-from .output import show, show_cards, show_csv, show_json
+from .output import show, show_cards, show_csv, show_json, warn
 
 if TYPE_CHECKING:
     from ..market import Market
@@ -46,6 +46,7 @@ def history(
     """Print each snapshot's cell and forecasts as CSV."""
     from ..market import save_table
 
+    warn(market.settings_notices())
     table = (market.histories if long else market.history)(as_of, as_published)
     show_csv(table) if out is None else print(save_table(table, out))
 
@@ -63,6 +64,7 @@ def bars(market: Market) -> None:
 @o.as_of
 def export(market: Market, folder: str, as_of: str | None) -> None:
     """Write one day's prototypes and cell assignments as CSV."""
+    warn(market.settings_notices())
     for path in market.export(folder, as_of):
         print(path)
 
@@ -76,6 +78,7 @@ def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) 
     """Score the stored forecasts against the standard models."""
     from kohmap.views.text.scorecard import describe_scorecard
 
+    warn(market.settings_notices())
     scorecard = market.evaluate(start, end)
     show_json(scorecard) if as_json else show(describe_scorecard(scorecard))
 
