@@ -7,17 +7,17 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from kohmap.data.store.archive import DEFAULT_SYMBOL, SIMULATED, Archive, Store, file_name
+from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store, file_name
 from kohmap.data.store.chain import ChainView, chain_name, choose_chain, open_chain
 from kohmap.data.store.records import State
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cell, Cells
 from kohmap.views.language import speaking
-from kohmap.views.notices import stale_notices, unseen_notices
+from kohmap.views.reading import noticed_chain, with_chain
 from kohmap.views.summary import Summary, summarise
 
-from .arguments import Day, Location, parse_day
-from .errors import InputError, StoreError
+from .arguments import Day, Location, parse_day, parse_move
+from .errors import InputError
 from .settings_check import settings_notices
 
 if TYPE_CHECKING:
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from kohmap.views.compare import Comparison, Pair
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
+    from kohmap.views.text.what_if import Rung
     from kohmap.views.zones import Zones
 
 _S = TypeVar("_S", bound=Summary)
@@ -64,6 +65,16 @@ class Market:
     def today(self, as_of: Day = None) -> Card:
         """The card of the last day, or of the last on or before `as_of`."""
         return make_card(*self._noticed(as_of, stale=True))
+
+    @_worded
+    def what_if(
+        self, close: float | None = None, move: float | str | None = None
+    ) -> Card | list[Rung]:
+        """The card if the next bar closed there or moved so much; else a ladder of moves."""
+        from kohmap.flows.what_if import NextDay
+
+        day = NextDay(*self._state(), self.config)
+        return day.ladder() if close is None and move is None else day.card(close, parse_move(move))
 
     def symbols(self) -> list[str]:
         """Those that have this chain; only the one, if a symbol or a run was chosen."""
@@ -224,6 +235,22 @@ class Market:
         return _save(path, render_report(chain, _events(events, date_format), notices))
 
     @_worded
+    def note(self, out: Location | None = None, as_of: Day = None) -> Path:
+        """Writes the morning note of `symbols`, and returns its path.
+
+        Without `out`, the whole store's latest note is refreshed there, and any other (of a
+        chosen symbol, a past day or a run) is written to the current folder.
+        """
+        from kohmap.views.note.page import make_note
+        from kohmap.views.note.paths import choose_path
+
+        is_whole = self.symbol is None and self.run is None
+        archives = (is_whole and self._walked()) or [self._state()[0]]
+        note = make_note(archives, self.config, parse_day(as_of), self.run)
+        is_latest = is_whole and as_of is None
+        return _save(choose_path(self.store, note, out, self.run, is_latest), note.html)
+
+    @_worded
     def figures(
         self,
         as_of: Day = None,
@@ -284,14 +311,8 @@ class Market:
     def _noticed(self, as_of: Day, stale: bool = False) -> tuple[ChainView, list[str]]:
         """The chain and its warnings. A page works out for itself whether it is `stale`."""
         archive, state = self._state()
-        chain = open_chain(archive, state, self.config).as_of(parse_day(as_of))
-        stored, bar = state.chains[chain.name], len(chain.inputs) - 1
-        notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
-        notices += settings_notices(self.config, chain.name, stored)
-        if stale and as_of is None:
-            last = chain.days["date"][-1].as_py()
-            notices += stale_notices(chain.symbol, last, chain.stale_after_days)
-        return chain, notices
+        chain, notices = noticed_chain(archive, state, self.config, parse_day(as_of), stale)
+        return chain, notices + settings_notices(self.config, chain.name, state.chains[chain.name])
 
     def _of_each(self, read: Callable[[Market], _S]) -> list[_S]:
         """A symbol that cannot be read is named in the notices of the first that can."""
@@ -318,18 +339,7 @@ class Market:
         return Pair.of(self.chain(), start, end, other)
 
     def _walked(self) -> list[Archive]:
-        """Symbols with this chain. Mere second series are left out, and so is the demo's market
-        once there are real ones."""
-        name, walked = chain_name(self.config), []
-        for archive in self.archives():
-            try:
-                chains = archive.state().chains
-            except StoreError:  # reading it will say so, without hiding the other symbols
-                walked.append(archive)
-                continue
-            if name in chains or (chains and self.config is None):
-                walked.append(archive)
-        return [archive for archive in walked if archive.symbol != SIMULATED] or walked
+        return with_chain(self.archives(), self.config)
 
     def _state(self) -> tuple[Archive, State]:
         archives = self.archives()

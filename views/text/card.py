@@ -48,6 +48,8 @@ def heading(card: Card) -> str:
 
 
 def age_in_words(days: int) -> str:
+    if days < 0:
+        return ngettext("in {n:,} day", "in {n:,} days", -days)
     return ngettext("{n:,} day old", "{n:,} days old", days) if days else _("today")
 
 
@@ -76,18 +78,19 @@ def state_in_words(day: Summary) -> str:
 
 
 def card_lead(card: Card) -> str:
-    """The state in words, then the cell."""
+    return f"{state_in_words(card)} {cell_sentence(card)}"
+
+
+def cell_sentence(card: Card) -> str:
     cols = len(card.grid[0])
     around = ZONES[cell_zones((len(card.grid), cols))[card.row * cols + card.col]]
     if card.zone in (None, around):
-        cell = _("Cell ({row}, {col}).", row=card.row, col=card.col)
-    else:
-        cell = _(
-            "Cell ({row}, {col}), just over the border: the zone changes once it is clear of it.",
-            row=card.row,
-            col=card.col,
-        )
-    return f"{state_in_words(card)} {cell}"
+        return _("Cell ({row}, {col}).", row=card.row, col=card.col)
+    return _(
+        "Cell ({row}, {col}), just over the border: the zone changes once it is clear of it.",
+        row=card.row,
+        col=card.col,
+    )
 
 
 def forecast_sentence(day: Summary) -> str:
