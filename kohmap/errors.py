@@ -19,6 +19,10 @@ class SourceError(KohmapError):
     """The source of bars could not be reached. The fault may pass."""
 
 
+class NoSnapshotError(InputError):
+    """A day was asked for that lies before a chain's first snapshot."""
+
+
 class StoreError(InputError):
     """A file of the store is damaged, missing or of a newer format."""
 

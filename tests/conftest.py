@@ -17,7 +17,7 @@ settings.load_profile("quick")
 # Tests must not touch the developer's own store, Prefect server or notification targets.
 _PREFECT_HOME = tempfile.TemporaryDirectory(prefix="kohmap-prefect-")
 os.environ["PREFECT_HOME"] = _PREFECT_HOME.name
-for _name in ("PREFECT_API_URL", "PREFECT_API_KEY", "KOHMAP_STORE", "KOHMAP_NOTIFY"):
+for _name in ("PREFECT_API_URL", "PREFECT_API_KEY", "KOHMAP_STORE", "KOHMAP_NOTIFY", "KOHMAP_LANG"):
     os.environ.pop(_name, None)
 
 

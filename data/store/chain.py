@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.errors import InputError
+from kohmap.errors import InputError, NoSnapshotError
 
 from .archive import Archive
 from .arrays import to_numpy
@@ -115,7 +115,7 @@ def count_up_to(symbol: str, days: pa.Table, day: date | None) -> int:
     dates = to_numpy(days["date"])
     count = len(dates) if day is None else int(dates.searchsorted(np.datetime64(day), "right"))
     if count == 0:
-        raise InputError(
+        raise NoSnapshotError(
             f"{symbol} has no snapshot on or before {day}: the first is of {dates[0]}. "
             "Choose a later date, or backfill earlier history."
         )

@@ -50,7 +50,7 @@ def plan_chain(job: Job) -> Plan:
 
     chain, valid, cause = state.chains.get(job.chain), None, None
     if chain and chain.model != MODEL:
-        cause = "This release computes other numbers, so the chain starts afresh."
+        cause = "This release has another model (see its changelog), so the chain starts afresh."
     elif chain and chain.settings != job.model.stored():
         cause = "The settings changed, so the chain starts afresh."
     elif chain and request.rebuild and not (request.start or request.end):

@@ -12,7 +12,7 @@ from kohmap.flows.runtime.processes import collect_garbage_rarely
 
 from ..errors import KohmapError, explain
 from ..version import VERSION
-from . import looking, reading, upkeep, what_if, writing
+from . import looking, reading, sharing, upkeep, what_if, writing
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -24,7 +24,7 @@ def app() -> None:
     """
 
 
-for part in (writing, reading, looking, what_if, upkeep):
+for part in (writing, reading, looking, what_if, sharing, upkeep):
     app.commands.update(part.commands.commands)
 
 
