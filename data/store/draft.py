@@ -22,6 +22,8 @@ from kohmap.version import VERSION
 from .archive import MARKER, RECORD, Archive, file_name, run_of
 from .records import FORMAT, Action, Piece, Pieces, Record, State
 
+_FEW_ROWS = 4
+
 
 @contextmanager
 def locked(archive: Archive, purpose: str) -> Iterator[None]:
@@ -76,8 +78,7 @@ class Draft:
             start -= pieces.pop().rows
         if pieces and start == len(table):
             return tuple(pieces)
-        text = [field.name for field in table.schema if pa.types.is_string(field.type)]
-        content = to_parquet(table.slice(start), compression="zstd", use_dictionary=text)
+        content = _encode_rows(table.slice(start))
         return (*pieces, Piece(self.add_file(f"{name}.parquet", content), len(table) - start))
 
     def publish(self, action: Action, state: State) -> None:
@@ -115,9 +116,19 @@ def shared_rows(old: pa.Table, new: pa.Table) -> int:
     return bisect_left(range(rows), True, key=differ) if rows and differ(rows - 1) else rows
 
 
+def _encode_rows(table: pa.Table) -> pa.Buffer:
+    """A few rows are smaller plain: compression and dictionaries add bytes to each column."""
+    if len(table) < _FEW_ROWS:
+        return to_parquet(table, compression="none", use_dictionary=False)
+    text = [field.name for field in table.schema if pa.types.is_string(field.type)]
+    return to_parquet(table, compression="zstd", use_dictionary=text)
+
+
 def to_parquet(table: pa.Table, **options: Any) -> pa.Buffer:
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, write_page_checksum=True, write_statistics=False, **options)
+    # Parquet's own types say all that Arrow's schema would, which is a third of a one-row file.
+    lean = {"write_statistics": False, "store_schema": False}
+    pq.write_table(table, sink, write_page_checksum=True, **lean, **options)
     return sink.getvalue()
 
 

@@ -110,7 +110,7 @@ class Record:
 
     def to_json(self) -> bytes:
         fields = asdict(self)
-        return json.dumps({**fields, "checksum": _checksum(fields)}).encode()
+        return json.dumps({**fields, "checksum": _checksum(fields)}, separators=(",", ":")).encode()
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
