@@ -42,9 +42,10 @@ def open(
     symbol: str | None = None,
     config: Location | None = None,
     run: int | None = None,
+    lang: str | None = None,
 ) -> Market:
     """A store, for reading: as it is, or as it stood after `run`."""
-    return Market(Store.at(store), symbol, None if config is None else os.fspath(config), run)
+    return Market(Store.at(store), symbol, None if config is None else os.fspath(config), run, lang)
 
 
 def ingest(
@@ -159,8 +160,8 @@ def verify(
     """Checks every file's checksum, and recomputes `sample` random snapshots of each chain."""
     from kohmap.flows.verify import verify_archive
 
-    models = _settings(config).models if sample else {}
-    return [verify_archive(a, sample, models) for a in open(store, symbol=symbol).archives()]
+    market = open(store, symbol=symbol, config=config)
+    return [verify_archive(archive, sample, market.config) for archive in market.archives()]
 
 
 def plan_pruning(

@@ -74,14 +74,6 @@ def unseen_notices(
     ]
 
 
-def provisional_notices(archive: Archive, chain: Chain, bar: int) -> list[str]:
-    """For a reader that has not opened the chain."""
-    later = sum(piece.rows for piece in chain.inputs) - 1 - bar
-    pieces = chain.inputs if later else chain.inputs[-1:]
-    inputs = archive.table(pieces, ["date", "provisional"])
-    return _provisional(inputs.slice(0, len(inputs) - later))
-
-
 def bar_notices(chain: ChainView) -> list[str]:
     """What the reader of the chain's last day should know about the bars behind it."""
     return [*_provisional(chain.inputs), *_breaks(chain), *_dividend(chain), *_ended_series(chain)]

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import kohmap
+from kohmap.views.language import speaking
 
 from ..errors import InputError
 
@@ -54,10 +55,12 @@ def market(command: Command) -> Command:
 
     @place
     @_option("--run", type=int, metavar="ID", help="Read the store as it stood after this run.")
+    @lang
     @wraps(command)
     def opened(**options: Any) -> None:
-        choice = {name: options.pop(name) for name in ("store", "symbol", "config", "run")}
-        command(kohmap.open(**choice), **options)
+        choice = {name: options.pop(name) for name in ("store", "symbol", "config", "run", "lang")}
+        with speaking(choice["lang"]):
+            command(kohmap.open(**choice), **options)
 
     return opened
 
