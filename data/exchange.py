@@ -1,7 +1,7 @@
 """Downloads from the Moscow Exchange the daily bars that a store lacks, and its list of splits."""
 
 from dataclasses import dataclass, replace
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, time
 
 import pandas as pd
 
@@ -9,7 +9,7 @@ from kohmap.errors import InputError, KohmapError, SourceError
 
 from .bars import make_bars
 from .iss import Fields, IssClient, Resource
-from .reader import Reading, ReadOptions
+from .reader import Reading, ReadOptions, moscow_now
 from .reader.records import grid_from_records
 from .reader.series import read_tables
 from .reader.tables import table_from_grid
@@ -21,7 +21,6 @@ OVERLAP_BARS = 5
 _LONGEST_HOLIDAY = pd.Timedelta(days=12)
 _MOST_HOLES = 10
 _DAY = pd.Timedelta(days=1)
-_MOSCOW = timezone(timedelta(hours=3))
 _CLOSING_TIME = time(18, 50)
 _SPLITS = Resource(
     ("statistics", "engines", "stock", "splits"),
@@ -74,7 +73,8 @@ def download_bars(symbol: str, stored: pd.DataFrame, settings: SourceSettings) -
         for span in earlier:
             records += client.fetch(listing.history(), span.query())
     reading = _read_records(records, symbol)
-    return replace(reading, notes=(*reading.notes, *notes, *_unpublished_notes(records)))
+    notes += _unpublished_notes(records)
+    return replace(reading, notes=(*reading.notes, *notes), unfinished=())
 
 
 def download_splits(settings: SourceSettings) -> dict[str, dict[date, float]]:
@@ -139,7 +139,7 @@ def _fetch_main_session(client: IssClient, listing: _Listing, days: list[Fields]
     that runs on through the evening, like IMOEX2, waits for the whole day's.
     """
     closes = {row["TRADEDATE"]: row["CLOSE"] for row in days if row["CLOSE"]}
-    if not closes or max(closes) >= str(_now().date()):
+    if not closes or max(closes) >= str(moscow_now().date()):
         return []
     rows = client.fetch(listing.history("1"), {"from": sorted(closes)[-OVERLAP_BARS:][0]})
     agree = [row["CLOSE"] == closes[row["TRADEDATE"]] for row in rows if row["TRADEDATE"] in closes]
@@ -148,7 +148,7 @@ def _fetch_main_session(client: IssClient, listing: _Listing, days: list[Fields]
 
 def _unpublished_notes(records: list[Fields]) -> list[str]:
     """Explains why an evening's card is of the day before."""
-    now = _now()
+    now = moscow_now()
     closed = now.weekday() < 5 and now.time() >= _CLOSING_TIME
     if not closed or any(row["TRADEDATE"] == str(now.date()) for row in records):
         return []
@@ -156,10 +156,6 @@ def _unpublished_notes(records: list[Fields]) -> list[str]:
         f"the exchange has no close for {now.date()} yet: after a trading day, an index's comes "
         "at about 20:00 Moscow time, and others at midnight"
     ]
-
-
-def _now() -> datetime:
-    return datetime.now(_MOSCOW)
 
 
 def _find_missing_spans(stored: pd.DataFrame) -> list[_Span]:

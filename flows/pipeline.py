@@ -4,11 +4,12 @@ from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import TypeVar
 
 from kohmap.data.reader.reading import list_some
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.archive import Archive, Store
+from kohmap.data.store.archive import SIMULATED, Archive, Store
 from kohmap.errors import InputError, KohmapError, SourceError, explain_each
 from kohmap.views.card import Card
 from kohmap.views.language import ENGLISH, choose_language
@@ -16,10 +17,17 @@ from kohmap.views.language import ENGLISH, choose_language
 from .runtime.progress import log
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
-from .steps import Job, Request
+from .steps import Files, Job, Request
 from .steps.announce import announce
-from .steps.fetch import check_bars, fetch_bars, find_unfilled, make_jobs
-from .steps.ingest import Ingested, PendingBars, plan_merges, read_files
+from .steps.fetch import (
+    ListedSplits,
+    check_bars,
+    fetch_bars,
+    find_unfilled,
+    make_jobs,
+    with_formats,
+)
+from .steps.ingest import Ingested, PendingBars, plan_merges, read_files, read_nothing
 from .steps.notify import Notifier
 from .steps.prepare import Inputs
 from .steps.report import refresh_report
@@ -87,7 +95,7 @@ def check_request(request: Request) -> Notifier:
     settings, notifier = _set_up(request)
     if request.files.paths:
         with notifier.watching():
-            _Pipeline(request, settings, Workers(settings.run), notifier).plan_files()
+            _Pipeline(request, settings, Workers(settings.run), notifier).plan_files(request.files)
     return notifier
 
 
@@ -107,10 +115,13 @@ class _Pipeline:
         self.store = Store.at(request.store)
         self.outcome = Outcome(lang=notifier.lang)
         self.prepared: dict[str, Inputs] = {}
+        self.listed = ListedSplits()
 
     def execute(self) -> Outcome:
         request, outcome = self.request, self.outcome
-        symbols = self._ingest_files() if request.files.paths else self._ingest_sources()
+        symbols = (
+            self._ingest_files(request.files) if request.files.paths else self._ingest_sources()
+        )
         jobs = [job for symbol in symbols for job in self._jobs(self.store.archive(symbol))]
         jobs = [
             replace(job, alone=len(jobs) == 1, inputs=self.prepared.get(str(job))) for job in jobs
@@ -126,40 +137,61 @@ class _Pipeline:
             self._note_unfilled()
         return outcome
 
-    def plan_files(self) -> list[PendingBars]:
-        request, store = self.request, self.store
-        readings = read_files(store, request.files, request.symbol, self.settings.symbols)
-        plans = plan_merges(store, readings, request.files.mode)
+    def plan_files(self, files: Files) -> list[PendingBars]:
+        readings = read_files(self.store, files, self.request.symbol, self.settings.symbols)
+        plans = plan_merges(self.store, readings, files, self.settings.splits)
         # Among several symbols, one whose history is too short fails alone, in its own job.
         if len(plans) == 1:
             self.prepared |= check_bars(self._jobs(plans[0].archive), plans[0].merge.bars)
         return plans
 
-    def _ingest_files(self) -> list[str]:
+    def _ingest_files(self, files: Files) -> list[str]:
         request = self.request
 
         def ingest() -> list[str]:
-            return [self._record(plan.save(request.prefect_run)) for plan in self.plan_files()]
+            return [self._record(plan.save(request.prefect_run)) for plan in self.plan_files(files)]
 
-        subject = request.symbol or list_some([path.name for path in request.files.paths], 3)
-        inputs = vars(request.files) | {"paths": ", ".join(map(str, request.files.paths))}
+        subject = request.symbol or list_some([path.name for path in files.paths], 3)
+        inputs = vars(files) | {"paths": ", ".join(map(str, files.paths))}
         return self.workers.run(Stage("ingest", subject, inputs), ingest)
 
     def _ingest_sources(self) -> list[str]:
         """The symbols whose bars are ready. Second series come first, since features need them."""
         request, settings, others = self.request, self.settings, self.settings.other_symbols
         named = [request.symbol] if request.symbol else list(settings.symbols)
+        source = with_formats(settings.source, request.files)
+        if source.path and not (named or others):
+            stored = set(self.store.symbols()) - {SIMULATED}
+            if not stored or (len(stored) > 1 and request.kind == "daily"):
+                # Nothing else says which symbols are meant, so the files do.
+                files = replace(
+                    request.files, date_format=source.date_format, columns=source.columns
+                )
+                return self._ingest_files(replace(files, paths=(Path(source.path),)))
         named = named or [self.store.default_symbol(for_new_bars=request.kind == "daily")]
-        has_files = any(settings.source_of(symbol).path for symbol in (*others, *named))
-        if (request.files.date_format or request.files.columns) and not has_files:
+        self._check_file_options([*others, *named])
+        self.workers.expect(len(named) * len(settings.models))
+        for symbols in (others, [symbol for symbol in named if symbol not in others]):
+            archives = [self.store.archive(symbol) for symbol in symbols]
+            fetched = [archive for archive in archives if self._reads_source(archive)]
+            self._fetch(fetched)
+            for archive in archives:
+                if archive not in fetched:
+                    self._declare_splits(archive)
+        return [symbol for symbol in named if symbol not in self.outcome.failures]
+
+    def _check_file_options(self, symbols: list[str]) -> None:
+        files, paths = self.request.files, [self.settings.source_of(s).path for s in symbols]
+        if (files.date_format or files.columns) and not any(paths):
             raise InputError(
                 "--date-format and --columns say how to read a file, and there is none to read. "
                 "Give a file, or leave them out."
             )
-        self.workers.expect(len(named) * len(settings.models))
-        for symbols in (others, [symbol for symbol in named if symbol not in others]):
-            self._fetch([a for a in map(self.store.archive, symbols) if self._reads_source(a)])
-        return [symbol for symbol in named if symbol not in self.outcome.failures]
+        if files.splits and len(set(symbols)) > 1:
+            raise InputError(
+                "A split is one instrument's, and this run reads several. Add --symbol, or "
+                "declare it under [splits.NAME] in the settings."
+            )
 
     def _reads_source(self, archive: Archive) -> bool:
         """A backfill replays the stored bars, and turns to a source only for what they lack."""
@@ -169,7 +201,7 @@ class _Pipeline:
         # The exchange is a source by default only where a schedule already downloads from it.
         has_source = self.settings.source_of(archive.symbol) != SourceSettings()
         return (has_source or self.workers.scheduled) and bool(
-            not archive.steps()
+            not archive.has_bars()
             or files.date_format
             or files.columns
             or find_unfilled(archive, request.start, request.end)
@@ -177,7 +209,10 @@ class _Pipeline:
 
     def _fetch(self, archives: list[Archive]) -> None:
         paths = {a.symbol: self.settings.source_of(a.symbol).path for a in archives}
-        parts = {a.symbol: partial(fetch_bars, self.request, self.settings, a) for a in archives}
+        parts = {
+            a.symbol: partial(fetch_bars, self.request, self.settings, a, self.listed)
+            for a in archives
+        }
         inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
         # The exchange is asked for one symbol at a time.
         downloads = {symbol for symbol, path in paths.items() if not path}
@@ -186,6 +221,14 @@ class _Pipeline:
         ):
             self._record(fetched.ingested)
             self.prepared |= fetched.prepared
+
+    def _declare_splits(self, archive: Archive) -> None:
+        """Of bars that are replayed as they are stored."""
+        files, declared = self.request.files, self.settings.splits
+        if (files.splits or archive.symbol in declared) and archive.has_bars():
+            with self.outcome.guard(archive.symbol):
+                (plan,) = plan_merges(self.store, [read_nothing(archive)], files, declared)
+                plan.save(self.request.prefect_run)
 
     def _record(self, ingested: Ingested) -> str:
         log.info("%s", ingested)

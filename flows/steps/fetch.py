@@ -1,20 +1,22 @@
 """Brings one symbol's bars from its source into the store, unless no model could use them."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kohmap.data.reader import moscow_now
 from kohmap.data.source import STALE_AFTER_DAYS, SourceSettings
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.arrays import to_numpy
-from kohmap.errors import InputError
+from kohmap.errors import InputError, KohmapError
 
 from ..settings import Settings
 from . import Files, Job, Request
-from .ingest import Ingested, plan_merges, read_source
+from .ingest import Ingested, SplitsBySymbol, plan_merges, read_source
 from .prepare import Inputs, gather_inputs
 
 
@@ -30,16 +32,34 @@ def make_jobs(request: Request, settings: Settings, archive: Archive) -> list[Jo
     return [Job(request, archive, name, model, limit) for name, model in settings.models.items()]
 
 
-def fetch_bars(request: Request, settings: Settings, archive: Archive) -> Fetched:
-    symbol, others = archive.symbol, settings.other_symbols
-    source = settings.source_of(symbol)
-    siblings = {
-        s for s in (*settings.symbols, *others) if settings.source_of(s).path == source.path
-    }
-    reading = read_source(
-        archive, with_formats(source, request.files), frozenset(siblings - {symbol})
-    )
-    (plan,) = plan_merges(archive.store, [replace(reading, symbol=symbol)], request.files.mode)
+@dataclass(frozen=True)
+class ListedSplits:
+    """The exchange's list, which a run downloads once for all its symbols."""
+
+    _by_url: dict[str, SplitsBySymbol | None] = field(default_factory=dict)
+
+    def of(self, source: SourceSettings) -> SplitsBySymbol | None:
+        """None if it could not be had."""
+        from kohmap.data.exchange import download_splits
+
+        if source.url not in self._by_url:
+            self._by_url[source.url] = None
+            with suppress(KohmapError):
+                self._by_url[source.url] = download_splits(source)
+        return self._by_url[source.url]
+
+
+def fetch_bars(
+    request: Request, settings: Settings, archive: Archive, splits: ListedSplits
+) -> Fetched:
+    symbol, others, listed = archive.symbol, settings.other_symbols, None
+    source = with_formats(settings.source_of(symbol), request.files)
+    sharing = (s for s in (*settings.symbols, *others) if settings.source_of(s).path == source.path)
+    reading = replace(read_source(archive, source, frozenset(sharing) - {symbol}), symbol=symbol)
+    if not source.path and (listed := splits.of(source)) is None:
+        note = "the exchange's list of splits could not be downloaded: prices alone tell of them"
+        reading = replace(reading, notes=(*reading.notes, note))
+    (plan,) = plan_merges(archive.store, [reading], request.files, settings.splits, listed)
     prepared = {}
     if plan.merge.first_change and symbol not in others:
         prepared = check_bars(make_jobs(request, settings, archive), plan.merge.bars)
@@ -71,7 +91,7 @@ def find_unfilled(
     if not len(dates) or not (start or end):
         return []
     first = np.datetime64(start) if start else dates[0]
-    last = np.datetime64(min(end or date.max, date.today() - timedelta(days=1)))
+    last = np.datetime64(min(end or date.max, moscow_now().date() - timedelta(days=1)))
     edges = np.concatenate([[first - 1], dates, [last + 1]])
     gaps = np.diff(edges).astype(int) > STALE_AFTER_DAYS
     gaps[[0, -1]] = True

@@ -26,12 +26,15 @@ commands = click.Group()
 @click.option("--symbol", metavar="NAME", default="SIMULATED", help="Always SIMULATED.")
 @o.config
 @click.option("--direct/--prefect", default=True, help="Whether to run as a Prefect flow.")
-def demo(store: str | None, symbol: str, config: str | None, direct: bool) -> None:
+@o.lang
+def demo(
+    store: str | None, symbol: str, config: str | None, direct: bool, lang: str | None
+) -> None:
     """Do the whole job on a simulated market, with no network."""
     if symbol.upper() != "SIMULATED":
         raise InputError("The demo's market is named SIMULATED, to say so. Leave out --symbol.")
     with _working():
-        _show(kohmap.demo(store=store, config=config, direct=direct))
+        _show(kohmap.demo(store=store, config=config, direct=direct, lang=lang))
     hint = "kohmap evaluate" + (f" --store {shlex.quote(store)}" if store else "")
     print(f"\nNext: open the report in a browser, or try `{hint}`.", file=sys.stderr)
 
@@ -53,6 +56,7 @@ def ingest(**options: Any) -> None:
 @o.as_of
 @o.direct
 @o.report
+@o.lang
 @o.as_json
 @o.files
 def run(as_json: bool, **options: Any) -> None:
@@ -94,6 +98,7 @@ def backfill(**options: Any) -> None:
     help="For the server that it starts. [default: 4200, if free]",
 )
 @o.report
+@o.lang
 def serve(**options: Any) -> None:
     """Catch up, then retrain every day until stopped.
 

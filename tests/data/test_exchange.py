@@ -40,14 +40,14 @@ def test_a_daily_run_asks_only_for_an_overlap_and_catches_a_revised_last_bar(ser
     new = download(server, stored).bars
     merge = merge_bars(stored, new, "merge")
     assert (len(new), merge.added, merge.revised, len(server.requests)) == (6, 1, 1, 3)
-    assert_frame_equal(merge.bars, BARS)
+    assert_frame_equal(merge.bars[BARS.columns], BARS)
 
 
 def test_earlier_history_and_long_holes_are_filled(server):
     stored = pd.concat([BARS[300:500], BARS[530:900]])
     new = download(server, stored).bars
     assert len(new) == len(BARS) - len(stored) + 5
-    assert_frame_equal(merge_bars(stored, new, "merge").bars, BARS)
+    assert_frame_equal(merge_bars(stored, new, "merge").bars[BARS.columns], BARS)
 
 
 def test_a_store_ahead_of_the_exchange_gets_nothing(server):
@@ -124,7 +124,7 @@ def test_any_other_market_can_be_named(server):
 def evening(server, monkeypatch):
     """It is 20:10 on the last bar's day, whose whole-day results are not out."""
     now = BARS.index[-1].to_pydatetime().replace(hour=20, minute=10)
-    monkeypatch.setattr("kohmap.data.exchange._now", lambda: now)
+    monkeypatch.setattr("kohmap.data.exchange.moscow_now", lambda: now)
     server.publish("IMOEX", BARS[:-1])
 
 

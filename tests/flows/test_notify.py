@@ -51,6 +51,20 @@ def test_an_unfamiliar_day_is_told_even_when_a_later_run_catches_up(inbox, run, 
     assert inbox.titles == ["IMOEX (desk): a day unlike any before"]
 
 
+def test_an_unfinished_day_is_told_only_once_it_is_over(inbox, run, story, monkeypatch):
+    bars, change, _ = story
+    run(bars[:change])
+    for hour, messages in ((12, 0), (23, 1)):
+        now = bars.index[change].to_pydatetime().replace(hour=hour, minute=59)
+        monkeypatch.setattr("kohmap.data.reader.unfinished.moscow_now", lambda now=now: now)
+        card = run(bars[: change + 1]).card
+        assert (card.regime_days, card.provisional, len(inbox.titles)) == (
+            1,
+            not messages,
+            messages,
+        )
+
+
 def test_backfilled_days_are_never_told(inbox, run, story, tmp_path):
     bars, change, _ = story
     run(bars[: change - 1])

@@ -57,7 +57,7 @@ def test_an_exchange_that_is_down_is_not_asked_for_every_symbol(cli, exchange):
 
 
 def test_a_store_that_is_ahead_of_the_exchange_is_a_quiet_success(cli, exchange, bars):
-    kohmap.ingest(bars)
+    kohmap.ingest(bars, symbol="IMOEX")
     result = cli(*RUN)
     assert result.code == 0
     assert day(bars, -1) in result.out
@@ -114,12 +114,35 @@ def test_formats_apply_to_the_source_too(cli, exchange, bars):
     assert json.loads(result.out)["close"] == pytest.approx(bars["close"].iloc[-1])
 
 
-def test_replacing_by_another_instrument_says_what_went(cli, bars):
-    kohmap.backfill(bars)
-    (bars[:600] * 2).to_csv("other.csv")
-    assert "100 stored bars were removed" in cli("ingest", "other.csv", "--replace").out
-    kohmap.backfill()
-    assert max(snapshots("kohmap-store")) == day(bars, 599)
+def test_a_source_names_its_own_symbols_and_is_refused_for_another(cli, bars):
+    Path("in").mkdir()
+    bars[:140].to_csv("in/GMKN.csv")
+    Path("desk.toml").write_text('preset = "short"\n[source]\npath = "in"')
+    assert cli(*RUN).code == 2
+    result = cli("run", "--config", "desk.toml", "--direct", "--no-report", "--json")
+    assert json.loads(result.out)["symbol"] == "GMKN"
+
+
+def test_a_split_comes_from_the_exchanges_list_or_from_the_settings(cli, exchange, bars):
+    """Two for one, with no volume and no range to tell it from a crash."""
+    closes, first = bars[:160].assign(open=None, high=None, low=None, volume=None), day(bars, 150)
+    closes.loc[first:, "close"] /= 2
+    for symbol in ("LISTED", "DECLARED", "DOUBTFUL"):
+        exchange.publish(symbol, closes, "shares", "TQBR")
+    exchange.splits = [(first, "LISTED", 1, 2)]
+    settings = Path("desk.toml").read_text()
+    head = 'preset = "short"\nsymbols = ["LISTED", "DECLARED", "DOUBTFUL"]\n'
+    Path("desk.toml").write_text(
+        f"{head}{settings}[run]\nworkers = 1\n[splits.DECLARED]\n{first} = 2"
+    )
+    result = cli("run", "--config", "desk.toml", "--direct", "--no-report", "--json")
+    assert "[splits.DOUBTFUL]" in result.err
+    assert ["2:1 split" in str(card["notices"]) for card in json.loads(result.out)] == [True, True]
+    assert sum("splits" in path for path, _ in exchange.requests) == 1
+
+    Path("desk.toml").write_text(f"{head}{settings}[splits.DECLARED]\n{first} = 1")
+    cli("backfill", "--config", "desk.toml", "--direct", "--symbol", "DECLARED")
+    assert "split" not in str(kohmap.open(symbol="DECLARED").today().notices)
 
 
 @pytest.mark.parametrize("kind", ["csv", "parquet", "excel", "json"])
