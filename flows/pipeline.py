@@ -10,6 +10,7 @@ from typing import TypeVar
 from kohmap.data.reader.reading import list_some
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.archive import SIMULATED, Archive, Store
+from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, KohmapError, SourceError, explain_each
 from kohmap.views.card import Card
 from kohmap.views.language import ENGLISH, choose_language
@@ -18,7 +19,7 @@ from .runtime.progress import log
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Files, Job, Request
-from .steps.announce import announce
+from .steps.announce import announce, is_note_due
 from .steps.fetch import (
     ListedSplits,
     check_bars,
@@ -28,7 +29,7 @@ from .steps.fetch import (
     with_formats,
 )
 from .steps.ingest import Ingested, PendingBars, plan_merges, read_files, read_nothing
-from .steps.notify import Notifier
+from .steps.notify import Message, Notifier, digest
 from .steps.prepare import Inputs
 from .steps.report import refresh_report
 from .steps.train import Updated, update_chain
@@ -133,8 +134,9 @@ class _Pipeline:
             self._in_parallel(refresh_report, jobs)
         if request.kind == "daily":
             self._announce(jobs)
+            self._refresh_note()
         else:
-            self._note_unfilled()
+            self._name_unfilled()
         return outcome
 
     def plan_files(self, files: Files) -> list[PendingBars]:
@@ -245,7 +247,25 @@ class _Pipeline:
             for message in announcement.news:
                 self.notifier.send(message)
 
-    def _note_unfilled(self) -> None:
+    def _refresh_note(self) -> None:
+        request, cards = self.request, self.outcome.cards
+        sends = self.settings.send_note and self.notifier.targets and not request.end
+        if not cards or not (request.report or sends):
+            return
+        from .steps.note import refresh_note  # only a run that draws pages pays for Jinja
+
+        stage = Stage("note", chain_name(request.config), {"store": request.store})
+        with self.outcome.guard("the note"):
+            if written := self.workers.run(
+                stage, lambda: self.workers.start(partial(refresh_note, request))()
+            ):
+                note, path = written
+                log.info("Note: %s", path)
+                if sends and is_note_due(note.date, cards, self.settings):
+                    key = f"{note.date}-{digest('note', note.chain)}"
+                    self.notifier.send(Message(key, note.title, note.text, path))
+
+    def _name_unfilled(self) -> None:
         request, updated = self.request, self.outcome.updated
         for index, one in enumerate(updated):
             spans = find_unfilled(self.store.archive(one.symbol), request.start, request.end)

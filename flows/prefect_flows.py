@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
@@ -150,7 +150,7 @@ def backfill(
 
 def run_as_flow(request: Request) -> Outcome:
     files = request.files
-    shared = {
+    shared: dict[str, Any] = {
         "store": str(request.store),
         "config": request.config,
         "symbol": request.symbol,

@@ -47,6 +47,8 @@ class RunSettings:
 class Settings:
     symbols: tuple[str, ...] = ()
     lang: str | None = None
+    send_note: bool = False
+    """Whether a daily run sends the desk's note to the notification URLs."""
     source: SourceSettings = field(default_factory=SourceSettings)
     sources: dict[str, SourceSettings] = field(default_factory=dict)
     """Of the symbols that have one of their own."""

@@ -17,7 +17,7 @@ from filelock import FileLock, Timeout
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
 from prefect.settings import get_current_settings
-from prefect.states import Crashed
+from prefect.states import Crashed, State
 
 from kohmap.errors import InputError
 
@@ -64,7 +64,7 @@ async def _end_runs(client: PrefectClient, deployments: Sequence[UUID]) -> None:
         deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
         flow_run_filter=FlowRunFilter.model_validate(unfinished),
     ):
-        state = Crashed(message="It was cut short when `kohmap serve` stopped.")
+        state: State[None] = Crashed(message="It was cut short when `kohmap serve` stopped.")
         await client.set_flow_run_state(run.id, state, force=True)
         log.warning("The run %s was cut short when serve stopped; marked as crashed.", run.name)
 

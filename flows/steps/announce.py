@@ -1,8 +1,10 @@
 """Makes a chain's card, and finds what is worth a notification."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import date, datetime, time, timedelta
 
+from kohmap.data.reader import moscow_now
 from kohmap.data.store.chain import ChainView, open_chain
 from kohmap.data.store.records import State
 from kohmap.views.card import Card, make_card
@@ -11,11 +13,13 @@ from kohmap.views.names import name_of
 from kohmap.views.notices import stale_notices
 from kohmap.views.text.card import card_lead, forecast_sentence
 
+from ..settings import Settings
 from . import Job
 from .notify import Message, digest
 
 _NEWS_LASTS = timedelta(days=21)
 """How long after its day a message that could not be delivered is tried again."""
+_MORNING = time(6)
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,19 @@ def announce(job: Job, with_news: bool) -> Announcement:
         title = _("{symbol}: the source is stale", symbol=symbol)
         news += [Message(f"{last}-{digest(symbol, 'stale')}", title, text) for text in stale]
         return Announcement(make_card(chain.as_of(end) if end else chain, stale), news)
+
+
+def is_note_due(day: date, cards: Sequence[Card], settings: Settings) -> bool:
+    """A day's note is sent once, so it waits for all the symbols, or for the next morning."""
+    if any(card.provisional and card.date == day for card in cards):
+        return False
+    ready = {
+        card.symbol
+        for card in cards
+        if card.date == day or card.age_days > settings.source_of(card.symbol).stale_after_days
+    }
+    wanted = {*settings.symbols, *(card.symbol for card in cards)}
+    return wanted <= ready or moscow_now() >= datetime.combine(day + timedelta(days=1), _MORNING)
 
 
 def _find_news(job: Job, state: State, chain: ChainView) -> list[Message]:

@@ -1,3 +1,4 @@
+import base64
 import logging
 import re
 
@@ -10,6 +11,7 @@ from kohmap.flows.steps import Request
 from kohmap.flows.steps.notify import Message, Notifier
 from tests.inboxes import SECRET, mailbox
 from tests.iss_server import IssServer
+from tests.stores import day
 
 
 @pytest.fixture
@@ -127,6 +129,34 @@ def test_each_service_gets_what_it_can_take(inbox, monkeypatch, tmp_path):
     assert letter.get_body().get_content().replace("&nbsp;", " ").count("рост") == 2000
     assert [file.get_filename() for file in letter.iter_attachments()] == ["page.html"]
     assert 3900 < len(post["text"]) <= 4000
+
+
+def test_the_note_is_sent_once_when_the_desk_is_complete_or_in_the_morning(
+    inbox, bars, tmp_path, monkeypatch
+):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "desk.toml").write_text(
+        'preset = "short"\nsymbols = ["AAA", "BBB"]\nsend_note = true\n[run]\nworkers = 1\n'
+        '[source]\npath = "in"\nstale_after_days = 30000'
+    )
+
+    def notes_after(first, second, hours):
+        """A run so many hours into the day of the first symbol's last bar."""
+        now = bars.index[first - 1].to_pydatetime() + pd.Timedelta(hours=hours)
+        monkeypatch.setattr("kohmap.flows.steps.announce.moscow_now", lambda: now)
+        bars[:first].to_csv(tmp_path / "in/AAA.csv")
+        (bars[:second] * 2).to_csv(tmp_path / "in/BBB.csv")
+        kohmap.run(store=tmp_path / "store", config=tmp_path / "desk.toml", report=False)
+        return [message for message in inbox.messages if message["attachments"]]
+
+    assert notes_after(140, 139, hours=20) == []
+    (note,) = notes_after(140, 140, hours=24)
+    assert day(bars, 139) in note["title"]
+    page = base64.b64decode(note["attachments"][0]["base64"])
+    assert page == (tmp_path / "store/note-desk.html").read_bytes()
+    assert len(notes_after(141, 140, hours=24)) == 1
+    assert len(notes_after(141, 140, hours=30)) == 2
+    assert len(notes_after(141, 141, hours=31)) == 2
 
 
 def test_a_stale_source_is_told_once_and_a_fresh_one_never(inbox, bars, tmp_path):
