@@ -1,12 +1,18 @@
-"""The thresholds that divide volatility into calm, normal and stress. Needs numpy only."""
+"""Which regime a volatility belongs to. Needs numpy only.
+
+A past day is judged by the thresholds of its own time: `regime_of(outcomes, thresholds)`, with a
+pair of thresholds for each bar.
+"""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .settings import FLOOR, REGIMES, YEAR
+from .settings import REGIMES, YEAR
 
-_QUANTILES = (0.4, 0.8)
-_MEMORY = 5 * YEAR
+MEMORY = 5 * YEAR
+"""The matured days that set the default thresholds and the class frequencies."""
+_DAYS_AT_ONCE = 64
 
 
 def regime_of(
@@ -28,23 +34,21 @@ def count_regimes(
     return counts.reshape(cells, len(REGIMES))
 
 
-def moving_thresholds(
-    dates: NDArray[np.datetime64],
+def recent_frequencies(
     outcomes: NDArray[np.float64],
-    days: range,
-    first_day: int,
+    days: NDArray[np.int64],
+    thresholds: NDArray[np.float64],
     horizon: int,
 ) -> NDArray[np.float64]:
-    """The low and the high threshold on each of `days`, shape (len(days), 2).
+    """How the last five years' matured outcomes fall between each day's pair of thresholds.
 
-    They are percentiles of the last five years of matured outcomes, taken on `first_day` and again
-    on the first bar of each year.
+    It is the forecast of someone who knows nothing of the present, and the zero of the skill.
     """
-    thresholds = np.empty((len(days), 2))
-    januaries = dates[days.start : days.stop].astype("datetime64[Y]").astype(dates.dtype)
-    set_on = np.maximum(dates.searchsorted(januaries), first_day)
-    for row in np.unique(set_on):
-        matured = outcomes[: row + 1 - horizon][-_MEMORY:]
-        thresholds[set_on == row] = np.quantile(matured, _QUANTILES)
-    # Under a peg the percentiles are zero, and a price that does not move must count as calm.
-    return np.maximum(thresholds, (2 * FLOOR, 4 * FLOOR))
+    windows = sliding_window_view(np.pad(outcomes, (MEMORY - 1, 0), constant_values=np.inf), MEMORY)
+    below = np.empty((len(days), 2))
+    for start in range(0, len(days), _DAYS_AT_ONCE):
+        part = slice(start, start + _DAYS_AT_ONCE)
+        matured = windows[days[part] - horizon]
+        below[part] = (matured[:, None] < thresholds[part, :, None]).sum(axis=2, dtype=np.int16)
+    known = np.minimum(days + 1 - horizon, MEMORY)[:, None]
+    return np.asarray(np.diff(below, prepend=0, append=known) / known)

@@ -28,10 +28,10 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from kohmap.data.store.maps import Snapshot
-    from kohmap.model.evaluation.scorecard import Scorecard
     from kohmap.views.compare import Comparison, Pair
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
+    from kohmap.views.scorecard import Scorecard
     from kohmap.views.text.what_if import Rung
     from kohmap.views.zones import Zones
 
@@ -269,7 +269,11 @@ class Market:
         """The stored forecasts' record on matured days, beside the baselines'."""
         from kohmap.views.scorecard import score_chain
 
-        return score_chain(self.chain(), parse_day(start), parse_day(end))
+        archive, state = self._state()
+        chain = open_chain(archive, state, self.config)
+        names = [name for name in sorted(state.chains) if name.startswith(f"{chain.name}.")]
+        variants = [open_chain(archive, state, name) for name in names]
+        return score_chain(chain, parse_day(start), parse_day(end), variants)
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""

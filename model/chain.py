@@ -4,18 +4,16 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohcore._runtime.jit import Ints64
 from kohmap.features.build import Features
 from kohmap.features.labels import Labels
-from kohmap.features.regimes import regime_of
 
 from .labels import LabelDays, forecast_labels
 from .map import MapFigures, MapState, MapWalk, walk_cells
 from .regime import RegimeDays, RegimeModel, RegimeState
+from .risk import RiskDays, VolatilityParts
 from .settings import ModelSettings
 from .trend import TrendDays, TrendModel
 
@@ -35,18 +33,9 @@ class ModelState:
 
 
 @dataclass(frozen=True)
-class CellCounts:
-    """The regimes that had followed the matured days of each day's cell."""
-
-    cell_calm: Ints64
-    cell_normal: Ints64
-    cell_stress: Ints64
-
-
-@dataclass(frozen=True)
 class ModelDays:
     maps: MapWalk
-    parts: tuple[MapFigures | RegimeDays | TrendDays | CellCounts | LabelDays, ...]
+    parts: tuple[MapFigures | RegimeDays | RiskDays | VolatilityParts | TrendDays | LabelDays, ...]
     """Each field of each part has a row for each day, and is named as its stored column."""
 
     @property
@@ -77,13 +66,4 @@ class Model:
                 days, losses = range(start, stop), previous.label_state if previous else None
                 own = [forecast_labels(self._labels, features, settings.regime, days, losses)]
             maps = training.result()
-        counts = self._cell_counts(maps, regimes, start)
-        return ModelDays(maps, (maps.figures, regimes, trends, counts, *own))
-
-    def _cell_counts(self, maps: MapWalk, regimes: RegimeDays, start: int) -> CellCounts:
-        days, mates = maps.moves.cell_mates()
-        matured = mates <= start + days - self._settings.regime.horizon
-        days, mates = days[matured], mates[matured]
-        thresholds = np.column_stack([regimes.cut_low, regimes.cut_high])
-        slots = 3 * days + regime_of(self.regime.outcomes[mates], thresholds[days])
-        return CellCounts(*np.bincount(slots, minlength=3 * len(thresholds)).reshape(-1, 3).T)
+        return ModelDays(maps, (maps.figures, *regimes, trends, *own))

@@ -10,11 +10,14 @@ from kohmap.features.build import Features
 from kohmap.features.labels import Labels
 
 from .evaluation.scoring import smooth
-from .kernels import Examples, sum_known, weigh_members
-from .mixture import episode_gap, learning_rate
+from .sample.labelled import Examples, sum_known
+from .sample.similarity import episode_gap
 from .settings import RegimeSettings
 
 _LABEL_SIMILARITY = np.array([2.0, 5.0, 12.0, 30.0, 75.0])
+_LEARNING_RATE = 1.5
+"""How fast shares follow the losses, per horizon: neighbouring labels count as about one."""
+_DAYS_AT_ONCE = 256
 
 
 def class_sums(
@@ -43,9 +46,10 @@ class LabelMixture:
     """
 
     def __init__(
-        self, features: int, classes: int, sigma: float | None, horizon: int, window: int
+        self, weight: float, classes: int, sigma: float | None, horizon: int, window: int
     ) -> None:
-        self._sharpness = _LABEL_SIMILARITY / features if sigma is None else np.array([sigma**-2.0])
+        """`weight` is the sum of the features' squared weights."""
+        self._sharpness = _LABEL_SIMILARITY / weight if sigma is None else np.array([sigma**-2.0])
         self._classes, self._horizon, self._window = max(classes, 1), horizon, window
         self.losses = np.zeros(len(self._sharpness))
 
@@ -65,9 +69,9 @@ class LabelMixture:
         self.losses = running[-1]
 
         losses_by_day = running[known[due].searchsorted(days, "right")]
-        shares, equal = np.empty_like(losses_by_day), np.ones(len(self.losses))
-        for losses, out in zip(losses_by_day, shares, strict=True):
-            weigh_members(losses, equal, learning_rate(self._horizon), out)
+        lags = losses_by_day.min(axis=1, keepdims=True) - losses_by_day
+        shares = np.exp(_LEARNING_RATE / self._horizon * lags)
+        shares /= _total(shares, 1)
         forecasts = self._forecasts(examples, samples, (days, days), 0)
         return _total(shares[:, :, None] * forecasts, 1)[:, 0], losses_by_day
 
@@ -100,19 +104,20 @@ def forecast_labels(
     losses: list[float] | None,
 ) -> LabelDays:
     """`losses` is the `label_state` of the day before."""
+    weight = float((features.weights**2).sum())
     mixture = LabelMixture(
-        len(features.names), len(labels.names), settings.sigma, settings.horizon, features.window
+        weight, len(labels.names), settings.sigma, settings.horizon, features.window
     )
     mixture.losses[:] = losses or 0
     # The first day also scores the labels that were known before it.
     known = np.maximum(labels.known, features.first_day)
     parts = []
-    for period in features.periods(days.start, days.stop):
-        offset = period.offset
-        inside = slice(*labels.rows.searchsorted([offset, period.stop]))
+    for start in days[::_DAYS_AT_ONCE]:
+        offset, stop = features.oldest_row(start), min(days.stop, start + _DAYS_AT_ONCE)
+        inside = slice(*labels.rows.searchsorted([offset, stop]))
         examples = labels.rows[inside] - offset, known[inside] - offset, labels.classes[inside]
-        rows = np.arange(period.start, period.stop) - offset
-        parts.append(mixture.forecast(rows, period.samples, *examples))
+        rows = np.arange(start, stop) - offset
+        parts.append(mixture.forecast(rows, features.samples[offset:stop], *examples))
     probabilities, states = map(np.concatenate, zip(*parts, strict=True))
 
     silent = ~probabilities.any(axis=1)

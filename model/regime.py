@@ -1,4 +1,4 @@
-"""The regime forecast of each day: the features and the linear forecast, fed to the mixture."""
+"""The regime and the risk figures of each day, from one weighted sample of past days."""
 
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -8,20 +8,25 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from kohcore._runtime.jit import Floats32, Floats64, Ints32, Ints64
-from kohmap.features.build import Features, Period
-from kohmap.features.regimes import moving_thresholds
-from kohmap.features.settings import FLOOR, REGIMES
-from kohmap.features.volatility import forward_volatility
+from kohcore._runtime.threads import spread
+from kohmap.features.build import Features
+from kohmap.features.regimes import recent_frequencies
+from kohmap.features.settings import REGIMES, YEAR
+from kohmap.features.volatility import forward_volatility, log_volatility
 
-from .mixture import Decision, RegimeMixture, choose_members
+from .decision import Decision
+from .evaluation.scoring import UNIFORM_SHARE
+from .risk import SHORT_SPANS, RiskDays, VolatilityParts
+from .sample.days import Figures, PastDays, forecast_days
+from .sample.returns import Returns
+from .sample.similarity import Bandwidths, episode_gap, log_ages
 from .settings import RegimeSettings
-from .volatility_forecast import (
-    PRIOR,
-    PRIOR_STRENGTH,
-    build_predictors,
-    fit_linear,
-    linear_forecast,
-)
+from .thresholds import daily_thresholds
+from .volatility_forecast import VolatilityForecast, build_predictors, forecast_volatility
+
+_DAYS_AT_ONCE = 512
+_LARGEST_SURPRISE = 3.0
+"""Twenty times the forecast. The end of a peg is thousands, and would be applied to any level."""
 
 
 class RegimeState(Protocol):
@@ -31,8 +36,6 @@ class RegimeState(Protocol):
     def regime(self) -> str: ...
     @property
     def regime_days(self) -> int: ...
-    @property
-    def state(self) -> list[float]: ...
 
 
 @dataclass(frozen=True)
@@ -47,70 +50,83 @@ class RegimeDays:
     base_stress: Floats64
     cut_low: Floats64
     cut_high: Floats64
+    equal_calm: Floats32
+    equal_normal: Floats32
+    equal_stress: Floats32
     analogue_rows: Ints32
     analogue_weights: Floats32
-    state: Floats64
-    """The members' losses, then the linear forecast's coefficients."""
 
 
 class RegimeModel:
     def __init__(self, bars: pd.DataFrame, features: Features, settings: RegimeSettings) -> None:
         self.outcomes = forward_volatility(bars, settings.horizon)
         """The volatility that followed each row: known `horizon` rows later, and NaN until then."""
-        self._dates, self._features, self._settings = bars.index.to_numpy(), features, settings
-        self._predictors = build_predictors(bars)
+        self.thresholds = daily_thresholds(bars, settings)
+        self._features, self._settings = features, settings
+        self._log_closes = np.log(np.ascontiguousarray(bars["close"], np.float64))
+        self._bandwidths = Bandwidths.choose(float((features.weights**2).sum()), settings.sigma)
+        self._log_ages = log_ages(features.window)
+        self._spans = np.array([*SHORT_SPANS, settings.horizon])
 
-    def forecast(self, start: int, stop: int, previous: RegimeState | None) -> RegimeDays:
-        features, settings = self._features, self._settings
-        origin = max(features.first_day, start - settings.horizon)
-        thresholds = self._thresholds(range(origin, stop))
-        members = choose_members(len(features.names), settings.sigma)
-        mixture = RegimeMixture(members, settings.horizon, features.window, thresholds)
-        if previous is not None:
-            # The forecasts that mature during these days are cheaper to make again than to store.
-            for period in features.periods(origin, min(start, stop - settings.horizon)):
-                self._forecast_period(mixture, period, origin)
-            mixture.losses[:] = previous.state[: len(mixture.losses)]
-        parts = [self._forecast_period(mixture, p, origin) for p in features.periods(start, stop)]
-        mixed, frequencies, states, rows, weights = map(np.concatenate, zip(*parts, strict=True))
+        if settings.sigma is None:
+            predictors, short = build_predictors(bars), max(SHORT_SPANS)
+            self._linear = forecast_volatility(predictors, self.outcomes, settings.horizon)
+            near = forecast_volatility(predictors, forward_volatility(bars, short), short)
+        else:
+            # The plain PNN forecasts no level. It only judges each day by its own time.
+            stress = np.log(np.ascontiguousarray(self.thresholds[:, 1]))
+            self._linear = near = VolatilityForecast(stress, *np.zeros((3, len(bars))))
+        level = self._linear.level
+        self._levels = level.astype(np.float32)
+        surprises = log_volatility(self.outcomes) - self._levels
+        self._surprises = np.minimum(surprises, _LARGEST_SURPRISE).astype(np.float32)
+        levels = np.array([*[near.level] * len(SHORT_SPANS), level])
+        self._deviations = np.exp(levels) * np.sqrt(self._spans / YEAR)[:, None]
 
-        decision = Decision(
-            None if settings.priors is None else np.array(settings.priors, np.float64),
-            1 - np.eye(3) if settings.costs is None else np.array(settings.costs, np.float64),
-            settings.margin,
+    def forecast(
+        self, start: int, stop: int, previous: RegimeState | None
+    ) -> tuple[RegimeDays, RiskDays, VolatilityParts]:
+        """The days [start, stop). `previous` is the day before."""
+        settings, days = self._settings, slice(start, stop)
+        thresholds = self.thresholds[days]
+        frequencies = recent_frequencies(
+            self.outcomes, np.arange(start, stop), thresholds, settings.horizon
         )
-        probabilities = decision.weigh(mixed, frequencies)
-        regimes, ages = decision.choose(
-            probabilities,
+        factors = np.ones_like(frequencies)
+        if settings.priors is not None:
+            # Rescaled outcomes can fall in a class that no recent day belongs to.
+            factors = np.array(settings.priors) / np.maximum(frequencies, UNIFORM_SHARE)
+        figures = Figures.empty(stop - start, len(self._spans))
+
+        def fill(first: int, end: int) -> None:
+            part = Figures._make(column[first:end] for column in figures)
+            self._sample(start + first, start + end, factors[first:end], part)
+
+        spread(fill, stop - start, _DAYS_AT_ONCE)
+
+        costs = 1 - np.eye(3) if settings.costs is None else np.array(settings.costs, np.float64)
+        regimes, ages = Decision(costs, settings.margin).choose(
+            figures.probabilities,
             REGIMES.index(previous.regime) if previous else None,
             previous.regime_days if previous else 0,
         )
-        figures = (*probabilities.T, *frequencies.T, *thresholds[start - origin :].T)
-        analogues = (np.ma.array(values, mask=weights <= 0) for values in (rows, weights))
-        return RegimeDays(np.array(REGIMES)[regimes], ages, *(*figures, *analogues, states))
-
-    def _thresholds(self, days: range) -> Floats64:
-        first_day, settings = self._features.first_day, self._settings
-        if settings.cuts is not None:
-            return np.full((len(days), 2), settings.cuts, np.float64)
-        return moving_thresholds(self._dates, self.outcomes, days, first_day, settings.horizon)
-
-    def _forecast_period(
-        self, mixture: RegimeMixture, period: Period, origin: int
-    ) -> tuple[NDArray[Any], ...]:
-        long_run, inputs = self._predictors.long_run, self._predictors.inputs
-        refit = self._features.last_refit(period.start)
-        fitted = slice(self._features.oldest_row(refit), refit + 1 - self._settings.horizon)
-        targets = np.log(np.maximum(self.outcomes[fitted], FLOOR)) - long_run[fitted]
-        coefficients = fit_linear(inputs[:, fitted], targets, PRIOR, PRIOR_STRENGTH)
-
-        rows = slice(period.offset, period.stop)
-        days = mixture.forecast(
-            range(period.start - origin, period.stop - origin),
-            period.samples,
-            long_run[rows] + linear_forecast(coefficients, inputs[:, rows]),
-            np.maximum(self.outcomes[rows], FLOOR),
+        similar = figures.similar_rows, figures.similar_shares
+        columns: tuple[Any, ...] = (
+            *figures.probabilities.T,
+            *frequencies.T,
+            *thresholds.T,
+            *figures.equal_weights.T.astype(np.float32),
+            *(np.ma.array(values, mask=figures.similar_shares <= 0) for values in similar),
         )
-        states = np.hstack([days.losses_by_day, np.tile(coefficients, (len(days.frequencies), 1))])
-        analogues = days.analogue_rows + np.int32(period.offset)
-        return days.probabilities, days.frequencies, states, analogues, days.analogue_weights
+        risk = RiskDays.of(figures, settings.horizon)
+        parts = VolatilityParts.of(self._linear, days, risk.volatility)
+        return RegimeDays(np.array(REGIMES)[regimes], ages, *columns), risk, parts
+
+    def _sample(self, start: int, stop: int, factors: Floats64, out: Figures) -> None:
+        rows = slice(self._features.oldest_row(start), stop)
+        patterns = np.array(self._features.samples[rows].T, order="C")
+        past = PastDays(patterns, self._levels[rows], self._surprises[rows], self._log_ages)
+        returns = Returns.following(self._log_closes[rows], self._spans, self._deviations[:, rows])
+        gap, thresholds = episode_gap(self._settings.horizon), self.thresholds[start:stop]
+        forecast_days(past, returns, self._bandwidths, gap, thresholds, factors, UNIFORM_SHARE, out)
+        out.similar_rows[:] += rows.start

@@ -10,8 +10,8 @@ from kohcore._runtime.jit import Floats64, Ints64
 from kohmap.features.phases import find_phases, trend_inputs
 
 from .evaluation.scoring import smooth
-from .kernels import Examples
 from .labels import class_sums
+from .sample.labelled import Examples
 
 _TREND_SIGMAS = np.array([[0.1], [1.0]])
 _RANDOM_WALK_DAYS = 400

@@ -1,11 +1,11 @@
-"""The linear forecast of log volatility: its inputs, its prior and its fit."""
+"""The linear forecast of log volatility: its inputs, its prior and its daily fit."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from kohcore._runtime.jit import Floats64, jit_exact
 from kohmap.features.volatility import (
     ewma,
     ewma_volatility,
@@ -16,39 +16,67 @@ from kohmap.features.volatility import (
 )
 
 _HALF_LIVES = (2, 8, 32, 128)
+_LARGEST_EXCESS = 1.5
 _RANGE_SHARE = 0.75
-_FIT_HALF_LIFE = 1000
 _TINY = 1e-300
 
-# For a constant, the four half-lives and the recent direction. Volatility decays in much the same
-# way in every market, so a short history borrows these and a long one moves away from them.
-PRIOR = np.array([-0.03, 0.17, 0.35, 0.24, 0.03, -0.07])
-PRIOR_STRENGTH = np.array([200.0, 500, 500, 500, 500, 500])
+# For a constant, the four half-lives, the direction of the last days and of the last weeks, and
+# the size of the latter. Volatility decays in much the same way in every market, so a short
+# history borrows these and a long one moves away from them.
+PRIOR = np.array([-0.04, 0.25, 0.20, 0.39, -0.12, -0.08, -0.11, 0.22])
+_PRIOR_STRENGTH = np.array([160.0, *[400] * 7])
+
+_FIT_HALF_LIFE = 1000
+_WARM_UP = 22
+"""The first rows' inputs rest on too few bars to learn from."""
+_LARGEST_ERROR = 2.0
+"""A peg or a halt gives errors of many units, which would bend the fit for years."""
+_USUAL_ERROR, _USUAL_ERROR_DAYS = 0.12, 75.0
+"""A market's mean squared error, and the days of evidence that this assumption counts for."""
 
 
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """Log volatility is expected at `long_run + coefficients @ inputs`."""
+    """Log volatility is expected at `long_run + inputs @ coefficients`."""
 
-    long_run: NDArray[np.float64]
+    long_run: Floats64
     """The long-run log volatility on each row."""
-    inputs: NDArray[np.float64]
-    """Shape (len(PRIOR), rows). None depends on the size of the prices or of their moves."""
+    inputs: Floats64
+    """Shape (rows, len(PRIOR)). None depends on the size of the prices or of their moves."""
+
+
+@dataclass(frozen=True, eq=False)
+class VolatilityForecast:
+    """The terms of the expected log volatility, each as it was forecast on its own row."""
+
+    long_run: Floats64
+    last_months: Floats64
+    last_days: Floats64
+    trend: Floats64
+
+    @property
+    def level(self) -> Floats64:
+        return self.long_run + self.last_months + self.last_days + self.trend
 
 
 def build_predictors(bars: pd.DataFrame) -> Predictors:
     returns = log_returns(bars)
     long_run = ewma(log_volatility(ewma_volatility(returns**2, 10)), 500)
     variance = _daily_variance(bars, returns**2)
-    excesses = [log_volatility(ewma_volatility(variance, days)) - long_run for days in _HALF_LIVES]
-    direction = ewma(returns, 5) / (ewma(np.abs(returns), 5) + _TINY)
-    inputs = np.array([np.ones(len(bars)), *excesses, direction])
+    recent = [log_volatility(ewma_volatility(variance, days)) for days in _HALF_LIVES]
+    # A mean of logarithms would remember a peg or a halt for many years.
+    long_run = np.maximum(long_run, recent[-1] - _LARGEST_EXCESS)
+    excesses = [level - long_run for level in recent]
+    quick, slow = (ewma(returns, days) / (ewma(np.abs(returns), days) + _TINY) for days in (5, 20))
+    # A mean of four times as many days is half as large.
+    trend = [quick, 2 * slow, np.abs(2 * slow) - 0.25]
+    inputs = np.column_stack([np.ones(len(bars)), *excesses, *trend])
     # The first bar has no return. It trains only if no feature needs one.
     long_run = np.concatenate([long_run[1:2], long_run[1:]])
-    return Predictors(long_run, np.nan_to_num(inputs))
+    return Predictors(long_run, np.nan_to_num(inputs, copy=False))
 
 
-def _daily_variance(bars: pd.DataFrame, squares: NDArray[np.float64]) -> NDArray[np.float64]:
+def _daily_variance(bars: pd.DataFrame, squares: Floats64) -> Floats64:
     """The squared return, mostly replaced by the less noisy range where the bar has one.
 
     A range leaves out the overnight move, and an index's range is narrowed by stale quotes, by
@@ -60,27 +88,64 @@ def _daily_variance(bars: pd.DataFrame, squares: NDArray[np.float64]) -> NDArray
     return np.where(ranged, _RANGE_SHARE * level * ranges + (1 - _RANGE_SHARE) * squares, squares)
 
 
-def linear_forecast(
-    coefficients: NDArray[np.float64], inputs: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """`coefficients @ inputs`, but rounded the same way whatever the number of rows or threads."""
-    total = np.zeros(inputs.shape[1])
-    for coefficient, values in zip(coefficients, inputs, strict=True):
-        total += coefficient * values
-    return total
+def forecast_volatility(
+    predictors: Predictors, outcomes: Floats64, horizon: int
+) -> VolatilityForecast:
+    """Forecasts `outcomes`, each of which may be learned from `horizon` rows after its own."""
+    terms = np.empty(predictors.inputs.shape[::-1])
+    targets = log_volatility(outcomes) - predictors.long_run
+    _regress_daily(predictors.inputs, targets, PRIOR, _PRIOR_STRENGTH, horizon, terms)
+    return VolatilityForecast(
+        long_run=predictors.long_run + terms[0],
+        last_days=terms[1] + terms[2],
+        last_months=terms[3] + terms[4],
+        trend=terms[5] + terms[6] + terms[7],
+    )
 
 
-def fit_linear(
-    inputs: NDArray[np.float64],
-    targets: NDArray[np.float64],
-    prior: NDArray[np.float64],
-    strength: NDArray[np.float64],
-) -> NDArray[np.float64]:
-    """Ridge regression towards `prior`, with old rows fading. `inputs` is (inputs, rows)."""
-    weighted = inputs * np.exp2(np.arange(1 - len(targets), 1) / _FIT_HALF_LIFE)
-    # A peg or a halt gives errors of many units, which would bend the fit for years.
-    errors = np.clip(targets - linear_forecast(prior, inputs), -2, 2)
-    # Not matrix products: BLAS rounds differently on different numbers of threads.
-    gram = np.array([(weighted * values).sum(axis=1) for values in inputs])
-    change = np.linalg.solve(gram + np.diag(strength), (weighted * errors).sum(axis=1))
-    return np.asarray(prior + change)
+@jit_exact
+def _regress_daily(
+    inputs: Floats64,
+    targets: Floats64,
+    prior: Floats64,
+    strength: Floats64,
+    horizon: int,
+    terms: Floats64,
+) -> None:
+    """Ridge regression towards `prior`, with old rows fading. terms = coefficients · inputs."""
+    rows, size = inputs.shape
+    # The normal equations, with their right-hand side as the last column.
+    sums, system = np.zeros((size, size + 1)), np.empty((size, size + 1))
+    keep = 0.5 ** (1 / _FIT_HALF_LIFE)
+    squares, days = _USUAL_ERROR * _USUAL_ERROR_DAYS, _USUAL_ERROR_DAYS
+    for row in range(rows):
+        due = row - horizon
+        if due >= _WARM_UP:
+            error = targets[due]
+            for a in range(size):
+                error -= prior[a] * inputs[due, a]
+            error = min(_LARGEST_ERROR, max(-_LARGEST_ERROR, error))
+            squares, days = keep * squares + error * error, keep * days + 1
+            for a in range(size):
+                for b in range(a, size):
+                    sums[a, b] = keep * sums[a, b] + inputs[due, a] * inputs[due, b]
+                sums[a, size] = keep * sums[a, size] + inputs[due, a] * error
+
+        # Errors far smaller than a market's mean that volatility hardly changes. The prior, which
+        # expects it to persist, must then give way, or it would forecast the noise.
+        trust = min(1.0, max(0.1, squares / days / _USUAL_ERROR)) ** 3
+        for a in range(size):
+            for b in range(a, size + 1):
+                system[a, b] = sums[a, b]
+            system[a, a] += trust * strength[a]
+        # Gaussian elimination on the upper triangle. numba's own solver would import SciPy.
+        for a in range(size):
+            for b in range(a + 1, size):
+                factor = system[a, b] / system[a, a]
+                for c in range(b, size + 1):
+                    system[b, c] -= factor * system[a, c]
+        for a in range(size - 1, -1, -1):
+            for b in range(a + 1, size):
+                system[a, size] -= system[a, b] * system[b, size]
+            system[a, size] /= system[a, a]
+            terms[a, row] = (prior[a] + system[a, size]) * inputs[row, a]

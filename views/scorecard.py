@@ -1,47 +1,124 @@
 """The scorecard of a stored chain."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
 import pandas as pd
 
-from kohmap.data.bars import COLUMNS
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
+from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.baselines import Past, StoredForecasts
-from kohmap.model.evaluation.scorecard import Scorecard, score
+from kohmap.model.evaluation import scorecard as scores
+from kohmap.model.evaluation.backtest import RiskBacktest, backtest
+from kohmap.model.evaluation.baselines import regime_baselines
+from kohmap.model.evaluation.past import Past
+from kohmap.model.evaluation.ranking import Ranking, rank
+from kohmap.model.evaluation.record import TrackRecord, measure_record
+from kohmap.model.evaluation.scorecard import ModelScore, Onsets, ReliabilityBin, YearScore
+from kohmap.model.evaluation.scoring import OURS, confusion
+
+from .text.verdict import model_titles, nothing_to_score, regime_verdict, trend_verdict
+from .track_record import forecasts_of
 
 
-def score_chain(chain: ChainView, start: date | None = None, end: date | None = None) -> Scorecard:
-    return score(chain.symbol, chain.name, past_of(chain), forecasts_of(chain), start, end)
+@dataclass(frozen=True)
+class TrendScore:
+    days: int
+    """Those whose phase has been confirmed since."""
+    models: tuple[ModelScore, ...]
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """With no matured day, `days` is 0 and only `verdict` says anything."""
+
+    symbol: str
+    chain: str
+    horizon: int
+    verdict: str
+    days: int = 0
+    start: date | None = None
+    """The first day scored; `end` is the last."""
+    end: date | None = None
+    models: tuple[ModelScore, ...] = ()
+    """Our forecast, then the baselines."""
+    accuracy: float | None = None
+    switches_per_year: float | None = None
+    confusion: tuple[tuple[int, ...], ...] = ()
+    """Days by `[outcome][forecast]`, in the order calm, normal, stress."""
+    reliability: tuple[ReliabilityBin, ...] = ()
+    years: tuple[YearScore, ...] = ()
+    onsets: Onsets | None = None
+    trend: TrendScore | None = None
+    record: TrackRecord | None = None
+    risk: RiskBacktest | None = None
+    """None for a chain of format 1, which has no risk figures."""
+    ranking: Ranking | None = None
+    """Of the chain and its variants, if it has any with matured days in common."""
+
+
+def score_chain(
+    chain: ChainView,
+    start: date | None = None,
+    end: date | None = None,
+    variants: Sequence[ChainView] = (),
+) -> Scorecard:
+    """Scores the snapshots dated `start` to `end` by the outcomes that the chain knows."""
+    if start and end and start > end:
+        raise InputError(f"--from {start} is later than --to {end}. Swap them.")
+    asked = forecasts_of(chain).between(start, end)
+    if (record := measure_record(asked)) is None:
+        span = None if len(asked.days) else (chain.day(0).date, chain.day().date)
+        verdict = nothing_to_score(chain.horizon, span)
+        return Scorecard(chain.symbol, chain.name, chain.horizon, verdict)
+
+    matured, past, titles = asked.matured(), past_of(chain), model_titles()
+    forecasts = {OURS: matured.probabilities, **regime_baselines(matured, past)}
+    models = scores.compare(forecasts, matured.truth, matured.block, titles)
+    trend_days, trends = scores.score_trend(asked, past, titles)
+    others = {other.name: forecasts_of(other).between(start, end) for other in variants}
+    counts = confusion(matured.truth, matured.regimes, len(REGIMES))
+    return Scorecard(
+        symbol=chain.symbol,
+        chain=chain.name,
+        horizon=chain.horizon,
+        verdict=regime_verdict(models, record.days),
+        days=record.days,
+        start=record.start,
+        end=matured.dates[-1].item(),
+        models=models,
+        accuracy=record.accuracy,
+        switches_per_year=scores.switches_per_year(matured),
+        confusion=tuple(map(tuple, counts.tolist())),
+        reliability=scores.reliability_bins(matured.probabilities, matured.truth),
+        years=scores.score_years(forecasts, matured),
+        onsets=scores.score_onsets(forecasts, matured, titles),
+        trend=TrendScore(trend_days, trends, trend_verdict(trends, trend_days)) if trends else None,
+        record=record,
+        risk=backtest(asked, past) if asked.has_risk else None,
+        ranking=rank({chain.name: asked} | others) if others else None,
+    )
 
 
 def past_of(chain: ChainView) -> Past:
+    inputs, days = chain.inputs, chain.days
     first_row = int(np.isnan(chain.feature_values()).any(axis=1).sum())
+    adjustment = chain.prices / to_numpy(inputs["close"])
+    ranges = {name: to_numpy(inputs[name]) * adjustment for name in ("high", "low")}
+    cells = np.full((len(inputs), 2), -1)
+    cells[to_numpy(days["bar"])] = np.column_stack([to_numpy(days["row"]), to_numpy(days["col"])])
     return Past(
-        pd.DataFrame({name: to_numpy(chain.inputs[name]) for name in COLUMNS}),
-        to_numpy(chain.inputs["outcome"]),
+        pd.DataFrame({"close": chain.prices, **ranges}),
+        to_numpy(inputs["outcome"]),
+        chain.thresholds_by_bar,
         first_row,
         first_row + chain.settings.min_rows - 1,
         chain.settings.window,
         chain.horizon,
-    )
-
-
-def forecasts_of(chain: ChainView) -> StoredForecasts:
-    days = chain.days
-    probabilities, frequencies, counts = (
-        np.column_stack([to_numpy(days[f"{prefix}_{name}"]) for name in REGIMES]).astype(float)
-        for prefix in ("p", "base", "cell")
-    )
-    return StoredForecasts(
-        to_numpy(days["date"]),
-        to_numpy(days["bar"]).astype(np.int64),
-        chain.thresholds,
-        np.array([*map(REGIMES.index, days["regime"].to_pylist())]),
-        probabilities,
-        frequencies,
-        counts,
-        to_numpy(days["p_bull"]),
+        chain.shape,
+        cells,
     )

@@ -125,13 +125,9 @@ class Day(ForecastDay):
     base_calm: Number
     base_normal: Number
     base_stress: Number
-    cell_calm: Int32
-    cell_normal: Int32
-    cell_stress: Int32
     distance_rank: Number
     analogue_rows: Annotated[list[int], pa.list_(pa.int32())]
     analogue_weights: Annotated[list[float], pa.list_(pa.float32())]
-    state: Annotated[list[float], pa.list_(pa.float64())]
     label_state: MaybeNumbers
     ratio_low_1: MaybeSingle
     ratio_high_1: MaybeSingle
@@ -172,6 +168,8 @@ class InputBar(Row):
     usual_volatility: MaybeNumber
     volatility_axis: MaybeNumber
     trend_axis: MaybeNumber
+    cut_low: MaybeNumber
+    cut_high: MaybeNumber
     past_volatility: MaybeNumber
     """Of the horizon that ends with this bar. Format 1 has it as the `outcome` of its first."""
 

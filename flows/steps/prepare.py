@@ -42,7 +42,10 @@ class Inputs:
     @cached_property
     def table(self) -> pa.Table:
         """As the store keeps them: an `InputBar` for each bar, then its raw features."""
+        from kohmap.model.thresholds import daily_thresholds  # loads numba
+
         bars, features = self.bars, self.features
+        thresholds = daily_thresholds(bars.prices, self.settings.regime)
         columns = {
             "date": self.dates,
             **{name: bars.traded[name].to_numpy() for name in COLUMNS},
@@ -51,6 +54,8 @@ class Inputs:
             "usual_volatility": features.usual_volatility,
             "volatility_axis": features.axes[:, 0],
             "trend_axis": features.axes[:, 1],
+            "cut_low": thresholds[:, 0],
+            "cut_high": thresholds[:, 1],
             "past_volatility": trailing_volatility(bars.prices, self.settings.regime.horizon),
         }
         table = InputBar.table(columns)

@@ -110,10 +110,10 @@ class Trainer:
         while row < wanted.stop:
             stop = min(row + length, wanted.start if row < wanted.start else wanted.stop)
             results, dates = self._model.advance(state, stop), inputs.dates[row:stop]
-            place = {"date": dates, "bar": np.arange(row, stop)}
-            days = Day.table(
-                results.columns | place | {"fingerprint": inputs.fingerprints[row:stop]}
-            )
+            columns, close = results.columns, inputs.bars.traded["close"].to_numpy()[row:stop]
+            columns |= {name: close * columns[name] for name in ("price_low", "price_high")}
+            columns |= {"date": dates, "bar": np.arange(row, stop), "close": close}
+            days = Day.table(columns | {"fingerprint": inputs.fingerprints[row:stop]})
             self._on_days(stop - row)
             if row >= wanted.start:
                 walk, scaler = results.maps, inputs.features.scaler_on(slice(row, stop))

@@ -4,6 +4,7 @@ Forecasts have a row per case and a column per class; `truth` holds each case's 
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +14,11 @@ Ints = NDArray[np.int64]
 
 LEAST_BLOCKS = 8
 """With fewer blocks than this, a bootstrap interval is far too narrow to be trusted."""
+OURS, REFERENCE = "call", "frequencies"
+"""Among the models: our forecast, and the one whose skill is zero."""
 UNIFORM_SHARE = 0.01
+_MOST_BLOCKS = 128
+"""A longer series gets longer blocks, which is quicker and no less safe."""
 _RESAMPLES = 2000
 
 
@@ -81,23 +86,51 @@ def area_under_curve(scores: Floats, happened: NDArray[np.bool_]) -> float | Non
     return float(beaten.mean() / (2 * len(others)))
 
 
+def coverage(values: Floats, ranges: Floats) -> float:
+    """The share of the values that lie in their own range, its ends included."""
+    return float(((values >= ranges[:, 0]) & (values <= ranges[:, 1])).mean())
+
+
+def quantile_loss(values: Floats, quantiles: Floats, levels: Floats | float) -> Floats:
+    """The pinball loss, which the true quantile at each level makes least."""
+    return np.asarray((levels - (values < quantiles)) * (values - quantiles))
+
+
 def lead_interval(
-    losses: Floats, rival: Floats, reference: Floats, block: int
+    losses: Floats,
+    rival: Floats,
+    reference: Floats,
+    block: int,
+    rival_reference: Floats | None = None,
 ) -> tuple[float, float] | None:
     """A 95% interval for skill(losses) − skill(rival), or None if the series is too short.
 
-    Neighbouring cases err alike, so the bootstrap draws circular blocks of `block` cases, the same
-    ones from all three series. It is seeded: equal input gives an equal interval.
+    Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block` cases,
+    the same ones from all the series. It is seeded: equal input gives an equal interval.
     """
     count = len(losses)
     if count < LEAST_BLOCKS * block:
         return None
-    starts = np.random.default_rng(0).integers(count, size=(_RESAMPLES, round(count / block)))
+    block = max(block, count // _MOST_BLOCKS)
+    starts = _block_starts(count, round(count / block))
 
-    def resampled_totals(values: Floats) -> Floats:
+    def totals(values: Floats) -> Floats:
         sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
-        return np.asarray((sums[block:] - sums[:-block])[starts].sum(axis=1))
+        return np.asarray((sums[block:] - sums[:-block]).take(starts).sum(axis=1))
 
-    leads = resampled_totals(rival - losses) / resampled_totals(reference)
-    low, high = np.quantile(leads, [0.025, 0.975])
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if rival_reference is None:
+            leads = totals(rival - losses) / totals(reference)
+        else:
+            leads = totals(rival) / totals(rival_reference) - totals(losses) / totals(reference)
+    # Under a peg, a resample may hold no loss of the reference at all.
+    if not np.isfinite(leads).all():
+        return None
+    tail = _RESAMPLES // 40
+    low, high = np.sort(leads)[[tail, -1 - tail]]
     return float(low), float(high)
+
+
+@lru_cache(maxsize=1)
+def _block_starts(count: int, blocks: int) -> Ints:
+    return np.random.default_rng(0).integers(count, size=(_RESAMPLES, blocks))

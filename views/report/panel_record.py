@@ -1,13 +1,13 @@
 """How far to trust the forecast: its scorecard, its calibration and the similar days."""
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.scorecard import Scorecard
 
 from ..blocks import Figure, Panel, Spec
+from ..language import _, ngettext
+from ..names import name_of
 from ..palette import INK, MUTED, REGIME_COLOURS
-from ..scorecard import score_chain
+from ..scorecard import Scorecard, score_chain
 from ..text.card import similar_days_table
-from ..text.cell import counted
 from ..text.scorecard import describe_scorecard
 from .maps import REGIME_KEY
 from .subject import Subject
@@ -20,7 +20,7 @@ def build(subject: Subject) -> Panel:
     blocks = [*describe_scorecard(scorecard).blocks, similar_days_table(subject.card)]
     if scorecard.days:
         blocks.insert(1, _reliability(scorecard))
-    return Panel("record", "Track record", scorecard.verdict.replace("`", ""), blocks)
+    return Panel("record", _("Track record"), scorecard.verdict.replace("`", ""), blocks)
 
 
 def _reliability(scorecard: Scorecard) -> Figure:
@@ -28,12 +28,19 @@ def _reliability(scorecard: Scorecard) -> Figure:
 
     def trace(regime: str) -> Spec:
         bins = [part for part in scorecard.reliability if part.regime == regime]
+        hover = _(
+            "{regime}: given {given}, came on {came} ({days})",
+            regime=name_of(regime),
+            given="%{x:.0%}",
+            came="%{y:.0%}",
+            days="%{text}",
+        )
         return {
             "type": "scatter",
             "mode": "lines+markers",
             "x": [round(part.forecast, 4) for part in bins],
             "y": [round(part.observed, 4) for part in bins],
-            "text": [counted(part.days, "day") for part in bins],
+            "text": [ngettext("{n:,} day", "{n:,} days", part.days) for part in bins],
             "line": {"color": REGIME_COLOURS[regime], "width": 2},
             "marker": {
                 "size": [round(5 + 15 * (part.days / most) ** 0.5, 1) for part in bins],
@@ -41,8 +48,7 @@ def _reliability(scorecard: Scorecard) -> Figure:
                 "line": {"color": INK, "width": 0.7},
             },
             "cliponaxis": False,
-            "hovertemplate": regime
-            + ": given %{x:.0%}, came on %{y:.0%} of %{text}<extra></extra>",
+            "hovertemplate": hover + "<extra></extra>",
         }
 
     def axis(title: str) -> Spec:
@@ -51,16 +57,18 @@ def _reliability(scorecard: Scorecard) -> Figure:
 
     diagonal = {"x0": 0, "y0": 0, "x1": 1, "y1": 1, "layer": "below"}
     layout = {
-        "xaxis": axis("probability given"),
-        "yaxis": axis("how often it came"),
+        "xaxis": axis(_("probability given")),
+        "yaxis": axis(_("how often it came")),
         "shapes": [{"type": "line", "line": {"color": MUTED, "width": 1}, **diagonal}],
         "margin": {"l": 58, "r": 16, "t": 8, "b": 42},
     }
     return Figure(
         "reliability",
-        "Do the probabilities hold?",
-        "On the diagonal, a regime came as often as the forecast said; below it, less often. "
-        "Larger dots rest on more days.",
+        _("Do the probabilities hold?"),
+        _(
+            "On the diagonal, a regime came as often as the forecast said; below it, less often. "
+            "Larger dots rest on more days."
+        ),
         [*map(trace, REGIMES)],
         layout,
         "half",

@@ -1,93 +1,180 @@
 """The scorecard in words and tables."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.scorecard import REFERENCE, ModelScore, Onsets, Scorecard
+from kohmap.model.evaluation.ranking import Ranking, Standing
+from kohmap.model.evaluation.record import TrackRecord
+from kohmap.model.evaluation.scorecard import ModelScore, Onsets
+from kohmap.model.evaluation.scoring import OURS, REFERENCE
 
 from ..blocks import Block, Panel, Remark, Table
+from ..language import N_, _, fmt, ngettext
+from ..names import name_of
+from ..scorecard import Scorecard
+from ..track_record import accuracy_sentence, warnings_sentence
+from .backtest import risk_tables
+from .verdict import explain, model_titles
 
-_YEAR_HEADS = {"har_high_low": "HAR h-l", "har_recent": "recent", "logistic": "logistic"}
+_YEAR_HEADS = {
+    "persistence": N_("persist."),
+    "har_high_low": N_("HAR h-l"),
+    "har_recent": N_("recent"),
+    "logistic": N_("logistic"),
+    "cell": N_("cell"),
+    "equal_weights": N_("equal"),
+}
 
 
 def describe_scorecard(scorecard: Scorecard) -> Panel:
-    title = f"{scorecard.symbol} ({scorecard.chain}): track record"
-    if not scorecard.days:
-        return Panel("record", title, scorecard.verdict)
-    regime = _models(
-        f"Regime of the next {scorecard.horizon} trading days",
-        "Skill: 1 is perfect, 0 is no better than the class frequencies. Log-loss and calibration "
-        "error: less is better. Lead: kohmap's skill less the baseline's; where its interval spans "
-        "0, it may be chance. HAR is the usual regression of future on past volatility.",
-        scorecard.models,
+    names = {"symbol": scorecard.symbol, "chain": scorecard.chain}
+    if scorecard.record is None or scorecard.onsets is None:
+        return Panel("record", _("{symbol} ({chain}): track record", **names), scorecard.verdict)
+    blocks: list[Block] = []
+    if scorecard.ranking:
+        blocks += _ranking(scorecard.ranking, scorecard.chain)
+    title = ngettext(
+        "Regime of the next {n} trading day",
+        "Regime of the next {n} trading days",
+        scorecard.horizon,
     )
-    blocks: list[Block] = [regime, _confusion(scorecard), _reliability(scorecard)]
-    if scorecard.onsets:
-        blocks.append(_onsets(scorecard.onsets))
+    reading = _(
+        "Skill: 1 is perfect, 0 is no better than the class frequencies. Brier score, log-loss and "
+        "calibration error: less is better. Lead: kohmap's skill less the baseline's; where its "
+        "interval spans 0, it may be chance."
+    )
+    blocks += [
+        _models(title, reading, scorecard.models),
+        _confusion(scorecard, scorecard.record),
+        _reliability(scorecard),
+        _onsets(scorecard.onsets, scorecard.record),
+    ]
+    if scorecard.risk:
+        blocks += risk_tables(scorecard.risk)
     blocks.append(_years(scorecard))
     if trend := scorecard.trend:
-        blocks.append(_models("Trend: bull or bear", trend.verdict, trend.models))
-    title += f", {scorecard.start} to {scorecard.end}"
+        blocks.append(_models(_("Trend: bull or bear"), trend.verdict, trend.models))
+    blocks.append(_baselines(scorecard))
+    span = {"start": scorecard.start, "end": scorecard.end}
+    title = _("{symbol} ({chain}): track record, {start} to {end}", **names, **span)
     return Panel("record", title, scorecard.verdict, blocks)
+
+
+def _lead(score: ModelScore | Standing) -> tuple[str, str]:
+    lead, interval = "" if score.lead is None else fmt(score.lead, "+.3f"), score.lead_interval
+    if interval is None:
+        return lead, ""
+    return lead, _("{low:+.3f} to {high:+.3f}", low=interval[0], high=interval[1])
 
 
 def _models(title: str, reading: str, models: Sequence[ModelScore]) -> Table:
     rows = [
         (
-            model.title,
-            f"{model.skill:.3f}",
-            f"{model.log_loss:.3f}",
-            f"{model.calibration_error:.3f}",
-            "" if model.lead is None else f"{model.lead:+.3f}",
-            "{:+.3f} to {:+.3f}".format(*model.lead_interval) if model.lead_interval else "",
+            m.title,
+            *(fmt(score, ".3f") for score in (m.skill, m.brier, m.log_loss, m.calibration_error)),
+            *_lead(m),
         )
-        for model in models
+        for m in models
     ]
-    heads = ("", "Skill", "Log-loss", "Calibration", "Lead", "95% interval")
-    return Table(title, reading, heads, rows, bold=[(0, 0)])
+    scores = _("Skill"), _("Brier"), _("Log-loss"), _("Calib.")
+    heads = ("", *scores, _("Lead"), _("95% interval"))
+    return Table(title, reading, heads, rows, "full", bold=[(0, 0)])
 
 
-def _confusion(scorecard: Scorecard) -> Table:
+def _ranking(ranking: Ranking, base: str) -> list[Block]:
+    def table(title: str, reading: str, standings: Sequence[Standing | None]) -> Table:
+        rows = [
+            (chain.chain, fmt(standing.skill, ".3f"), fmt(standing.brier, ".3f"), *_lead(standing))
+            for chain, standing in zip(ranking.chains, standings, strict=True)
+            if standing
+        ]
+        heads = (_("Chain"), _("Skill"), _("Brier"), _("Lead"), _("95% interval"))
+        return Table(title, reading, heads, rows)
+
+    chains = ranking.chains
+    overall = table(
+        _("Variants, {start} to {end}", start=ranking.start, end=ranking.end),
+        _(
+            "Ranked on the days that they all have. Lead: the skill less that of {base}. VaR loss: "
+            "the quantile loss over 1 and 10 days, relative to that chain's; less is better.",
+            base=base,
+        ),
+        [chain.overall for chain in chains],
+    )
+    losses = ["" if chain.var_loss is None else fmt(chain.var_loss, ".3f") for chain in chains]
+    rows = [(*row, loss) for row, loss in zip(overall.rows, losses, strict=True)]
+    blocks: list[Block] = [replace(overall, header=(*overall.header, _("VaR loss")), rows=rows)]
+    if day := ranking.last_years_from:
+        advice = _("The best of many variants is partly lucky. Trust a lead that holds here too.")
+        blocks += [
+            table(_("Variants before {day}", day=day), "", [chain.earlier for chain in chains]),
+            table(
+                _("Variants from {day}", day=day), advice, [chain.last_years for chain in chains]
+            ),
+        ]
+    if others := [chain.chain for chain in chains if not chain.same_target]:
+        warning = _(
+            "With another horizon or other thresholds, a higher skill may only mean an easier "
+            "question: {chains}.",
+            chains=", ".join(others),
+        )
+        blocks.append(Remark(warning, "notice"))
+    return blocks
+
+
+def _confusion(scorecard: Scorecard, record: TrackRecord) -> Table:
     rows = [
-        (f"{regime} followed", *(f"{count:,}" for count in counts))
+        (name_of(regime), *(fmt(count, ",") for count in counts))
         for regime, counts in zip(REGIMES, scorecard.confusion, strict=True)
     ]
-    note = f"The forecast was right on {scorecard.accuracy:.0%} of days"
-    if scorecard.switches_per_year is not None:
-        note += f" and changed {scorecard.switches_per_year:.1f} times a year"
-    heads = ("Days", *(f"forecast {regime}" for regime in REGIMES))
-    return Table("Forecasts and what followed", f"{note}.", heads, rows)
+    reading = [accuracy_sentence(record)]
+    if (switches := scorecard.switches_per_year) is not None:
+        reading.append(_("The regime shown changed {count:.1f} times a year.", count=switches))
+    heads = (_("Followed"), *(_("forecast {regime}", regime=name_of(code)) for code in REGIMES))
+    return Table(_("Forecasts and what followed"), " ".join(reading), heads, rows, regimes=[0])
 
 
 def _reliability(scorecard: Scorecard) -> Table:
     bins = scorecard.reliability
-    cells = {(part.low, part.regime): f"{part.observed:.0%} of {part.days:,}" for part in bins}
+    cells = {
+        (part.low, part.regime): _("{share:.0%} of {n:,}", share=part.observed, n=part.days)
+        for part in bins
+    }
     rows = [
-        (f"{100 * low:.0f}–{high:.0%}", *(cells.get((low, regime), "") for regime in REGIMES))
+        (
+            f"{fmt(100 * low, '.0f')}–{fmt(high, '.0%')}",
+            *(cells.get((low, regime), "") for regime in REGIMES),
+        )
         for low, high in sorted({(part.low, part.high) for part in bins})
     ]
-    note = "How often a regime came, of the days that gave it each probability."
-    return Table("Calibration", note, ("Probability", *REGIMES), rows)
+    reading = _("How often a regime came, of the days that gave it each probability.")
+    return Table(_("Calibration"), reading, (_("Probability"), *map(name_of, REGIMES)), rows)
 
 
-def _onsets(onsets: Onsets) -> Table | Remark:
-    title = "Stress out of a quiet market"
+def _onsets(onsets: Onsets, record: TrackRecord) -> Table | Remark:
     if not onsets.before_stress:
-        return Remark("No quiet day was followed by stress.")
+        return Remark(warnings_sentence(record))
     rows = [
         (
             model.title,
-            f"{model.caught:,} ({model.caught / onsets.before_stress:.0%})",
-            f"{model.false_alarms:,}",
-            "" if model.auc is None else f"{model.auc:.3f}",
+            f"{fmt(model.caught, ',')} ({fmt(model.caught / onsets.before_stress, '.0%')})",
+            fmt(model.false_alarms, ","),
+            "" if model.auc is None else fmt(model.auc, ".3f"),
         )
         for model in onsets.models
     ]
-    note = (
-        f"Stress followed {onsets.before_stress:,} of {onsets.quiet_days:,} days that were not yet "
-        f"in it, in {onsets.episodes} episode{'s' * (onsets.episodes != 1)}."
+    reading = (
+        warnings_sentence(record),
+        ngettext(
+            "The days before stress lie in {n:,} episode.",
+            "The days before stress lie in {n:,} episodes.",
+            onsets.episodes,
+        ),
+        _("A model warns when stress is its likeliest regime. An AUC of 0.5 is guessing."),
     )
-    return Table(title, note, ("", "Saw it coming", "False alarms", "AUC"), rows)
+    heads = ("", _("Warned"), _("False alarms"), _("AUC"))
+    return Table(_("Stress out of a quiet market"), " ".join(reading), heads, rows)
 
 
 def _years(scorecard: Scorecard) -> Table:
@@ -95,7 +182,20 @@ def _years(scorecard: Scorecard) -> Table:
     rows, best = [], []
     for row, year in enumerate(scorecard.years):
         skills = [year.skill[model.name] for model in models]
-        rows.append([str(year.year), str(year.days), *(f"{skill:.2f}" for skill in skills)])
+        rows.append([str(year.year), str(year.days), *(fmt(skill, ".2f") for skill in skills)])
         best.append((row, 2 + skills.index(max(skills))))
-    heads = ("Year", "Days", *(_YEAR_HEADS.get(model.name, model.title) for model in models))
-    return Table("Skill by year", "The best of each year is in bold.", heads, rows, bold=best)
+    names = (_(_YEAR_HEADS[m.name]) if m.name in _YEAR_HEADS else m.title for m in models)
+    reading = _("The best of each year is in bold.")
+    return Table(
+        _("Skill by year"), reading, (_("Year"), _("Days"), *names), rows, "full", (), best
+    )
+
+
+def _baselines(scorecard: Scorecard) -> Table:
+    names = [model.name for model in scorecard.models]
+    names += [test.model for test in scorecard.risk.var] if scorecard.risk else []
+    names += [model.name for model in scorecard.trend.models] if scorecard.trend else []
+    titles = model_titles()
+    rows = [(titles[name], explain(name)) for name in dict.fromkeys(names) if name != OURS]
+    reading = _("None knows more on any day than kohmap did.")
+    return Table(_("The baselines"), reading, ("", _("Forecast")), rows, "full")

@@ -5,9 +5,11 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
-from kohmap.model.evaluation.baselines import fit_logistic, regime_baselines, trend_baselines
+from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
+from kohmap.model.evaluation.regressions import fit_logistic
 from kohmap.model.evaluation.scoring import smooth
-from kohmap.views.scorecard import forecasts_of, past_of
+from kohmap.views.scorecard import past_of
+from kohmap.views.track_record import forecasts_of
 from tests.model.evaluation.scored import backfill
 
 WINDOW, HORIZON = 600, 10
@@ -28,7 +30,7 @@ def all_forecasts(chain, chosen=None):
     chosen = np.arange(len(chain.days)) if chosen is None else chosen
     past = past_of(chain)
     trends = trend_baselines(past, find_phases(past.bars), chain.days["bar"].to_numpy()[chosen])
-    return regime_baselines(forecasts_of(chain), past, chosen) | {
+    return regime_baselines(forecasts_of(chain).take(chosen), past) | {
         f"trend {k}": v for k, v in trends.items()
     }
 
@@ -46,7 +48,7 @@ def regime(value, day):
 def test_all_are_probabilities(chain):
     for name, forecast in all_forecasts(chain).items():
         assert forecast.min() > 0, name
-        assert_allclose(forecast.sum(axis=1), 1, err_msg=name)
+        assert_allclose(forecast.sum(axis=1), 1, atol=1e-6, err_msg=name)
 
 
 @pytest.mark.parametrize("kept", [700, 1043])
@@ -60,7 +62,9 @@ def test_later_bars_change_no_earlier_forecast(market, chain, tmp_path, kept):
         count = len(cut[name])
         assert_allclose(changed[name][:count], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
         assert_allclose(cut[name], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
-        assert np.abs(changed[name][count:] - forecast[count:]).max() > 0.01, name
+        # Moving thresholds keep the frequencies at 40, 40 and 20%.
+        moved = np.abs(changed[name][count:] - forecast[count:]).max()
+        assert moved > 0.01 or name == "frequencies", name
 
 
 def test_a_forecast_does_not_depend_on_which_days_are_asked_for(chain):
@@ -74,18 +78,41 @@ def test_a_forecast_does_not_depend_on_which_days_are_asked_for(chain):
 def test_persistence_is_a_frequency_table(market, chain, index):
     day = chain.day(index)
 
-    def state(row):
-        return regime(volatility(market, row - HORIZON + 1, row), day)
+    def state(row, judged_on):
+        value = volatility(market, row - HORIZON + 1, row)
+        return (value >= chain.thresholds_by_bar[judged_on]).sum()
 
-    every, alike = np.zeros(3), np.zeros(3)
+    every = np.bincount([state(row, day.bar) for row in range(HORIZON, day.bar + 1)[-1260:]])
+    alike, today = np.zeros(3), state(day.bar, day.bar)
     for row in range(max(251, day.bar + 1 - WINDOW), day.bar + 1 - HORIZON):
-        every[state(row + HORIZON)] += 1
-        alike[state(row + HORIZON)] += state(row) == state(day.bar)
+        alike[state(row + HORIZON, row)] += state(row, row) == today
     expected = [every / every.sum(), (alike + every / every.sum()) / (alike.sum() + 1)]
     found = all_forecasts(chain)
     assert_allclose(
-        [found["frequencies"][index], found["persistence"][index]], smooth(np.array(expected))
+        [found["frequencies"][index], found["persistence"][index]],
+        smooth(np.array(expected)),
+        atol=0.003,
     )
+
+
+def test_the_cell_counts_earlier_snapshots_by_their_nearness(market, chain):
+    index, counts = 21 * 35, np.zeros(3)
+    day = chain.day(index)
+    for earlier in map(chain.day, range(index + 1 - WINDOW, index + 1 - HORIZON)):
+        steps = np.hypot(earlier.row - day.row, earlier.col - day.col)
+        followed = regime(volatility(market, earlier.bar + 1, earlier.bar + HORIZON), earlier)
+        counts[followed] += np.exp(-0.5 * (steps / (5 / 8)) ** 2)
+    counts += 10 * np.array([day.base_calm, day.base_normal, day.base_stress])
+    assert_allclose(all_forecasts(chain)["cell"][[index]], smooth(counts[None] / counts.sum()))
+
+
+def test_a_very_long_history_is_refitted_less_often_and_never_ahead(chain):
+    past = past_of(chain)
+    days = past.first_day + np.arange(20_000)
+    fitted_on = past.fitted_on(days, 21)
+    assert set(np.diff(fitted_on[:7560])) == {0, 21}
+    assert set(np.diff(fitted_on[7560:])) == {0, 504}
+    assert (fitted_on <= days).all()
 
 
 @pytest.mark.parametrize("index", [0, 20, 21, 700])

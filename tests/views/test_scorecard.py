@@ -9,13 +9,16 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.scorecard import ModelScore, judge
+from kohmap.model.evaluation.scorecard import ModelScore
 from kohmap.views.scorecard import score_chain
 from kohmap.views.text.draw import to_terminal
 from kohmap.views.text.scorecard import describe_scorecard
+from kohmap.views.text.verdict import regime_verdict
+from kohmap.views.track_record import record_sentence, track_record
 from tests.model.evaluation.scored import backfill, bars_of
 
 
@@ -82,6 +85,7 @@ def test_lasting_regimes_give_skill_to_every_model(chain):
     models = by_name(score_chain(chain).models)
     frequencies = models.pop("frequencies")
     assert frequencies.lead_interval[0] > 0
+    assert models.pop("cell").skill > 0
     assert all(model.skill > 0.1 for model in models.values())
     assert models["har_high_low"].skill > models["har"].skill
 
@@ -93,6 +97,8 @@ def test_constant_volatility_gives_no_skill(tmp_path, seed):
     )
     assert max(model.skill for model in card.models) < 0.02
     assert "not clearly above zero" in card.verdict
+    assert "no clear skill" in record_sentence(card.record)
+    assert "does not forecast returns" in card.trend.verdict
     # Turning points make even a random walk's phase readable, but no better than by its own odds.
     trend = by_name(card.trend.models)
     assert trend["random_walk"].skill > 0.05
@@ -105,31 +111,125 @@ def test_it_says_when_a_baseline_wins(chain):
         days = days.drop_columns(f"p_{name}").append_column(f"p_{name}", days[f"base_{name}"])
     verdict = score_chain(replace(chain, days=days)).verdict
     assert "A baseline beats it: " in verdict
-    assert verdict.endswith("by more than chance explains.")
+    assert "That is more than chance explains." in verdict
 
 
-WINS, LOSES = "It beats the best baseline, HAR (0.200)", "A baseline beats it: HAR (0.400)"
+WINS, LOSES = "It beats the best baseline, HAR (0.200).", "A baseline beats it: HAR (0.400)."
 
 
 @pytest.mark.parametrize(
     ("rival", "interval", "ending"),
     [
-        (0.2, (0.05, 0.15), f"{WINS}, by more than chance explains."),
-        (0.2, (-0.05, 0.25), f"{WINS}, though the gap could be chance."),
-        (0.4, (-0.25, 0.05), f"{LOSES}, though the gap could be chance."),
-        (0.4, None, f"{LOSES}, but these are too few days to tell that from chance."),
+        (0.2, (0.05, 0.15), f"{WINS} That is more than chance explains."),
+        (0.2, (-0.05, 0.25), f"{WINS} That could be chance."),
+        (0.4, (-0.25, 0.05), f"{LOSES} That could be chance."),
+        (0.4, None, f"{LOSES} These are too few days to tell that from chance."),
         (0.3001, (-0.1, 0.1), "It is level with the best baseline, HAR (0.300)."),
     ],
 )
 def test_the_verdict(rival, interval, ending):
-    call = ModelScore("call", "kohmap", 0, 0.3, 0, 0, None, None)
+    ours = ModelScore("call", "kohmap", 0.45, 0.3, 0, 0, None, None)
     models = (
-        call,
-        replace(call, name="frequencies", skill=0.0, lead_interval=(0.2, 0.4)),
-        replace(call, name="har", title="HAR", skill=rival, lead_interval=interval),
+        ours,
+        replace(ours, name="frequencies", skill=0.0, lead_interval=(0.2, 0.4)),
+        replace(ours, name="har", title="HAR", skill=rival, lead_interval=interval),
+        replace(ours, name="equal_weights", skill=0.5, lead=-0.2),
     )
-    opening = "Over 1,200 days the call has a skill of 0.300."
-    assert judge("call", models, 1200) == f"{opening} {ending}"
+    opening = "Over 1,200 days the regime forecast has a skill of 0.300 (Brier score 0.450)."
+    twin = "Weighting past days changes the skill by -0.200."
+    assert regime_verdict(models, 1200) == f"{opening} {ending} {twin}"
+
+
+def test_the_track_record_follows_from_the_history(market, chain, days):
+    record, card = track_record(chain), score_chain(chain)
+    assert record == card.record
+    assert (record.skill, record.brier) == (card.models[0].skill, card.models[0].brier)
+    assert record.skill_interval == by_name(card.models)["frequencies"].lead_interval
+    assert record.has_skill
+    assert f"skill of {record.skill:.2f}" in record_sentence(record)
+    present = 1 * (days.trailing >= days.cut_low) + (days.trailing >= days.cut_high)
+    assert record.accuracy == (days.regime.map(REGIMES.index) == days.truth).mean()
+    assert record.accuracy_persistence == pytest.approx((present == days.truth).mean(), abs=1e-3)
+    assert record.accuracy_commonest == days.truth.value_counts(normalize=True).max()
+    ours = card.onsets.models[0]
+    assert (record.warned, record.false_alarms) == (ours.caught, ours.false_alarms)
+    inside = days.outcome.between(days.volatility_low, days.volatility_high)
+    assert record.volatility_coverage == card.risk.volatility_coverage == inside.mean()
+    assert record.var_breaches == card.risk.var[0].breaches / card.risk.var[0].days
+
+
+def test_the_backtest_follows_from_the_history(market, chain, days):
+    risk, close = score_chain(chain).risk, market["close"]
+    every = chain.days.to_pandas(date_as_object=False).set_index("date")
+    tests = {(test.model, test.span, test.level): test for test in risk.var}
+    deviation = np.sqrt((np.log(close).diff() ** 2).ewm(alpha=0.06).mean())
+    for span in (1, 10):
+        past_returns = close.pct_change(span)
+        returns = past_returns.shift(-span)[every.index].dropna()
+        window = past_returns.rolling(500, 1)
+        quantiles = {
+            "call": -every[f"var_{span}"],
+            "ewma": np.expm1(-2.326348 * deviation * np.sqrt(span)),
+            "historical_simulation": window.quantile(0.01, "lower"),
+        }
+        for model, quantile in quantiles.items():
+            test, excess = tests[model, span, 0.01], returns - quantile[returns.index]
+            assert (test.days, test.breaches) == (len(returns), (excess < 0).sum())
+            loss = np.maximum(0.01 * excess, -0.99 * excess).mean()
+            assert test.quantile_loss == pytest.approx(loss, rel=1e-5)
+        broke = returns[returns < -every[f"var_975_{span}"][returns.index]]
+        (shortfall,) = (part for part in risk.shortfalls if part.span == span)
+        assert shortfall.observed == pytest.approx(-broke.mean())
+        assert shortfall.expected == pytest.approx(every[f"es_{span}"][broke.index].mean())
+    ahead = close.shift(-20)[days.index]
+    assert risk.price_coverage == ahead.between(days.price_low, days.price_high).mean()
+    fell = (close.rolling(20).min().shift(-20) <= 0.9 * close)[days.index]
+    assert (risk.falls_observed, risk.falls_expected) == (fell.mean(), days.p_fall.mean())
+    for relative in risk.relative_losses:
+        ratios = [
+            tests["call", *key[1:]].quantile_loss / test.quantile_loss
+            for key, test in tests.items()
+            if key[0] == relative.model
+        ]
+        assert relative.ratio == pytest.approx(np.mean(ratios), abs=0.003)
+        assert relative.interval[0] < relative.ratio < relative.interval[1]
+
+
+def test_variants_are_ranked_on_their_common_days(market, tmp_path):
+    config = tmp_path / "desk.toml"
+    config.write_text(
+        """
+        map = { rows = 3, cols = 3 }
+        variants.late.features.min_rows = 700
+        variants.nearest.regime.sigma = 0.01
+        variants.week.regime.horizon = 5
+        """
+    )
+    place = {"store": tmp_path / "store", "symbol": "TEST", "config": config}
+    config.write_text(f"run.workers = 1\n{config.read_text()}")
+    kohmap.backfill(market, **place)
+    card = kohmap.open(**place).evaluate()
+    ranking = card.ranking
+    ranked = {chain.chain: chain for chain in ranking.chains}
+    assert (ranking.start, ranking.end) == (market.index[950].date(), card.end)
+    assert ranking.chains[-1].chain == "desk.nearest"
+    assert [name for name in ranked if not ranked[name].same_target] == ["desk.week"]
+    # A later start changes the days that a chain has, and nothing about its score on them.
+    assert ranked["desk.late"].overall == replace(
+        ranked["desk"].overall, lead=0, lead_interval=(0, 0)
+    )
+    assert ranked["desk.late"].var_loss == 1
+    assert ranked["desk.nearest"].last_years.lead_interval[1] < 0
+    for name, chain in ranked.items():
+        alone = kohmap.open(**place | {"config": name})
+        for standing, start in (
+            (chain.overall, ranking.start),
+            (chain.last_years, ranking.last_years_from),
+        ):
+            assert standing.skill == pytest.approx(
+                alone.evaluate(start, ranking.end).models[0].skill
+            )
+    assert "easier question: desk.week." in " ".join(shown(card).split())
 
 
 def test_a_span_is_scored_alike_whether_chosen_or_all_that_is_stored(market, chain, days, tmp_path):
@@ -138,7 +238,10 @@ def test_a_span_is_scored_alike_whether_chosen_or_all_that_is_stored(market, cha
     assert (chosen.start, chosen.end) == (date(2014, 3, 3), end)
     assert chosen.models[0].skill == pytest.approx(skill_of(days.loc[str(start) : str(end)]))
     stored = score_chain(backfill(tmp_path, market, start=start, end=end))
-    assert stored.models == score_chain(chain.as_of(end), start).models
+    whole = score_chain(chain.as_of(end), start)
+    # Only the map's baseline learns from stored snapshots.
+    assert by_name(stored.models) | {"cell": None} == by_name(whole.models) | {"cell": None}
+    assert stored.risk == whole.risk
 
 
 def test_a_gap_between_stored_ranges_is_no_switch(chain, days):
@@ -158,7 +261,7 @@ def test_few_matured_days(chain, snapshots):
 
 
 def test_a_span_without_calls_or_backwards(chain):
-    assert "the stored calls run from 2011" in score_chain(chain, end=date(2005, 1, 1)).verdict
+    assert "the stored forecasts run from 2011" in score_chain(chain, end=date(2005, 1, 1)).verdict
     with pytest.raises(InputError, match="later than --to"):
         score_chain(chain, date(2015, 1, 1), date(2014, 1, 1))
 
@@ -196,5 +299,5 @@ def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):
     bars = pd.read_csv(real_data / "series" / "IMOEX.csv")
     card = score_chain(backfill(tmp_path, bars, "[regime]\ncuts = [0.16, 0.28]"), date(2005, 1, 1))
     skills = {model.name: model.skill for model in card.models}
-    expected = {"persistence": 0.255, "har": 0.36, "har_high_low": 0.38, "har_recent": 0.39}
+    expected = {"persistence": 0.109, "har": 0.233, "har_high_low": 0.259, "har_recent": 0.27}
     assert {name: skills[name] for name in expected} == pytest.approx(expected, abs=0.005)

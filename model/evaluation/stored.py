@@ -1,0 +1,97 @@
+"""A chain's stored forecasts as arrays, and what followed them. Needs numpy only."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohmap.features.regimes import regime_of
+
+from .scoring import Floats, Ints, brier_losses, smooth
+
+VAR_LEVELS = (0.01, 0.025, 0.05)
+
+
+@dataclass(frozen=True)
+class History:
+    """A value for each bar."""
+
+    closes: Floats
+    outcomes: Floats
+    """The volatility of the next `horizon` bars; NaN until they have passed."""
+    horizon: int
+
+    def returns(self, days: Ints, span: int) -> Floats:
+        """The change of the close over the `span` bars after each day; NaN if not yet known."""
+        ahead = np.concatenate([self.closes, np.full(span, np.nan)])[days + span]
+        return np.asarray(ahead / self.closes[days] - 1)
+
+
+@dataclass(frozen=True)
+class StoredForecasts:
+    """Each array has a row for each snapshot. What a chain's format lacks is NaN."""
+
+    history: History
+    dates: NDArray[np.datetime64]
+    days: Ints
+    """The snapshots' rows among the bars."""
+    thresholds: Floats
+    regimes: Ints
+    probabilities: Floats
+    frequencies: Floats
+    equal_weights: Floats
+    p_bull: Floats
+    volatility_range: Floats
+    price_range: Floats
+    """As changes of the close."""
+    p_fall: Floats
+    var: Floats
+    """(snapshots, spans, `VAR_LEVELS`)."""
+    shortfall: Floats
+    """For the first two spans."""
+
+    @property
+    def spans(self) -> tuple[int, int, int]:
+        return 1, 10, self.history.horizon
+
+    @property
+    def has_risk(self) -> bool:
+        return not np.isnan(self.p_fall).any()
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        arrays = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return type(self)(arrays.pop("history"), *(values[rows] for values in arrays.values()))
+
+    def between(self, start: date | None, end: date | None) -> Self:
+        first, last = np.datetime64(start or date.min), np.datetime64(end or date.max)
+        return self.take((self.dates >= first) & (self.dates <= last))
+
+    def matured(self) -> Self:
+        return self.take(~np.isnan(self.outcomes))
+
+    @property
+    def outcomes(self) -> Floats:
+        return self.history.outcomes[self.days]
+
+    @cached_property
+    def truth(self) -> Ints:
+        """The regime that followed each matured day."""
+        return regime_of(self.outcomes, self.thresholds)
+
+    @property
+    def present(self) -> Ints:
+        """The regime of the horizon that ended on each day."""
+        return regime_of(self.history.outcomes[self.days - self.history.horizon], self.thresholds)
+
+    def losses(self) -> tuple[Floats, Floats]:
+        """Each matured day's Brier score: the forecast's, and the class frequencies'."""
+        reference = smooth(self.frequencies)
+        return brier_losses(self.probabilities, self.truth), brier_losses(reference, self.truth)
+
+    @property
+    def block(self) -> int:
+        """The bootstrap's: outcomes overlap for a horizon, and volatility lingers for longer."""
+        return max(63, 3 * self.history.horizon)

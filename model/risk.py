@@ -1,0 +1,91 @@
+"""The risk figures of each day, by the names under which they are stored."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from kohcore._runtime.jit import Floats32, Floats64
+
+from .sample.days import Figures
+from .sample.returns import FALL, TAIL_LEVELS
+from .volatility_forecast import VolatilityForecast
+
+SHORT_SPANS = (1, 10)
+"""The days over which VaR is given. The horizon is a third span."""
+
+
+@dataclass(frozen=True)
+class RiskDays:
+    """VaR and shortfall are fractions of the close, and prices are ratios to it."""
+
+    volatility: Floats64
+    volatility_low: Floats64
+    volatility_high: Floats64
+    price_low: Floats64
+    price_high: Floats64
+    p_fall: Floats64
+    var_1: Floats64
+    var_10: Floats64
+    es_1: Floats64
+    es_10: Floats64
+    ratio_low_1: Floats32
+    ratio_high_1: Floats32
+    ratio_low_10: Floats32
+    ratio_high_10: Floats32
+    var_horizon: Floats32
+    var_975_1: Floats32
+    var_975_10: Floats32
+    var_975_horizon: Floats32
+
+    @classmethod
+    def of(cls, figures: Figures, horizon: int) -> Self:
+        low, median, high = figures.volatilities.T
+        # Each of these has a row for each span. The spans' samples differ a little, and chance must
+        # not make several days look safer than one, or a fall rarer than a VaR says.
+        lower, upper = figures.tails[:, :, 0], figures.tails[:, :, 1]
+        ratio_99, ratio_975, ratio_low, shortfall = np.minimum(lower, lower[:, :1]).T
+        ratio_high = np.maximum(upper, upper[:, :1]).T[2]
+        var, var_975, es = (np.maximum(1 - r, 0) for r in (ratio_99, ratio_975, shortfall))
+        falls = lower[:, np.array([*SHORT_SPANS, horizon]) <= horizon, :-1] <= FALL
+        return cls(
+            volatility=median,
+            volatility_low=low,
+            volatility_high=high,
+            price_low=ratio_low[2],
+            price_high=ratio_high[2],
+            p_fall=np.maximum(figures.p_fall, (falls * TAIL_LEVELS).max(axis=(1, 2))),
+            var_1=var[0],
+            var_10=var[1],
+            es_1=es[0],
+            es_10=es[1],
+            ratio_low_1=_single(ratio_low[0]),
+            ratio_high_1=_single(ratio_high[0]),
+            ratio_low_10=_single(ratio_low[1]),
+            ratio_high_10=_single(ratio_high[1]),
+            var_horizon=_single(var[2]),
+            var_975_1=_single(var_975[0]),
+            var_975_10=_single(var_975[1]),
+            var_975_horizon=_single(var_975[2]),
+        )
+
+
+@dataclass(frozen=True)
+class VolatilityParts:
+    """They sum to the logarithm of `volatility`, so their changes say why it changed."""
+
+    part_long_run: Floats32
+    part_last_months: Floats32
+    part_last_days: Floats32
+    part_trend: Floats32
+    part_similar_days: Floats32
+
+    @classmethod
+    def of(cls, forecast: VolatilityForecast, days: slice, volatility: Floats64) -> Self:
+        linear = forecast.long_run, forecast.last_months, forecast.last_days, forecast.trend
+        parts = [part[days] for part in linear]
+        return cls(*map(_single, [*parts, np.log(volatility) - sum(parts)]))
+
+
+def _single(values: Floats64) -> Floats32:
+    return values.astype(np.float32)

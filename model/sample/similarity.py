@@ -1,0 +1,118 @@
+"""The PNN's pattern layer: how much each past day weighs in today's forecast."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from kohcore._pnn.kernels import activities, least, squared_distances, weighted_sum
+from kohcore._runtime.jit import Floats32, Ints32, jit, jit_exact
+
+SIMILAR_DAYS = 5
+AMPLE = 3000
+"""With fewer matured days than this, similar days are scarce, and the kernels widen."""
+_AGE_OFFSET = 60
+_WIDENINGS = 40
+
+
+class Bandwidths(NamedTuple):
+    """A past day weighs exp(−features·‖Δfeatures‖² − level·Δlevel²) / (age + 60)^recency."""
+
+    features: float
+    level: float
+    recency: float
+    blur: float
+    """Each outcome is spread evenly over this width of log volatility."""
+    least_share: float
+    """The effective number of days is at least this share of the matured days, up to `AMPLE`."""
+    adaptive: bool
+    """Whether `features` and `blur` widen while there are fewer than `AMPLE` days."""
+
+    @classmethod
+    def choose(cls, total_weight: float, sigma: float | None) -> Self:
+        """The default kernel for features of that total squared weight, or the textbook's."""
+        if sigma is None:
+            return cls(0.9 / total_weight, 0.5, 0.7, 0.15, 0.1, True)
+        return cls(sigma**-2.0, 0.0, 0.0, 1e-6, 0.0, False)
+
+
+def log_ages(window: int) -> Floats32:
+    """For the rows of a window before its last day, oldest first."""
+    return np.log(np.arange(window - 1, 0, -1) + _AGE_OFFSET).astype(np.float32)
+
+
+def episode_gap(horizon: int) -> int:
+    """Days further apart than this belong to different episodes."""
+    return max(40, 2 * horizon)
+
+
+@jit_exact
+def weigh_days(
+    patterns: Floats32, levels: Floats32, ages: Floats32, bandwidths: Bandwidths,
+    first: int, matured: int, exponents: Floats32, weights: Floats32,
+) -> None:  # fmt: skip
+    """Fills `exponents` and `weights` for the rows from `first` up to today, which is the next.
+
+    The first `matured` of them have an outcome, and the most similar of those weighs 1. A later
+    row, which only the short returns can use, weighs no more than that.
+    """
+    count = len(weights)
+    today = first + count
+    query = np.empty(len(patterns), np.float32)
+    for feature in range(len(query)):
+        query[feature] = patterns[feature, today]
+    all_distances = np.empty(today, np.float32)
+    squared_distances(query, patterns, None, all_distances)
+
+    scarcity = min(1.0, matured / AMPLE) if bandwidths.adaptive else 1.0
+    a, b = np.float32(bandwidths.features * scarcity), np.float32(bandwidths.level)
+    c, level = np.float32(bandwidths.recency), levels[today]
+    distances, their_levels = all_distances[first:], levels[first:]
+    their_ages = ages[len(ages) - count :]
+    for i in range(count):
+        step = their_levels[i] - level
+        exponents[i] = a * distances[i] + b * step * step + c * their_ages[i]
+    nearest = least(exponents[:matured])
+    for i in range(matured, count):
+        exponents[i] = max(exponents[i], nearest)
+    # A day unlike any other would rest on the few that are least unlike it, often the eve of one
+    # crash. So the kernel widens until enough days share the weight.
+    enough, sharpness = bandwidths.least_share * min(matured, AMPLE), 1.0
+    for _ in range(_WIDENINGS):
+        activities(exponents, np.float64(nearest), sharpness, weights)
+        if effective_days(weights[:matured]) >= enough:
+            break
+        sharpness *= 0.85
+
+
+@jit
+def total(values: Floats32) -> float:
+    """The sum, in an order set by the length alone."""
+    found = np.float32(0)
+    for i in range(len(values)):
+        found += values[i]
+    return np.float64(found)
+
+
+@jit_exact
+def effective_days(weights: Floats32) -> float:
+    """Kish's number of equally weighted days that would be as precise."""
+    whole = total(weights)
+    return whole * whole / float(weighted_sum(weights, weights)) if whole > 1e-9 else 0.0
+
+
+@jit_exact
+def pick_episodes(
+    exponents: Floats32, weights: Floats32, gap: int, rows: Ints32, shares: Floats32
+) -> None:
+    """The heaviest rows that lie more than `gap` apart, heaviest first. Spoils `exponents`.
+
+    Where there is no further episode, the share is 0.
+    """
+    whole = total(weights)
+    for place in range(len(rows)):
+        nearest, best = least(exponents), len(exponents) - 1
+        while best > 0 and exponents[np.uintp(best)] != nearest:
+            best -= 1
+        rows[place], shares[place] = best, weights[best] / whole if nearest < np.inf else 0
+        for i in range(max(0, best - gap), min(len(exponents), best + gap + 1)):
+            exponents[i] = np.inf

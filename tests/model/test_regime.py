@@ -1,0 +1,250 @@
+"""The regime and risk figures against their formulas, and against each other."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import optimize, stats
+
+from kohcore import PNN
+from kohmap.data.simulated import simulate_market
+from kohmap.features.build import build_features
+from kohmap.features.regimes import regime_of
+from kohmap.features.settings import FeatureSettings
+from kohmap.features.volatility import forward_volatility
+from kohmap.model.regime import RegimeModel
+from kohmap.model.settings import RegimeSettings
+from kohmap.model.volatility_forecast import build_predictors, forecast_volatility
+from tests.model.evaluation.scored import bars_of
+
+BARS = simulate_market(1700, seed=2).bars
+WINDOW = 900
+FEATURES = FeatureSettings(window=WINDOW)
+SETTINGS = {
+    "default": RegimeSettings(),
+    "priors": RegimeSettings(priors=(1, 1, 6), horizon=33),
+    "brief": RegimeSettings(horizon=2),
+    "ten": RegimeSettings(horizon=10, cuts=(0.1, 0.9), priors=(5, 1, 1)),
+    "year": RegimeSettings(horizon=250),
+    "sigma": RegimeSettings(sigma=1.3, priors=(1, 2, 1)),
+    "nearest": RegimeSettings(sigma=1e-6, horizon=5),
+}
+PRIOR_TAIL = stats.t(4, scale=1.2 / np.sqrt(2))
+SIMILAR = "analogue_rows", "analogue_weights"
+
+
+def forecast(bars, settings=SETTINGS["default"], features=FEATURES):
+    features = build_features(bars, {}, features)
+    parts = RegimeModel(bars, features, settings).forecast(features.first_day, len(bars), None)
+    columns = {name: list(values) for part in parts for name, values in vars(part).items()}
+    return pd.DataFrame(columns, range(features.first_day, len(bars)))
+
+
+@cache
+def days_of(name):
+    return forecast(BARS, SETTINGS[name])
+
+
+def by_regime(days, prefix="p"):
+    return days[[f"{prefix}_calm", f"{prefix}_normal", f"{prefix}_stress"]].to_numpy(float)
+
+
+def level_of(horizon):
+    outcomes = forward_volatility(BARS, horizon)
+    return forecast_volatility(build_predictors(BARS), outcomes, horizon).level
+
+
+def effective_days(weights):
+    return weights.sum() ** 2 / (weights**2).sum()
+
+
+def naive_weights(day, horizon):
+    """The rows of the window before the day, their weights, and how many have matured."""
+    features, level = build_features(BARS, {}, FEATURES), level_of(horizon)
+    rows = np.arange(max(251, day + 1 - WINDOW), day)
+    count = len(rows) + 1 - horizon
+    distances = ((features.samples[rows] - features.samples[day]) ** 2).sum(axis=1, dtype=float)
+    exponents = (
+        0.9 * count / 3000 * distances / (features.weights**2).sum()
+        + 0.5 * (level[rows] - level[day]) ** 2
+        + 0.7 * np.log(day - rows + 60)
+    )
+    weights = np.exp(exponents[:count].min() - exponents).clip(max=1)
+    while effective_days(weights[:count]) < 0.1 * count:
+        weights **= 0.85
+    return rows, weights, count
+
+
+@pytest.mark.parametrize("name", ["default", "priors", "brief"])
+@pytest.mark.parametrize("day", [510, 800, 1234, 1699])
+def test_every_figure_follows_from_one_weighted_sample(name, day):
+    settings, found = SETTINGS[name], days_of(name).loc[[day]]
+    horizon, stored = settings.horizon, found.iloc[0]
+    rows, weights, count = naive_weights(day, horizon)
+    level, outcomes = level_of(horizon), forward_volatility(BARS, horizon)
+    sample = (np.log(outcomes) - level)[rows[:count]] + level[day]
+    blur = 0.15 * min(3, (3000 / count) ** 0.4)
+
+    def below(volatility):
+        return (0.5 + (np.log(volatility) - sample) / blur).clip(0, 1)
+
+    last_years = outcomes[max(0, day + 1 - horizon - 1260) : day + 1 - horizon]
+    thresholds = np.percentile(last_years, [40, 80])
+    frequencies = np.bincount(regime_of(last_years, thresholds)) / len(last_years)
+    assert_allclose(by_regime(found, "base")[0], frequencies, atol=0.001)
+    parts = np.diff([below(bound) for bound in thresholds], axis=0, prepend=0, append=1)
+    factors = settings.priors / by_regime(found, "base")[0] if settings.priors else np.ones(3)
+    for prefix, each in (("equal", np.ones(count)), ("p", weights[:count])):
+        shares = parts @ each * factors
+        assert_allclose(by_regime(found, prefix)[0], 0.99 * shares / shares.sum() + 0.01 / 3, 1e-3)
+
+    def chance_below(volatility):
+        within = np.minimum(np.diff(np.minimum(parts.cumsum(0), below(volatility)), 1, 0, 0), 1)
+        return by_regime(found)[0] @ (within @ weights[:count] / (parts @ weights[:count]))
+
+    expected = [
+        optimize.brentq(lambda v, q=q: chance_below(v) - q, 1e-3, 9) for q in (0.1, 0.5, 0.9)
+    ]
+    assert_allclose(
+        found[["volatility_low", "volatility", "volatility_high"]].iloc[0], expected, 1e-3
+    )
+
+    influence = dict(zip(rows[:count], weights[:count] / weights[:count].sum(), strict=True))
+    for row, weight in zip(*(stored[key].compressed() for key in SIMILAR), strict=True):
+        assert weight == pytest.approx(max(influence.values()), rel=1e-3)
+        assert weight == pytest.approx(influence[row], rel=1e-3)
+        influence = {r: w for r, w in influence.items() if abs(r - row) > max(40, 2 * horizon)}
+
+    weights[:count] *= factors @ parts / np.average(factors @ parts, weights=weights[:count])
+    closes, spread = np.log(BARS["close"].to_numpy()), expected[1] / np.exp(level[day])
+    prior = spread * PRIOR_TAIL.ppf((np.arange(1000) + 0.5) / 1000)
+
+    def price_sample(span, levels):
+        known, own = rows[: len(rows) + 1 - span], weights[: len(rows) + 1 - span]
+        deviation = np.exp(levels) * np.sqrt(span / 252)
+        share = 1 / (1 + effective_days(own) / (50 * np.sqrt(span)))
+        scaled = np.r_[(closes[known + span] - closes[known]) / deviation[known], prior]
+        masses = np.r_[(1 - share) * own / own.sum(), np.full(1000, share / 1000)]
+        return np.exp(scaled * deviation[day]), masses
+
+    def quantiles(span, levels, wanted):
+        ratios, masses = price_sample(span, levels)
+        return np.quantile(ratios, wanted, weights=masses, method="inverted_cdf")
+
+    prices = quantiles(horizon, level, [0.05, 0.95])
+    assert_allclose([stored.price_low, stored.price_high], prices, 1e-5)
+    for span in (1, 10):
+        names = [f"{key}_{span}" for key in ("var", "var_975", "ratio_low", "ratio_high", "es")]
+        var, var_975, low, high, shortfall = stored[names]
+        ratios = quantiles(span, level_of(10), [0.01, 0.025, 0.05, 0.95])
+        assert_allclose([1 - var, 1 - var_975, low, high], ratios, 1e-5)
+        tail = quantiles(span, level_of(10), (np.arange(5000) + 0.5) / 200_000)
+        assert shortfall == pytest.approx(1 - tail.mean(), rel=2e-3)
+
+    masses, known = price_sample(horizon, level)[1], rows[:count]
+    lowest = np.array([closes[row + 1 : row + horizon + 1].min() - closes[row] for row in known])
+    fell = lowest * np.exp(level[day] - level[known]) <= np.log(0.9)
+    bound = np.log(0.9) / (expected[1] * np.sqrt(horizon / 252)) - 0.5826 / np.sqrt(horizon)
+    chance = masses[:count] @ fell + masses[count:].sum() * 2 * PRIOR_TAIL.cdf(bound)
+    assert stored.p_fall == pytest.approx(chance, rel=2e-3)
+
+
+def pegged(flat):
+    returns = np.random.default_rng(0).normal(0, 0.01, 1400)
+    returns[flat] = 0
+    return bars_of(returns)
+
+
+def crashed():
+    returns = np.random.default_rng(0).normal(0, 0.01, 900)
+    returns[700] = np.log(0.4)
+    return bars_of(returns)
+
+
+def assert_consistent(days, horizon):
+    assert np.isfinite(days.select_dtypes("number")).all().all()
+    assert_allclose(by_regime(days).sum(axis=1), 1)
+    for name, level in (("volatility_low", 0.1), ("volatility", 0.5), ("volatility_high", 0.9)):
+        assert ((days[name] < days.cut_low) == (days.p_calm > level)).all()
+        assert ((days[name] >= days.cut_high) == (days.p_calm + days.p_normal <= level)).all()
+    assert days.volatility.between(days.volatility_low, days.volatility_high).all()
+    assert_allclose(days.filter(like="part_").sum(axis=1), np.log(days.volatility), atol=1e-5)
+    assert days.filter(regex="^(var|es|p)_").stack().between(0, 1).all()
+    for span in (1, 10):
+        var, var_975, low = (days[f"{key}_{span}"] for key in ("var", "var_975", "ratio_low"))
+        assert (np.minimum(var, days[f"es_{span}"]) >= var_975 - 1e-7).all()
+        assert (var_975 >= 1 - low - 1e-7).all()
+    assert (days.var_10 >= days.var_1).all()
+    assert (days.es_10 >= days.es_1).all()
+    assert (days.price_low < days.price_high).all()
+    assert (days.p_fall[days.price_low <= 0.9] >= 0.05).all()
+    assert (days.p_fall[days.var_horizon >= 0.1] >= 0.01).all()
+    if horizon == 10:
+        assert_allclose(days.price_low, days.ratio_low_10, 1e-6)
+
+
+@pytest.mark.parametrize("name", SETTINGS)
+def test_the_figures_agree_with_each_other(name):
+    assert_consistent(days_of(name), SETTINGS[name].horizon)
+
+
+@pytest.mark.parametrize("name", ["default", "sigma", "nearest"])
+@pytest.mark.parametrize(
+    "bars",
+    [pegged(slice(700)), pegged(slice(550, 900)), pegged(slice(None)), crashed()],
+    ids=["floated", "halted", "pegged", "crashed"],
+)
+def test_they_agree_on_odd_series_too(bars, name):
+    assert_consistent(forecast(bars, SETTINGS[name]), SETTINGS[name].horizon)
+
+
+def test_the_end_of_a_peg_does_not_haunt_the_floating_years():
+    """The true volatility is 0.16, and the true VaR 0.023. Both are met within a factor of two."""
+    days = forecast(pegged(slice(700)))
+    assert days.loc[:699, "var_10"].max() < 0.001
+    assert days.loc[900:, "var_1"].between(0.015, 0.05).all()
+    assert days.loc[900:, "volatility"].between(0.08, 0.32).all()
+
+
+def test_the_shortest_history_has_tails_that_it_never_saw():
+    bars = bars_of(np.resize([0.01, -0.01], 40))
+    features = FeatureSettings(lags=1, indicators=(), min_rows=30)
+    days = forecast(bars, features=features)
+    assert_consistent(days, 20)
+    assert days.var_1.between(0.02, 0.05).all()
+
+
+def test_the_risk_figures_hold_on_a_simulated_market():
+    bars = simulate_market(6000, seed=7).bars
+    days, close = forecast(bars, features=FeatureSettings()).iloc[:-20], bars["close"].to_numpy()
+    outcomes = pd.Series(forward_volatility(bars, 20))[days.index]
+    assert 0.74 < outcomes.between(days.volatility_low, days.volatility_high).mean() < 0.86
+    assert 0.006 < (close[days.index + 1] / close[days.index] < 1 - days.var_1).mean() < 0.015
+    ratios = pd.Series(close[days.index + 20] / close[days.index], days.index)
+    assert 0.86 < ratios.between(days.price_low, days.price_high).mean() < 0.94
+
+
+@pytest.mark.parametrize("sigma", [1.3, 1e-6])
+def test_one_sigma_is_the_textbook_pnn(sigma):
+    settings = RegimeSettings(sigma=sigma, cuts=(0.16, 0.28))
+    samples, rows = build_features(BARS, {}, FEATURES).samples, slice(-WINDOW, -20)
+    classes = regime_of(forward_volatility(BARS, 20)[rows], np.array(settings.cuts))
+    expected = PNN(sigma=sigma).fit(samples[rows], classes).predict_proba(samples[-1:])
+    assert_allclose(by_regime(forecast(BARS, settings))[-1:], 0.99 * expected + 0.01 / 3, atol=1e-4)
+
+
+def test_priors_that_favour_stress_raise_every_figure_of_risk():
+    plain = forecast(BARS, replace(SETTINGS["priors"], priors=None))
+    names = ["p_stress", "volatility", "p_fall", "var_1", "es_10"]
+    assert (days_of("priors")[names].mean() > 1.05 * plain[names].mean()).all()
+
+
+def test_the_number_of_threads_changes_no_bit(monkeypatch):
+    found = []
+    for threads in "13":
+        monkeypatch.setenv("NUMBA_NUM_THREADS", threads)
+        found.append(forecast(BARS).select_dtypes("number"))
+    assert found[0].equals(found[1])

@@ -1,0 +1,30 @@
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from kohmap.features.volatility import forward_volatility
+from kohmap.model.settings import RegimeSettings
+from kohmap.model.thresholds import daily_thresholds
+from tests.model.evaluation.scored import bars_of
+
+RETURNS = np.random.default_rng(0).standard_t(3, 3000) / 100
+RETURNS[1500:2400] = 0
+
+
+@pytest.mark.parametrize("horizon", [2, 20, 252])
+def test_thresholds_are_percentiles_of_the_last_five_matured_years(horizon):
+    bars = bars_of(RETURNS)
+    window = pd.Series(forward_volatility(bars, horizon)).shift(horizon).rolling(1260, 1)
+    expected = np.maximum(np.c_[window.quantile(0.4), window.quantile(0.8)], [2e-4, 4e-4])
+    found = daily_thresholds(bars, RegimeSettings(horizon=horizon))
+    assert_allclose(found[horizon:], expected[horizon:])
+    assert (found[:horizon] > 0).all()
+
+
+@pytest.mark.parametrize("kept", [1, 20, 21, 1281, 2000])
+def test_later_bars_move_no_threshold(kept):
+    whole, part = (
+        daily_thresholds(bars_of(r), RegimeSettings()) for r in (RETURNS, RETURNS[:kept])
+    )
+    assert_array_equal(whole[:kept], part)

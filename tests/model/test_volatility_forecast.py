@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from kohmap.data.simulated import simulate_market
+from kohmap.features.volatility import forward_volatility
+from kohmap.model.volatility_forecast import PRIOR, build_predictors, forecast_volatility
+from tests.model.evaluation.scored import bars_of
+
+BARS = simulate_market(2000, seed=5).bars
+STEADY = bars_of(np.random.default_rng(0).normal(0, 0.01, 2000))
+
+
+@pytest.mark.parametrize("bars", [BARS, STEADY], ids=["market", "steady"])
+@pytest.mark.parametrize("day", [30, 42, 500, 1999])
+def test_the_forecast_is_a_fading_ridge_regression_on_matured_days(bars, day):
+    predictors, outcomes = build_predictors(bars), forward_volatility(bars, 20)
+    rows = np.arange(22, day - 19)
+    inputs, weights = predictors.inputs[rows], 0.5 ** ((day - 20 - rows) / 1000)
+    errors = (np.log(outcomes[rows]) - predictors.long_run[rows] - inputs @ PRIOR).clip(-2, 2)
+    assumed = 75 * 0.5 ** (len(rows) / 1000)
+    error = (weights @ errors**2 + 0.12 * assumed) / (weights.sum() + assumed)
+    penalty = np.diag([160, *[400] * 7]) * np.clip(error / 0.12, 0.1, 1) ** 3
+    change = np.linalg.solve(inputs.T * weights @ inputs + penalty, inputs.T * weights @ errors)
+    expected = predictors.long_run[day] + predictors.inputs[day] @ (PRIOR + change)
+    assert forecast_volatility(predictors, outcomes, 20).level[day] == pytest.approx(expected)
+
+
+def test_ranges_that_are_always_too_narrow_do_not_lower_the_forecast():
+    narrow = BARS.assign(high=np.sqrt(BARS["high"] * BARS["low"]))
+    assert_allclose(build_predictors(narrow).inputs, build_predictors(BARS).inputs, atol=1e-9)

@@ -1,0 +1,94 @@
+"""The backtest of the risk figures in words and tables."""
+
+from kohmap.model.evaluation.backtest import RelativeLoss, RiskBacktest
+from kohmap.model.evaluation.scoring import OURS
+
+from ..blocks import Table
+from ..language import _, fmt, ngettext
+from .verdict import model_titles
+
+_HEADLINE_LEVEL = 0.01
+
+
+def risk_tables(risk: RiskBacktest) -> list[Table]:
+    return [_coverage(risk), _quantile_losses(risk), _breaches(risk)]
+
+
+def _span(days: int) -> str:
+    return ngettext("{n} day", "{n} days", days)
+
+
+def _coverage(risk: RiskBacktest) -> Table:
+    figures = [
+        (_("Volatility inside its range"), 0.8, risk.volatility_coverage),
+        (_("Price inside its range"), 0.9, risk.price_coverage),
+        (_("A fall of 10% or more"), risk.falls_expected, risk.falls_observed),
+        *(
+            (_("Shortfall over {span}", span=_span(part.span)), part.expected, part.observed)
+            for part in risk.shortfalls
+        ),
+    ]
+    return Table(
+        _("Did the risk figures hold?"),
+        _("Shares of days. A shortfall is the mean loss on the days that broke the 97.5% VaR."),
+        ("", _("Expected"), _("Observed")),
+        [(name, fmt(expected, ".1%"), fmt(found, ".1%")) for name, expected, found in figures],
+    )
+
+
+def _quantile_losses(risk: RiskBacktest) -> Table:
+    titles = model_titles()
+    losses = {(test.span, test.level, test.model): test.quantile_loss for test in risk.var}
+    models = list(dict.fromkeys(test.model for test in risk.var))
+    rows, best = [], []
+    for row, test in enumerate(test for test in risk.var if test.model == OURS):
+        found = [losses[test.span, test.level, model] for model in models]
+        names = f"{_span(test.span)}, {fmt(1 - test.level, '.1%')}"
+        shares = fmt(test.breaches / test.days, ".1%")
+        rows.append((names, shares, *(fmt(1e4 * loss, ".2f") for loss in found)))
+        best.append((row, 2 + found.index(min(found))))
+    reading = [
+        _("In basis points; less is better. Breached: the share of days that broke kohmap's VaR."),
+        *(_relative(loss, titles[loss.model]) for loss in risk.relative_losses),
+    ]
+    heads = (_("VaR"), _("Breached"), *(titles[model] for model in models))
+    return Table(_("Quantile loss"), " ".join(reading), heads, rows, bold=best)
+
+
+def _relative(loss: RelativeLoss, title: str) -> str:
+    if loss.interval is None:
+        return _("kohmap's loss is {ratio:.2f} of that of {title}.", ratio=loss.ratio, title=title)
+    return _(
+        "kohmap's loss is {ratio:.2f} of that of {title} (95% interval {low:.2f} to {high:.2f}).",
+        ratio=loss.ratio,
+        title=title,
+        low=loss.interval[0],
+        high=loss.interval[1],
+    )
+
+
+def _breaches(risk: RiskBacktest) -> Table:
+    titles = model_titles()
+    rows = [
+        (
+            f"{_span(test.span)}, {titles[test.model]}",
+            fmt(test.breaches, ","),
+            fmt(test.breaches / test.days, ".2%"),
+            *map(_p_value, (test.kupiec, test.christoffersen)),
+        )
+        for test in risk.var
+        if test.level == _HEADLINE_LEVEL
+    ]
+    reading = _(
+        "It should be broken on 1% of days. A p-value under 0.05 means too many or too few "
+        "breaches (Kupiec), or breaches that come in runs (Christoffersen). The tests take only "
+        "returns that do not overlap."
+    )
+    heads = ("", _("Breaches"), _("Share"), _("Kupiec"), _("Christoffersen"))
+    return Table(_("Breaches of the 99% VaR"), reading, heads, rows, "full")
+
+
+def _p_value(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"<{fmt(0.001, '.3f')}" if value < 0.001 else fmt(value, ".3f")

@@ -1,0 +1,107 @@
+"""How far to trust a chain, in a few figures and sentences. Needs numpy only."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
+from kohmap.features.regimes import recent_frequencies
+from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.record import TrackRecord, measure_record
+from kohmap.model.evaluation.stored import History, StoredForecasts
+
+from .language import _, ngettext
+
+
+def track_record(chain: ChainView) -> TrackRecord | None:
+    """None until a day has matured."""
+    return measure_record(forecasts_of(chain))
+
+
+def forecasts_of(chain: ChainView) -> StoredForecasts:
+    def columns(*names: str) -> NDArray[np.float64]:
+        return np.array([to_numpy(chain.days[name]) for name in names], np.float64).T
+
+    def by_regime(prefix: str) -> NDArray[np.float64]:
+        return columns(*(f"{prefix}_{name}" for name in REGIMES))
+
+    history = History(chain.prices, to_numpy(chain.inputs["outcome"]), chain.horizon)
+    days, thresholds = to_numpy(chain.days["bar"]).astype(np.int64), chain.thresholds
+    frequencies = by_regime("base")
+    if chain.days["p_fall"].null_count:
+        # Format 1 stored the frequencies of all history, which are too easy to beat.
+        frequencies = recent_frequencies(history.outcomes, days, thresholds, chain.horizon)
+    prices = columns("price_low", "price_high") / to_numpy(chain.inputs["close"])[days, None]
+    var_99 = columns("var_1", "var_10", "var_horizon")
+    var_975 = columns("var_975_1", "var_975_10", "var_975_horizon")
+    var_95 = 1 - np.column_stack([columns("ratio_low_1", "ratio_low_10"), prices[:, 0]])
+    return StoredForecasts(
+        history=history,
+        dates=to_numpy(chain.days["date"]),
+        days=days,
+        thresholds=thresholds,
+        regimes=np.array([*map(REGIMES.index, chain.days["regime"].to_pylist())]),
+        probabilities=by_regime("p"),
+        frequencies=frequencies,
+        equal_weights=by_regime("equal"),
+        p_bull=to_numpy(chain.days["p_bull"]),
+        volatility_range=columns("volatility_low", "volatility_high"),
+        price_range=prices - 1,
+        p_fall=to_numpy(chain.days["p_fall"]),
+        var=np.stack([var_99, var_975, var_95], axis=2),
+        shortfall=columns("es_1", "es_10"),
+    )
+
+
+def record_sentence(record: TrackRecord | None) -> str:
+    """The skill, and whether to believe it."""
+    if record is None:
+        return _("No forecast has matured yet, so there is no track record.")
+    if record.has_skill is None:
+        return ngettext(
+            "The track record of {n:,} day is too short to show skill ({skill:.2f} so far).",
+            "The track record of {n:,} days is too short to show skill ({skill:.2f} so far).",
+            record.days,
+            skill=record.skill,
+        )
+    if not record.has_skill:
+        return _(
+            "On this series the regime forecast has shown no clear skill: {skill:.2f} since "
+            "{start}, where 0 is no better than the last five years' frequencies.",
+            skill=record.skill,
+            start=record.start,
+        )
+    return _(
+        "Since {start} the regime forecast has a skill of {skill:.2f}, where 0 is no better than "
+        "the last five years' frequencies and 1 is perfect.",
+        skill=record.skill,
+        start=record.start,
+    )
+
+
+def accuracy_sentence(record: TrackRecord) -> str:
+    return _(
+        "The regime shown was right on {ours:.0%} of days. Expecting the present regime to go on "
+        "was right on {persistence:.0%}, and always naming the commonest on {commonest:.0%}.",
+        ours=record.accuracy,
+        persistence=record.accuracy_persistence,
+        commonest=record.accuracy_commonest,
+    )
+
+
+def warnings_sentence(record: TrackRecord) -> str:
+    if not record.before_stress:
+        found = _("Stress never followed a day that was not yet in it.")
+    else:
+        found = _(
+            "Stress followed {share:.0%} of the days that were not yet in it, and the forecast "
+            "warned on {warned:.0%} of those ({count:,} of {total:,}).",
+            share=record.before_stress / record.quiet_days,
+            warned=record.warned / record.before_stress,
+            count=record.warned,
+            total=record.before_stress,
+        )
+    alarms = ngettext(
+        "It gave {n:,} false alarm.", "It gave {n:,} false alarms.", record.false_alarms
+    )
+    return f"{found} {alarms}"
