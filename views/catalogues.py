@@ -39,7 +39,9 @@ def source_messages() -> Catalog:
 def updated(lang: str, source: Catalog) -> Catalog:
     """The language's catalogue with exactly the source's messages. Reworded ones turn fuzzy."""
     path = LOCALES / f"{lang}.po"
-    catalogue = Catalog(lang, project="kohmap", fuzzy=False, header_comment="")
+    people = dict.fromkeys(("msgid_bugs_address", "last_translator", "language_team"), "kohmap")
+    catalogue = Catalog(lang, header_comment="", project="kohmap", version="1", **people)
+    catalogue.fuzzy, catalogue.revision_date = False, catalogue.creation_date
     if path.exists():
         with path.open("rb") as file:
             catalogue = read_po(file)
