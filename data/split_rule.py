@@ -26,6 +26,7 @@ _RATIOS = {
 _NARROW = 1.25
 """The high over the low, on a day that is not a panic."""
 _LISTING_BARS = 5
+_HALT_DAYS = 5
 _RECENT = 60
 _VOLATILE = 0.02
 """The median daily move of a series, such as a volatility index, that can double in a day."""
@@ -55,7 +56,9 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
     ratio = _round_ratio(by_open) or _round_ratio(by_close)
     # A market trades its way to a new level. A split leaves the prices between untouched.
     traded = max(low[-2] / high[-1], low[-1] / high[-2]) < math.sqrt(size)
-    if traded and (size < 4 or ratio is None):
+    # But after the halt for a bonus issue, trading has been known to start at the old price.
+    halted = (recent.index[-1] - recent.index[-2]).days >= _HALT_DAYS
+    if traded and size < 4 and not halted:
         return Verdict(1)
     if size < 2.5 and spread == 1:
         volatile = np.median(np.abs(np.diff(np.log(close)))) > _VOLATILE

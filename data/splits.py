@@ -22,7 +22,7 @@ from .bars import COLUMNS, mark_bars
 from .breaks import LONGEST_CLOSURE, format_ratio
 from .jumps import describe_jump, describe_move, find_bad_ticks, find_round_trips
 from .spacing import days_between, find_weekly_spans
-from .split_rule import LEAST_JUMP, explains, judge_jump, volume_growth
+from .split_rule import LEAST_JUMP, explains, judge_jump, size_of, volume_growth
 
 _LARGEST_RATIO = 1e9
 
@@ -60,6 +60,12 @@ def adjust_bars(bars: pd.DataFrame, symbol: str) -> AdjustedBars:
         if not found.is_hole and _counts_shares(bars.iloc[: found.bar + 1], found.ratio):
             shares[found.bar :] *= found.ratio
     prices = traded * np.column_stack([*[adjustment] * 4, 1 / shares]) if breaks else traded
+    for found in breaks:
+        if not found.is_hole and size_of(found.ratio) >= LEAST_JUMP:
+            # A range that reaches back to the old shares' price says nothing of the new ones.
+            away = np.log(prices.iloc[found.bar, :3] / prices["close"].iloc[found.bar])
+            if (away / math.log(found.ratio) > 0.5).any():
+                prices.iloc[found.bar, :3] = np.nan
     return AdjustedBars(prices, traded, adjustment, bars["provisional"].to_numpy())
 
 
@@ -70,7 +76,8 @@ def find_breaks(bars: pd.DataFrame, symbol: str) -> list[Break]:
     _refuse_false_bars(bars, symbol)
     # The open may show a jump that the day's own move hides in the close.
     sizes = np.fmax(np.abs(np.log(jumps)), np.abs(np.log(close[:-1] / bars["open"].to_numpy()[1:])))
-    breaks, doubts = [], []
+    breaks: list[Break] = []
+    doubts: list[Break] = []
     for i in np.flatnonzero((sizes >= np.log(LEAST_JUMP)) | holes | (declared > 0)).tolist():
         if holes[i] and declared[i] != 1:
             breaks.append(Break(i + 1, float(jumps[i]), is_hole=True))
@@ -103,10 +110,10 @@ def describe_doubt(bars: pd.DataFrame, doubt: Break, symbol: str) -> str:
     day, move = f"{bars.index[doubt.bar]:%Y-%m-%d}", "crash" if doubt.ratio > 1 else "surge"
     return (
         f"{describe_move(bars['close'], doubt.bar)}, which could be a split or a real {move}. "
-        f"For a split, add --split {day}={format_ratio(doubt.ratio)} (new shares to old); for a "
-        f"real move, --no-split {day}. A scheduled source takes them under [splits.{symbol}] in "
-        "its settings. If it is a slip of the unit or the decimal point, correct the file; if "
-        "these bars are another instrument's, give another --symbol."
+        f"For a split, add --split {day}={format_ratio(doubt.ratio)} (new shares to old; check the "
+        f"ratio); for a real move, --no-split {day}. A scheduled source takes them under "
+        f"[splits.{symbol}] in its settings. If it is a slip of the unit or the decimal point, "
+        "correct the file; if these bars are another instrument's, give another --symbol."
     )
 
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohmap.data.breaks import LONGEST_CLOSURE, format_ratio
-from kohmap.data.reader import moscow_now
+from kohmap.data.clock import moscow_now
 from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView

@@ -9,7 +9,7 @@ import numpy as np
 
 from kohmap.errors import InputError
 
-from ..reader import moscow_now
+from ..clock import moscow_now
 from .archive import Archive
 from .arrays import to_numpy
 from .bars import fingerprint_bars, load_marked_bars, to_table
@@ -105,8 +105,10 @@ class Removal:
         """Without its snapshots after `last`, so that the card is right before the next run."""
 
         def up_to(pieces: Pieces, day: date) -> Pieces:
-            dates = to_numpy(self.archive.table(pieces, ["date"])["date"]) if pieces else []
-            return first_rows(pieces, int(np.searchsorted(dates, np.datetime64(day), "right")))
+            if not pieces:
+                return ()
+            dates = to_numpy(self.archive.table(pieces, ["date"])["date"])
+            return first_rows(pieces, int(dates.searchsorted(np.datetime64(day), "right")))
 
         # What was published stays on record, unless its day has never been.
         published = up_to(chain.published, max(last, moscow_now().date())) or chain.published

@@ -92,6 +92,18 @@ def test_a_day_that_traded_its_way_there_is_no_split(move):
     assert (adjustment(bars) == 1).all()
 
 
+@pytest.mark.parametrize(("ratio", "halt"), [(8, 0), (13, 0), (2, 4)])
+def test_a_bonus_issue_that_opens_at_the_old_price_is_no_silent_crash(ratio, halt):
+    bars = mark_bars(split(ratio)).drop(BARS.index[150 - halt : 150])
+    bars.loc[DAY, ["open", "high"]] = BARS["close"].iloc[149] * 0.9
+    with pytest.raises(InputError, match=f"--split {DAY}"):
+        adjustment(bars)
+    bars.loc[DAY, "split"] = ratio
+    prices = adjust_bars(bars, "X").prices
+    assert prices.loc[DAY, "close"] == pytest.approx(BARS.loc[DAY, "close"])
+    assert (prices["high"] / prices["low"]).max() < 1.2
+
+
 @pytest.mark.parametrize("factor", [1.4, 0.7, 1.2, 2, 0.1])
 @pytest.mark.parametrize("length", [1, 2])
 @pytest.mark.parametrize(
