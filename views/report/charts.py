@@ -1,100 +1,185 @@
 """Drawing against time."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
-from kohmap.features.settings import REGIMES
+from kohmap.features.settings import REGIMES, YEAR
 
 from ..blocks import Figure, Spec
-from ..compare import regime_numbers
+from ..language import _, pgettext
+from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
-from .maps import REGIME_KEY, banded
+from .maps import banded, regime_key
 
 _MOST_POINTS = 10_000
+_WHOLE_POINTS = 5 * YEAR
+"""The latest ones, which are never thinned."""
+_LONGEST_CLOSURE = np.timedelta64(45, "D")
+"""The exchange's longest, in 2022, lasted 27 days. After more than this, bars are missing."""
 _HALF_DAY = np.timedelta64(12, "h")
-_DATES = {"type": "date", "showgrid": False, "hoverformat": "%Y-%m-%d", "ticks": "outside"}
+_NO_SNAPSHOT = len(REGIMES)
 
 
-def time_layout(unit: str, **yaxis: Any) -> Spec:
-    return {
-        "xaxis": _DATES | {"automargin": True},
-        "yaxis": {"title": {"text": unit}, "automargin": True, "ticklabelstandoff": 4, **yaxis},
-        "margin": {"l": 62, "r": 8, "t": 6, "b": 30},
-    }
+@dataclass(frozen=True)
+class Points:
+    """The rows of a series that are drawn, with a blank point on either side of each gap."""
+
+    rows: NDArray[np.int64]
+    blank: NDArray[np.bool_]
+    dates: NDArray[np.datetime64]
+
+    @classmethod
+    def choose(cls, dates: NDArray[Any], values: NDArray[Any], gaps: NDArray[np.int64]) -> Self:
+        """Thinning keeps the extremes of `values`. `gaps` are the rows that a gap follows."""
+        edges = np.column_stack([gaps, gaps + 1]).ravel()
+        kept = np.union1d(extremes(values), edges)
+        places = kept.searchsorted(gaps + 1).repeat(2)
+        rows = np.insert(kept, places, edges)
+        return cls(rows, np.insert(np.zeros(len(kept), bool), places, True), dates[rows])
+
+    def of(self, values: NDArray[Any], in_gaps: float = np.nan) -> NDArray[np.float32]:
+        return np.where(self.blank, in_gaps, values[self.rows]).astype(np.float32)
+
+    def line(self, values: NDArray[Any], colour: str, hover: str | None = None) -> Spec:
+        return {
+            "type": "scatter",
+            "mode": "lines" if len(self.rows) > 1 else "markers",
+            "x": self.dates,
+            "y": self.of(values),
+            "line": {"color": colour, "width": 1.3},
+            **hovering(hover),
+        }
+
+    def area(self, values: NDArray[Any], colour: str, floor: float = 0) -> Spec:
+        """Plotly would fill across a blank, so in a gap the area sinks to its floor."""
+        filled = {"fill": "tozeroy", "fillcolor": colour, "line": {"width": 0, "color": colour}}
+        return self.line(values, colour) | filled | {"y": self.of(values, floor)}
 
 
-def price_layout(closes: NDArray[np.float64]) -> Spec:
-    """Logarithmic where the price has more than tripled, so that equal falls look equal."""
-    low, high = closes.min(), closes.max()
-    if high < 3 * low:
-        return time_layout("close", tickmode="auto", tickformat=",~r")
-    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
-    steps = (1, 2, 5) if len(powers) <= 3 else (1,)
-    ticks = np.outer(powers[:: -(-len(powers) // 8)], steps).ravel().tolist()
-    return time_layout(
-        "close, log scale", type="log", tickmode="array", tickvals=ticks, tickformat=",~r"
-    )
+def hovering(text: str | None) -> Spec:
+    return {"hovertemplate": f"%{{x}}: {text}<extra></extra>"} if text else {"hoverinfo": "skip"}
 
 
-def line(dates: NDArray[Any], values: NDArray[Any], colour: str, hover: str | None) -> Spec:
-    hovering = {"hovertemplate": f"%{{x}}: {hover}<extra></extra>"}
-    return {
-        "type": "scatter",
-        "mode": "lines" if len(dates) > 1 else "markers",
-        "x": dates,
-        "y": values.astype(np.float32),
-        "line": {"color": colour, "width": 1.3},
-        **(hovering if hover else {"hoverinfo": "skip"}),
-    }
-
-
-def price_line(dates: NDArray[Any], closes: NDArray[np.float64]) -> Spec:
-    return line(dates, closes, INK, "%{y:,.6~r}")
-
-
-def forecasts_figure(chain: ChainView, name: str, title: str, first_bar: int) -> Figure:
-    """The price from a bar on, shaded by the forecast that was made on each day."""
-    dates, closes = (to_numpy(chain.inputs[column])[first_bar:] for column in ("date", "close"))
-    bars = to_numpy(chain.days["bar"]) - first_bar
-    forecasts = np.full(len(dates), len(REGIMES), np.int8)
-    forecasts[bars[bars >= 0]] = regime_numbers(chain)[bars >= 0]
-    starts = np.flatnonzero(np.diff(forecasts, prepend=-1))
-    shading = {
-        "type": "heatmap",
-        "x": np.append(dates[starts] - _HALF_DAY, dates[-1] + _HALF_DAY).astype("datetime64[m]"),
-        "y": [0, 1],
-        "z": forecasts[None, starts],
-        "opacity": 0.8,
-        "hoverinfo": "skip",
-        **banded([*REGIME_COLOURS.values(), "white"]),
-    }
-    kept = extremes(closes)
-    price = price_line(dates[kept], closes[kept]) | {
-        "yaxis": "y2",
-        "text": np.array([*REGIMES, "no snapshot"])[forecasts[kept]].tolist(),
-        "hovertemplate": "%{x}: %{y:,.6~r}, %{text}<extra></extra>",
-    }
-    layout = price_layout(closes)
-    layout |= {
-        "yaxis": {"visible": False, "range": [0, 1], "fixedrange": True},
-        "yaxis2": layout["yaxis"] | {"overlaying": "y", "showgrid": False},
-        "hovermode": "x",
-    }
-    key = [*REGIME_KEY, *([("empty", "no snapshot")] if len(REGIMES) in forecasts else [])]
-    reading = "The close, shaded by the forecast made on each day from what was known on that day."
-    return Figure(name, title, reading, [shading, price], layout, key=key)
+def find_gaps(dates: NDArray[Any], bars: NDArray[Any] | None = None) -> NDArray[np.int64]:
+    """The rows after which bars are missing, or, if the rows are snapshots, snapshots too."""
+    missing = np.diff(dates) > _LONGEST_CLOSURE
+    return np.flatnonzero(missing if bars is None else missing | (np.diff(bars) > 1))
 
 
 def extremes(values: NDArray[np.float64]) -> NDArray[np.int64]:
     """The points to draw: all, or in a long series the lowest and highest of each stretch."""
     if len(values) <= _MOST_POINTS:
         return np.arange(len(values))
-    step = -(-2 * len(values) // _MOST_POINTS)
-    starts = np.arange(0, len(values) - step + 1, step)
-    stretches = values[: len(starts) * step].reshape(-1, step)
+    thinned = len(values) - _WHOLE_POINTS
+    step = -(-2 * thinned // (_MOST_POINTS - _WHOLE_POINTS))
+    starts = np.arange(0, thinned - step + 1, step)
+    stretches = np.nan_to_num(values[: len(starts) * step]).reshape(-1, step)
     ends = [0], starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1)
-    return np.unique(np.concatenate([*ends, np.arange(len(starts) * step - 1, len(values))]))
+    return np.unique(np.concatenate([*ends, np.arange(len(starts) * step, len(values))]))
+
+
+def time_layout(unit: str, **yaxis: Any) -> Spec:
+    """The margins are fixed, so that charts above one another share their dates."""
+    dates = {"type": "date", "showgrid": False, "ticks": "outside"}
+    return {
+        "xaxis": dates | {"hoverformat": pgettext("d3 time format", "%Y-%m-%d")},
+        "yaxis": {"title": {"text": unit, "standoff": 6}, "ticklabelstandoff": 4, **yaxis},
+        "margin": {"l": 68, "r": 8, "t": 6, "b": 42},
+    }
+
+
+def log_axis(values: NDArray[Any], tickformat: str) -> Spec:
+    """Equal falls look equal on it. Its range fits `values`, as `fit` in page.js would make it."""
+    low, high = np.log10([np.nanmin(values), np.nanmax(values)]).tolist()
+    room = 0.05 * (high - low) or 0.01
+    ticks = {"tickmode": "auto", "tickformat": tickformat}
+    return {"type": "log", "range": [low - room, high + room], **ticks}
+
+
+@dataclass(frozen=True)
+class Prices:
+    dates: NDArray[np.datetime64]
+    closes: NDArray[np.float64]
+    """As traded, which is how they are quoted."""
+    adjusted: NDArray[np.float64]
+    """In the shares of the last day, which is how they are drawn."""
+
+    @classmethod
+    def of(cls, chain: ChainView, bars: slice) -> Self:
+        dates, closes = (to_numpy(chain.inputs[name])[bars] for name in ("date", "close"))
+        prices = chain.prices[bars]
+        return cls(dates, closes, prices * (closes[-1] / prices[-1]))
+
+    def points(self) -> Points:
+        return Points.choose(self.dates, self.adjusted, find_gaps(self.dates))
+
+    def layout(self, shown: slice = slice(None)) -> Spec:
+        split = not np.allclose(self.adjusted, self.closes, atol=0)
+        unit = _("split-adjusted close") if split else _("close, log scale")
+        return time_layout(unit, **log_axis(self.adjusted[shown], ",~r"))
+
+
+def regime_numbers(chain: ChainView) -> NDArray[np.int8]:
+    """Each snapshot's forecast, as its place in `REGIMES`."""
+    return numbered(chain, "regime", REGIMES)
+
+
+def numbered(chain: ChainView, column: str, codes: tuple[str, ...]) -> NDArray[np.int8]:
+    """A column of the chain's days, as places in `codes`."""
+    encoded = chain.days[column].combine_chunks().dictionary_encode()
+    places = np.array([*map(codes.index, encoded.dictionary.to_pylist())], np.int8)
+    return places[to_numpy(encoded.indices)]  # type: ignore[no-any-return]
+
+
+def forecasts_figure(
+    chain: ChainView, name: str, title: str, first_bar: int, last_days: int | None = None
+) -> Figure:
+    """The price from a bar on, shaded by each day's forecast. It opens on its `last_days`."""
+    prices = Prices.of(chain, slice(first_bar, None))
+    bars = to_numpy(chain.days["bar"]) - first_bar
+    forecasts = np.full(len(prices.dates), _NO_SNAPSHOT, np.int8)
+    forecasts[bars[bars >= 0]] = regime_numbers(chain)[bars >= 0]
+    points, shading = prices.points(), _shading(prices.dates, forecasts)
+    names = [*map(name_of, REGIMES), _("no snapshot")]
+    price = points.line(prices.adjusted, INK, "%{customdata:,.6~r}, %{text}") | {
+        "yaxis": "y2",
+        "customdata": points.of(prices.closes),
+        "text": [names[forecast] for forecast in forecasts[points.rows].tolist()],
+        "meta": "fit",
+    }
+    shown = slice(-(last_days or 0), None)
+    layout = prices.layout(shown)
+    layout |= {
+        "xaxis": layout["xaxis"] | date_range(prices.dates[shown]),
+        "yaxis": {"visible": False, "range": [0, 1], "fixedrange": True},
+        "yaxis2": layout["yaxis"] | {"overlaying": "y", "showgrid": False, "fixedrange": True},
+        "hovermode": "x",
+    }
+    key = regime_key() + [("empty", names[-1])] * (_NO_SNAPSHOT in shading["z"])
+    reading = _("The close, shaded by the forecast made on each day from what was known then.")
+    return Figure(name, title, reading, [shading, price], layout, key=key)
+
+
+def date_range(dates: NDArray[np.datetime64]) -> Spec:
+    return {"range": [str(dates[0] - _HALF_DAY) + ":00", str(dates[-1] + _HALF_DAY) + ":00"]}
+
+
+def _shading(dates: NDArray[Any], forecasts: NDArray[np.int8]) -> Spec:
+    gaps = find_gaps(dates)
+    edges = np.insert(dates - _HALF_DAY, gaps + 1, dates[gaps] + _HALF_DAY)
+    forecasts = np.insert(forecasts, gaps + 1, _NO_SNAPSHOT)
+    starts = np.flatnonzero(np.diff(forecasts, prepend=-1))
+    return {
+        "type": "heatmap",
+        "x": np.append(edges[starts], dates[-1] + _HALF_DAY).astype("datetime64[m]"),
+        "y": [0, 1],
+        "z": forecasts[None, starts],
+        "opacity": 0.8,
+        "hoverinfo": "skip",
+        **banded([*REGIME_COLOURS.values(), "white"]),
+    }

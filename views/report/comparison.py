@@ -4,7 +4,6 @@ from dataclasses import replace
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
@@ -13,9 +12,13 @@ from ..blocks import Block, Figure, Panel
 from ..card import TRAIL_DAYS
 from ..cell import Cells
 from ..compare import Pair, compare
+from ..compare_maps import MapChange
+from ..language import _
 from ..palette import INK
 from ..text.compare import describe_comparison, side_names, source_names
-from . import charts, maps
+from ..text.map import colour_reading
+from . import charts
+from .maps import Grid
 from .render import render_page
 
 
@@ -25,28 +28,28 @@ def render_comparison(pair: Pair) -> str:
 
 
 def illustrated_panels(pair: Pair) -> list[Panel]:
+    """The figures' names are public, as the keys of `Market.comparison_figures`."""
     comparison = compare(pair)
-    first, second = side_names(comparison)
+    names = side_names(comparison)
     figures = {"overview": [_between(pair)]}
     if pair.rivals and comparison.agreement:
         rivals = zip(pair.rivals, ("before", "after"), source_names(comparison), strict=True)
         start = comparison.agreement.start
         figures["agreement"] = [
             charts.forecasts_figure(
-                chain, f"forecasts_{key}", f"Forecasts: {name}", _bar_of(chain, start)
+                chain, f"calls_{key}", _("Forecasts: {name}", name=name), _bar_of(chain, start)
             )
             for chain, key, name in rivals
         ]
-    both = [_own_map(pair.before, "before", first), _own_map(pair.after, "after", second)]
     if comparison.maps:
-        figures["move"] = [_move(pair, first, second)]
-        figures["change"] = [_shifts(np.array(comparison.maps.shifts), pair.after)]
+        figures["move"] = [_move(pair, comparison.maps, names)]
+        figures["change"] = [_shifts(comparison.maps, pair.after)]
     panels = [
         replace(panel, blocks=_arranged(panel, figures.get(panel.name, [])))
         for panel in describe_comparison(comparison)
     ]
-    lead = "A cell's colour is the regime that had most often followed its days by then."
-    return [*panels, Panel("maps", "The two maps", lead, both)]
+    both = [_own_map(pair.before, "before", names[0]), _own_map(pair.after, "after", names[1])]
+    return [*panels, Panel("maps", _("The two maps"), colour_reading(), both)]
 
 
 def _arranged(panel: Panel, figures: list[Figure]) -> list[Block]:
@@ -62,57 +65,63 @@ def _bar_of(chain: ChainView, day: date) -> int:
 
 def _between(pair: Pair) -> Figure:
     chain = pair.later.chain
-    start = _bar_of(chain, pair.dates[0])
-    figure = charts.forecasts_figure(chain, "forecasts", "The price", max(0, start - TRAIL_DAYS))
+    start = max(0, _bar_of(chain, pair.dates[0]) - TRAIL_DAYS)
+    title = _("The price and the forecasts of {name}", name=f"{chain.symbol} ({chain.name})")
+    figure = charts.forecasts_figure(
+        chain, "calls", title if pair.rivals else _("The price"), start
+    )
     lines = [
         {"type": "line", "x0": str(day), "x1": str(day), "yref": "paper", "y0": 0, "y1": 1}
         | {"line": {"color": INK, "width": 1.5, "dash": "dot"}}
         for day in pair.dates
     ]
-    reading = f"{figure.reading} Dotted lines mark the dates compared."
+    reading = f"{figure.reading} {_('Dotted lines mark the dates compared.')}"
     layout = figure.layout | {"shapes": lines}
-    return replace(figure, layout=layout, reading=reading, width="half", height=230)
+    return replace(figure, layout=layout, reading=reading, width="half", height=250)
 
 
-def _move(pair: Pair, first: str, second: str) -> Figure:
-    after, shape = pair.after, pair.after.chain.shape
-    between = after.of_day[after.dates >= np.datetime64(pair.before.snapshot.date)]
-    origin = pair.before.of_day[-1]
-    traces = [maps.followed_trace(after)]
-    key = [*maps.shade_key(after.shades), ("start", first), ("here", second)]
-    if 2 < len(between) <= 2 * TRAIL_DAYS:
-        traces += maps.trail(between, shape)[:1]
-        key.append(("trail", "the days between"))
-    else:
-        # Months of daily steps would cover the map, so one straight line stands for them.
-        traces += maps.trail(np.array([origin, after.of_day[-1]]), shape)[:1]
-    start = {"symbol": "diamond", "size": 17, "color": "white", "line": {"color": INK, "width": 2}}
-    traces += [maps.marks([origin], shape, start), maps.here(after.of_day[-1], shape)]
-    reading = f"On the map of {second}. Cells that lie close hold similar days."
-    return maps.map_figure("move", "From cell to cell", reading, shape, traces, key=key)
+def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
+    """Both days on the later map, since a cell of the earlier one is a place on that one only."""
+    cells = pair.later
+    grid = Grid(cells)
+    ends = [row * cells.chain.shape[1] + col for row, col in change.cells]
+    between = cells.dates > np.datetime64(pair.dates[0])
+    # Months of daily steps would cover the map, so one straight line stands for them.
+    daily = not pair.rivals and np.count_nonzero(between) <= 2 * TRAIL_DAYS
+    path = np.array([ends[0], *cells.of_day[between]] if daily else ends)
+    dates = [pair.before.snapshot.date, pair.after.snapshot.date]
+    marks = grid.trail(path)
+    if daily:
+        marks.insert(0, grid.dated(path, [dates[0], *cells.dates[between].tolist()]))
+    elif dates[0] != dates[1]:
+        marks.insert(0, grid.dated(path, dates))
+    line = _("each move") if daily else _("the whole move, as a straight line")
+    return grid.figure(
+        "move",
+        _("From cell to cell"),
+        _("Both days are drawn on the map of {name}.", name=names[cells is pair.after]),
+        grid.landscape(),
+        marks,
+        [*grid.landscape_key(), ("start", names[0]), ("trail", line), ("here", names[1])],
+    )
 
 
-def _shifts(shifts: NDArray[np.float64], after: Cells) -> Figure:
-    shape = after.chain.shape
-    figure = maps.map_figure(
+def _shifts(change: MapChange, after: Cells) -> Figure:
+    grid = Grid(after)
+    figure = grid.figure(
         "shifts",
-        "How far each prototype moved",
-        "In scaled units; darker is further. A map moves most where days were added or revised.",
-        shape,
-        [maps.amount_trace(shifts, shape), maps.here(after.of_day[-1], shape)],
-        key=[maps.here_key(after.snapshot.date)],
+        _("How far each prototype moved"),
+        _("In scaled units; darker is further. A map moves most where days were added or revised."),
+        grid.amounts(np.ravel(change.shifts)),
+        [grid.here()],
+        [grid.here_key()],
     )
     margin = figure.layout["margin"] | {"b": 74}
     return replace(figure, layout=figure.layout | {"margin": margin})
 
 
 def _own_map(cells: Cells, name: str, title: str) -> Figure:
-    shape = cells.chain.shape
-    return maps.map_figure(
-        name,
-        title,
-        "The map as it stood, with nothing learned later.",
-        shape,
-        [maps.followed_trace(cells), maps.here(cells.of_day[-1], shape)],
-        key=[*maps.shade_key(cells.shades), maps.here_key(cells.snapshot.date)],
-    )
+    grid = Grid(cells)
+    reading = _("The map as it stood, with nothing learned later.")
+    key = [*grid.landscape_key(), grid.here_key()]
+    return grid.figure(name, title, reading, grid.landscape(), [grid.here()], key)

@@ -1,25 +1,34 @@
 """Drawing the grid of cells, with row 0 at the top as in the terminal."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
+from kohmap.model.zones import ZONES, borders, cell_zones
 
 from ..blocks import Figure, Spec, Width
 from ..cell import Cells
-from ..followed import EMPTY, UNMATURED
+from ..language import _, fmt, ngettext, pgettext
+from ..names import name_of
 from ..palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
-from ..text.cell import counted
+from ..text.map import axis_titles
+from .trail_dates import place_dates
 
 Shape = tuple[int, int]
-REGIME_KEY = tuple((name, name) for name in REGIMES)
-_SHADE_COLOURS = (*REGIME_COLOURS.values(), UNKNOWN, "white")
-_PLACE = "cell (%{y}, %{x})"
+Key = list[tuple[str, str]]
+REGIME_KEY = [(code, code) for code in REGIMES]
+_FULL_LEVEL, _UNKNOWN_LEVEL = 100, 125
+_NOTES_PER_CELL = 4
+_NOTE_LENGTH = 60
+_LIFT = (np.nan, np.nan)
+"""A point that breaks a line."""
+_HALO = "0 0 3px white, 0 0 3px white, 0 0 3px white, 0 0 3px white"
 
 
 def as_text(text: str) -> str:
@@ -27,37 +36,12 @@ def as_text(text: str) -> str:
     return html.escape(text, quote=False).replace("$", "&#36;")
 
 
-def map_figure(
-    name: str,
-    title: str,
-    reading: str,
-    shape: Shape,
-    traces: list[Spec],
-    width: Width = "half",
-    key: Sequence[tuple[str, str]] = (),
-) -> Figure:
-    rows, cols = shape
-    labelled = width != "tile"
+def regime_key() -> Key:
+    return [(code, name_of(code)) for code in REGIMES]
 
-    def axis(count: int, word: str, ends: list[float]) -> Spec:
-        return {
-            "range": ends,
-            "visible": labelled,
-            "fixedrange": True,
-            "showgrid": False,
-            "tick0": 0,
-            "dtick": 1 if count <= 10 else 5 * -(-count // 50),
-            "title": {"text": word, "standoff": 4},
-        }
 
-    layout = {
-        "xaxis": axis(cols, "column", [-0.5, cols - 0.5]),
-        "yaxis": axis(rows, "row", [rows - 0.5, -0.5]),
-        "margin": {"l": 44 * labelled, "r": 2, "t": 2, "b": 38},
-    }
-    # A map of one row or one column still needs room to be clicked.
-    aspect = min(max(cols / rows, 0.7), 3) * (1 if labelled else 0.84)
-    return Figure(name, title, reading, traces, layout, width, aspect=aspect, key=key)
+def trail_key(start: date, end: date) -> Key:
+    return [("start", fmt(start)), ("trail", _("each move")), ("here", fmt(end))]
 
 
 def banded(colours: Sequence[str]) -> Spec:
@@ -67,104 +51,228 @@ def banded(colours: Sequence[str]) -> Spec:
     return {"colorscale": scale, "zmin": -0.5, "zmax": count - 0.5, "showscale": False}
 
 
-def shade_trace(shades: NDArray[np.int64], shape: Shape, opacity: float = 1) -> Spec:
-    return _heatmap(shades.astype(np.int8), shape) | banded(_SHADE_COLOURS) | {"opacity": opacity}
+def level_bytes(levels: NDArray[np.float64]) -> NDArray[np.int8]:
+    return np.nan_to_num(_FULL_LEVEL * levels, nan=_UNKNOWN_LEVEL).round().astype(np.int8)
 
 
-def shade_key(shades: NDArray[np.int64]) -> list[tuple[str, str]]:
-    others = {UNMATURED: ("unknown", "not yet known"), EMPTY: ("empty", "no days")}
-    return [*REGIME_KEY, *(entry for shade, entry in others.items() if shade in shades)]
+class Grid:
+    """Draws on one day's map. Only the cells take the pointer; every mark lets it through."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells, self.shape = cells, cells.chain.shape
+        days = cache(lambda hits: ngettext("{n:,} day", "{n:,} days", hits))
+        zone = cache(lambda code: f", {name_of(code)}" if code else "")
+        self._hovers = [
+            f"{zone(code)}<br>{days(hits)}"
+            for code, hits in zip(cells.zones, cells.hits.tolist(), strict=True)
+        ]
+
+    def figure(
+        self,
+        name: str,
+        title: str,
+        reading: str,
+        ground: Spec,
+        marks: Sequence[Spec],
+        key: Sequence[tuple[str, str]] = (),
+        width: Width = "half",
+    ) -> Figure:
+        """`ground` colours the cells. The zones lie over it, and the marks over them."""
+        rows, cols = self.shape
+        tile, anchored = width == "tile", self.cells.anchored
+        volatility, trend = axis_titles()
+        across = _axis(cols, _("column")), (name_of("fall"), trend, name_of("rise"))
+        ends = pgettext("rows", "turbulent"), pgettext("rows", "quiet")
+        down = _axis(rows, _("row")), (ends[0], volatility, ends[1])
+        across[0]["range"], down[0]["range"] = [-0.5, cols - 0.5], [rows - 0.5, -0.5]
+        for axis, (start, quantity, end) in (across, down):
+            if anchored:
+                axis["title"]["text"] = (
+                    f"{start} ↔ {end}" if tile else f"{start} ← <b>{quantity}</b> → {end}"
+                )
+            if tile:
+                axis["title"] |= {"font": {"size": 11}, "standoff": 0}
+                axis |= {"visible": anchored, "showticklabels": False, "ticks": ""}
+        margin = {"l": 18 * anchored, "b": 40 + 18 * anchored} if tile else {"l": 44, "b": 38}
+        layout = {"xaxis": across[0], "yaxis": down[0], "margin": margin | {"r": 2, "t": 2}}
+        zones: list[Spec] = []
+        if anchored:
+            zones = [self._borders("white" if ground["showscale"] else INK)]
+            zones += [] if tile else [self._zone_names(halo=ground["showscale"])]
+        # A map of one row or one column still needs room to be clicked.
+        aspect = min(max(cols / rows, 0.7), 3) * (0.83 if tile else 1)
+        traces = [ground, *zones, *marks]
+        return Figure(name, title, reading, traces, layout, width, aspect=aspect, key=key)
+
+    def landscape(self, notes: Mapping[int, Sequence[str]] | None = None) -> Spec:
+        """The colours of `palette.level_colour`. `notes` join the hover text of their cells."""
+        hovers = list(self._hovers)
+        for cell, texts in (notes or {}).items():
+            hovers[cell] = "<br>".join([hovers[cell], *_abridged(texts)])
+        calm, normal, stress = REGIME_COLOURS.values()
+        full = _FULL_LEVEL / _UNKNOWN_LEVEL
+        return self._heatmap(level_bytes(self.cells.levels)) | {
+            "colorscale": [[0, calm], [full / 2, normal], [full, stress], [1, UNKNOWN]],
+            "zmin": 0,
+            "zmax": _UNKNOWN_LEVEL,
+            "showscale": False,
+            "text": np.array(hovers, object).reshape(self.shape).tolist(),
+            "hovertemplate": cell_hover() + "%{text}<extra></extra>",
+        }
+
+    def landscape_key(self) -> Key:
+        unknown = bool(np.isnan(self.cells.levels).any())
+        others = [("blend", _("in between")), ("unknown", _("too few days"))]
+        return regime_key() + others[: 1 + unknown]
+
+    def amounts(self, values: NDArray[Any], unit: str = "") -> Spec:
+        """Darker is higher, and NaN is an empty cell."""
+        # One crash would otherwise take the whole scale and leave the other cells alike.
+        known = np.sort(values[~np.isnan(values)])
+        low, high = known[len(known) // 100], known[-1 - len(known) // 100]
+        high = high if high > low else low + (abs(low) or 1)
+        # Halfway to equal numbers of cells per colour, which shows detail among the quiet majority.
+        even = np.linspace(0, 1, len(AMOUNT_COLOURS))
+        quantiles = known[(even * (len(known) - 1)).astype(int)]
+        steps = (even + ((quantiles - low) / (high - low)).clip(0, 1)) / 2
+        digits = -int(np.floor(np.log10((high - low) / 4)))
+        ticks = [round(float(low + share * (high - low)), digits) for share in (0.15, 0.5, 0.85)]
+        stops = [0, *steps[1:-1].round(3).tolist(), 1]
+        return self._heatmap(values.astype(np.float32)) | {
+            "colorscale": [list(pair) for pair in zip(stops, AMOUNT_COLOURS, strict=True)],
+            "zmin": float(low),
+            "zmax": float(high),
+            "showscale": True,
+            "hovertemplate": f"{cell_hover()}: %{{z:,.4~r}}{unit}<extra></extra>",
+            "hoverongaps": False,
+            "xgap": 0,
+            "ygap": 0,
+            "colorbar": {
+                "orientation": "h",
+                "y": 0,
+                "yref": "container",
+                "yanchor": "bottom",
+                "thickness": 7,
+                "outlinewidth": 0,
+                "ypad": 2,
+                "xpad": 6,
+                "tickvals": ticks,
+                "tickangle": 0,
+                "ticksuffix": unit,
+            },
+        }
+
+    def marks(self, name: str, cells: Sequence[int] | NDArray[Any], marker: Spec) -> Spec:
+        """The page's scripts find them by `name`."""
+        row, col = np.divmod(np.array(cells, np.int16), self.shape[1])
+        return _overlay("markers", col, row) | {"name": name, "marker": {"opacity": 1} | marker}
+
+    def here(self, size: int = 17, cell: int | None = None) -> Spec:
+        """The mark of the snapshot's own day."""
+        marker = {"color": INK, "size": size, "line": {"color": "white", "width": size / 7}}
+        return self.marks("here", [self.cells.of_day[-1] if cell is None else cell], marker)
+
+    def noted(self, name: str, notes: Mapping[int, Sequence[str]], symbol: str) -> Spec:
+        """A mark on each cell that has notes, which grows with their number."""
+        sizes = [min(7 + 2 * len(texts), 18) for texts in notes.values()]
+        outline = {"color": INK, "width": 1.5}
+        marker = {"symbol": symbol, "size": sizes, "color": "white", "line": outline}
+        return self.marks(name, list(notes), marker)
+
+    def here_key(self) -> tuple[str, str]:
+        return "here", fmt(self.cells.snapshot.date)
+
+    def trail(self, cells: NDArray[Any]) -> list[Spec]:
+        """From a hollow square through an arrow for each move to a dot."""
+        moves = cells[np.diff(cells, prepend=-1) != 0]
+        arrow = {"symbol": "arrow", "angleref": "previous", "size": 10, "standoff": 4, "color": INK}
+        line = {"mode": "lines+markers", "line": {"color": "rgba(27,32,40,0.65)", "width": 1.3}}
+        start = {
+            "symbol": "square",
+            "size": 12,
+            "color": "white",
+            "line": {"color": INK, "width": 2},
+        }
+        return [
+            self.marks("trail", moves, arrow) | line,
+            self.marks("start", cells[:1], start),
+            self.here(cell=cells[-1]),
+        ]
+
+    def dated(self, cells: NDArray[Any], dates: Sequence[date]) -> Spec:
+        """Some of a trail's dates, each at the end of a dotted line from its cell."""
+        labels = place_dates(cells, self.shape)
+        lines = [(self.cells.place(cells[one.day]), one.at, _LIFT) for one in labels]
+        y, x = np.array(lines, np.float32).reshape(-1, 2).T
+        return _overlay("lines+text", x, y) | {
+            "name": "dates",
+            "line": {"color": INK, "width": 1, "dash": "1px,2px"},
+            "text": [text for one in labels for text in ("", fmt(dates[one.day]), "")],
+            "textposition": [one.side for one in labels for _point in range(3)],
+            "textfont": {"color": INK, "size": 12, "shadow": _HALO},
+        }
+
+    def _heatmap(self, values: NDArray[Any]) -> Spec:
+        gap = 1 if max(self.shape) <= 50 else 0
+        return {"type": "heatmap", "z": values.reshape(self.shape), "xgap": gap, "ygap": gap}
+
+    def _borders(self, colour: str) -> Spec:
+        (rows, cols), (first_rows, first_cols) = self.shape, borders(self.shape)
+        lines = [[(0, row), (cols, row), _LIFT] for row in first_rows if 0 < row < rows]
+        lines += [[(col, 0), (col, rows), _LIFT] for col in first_cols if 0 < col < cols]
+        x, y = np.array(lines, np.float32).reshape(-1, 2).T - 0.5
+        look = {"line": {"color": colour, "width": 1.5}, "opacity": 0.55}
+        return _overlay("lines", x, y) | look | {"name": "borders"}
+
+    def _zone_names(self, halo: bool) -> Spec:
+        """Each in the top left corner of its zone."""
+        numbers, corners = np.unique(cell_zones(self.shape), return_index=True)
+        y, x = np.array(np.divmod(corners, self.shape[1]), np.float32) - 0.5
+        names = [name_of(ZONES[number]) for number in numbers]
+        return _overlay("markers+text", x, y) | {
+            "name": "zones",
+            "marker": {"size": 5, "opacity": 0},
+            "text": [name.replace(" ", "<br>") if len(name) > 11 else name for name in names],
+            "textposition": "bottom right",
+            "textfont": {
+                "color": INK,
+                "size": 12,
+                "weight": 600,
+                "shadow": _HALO if halo else "none",
+            },
+        }
 
 
-def followed_trace(cells: Cells) -> Spec:
-    """The shades, with the counts behind each as its hover text."""
-
-    def note(hits: int, counts: list[int]) -> str:
-        parts = [f"{name} {count}" for name, count in zip(REGIMES, counts, strict=True) if count]
-        return counted(hits, "day") + (f"<br>followed by {', '.join(parts)}" if parts else "")
-
-    notes = np.array([*map(note, cells.hits.tolist(), cells.followed.tolist())])
-    return shade_trace(cells.shades, cells.chain.shape) | {
-        "text": notes.reshape(cells.chain.shape).tolist(),
-        "hovertemplate": f"{_PLACE}: %{{text}}<extra></extra>",
-    }
+def cell_hover() -> str:
+    return _("Cell ({row}, {col})", row="%{y}", col="%{x}")
 
 
-def amount_trace(values: NDArray[Any], shape: Shape, unit: str = "") -> Spec:
-    """Darker is higher, and NaN is an empty cell."""
-    # One crash would otherwise take the whole scale and leave the other cells alike.
-    known = np.sort(values[~np.isnan(values)])
-    low, high = known[len(known) // 100], known[-1 - len(known) // 100]
-    high = high if high > low else low + (abs(low) or 1)
-    # Halfway to equal numbers of cells per colour, which shows detail among the quiet majority.
-    even = np.linspace(0, 1, len(AMOUNT_COLOURS))
-    quantiles = known[(even * (len(known) - 1)).astype(int)]
-    steps = (even + ((quantiles - low) / (high - low)).clip(0, 1)) / 2
-    digits = -int(np.floor(np.log10((high - low) / 4)))
-    ticks = [round(float(low + share * (high - low)), digits) for share in (0.15, 0.5, 0.85)]
-    stops = [0, *steps[1:-1].round(3).tolist(), 1]
-    return _heatmap(values.astype(np.float32), shape) | {
-        "colorscale": [list(pair) for pair in zip(stops, AMOUNT_COLOURS, strict=True)],
-        "zmin": float(low),
-        "zmax": float(high),
-        "hovertemplate": f"{_PLACE}: %{{z:,.4~r}}{unit}<extra></extra>",
-        "hoverongaps": False,
-        "xgap": 0,
-        "ygap": 0,
-        "colorbar": {
-            "orientation": "h",
-            "y": 0,
-            "yref": "container",
-            "yanchor": "bottom",
-            "thickness": 7,
-            "outlinewidth": 0,
-            "ypad": 2,
-            "xpad": 6,
-            "tickvals": ticks,
-            "tickangle": 0,
-            "ticksuffix": unit,
-        },
-    }
-
-
-def marks(cells: Sequence[int] | NDArray[Any], shape: Shape, marker: Spec) -> Spec:
-    """Marks on cells. They let the pointer through to the cell beneath."""
-    row, col = np.divmod(np.array(cells, np.int16), shape[1])
+def _overlay(mode: str, x: NDArray[Any], y: NDArray[Any]) -> Spec:
     return {
         "type": "scatter",
-        "mode": "markers",
-        "x": col,
-        "y": row,
-        "marker": marker,
+        "mode": mode,
+        "x": x,
+        "y": y,
         "hoverinfo": "skip",
         "cliponaxis": False,
     }
 
 
-def here(cell: int, shape: Shape, size: int = 17) -> Spec:
-    """The mark of the snapshot's own day."""
-    outline = {"color": "white", "width": size / 7}
-    return marks([cell], shape, {"color": INK, "size": size, "line": outline})
-
-
-def trail(cells: NDArray[Any], shape: Shape) -> list[Spec]:
-    """The path through `cells`, whose dots grow towards the last."""
-    sizes = np.linspace(4, 9, len(cells)).round(1).tolist()
-    dots = marks(cells, shape, {"color": INK, "size": sizes, "opacity": 1, "line": {"width": 0}})
-    path = dots | {"mode": "lines+markers", "line": {"color": "rgba(27,32,40,0.6)", "width": 1.3}}
-    return [path, here(cells[-1], shape)]
-
-
-def here_key(day: date) -> tuple[str, str]:
-    return "here", str(day)
-
-
-def _heatmap(values: NDArray[Any], shape: Shape) -> Spec:
-    gap = 1 if max(shape) <= 50 else 0
+def _axis(count: int, title: str) -> Spec:
     return {
-        "type": "heatmap",
-        "z": values.reshape(shape),
-        "xgap": gap,
-        "ygap": gap,
-        "hovertemplate": f"{_PLACE}<extra></extra>",
+        "fixedrange": True,
+        "showgrid": False,
+        "tick0": 0,
+        "dtick": 1 if count <= 10 else 5 * -(-count // 50),
+        "title": {"text": title, "standoff": 4},
     }
+
+
+def _abridged(notes: Sequence[str]) -> list[str]:
+    lines = [
+        as_text(note if len(note) <= _NOTE_LENGTH else note[:_NOTE_LENGTH] + "…")
+        for note in notes[:_NOTES_PER_CELL]
+    ]
+    if more := len(notes) - len(lines):
+        lines.append(ngettext("and {n:,} more", "and {n:,} more", more))
+    return lines

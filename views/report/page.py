@@ -11,7 +11,9 @@ from .. import report
 from ..blocks import Panel
 from ..card import make_card
 from ..cell import Cells
+from ..language import _
 from .events import Event
+from .maps import Grid
 from .render import render_page
 from .subject import Subject
 
@@ -20,17 +22,24 @@ def render_report(
     chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
 ) -> str:
     """The page for the chain's last day. It depends on nothing later, not even on the clock."""
-    day = chain.day()
-    title = f"{chain.symbol} on {day.date}: {day.regime}"
-    return render_page(title, chain, report_panels(chain, events), notices)
+    panels = report_panels(chain, events, notices)
+    title = _(
+        "{symbol} on {day}: {state}",
+        symbol=chain.symbol,
+        day=chain.day().date,
+        state=panels[0].title,
+    )
+    return render_page(title, chain, panels)
 
 
-def report_panels(chain: ChainView, events: Sequence[Event] | None = None) -> list[Panel]:
+def report_panels(
+    chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
+) -> list[Panel]:
+    """A module whose `build` gives None has nothing to say of this chain."""
     chain = replace(chain, days=chain.days.combine_chunks(), inputs=chain.inputs.combine_chunks())
-    card = make_card(chain)
-    if events is not None:
-        events = [event for event in events if event.known <= card.date]
-    subject = Subject(chain, card, Cells(chain), events)
+    cells = Cells(chain)
+    subject = Subject(chain, make_card(chain, notices, cells), cells, Grid(cells), events)
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
-    return [module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER)]
+    panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))
+    return [panel for panel in panels if panel]

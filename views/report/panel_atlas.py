@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..blocks import Figure, Panel
+from ..language import _, ngettext
+from ..names import capitalised, feature_titles
 from ..text.units import shown, suffix
-from . import maps
 from .subject import Subject
 
 ORDER = 30
@@ -16,31 +17,48 @@ _MOST_VALUES = 650_000
 
 
 def build(subject: Subject) -> Panel:
-    cells, shape = subject.cells, subject.chain.shape
+    cells, grid, titles = subject.cells, subject.grid, feature_titles(subject.chain)
 
     def tile(name: str, title: str, reading: str, values: NDArray[Any], unit: str = "") -> Figure:
-        traces = [maps.amount_trace(values, shape, unit), maps.here(cells.of_day[-1], shape, 11)]
-        return maps.map_figure(name, title, reading, shape, traces, "tile")
+        ground = grid.amounts(values, unit)
+        return grid.figure(name, title, reading, ground, [grid.here(11)], width="tile")
 
     features = subject.chain.features[: _MOST_VALUES // len(cells.hits)]
+    mean, geometric = _("Each cell's mean."), _("Geometric mean, per year.")
     tiles = [
         tile(
             f"feature_{feature.name}",
-            feature.title[:1].upper() + feature.title[1:],
-            "Geometric mean, per year." if feature.unit == "log_percent" else "Each cell's mean.",
+            capitalised(titles[feature.name]),
+            geometric if feature.unit == "log_percent" else mean,
             shown(means, feature.unit),
             suffix(feature.unit),
         )
         for feature, means in zip(features, cells.means, strict=False)
     ]
     hits = np.where(cells.hits, cells.hits, np.nan)
-    tiles.append(tile("hits", "Hit counts", "The number of days in the cell.", hits))
-    reading = "Scaled distance to the neighbours. Dark ridges part unlike states."
-    tiles.append(tile("u_matrix", "U-matrix", reading, cells.gaps))
-    lead = (
-        "What each part of the map stands for: the same cells, one feature at a time. Darker is "
-        f"higher, a white cell has no days, and the dot is {cells.snapshot.date}. Click any cell."
-    )
+    tiles.append(tile("hits", _("Hit counts"), _("The number of days in the cell."), hits))
+    reading = _("Scaled distance to the neighbours. Dark ridges part unlike states.")
+    tiles.append(tile("u_matrix", _("U-matrix"), reading, cells.gaps))
+    lead = [
+        _(
+            "The same cells, one feature at a time. Darker is higher, a white cell has no days, "
+            "and the dot is {day}. Click any cell.",
+            day=cells.snapshot.date,
+        )
+    ]
+    if cells.anchored:
+        lead.append(
+            _(
+                "Lines part the zones. Past volatilities and price moves are restated at that "
+                "day's usual volatility."
+            )
+        )
     if len(features) < len(cells.means):
-        lead += f" The map is so large that only its first {len(features)} features are drawn."
-    return Panel("atlas", "Atlas", lead, tiles)
+        lead.append(
+            ngettext(
+                "The map is so large that only its first {n:,} feature is drawn.",
+                "The map is so large that only its first {n:,} features are drawn.",
+                len(features),
+            )
+        )
+    return Panel("atlas", _("Atlas"), " ".join(lead), tiles)

@@ -1,142 +1,97 @@
-"""The first screen: the forecast, and the map with the cell that the reader chooses."""
+"""The first screen: the card, the fan chart, and the map with the cell that the reader chooses."""
 
-from typing import Any
-
-import numpy as np
-
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES
 
 from ..blocks import Figure, Panel
-from ..card import TRAIL_DAYS
-from ..cell import WEEK, Cells
-from ..palette import ACCENT, FAINT
-from ..text.card import CAUTION, card_facts, card_warnings
+from ..card import TRAIL_DAYS, Card
+from ..language import _, ngettext
+from ..names import name_of
+from ..palette import ACCENT
+from ..summary import is_week
+from ..text.card import card_facts, card_lead, card_warnings, caution
 from ..text.cell import cell_summary, cell_tables
+from ..text.map import colour_reading
 from ..text.units import percent
-from . import charts, maps
+from . import chooser, maps
+from .fan import fan_figure
 from .subject import Subject
 
 ORDER = 0
-_PROFILE_ROWS = 20_000
-"""In all cells together. Past that, each cell keeps only its most unusual features."""
 
 
 def build(subject: Subject) -> Panel:
     card, cells = subject.card, subject.cells
-    week_ago = _week_ago(subject)
-    ranges = (
-        f"below {card.cut_low:.1%}",
-        f"{card.cut_low:.1%} to {card.cut_high:.1%}",
-        f"{card.cut_high:.1%} or more",
-    )
-    chances = [
-        (
-            name,
-            span,
-            chance,
-            percent(chance),
-            percent(getattr(week_ago, f"p_{name}")) if week_ago else "",
-        )
-        for (name, chance), span in zip(card.probabilities.items(), ranges, strict=True)
-    ]
-    own = cells.describe(card.row, card.col)
+    content, fan = chooser.cell_contents(cells), fan_figure(subject.chain)
+    own = cells.describe(card.row, card.col, episodes=chooser.EPISODES)
     values = {
         "card": card,
-        "chances": chances,
-        "facts": card_facts(card).without("regime", "chances", "thresholds", "cell", "after_cell"),
+        "zone": card.zone and _("Zone: {zone}.", zone=name_of(card.zone)),
+        "regime": name_of(card.regime),
+        "chances": _chances(card),
+        "last_week": _last_week(card),
+        "fan": fan,
+        "facts": card_facts(card).without("chances", "thresholds"),
         "warnings": card_warnings(card),
-        "caution": CAUTION,
+        "caution": caution(),
         "tables": cell_tables(own),
         "summary": cell_summary(own),
-        "cells": {"cols": cells.chain.shape[1], "own": int(cells.of_day[-1]), **_contents(cells)},
+        "content": content,
     }
-    figures = [_map(cells), _cell_days(cells)]
-    span = ranges[REGIMES.index(card.regime)]
-    lead = _lead(subject, span if card.regime == "calm" else f"of {span}")
-    return Panel("forecast", "The forecast", lead, figures, "forecast.html", values)
+    figures = [_map(subject), chooser.days_figure(cells), *filter(None, [fan])]
+    title = ", ".join(map(name_of, filter(None, (card.zone, card.regime))))
+    return Panel("forecast", title, card_lead(card), figures, "forecast.html", values)
 
 
-def _lead(subject: Subject, span: str) -> str:
-    card, settings = subject.card, subject.chain.settings
-    held = f"has stood for {card.regime_days:,} trading days" if card.regime_days > 1 else "is new"
-    lead = f"That means a yearly volatility {span}. The forecast {held}."
-    likeliest = max(REGIMES, key=card.probabilities.__getitem__)
-    if likeliest == card.regime:
-        return lead
-    reason = (
-        "the settings weigh the cost of each miss"
-        if settings.costs
-        else f"the forecast changes only on a lead of {100 * settings.margin:.3g} points"
+def _chances(card: Card) -> list[dict[str, object]]:
+    spans = (
+        _("below {low:.1%}", low=card.cut_low),
+        _("{low:.1%} to {high:.1%}", low=card.cut_low, high=card.cut_high),
+        _("{high:.1%} or more", high=card.cut_high),
     )
-    return f"{lead} {likeliest.capitalize()} is now more likely, but {reason}."
+    return [
+        {
+            "code": code,
+            "name": name_of(code),
+            "span": span,
+            "chance": card.probabilities[code],
+            "now": percent(card.probabilities[code]),
+            "before": percent(getattr(card.last_week, f"p_{code}")) if card.last_week else "",
+        }
+        for code, span in zip(REGIMES, spans, strict=True)
+    ]
 
 
-def _week_ago(subject: Subject) -> Day | None:
-    bars = to_numpy(subject.chain.days["bar"])
-    found = np.flatnonzero(bars == bars[-1] - WEEK)
-    return subject.chain.day(int(found[0])) if len(found) else None
+def _last_week(card: Card) -> str:
+    """The heading of the earlier probabilities."""
+    if card.last_week is None:
+        return ""
+    then = card.last_week.date
+    return _("Week ago") if is_week(then, card.date) else _("On {day}", day=then)
 
 
-def _map(cells: Cells) -> Figure:
-    shape, path = cells.chain.shape, cells.of_day[-TRAIL_DAYS:]
-    return maps.map_figure(
+def _map(subject: Subject) -> Figure:
+    cells, grid = subject.cells, subject.grid
+    path, dates = cells.of_day[-TRAIL_DAYS:], cells.dates[-TRAIL_DAYS:].tolist()
+    visits: dict[int, list[str]] = {}
+    for cell, date in zip(path.tolist()[::-1], dates[::-1], strict=True):
+        visits.setdefault(cell, []).append(_("here on {day}", day=date))
+    ring = {"symbol": "circle-open", "color": ACCENT, "line": {"width": 2.5}}
+    trail = ngettext(
+        "The trail is the last {n:,} trading day, on the map of {day}.",
+        "The trail is the last {n:,} trading days, on the map of {day}.",
+        len(path),
+        day=dates[-1],
+    )
+    free = [] if cells.anchored else [_("This map is free: it has no fixed axes, and so no zones.")]
+    return grid.figure(
         "map",
-        "Where the market is on the map of its own history",
-        "Similar days share a cell, and similar cells lie close together. A cell's colour is the "
-        "regime that most often followed its days, all judged by the present thresholds of "
-        f"{cells.thresholds[0]:.1%} and {cells.thresholds[1]:.1%}.",
-        shape,
-        [maps.followed_trace(cells), *maps.trail(path, shape)],
-        key=[
-            *maps.shade_key(cells.shades),
-            maps.here_key(cells.snapshot.date),
-            ("trail", f"last {len(path)} days"),
-            ("next", "a week after the chosen cell"),
+        _("Where the market is on the map of its own history"),
+        " ".join([colour_reading(), trail, *free]),
+        grid.landscape(visits),
+        [grid.marks("next", [], ring), grid.dated(path, dates), *grid.trail(path)],
+        [
+            *grid.landscape_key(),
+            *maps.trail_key(dates[0], dates[-1]),
+            ("next", _("five days after the chosen cell")),
         ],
     )
-
-
-def _cell_days(cells: Cells) -> Figure:
-    days = cells.days_in(cells.of_day[-1])
-    dots = charts.price_line(cells.dates[days], cells.closes[days]) | {
-        "mode": "markers",
-        "marker": {"color": ACCENT, "size": 8, "line": {"color": "white", "width": 1}},
-        "cliponaxis": False,
-    }
-    price = charts.line(cells.dates, cells.closes, FAINT, None)
-    return Figure(
-        "cell_days",
-        "The cell's days",
-        "Each dot is a day that lies in the cell.",
-        [price, dots],
-        charts.price_layout(cells.closes),
-        height=210,
-    )
-
-
-def _contents(cells: Cells) -> dict[str, Any]:
-    """All that the page shows of each cell, so that its script has nothing to work out."""
-    occupied = np.flatnonzero(cells.hits).tolist()
-    features, cols = max(4, _PROFILE_ROWS // len(occupied)), cells.chain.shape[1]
-    titles: dict[str, int] = {}
-
-    def content(number: int) -> dict[str, Any]:
-        cell = cells.describe(*cells.place(number), features)
-        profile, *others = (table.rows for table in cell_tables(cell))
-        numbered = [(titles.setdefault(title, len(titles)), *rest) for title, *rest in profile]
-        return {
-            "summary": cell_summary(cell),
-            "tables": [numbered, *others],
-            "days": cells.days_in(number).tolist(),
-            "next": [(d.row * cols + d.col, d.days) for d in cell.destinations],
-        }
-
-    contents = {number: content(number) for number in occupied}
-    empty = None if cells.hits.all() else content(int(cells.hits.argmin()))
-    return {"contents": contents, "empty": empty, "titles": list(titles), "closes": _rounded(cells)}
-
-
-def _rounded(cells: Cells) -> list[float]:
-    return [float(f"{close:.6g}") for close in cells.closes.tolist()]

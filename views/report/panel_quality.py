@@ -1,12 +1,13 @@
 """How well the map fits, and how fast it changes, over the years."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 from kohmap.data.store.arrays import to_numpy
 
 from ..blocks import Figure, Panel
+from ..language import N_, _
 from ..palette import ACCENT
 from . import charts
 from .subject import Subject
@@ -15,7 +16,8 @@ ORDER = 60
 _MOST_DAILY = 300
 
 
-class _Measure(NamedTuple):
+@dataclass(frozen=True)
+class _Measure:
     column: str
     title: str
     reading: str
@@ -25,26 +27,26 @@ class _Measure(NamedTuple):
 _MEASURES = (
     _Measure(
         "drift",
-        "Drift",
-        "How far a prototype moves overnight, on average. Peaks are new states.",
+        N_("Drift"),
+        N_("How far a prototype moves overnight, on average. Peaks are new states."),
         is_share=False,
     ),
     _Measure(
         "moved_share",
-        "Days that change cell overnight",
-        "While this is low, a cell means the same from one day to the next.",
+        N_("Days that change cell overnight"),
+        N_("While this is low, a cell means the same from one day to the next."),
         is_share=True,
     ),
     _Measure(
         "quantization_error",
-        "Quantization error",
-        "The mean distance from a day to its cell's prototype. Lower is a closer fit.",
+        N_("Quantization error"),
+        N_("The mean distance from a day to its cell's prototype. Lower is a closer fit."),
         is_share=False,
     ),
     _Measure(
         "topographic_error",
-        "Topographic error",
-        "Days whose two nearest cells do not touch. Where it is high, the map is folded.",
+        N_("Topographic error"),
+        N_("Days whose two nearest cells do not touch. Where it is high, the map is folded."),
         is_share=True,
     ),
 )
@@ -52,24 +54,32 @@ _MEASURES = (
 
 def build(subject: Subject) -> Panel:
     days, last = subject.chain.days, subject.chain.day()
+    lead = _(
+        "The day's own distance to its prototype is {distance:.2g} scaled units, greater than "
+        "that of {share:.0%} of all days. Scaled units are those in which the map compares "
+        "features.",
+        distance=last.distance,
+        share=last.distance_rank,
+    )
+    if len(days) == 1:
+        return Panel("quality", _("Map quality"), lead)
+
     dates = to_numpy(days["date"])
-    monthly = len(dates) > _MOST_DAILY
+    gaps, monthly = charts.find_gaps(dates, to_numpy(days["bar"])), len(dates) > _MOST_DAILY
     periods = dates.astype("datetime64[M]") if monthly else dates
-    _, starts, counts = np.unique(periods, return_index=True, return_counts=True)
+    ends = np.union1d(np.flatnonzero(np.diff(periods)), [*gaps, len(dates) - 1])
+    counts = np.diff(ends, prepend=-1)
 
     def figure(measure: _Measure) -> Figure:
-        means = np.add.reduceat(to_numpy(days[measure.column]), starts) / counts
-        unit, digits = ("share of days", ".2~%") if measure.is_share else ("scaled units", ".3~r")
-        trace = charts.line(dates[starts + counts - 1], means, ACCENT, f"%{{y:{digits}}}")
+        means = np.add.reduceat(to_numpy(days[measure.column]), ends + 1 - counts) / counts
+        points = charts.Points.choose(dates[ends], means, ends.searchsorted(gaps))
+        unit = _("share of days") if measure.is_share else _("scaled units")
+        digits = ".2~%" if measure.is_share else ".3~r"
+        traces = [points.line(means, ACCENT, f"%{{y:{digits}}}")]
         layout = charts.time_layout(unit, rangemode="tozero", tickformat=digits)
-        return Figure(measure.column, measure.title, measure.reading, [trace], layout, "half", 180)
+        title, reading = _(measure.title), _(measure.reading)
+        return Figure(measure.column, title, reading, traces, layout, "half", 190)
 
-    lead = (
-        f"The day's own distance to its prototype is {last.distance:.2g} scaled units, greater "
-        f"than that of {last.distance_rank:.0%} of all days. Scaled units are those in which "
-        "the map compares features."
-    )
-    if len(dates) == 1:
-        return Panel("quality", "Map quality", lead)
-    lead += " The lines are monthly means." if monthly else ""
-    return Panel("quality", "Map quality", lead, [*map(figure, _MEASURES)])
+    if monthly:
+        lead += " " + _("The lines are monthly means.")
+    return Panel("quality", _("Map quality"), lead, [*map(figure, _MEASURES)])

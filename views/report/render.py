@@ -1,17 +1,15 @@
 """Panels as one HTML page that needs no network, or as plotly figures for a notebook."""
 
-import base64
 import re
 import textwrap
 from collections.abc import Sequence
 from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
-from numpy.typing import NDArray
-from plotly.offline import get_plotlyjs
 
 from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.chain import ChainView
@@ -19,8 +17,12 @@ from kohmap.version import VERSION
 
 from .. import palette
 from ..blocks import Figure, Panel, Spec
+from ..language import TEMPLATE_GLOBALS, fmt, pgettext, separators
+from ..text.card import age_in_words
 from .maps import as_text
+from .packing import pack
 
+_TEMPLATES = Path(__file__).with_name("templates")
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif"
 _AXIS = {"gridcolor": palette.RULE, "zeroline": False, "tickcolor": palette.UNKNOWN}
 _LOOK = {
@@ -35,9 +37,20 @@ _LOOK = {
 }
 
 
-def render_page(
-    title: str, chain: ChainView, panels: Sequence[Panel], notices: Sequence[str] = ()
-) -> str:
+def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> str:
+    """A panel's script finds the panel's value "content" in `CONTENT.panels`."""
+    content = {
+        "look": _look(),
+        "dates": {
+            "day": pgettext("d3 time format", "%Y-%m-%d"),
+            "dayMonth": pgettext("d3 time format", "%b %-d"),
+        },
+        "figures": {
+            one.name: {"data": one.traces, "layout": one.layout} for one in _figures(panels)
+        },
+        "panels": {panel.name: panel.values.get("content") for panel in panels},
+    }
+    scripts = ["page.js", *(panel.template.replace(".html", ".js") for panel in panels)]
     return (
         _templates()
         .get_template("page.html")
@@ -45,13 +58,11 @@ def render_page(
             title=title,
             chain=chain,
             day=chain.day().date,
+            ages=[*map(age_in_words, range(12))],
             simulated=chain.symbol == SIMULATED,
             panels=panels,
-            notices=notices,
-            stale_after=chain.stale_after_days,
-            look=_LOOK,
-            plotly=get_plotlyjs(),
-            version=VERSION,
+            content=pack(content),
+            scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
         )
     )
 
@@ -60,13 +71,16 @@ def notebook_figures(chain: ChainView, panels: Sequence[Panel]) -> dict[str, Any
     """Plotly's figures by name, each with the title and caption that the page sets around it."""
     from plotly.graph_objects import Figure as Drawn
 
-    source = f"{chain.symbol}, {chain.day().date}"
-    blocks = (block for panel in panels for block in panel.blocks)
-    return {
-        block.name: Drawn(block.traces, _captioned(block, source))
-        for block in blocks
-        if isinstance(block, Figure)
-    }
+    source = f"{chain.symbol}, {fmt(chain.day().date)}"
+    return {one.name: Drawn(one.traces, _captioned(one, source)) for one in _figures(panels)}
+
+
+def _figures(panels: Sequence[Panel]) -> list[Figure]:
+    return [block for panel in panels for block in panel.blocks if isinstance(block, Figure)]
+
+
+def _look() -> Spec:
+    return _LOOK | {"separators": separators()}
 
 
 def _captioned(figure: Figure, source: str) -> Spec:
@@ -81,7 +95,7 @@ def _captioned(figure: Figure, source: str) -> Spec:
     top = 48 + 17 * len(lines)
     heading = {"text": as_text(figure.title), "subtitle": {"text": "<br>".join(lines)}}
     return figure.layout | {
-        "template": {"layout": _LOOK},
+        "template": {"layout": _look()},
         "title": heading | {"x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 12}},
         "margin": figure.layout["margin"] | {"t": top},
         "width": side if figure.aspect else None,
@@ -92,30 +106,33 @@ def _captioned(figure: Figure, source: str) -> Spec:
 @cache
 def _templates() -> Environment:
     templates = Environment(
-        loader=PackageLoader("kohmap.views.report"),
+        loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        auto_reload=False,
     )
-    templates.globals["palette"] = palette
+    # Importing plotly to ask it for its script would take longer than reading the script.
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    templates.globals |= TEMPLATE_GLOBALS | {
+        "palette": palette,
+        "font": Markup(_FONT),
+        "version": VERSION,
+        "verbatim": lambda name: _verbatim(_TEMPLATES / name),
+        "plotly": _verbatim(Path(plotly.origin).with_name("package_data") / "plotly.min.js"),
+    }
     templates.filters["prose"] = _prose
     templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
-    templates.policies["json.dumps_kwargs"] = {"default": _packed, "separators": (",", ":")}
     return templates
 
 
+@cache
+def _verbatim(path: Path) -> Markup:
+    return Markup(path.read_bytes().decode())
+
+
 def _prose(text: str) -> Markup:
-    """Text whose dates are not broken at a line's end."""
+    """Text whose dates are not broken at their hyphens."""
     return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="date">\g<0></span>', str(escape(text))))
-
-
-def _packed(array: NDArray[Any]) -> Any:
-    """Numbers in plotly's binary form, which is smaller than their digits and keeps NaN."""
-    if array.dtype.kind == "M":
-        return np.datetime_as_string(array).tolist()
-    return {
-        "dtype": array.dtype.str[1:],
-        "shape": ",".join(map(str, array.shape)),
-        "bdata": base64.b64encode(array.tobytes()).decode(),
-    }

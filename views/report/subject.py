@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from kohmap.data.store.chain import ChainView
+from kohmap.model.zones import ZONES
 
 from ..card import Card
 from ..cell import Cells
+from ..names import name_of
+from ..past import Ints
+from ..zones import zones_of_days
 from .events import Event
+from .maps import Grid
 
 
 @dataclass(frozen=True)
@@ -15,5 +21,15 @@ class Subject:
     chain: ChainView
     card: Card
     cells: Cells
+    grid: Grid
     events: Sequence[Event] | None
-    """Those known on the chain's last day, oldest first; None if the user gave none."""
+    """Oldest first; None if the user gave none."""
+
+    def whereabouts(self, day: int) -> str:
+        """A training day's cell on the last map, and its zone if the map has zones."""
+        cell = str(self.cells.place(self.cells.of_day[day]))
+        return f"{name_of(ZONES[self._zones[day]])} {cell}" if self.cells.anchored else cell
+
+    @cached_property
+    def _zones(self) -> Ints:
+        return zones_of_days(self.cells)

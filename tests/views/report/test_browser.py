@@ -1,193 +1,355 @@
-"""The pages in headless Chromium. Any console error, or any request, fails the test."""
+"""The pages in real browsers. Any console error, or any request, fails the test."""
 
-import os
+import re
 import shutil
+import subprocess
 from datetime import timedelta
+from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 import kohmap
-from kohmap.data.simulated import simulate_market
+from kohmap.views.names import name_of
 from tests.stores import day
+from tests.views.report.browsers import DESKTOP, PHONE, find_program, in_chromium
 
-BARS = simulate_market(900, seed=3).bars
-LAST = day(BARS, -1)
-QUIET = (
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-)
-PHONE = {"viewport": {"width": 360, "height": 780}, "is_mobile": True, "has_touch": True}
-DRAW_ALL = "async () => { for (const p of document.querySelectorAll('.plot')) await drawn(p) }"
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
+DRAW_ALL = "Promise.all([...document.querySelectorAll('.plot')].map(drawn)).then(all => all.length)"
+FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
 
 
 @pytest.fixture
 def visit(browser):
-    faults, pages = [], []
+    tabs = []
 
-    def visit(path, now=None, **device):
-        pages.append(page := browser.new_page(offline=True, **device))
-        page.on("console", lambda m: m.type == "error" and faults.append(m.text))
-        page.on("pageerror", faults.append)
-        inside = (path.as_uri(), "data:", "blob:")
-        page.on("request", lambda r: r.url.startswith(inside) or faults.append(r.url))
-        if now:
-            page.clock.set_fixed_time(now)
-        page.goto(path.as_uri())
-        page.locator(".main-svg").first.wait_for()
-        return page
+    def visit(path, size=DESKTOP):
+        tabs.append(tab := browser(size))
+        tab.open(path)
+        tab.until("!!document.querySelector('.main-svg')")
+        return tab
 
     yield visit
-    for page in pages:
-        page.close()
-    assert faults == []
+    for tab in tabs:
+        tab.close()
+    assert [fault for tab in tabs for fault in tab.faults] == []
 
 
-@pytest.fixture(scope="module")
-def market(tmp_path_factory):
-    store = tmp_path_factory.mktemp("browsed")
-    kohmap.backfill(BARS, store=store)
-    return kohmap.open(store)
+@pytest.fixture(scope="session")
+def report(market, history, tmp_path_factory):
+    events = pd.DataFrame({"date": history.index[600::30], "label": "a meeting"})
+    return market.report(tmp_path_factory.mktemp("page") / "report.html", events=events)
 
 
-@pytest.fixture(scope="module")
-def report(market):
-    return market.report()
+def spot(tab, name, across=0.5, down=0.5):
+    """A point within a figure's axes."""
+    tab.of(f"#figure-{name}", "drawn(it).then(() => 0)")
+    return tab.spot(f"#figure-{name} .nsewdrag", across, down)
 
 
-def point_at(page, name, row, col, shape=(20, 20)):
-    page.locator(f"#figure-{name}").evaluate("plot => plot.scrollIntoView({block: 'nearest'})")
-    box = page.locator(f"#figure-{name} .nsewdrag").bounding_box()
-    x = box["x"] + box["width"] * (col + 0.5) / shape[1]
-    return x, box["y"] + box["height"] * (row + 0.5) / shape[0]
+def cell_spot(tab, name, row, col, shape=(20, 20)):
+    return spot(tab, name, (col + 0.5) / shape[1], (row + 0.5) / shape[0])
 
 
-def wait_until(page, name, test, value):
-    """Polls a figure's traces. Playwright's own polling would need the page to allow `eval`."""
-    for _ in range(300):
-        found = page.locator(f"#figure-{name}").evaluate(f"plot => {test}")
-        if found == value:
-            return
-        page.wait_for_timeout(100)
-    assert found == value
+def plot(name):
+    return f"plotOf('{name}')"
 
 
-def test_clicking_a_cell_shows_its_contents(visit, market, report):
-    page, cells, card = visit(report), market.cells(), market.today()
-    expect(page.locator("h1")).to_contain_text(card.regime)
-    assert page.locator("#atlas .main-svg").count() == 0, "figures out of sight are not drawn"
-
-    row, col = cells.drop((card.row, card.col))["days"].idxmax()
-    cell = market.cell(row, col)
-    page.mouse.click(*point_at(page, "map", row, col))
-    expect(page.locator("#cell h2")).to_have_text(f"Cell ({row}, {col})")
-    expect(page.locator("#cell h2")).to_be_in_viewport()
-    expect(page.locator("#cell tbody td").first).to_have_text(cell.profile[0].title)
-    wait_until(page, "cell_days", "plot.data[1].x", [*map(str, cell.dates)])
-    wait_until(page, "map", "plot.layout.shapes?.length", len(cell.destinations) + 1)
-    page.get_by_role("button", name="Episodes").click()
-    firsts = page.locator("#cell tbody td:first-child:visible")
-    expect(firsts).to_have_text([str(episode.first) for episode in cell.episodes])
-
-    page.mouse.click(*point_at(page, "map", *cells["days"].idxmin()))
-    expect(page.locator("#cell .lead")).to_contain_text("is empty")
-    wait_until(page, "cell_days", "plot.data[1].x", [])
-    page.get_by_role("button", name="Back to").click()
-    expect(page.locator("#cell h2")).to_have_text(f"Cell ({card.row}, {card.col})")
+def places(name, trace):
+    """The script for the rows and columns of a map's marks."""
+    found = f"{plot(name)}.data?.find(trace => trace.name === '{trace}')"
+    return f"(it => it && [...it.y].map((y, k) => [y, it.x[k]]))({found})"
 
 
-def test_the_slider_shows_each_day_as_it_stood(visit, market, report):
-    page, card = visit(report), market.today(market.history().index[0])
-    page.get_by_role("slider").press("Home")
-    expect(page.locator("output")).to_contain_text(f"{card.date} {card.regime}")
-    shades = "plot.data?.[0].z.map?.(row => row.map(shade => 'cns  '[shade]).join(''))"
-    wait_until(page, "past_map", shades, list(card.grid))
-    wait_until(page, "past_map", "[plot.data[2].y[0], plot.data[2].x[0]]", [card.row, card.col])
-    wait_until(page, "past_price", "plot.layout.shapes?.[0].x0", str(card.date))
-    page.get_by_role("slider").press("End")
-    page.get_by_role("button", name="Earlier").click()
-    expect(page.locator("output")).to_contain_text(day(BARS, -2))
+def set_date(tab, selector, date):
+    """As typing does, whose keys depend on the browser's own language."""
+    event = "new Event('input', {bubbles: true})"
+    tab.of(selector, f"(it.value = '{date}', it.dispatchEvent({event}))")
 
 
-@pytest.mark.parametrize(("days", "age"), [(0, "today"), (40, "40 days old")])
-def test_the_age_is_that_at_opening(visit, report, days, age):
-    page = visit(report, now=BARS.index[-1].tz_localize("UTC") + timedelta(days, hours=17))
-    expect(page.locator("header")).to_contain_text(f"{LAST} {age}")
-    assert page.locator(".stale").count() == (days > 0)
+def shown_dates(name):
+    return f"{plot(name)}.layout?.xaxis.range.map(end => isoDate(timeOf(end) + DAY / 2 - 1))"
 
 
-def test_a_phone_needs_no_sideways_scrolling_and_can_tap_a_cell(visit, report):
-    page = visit(report, **PHONE)
-    expect(page.locator("#figure-map")).to_be_in_viewport(ratio=0.6)
-    page.touchscreen.tap(*point_at(page, "map", 3, 16))
-    expect(page.locator("#cell h2")).to_have_text("Cell (3, 16)")
-    page.evaluate(DRAW_ALL)
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+def test_a_click_shows_the_cell_and_leaves_the_map_where_it_is(visit, market, report):
+    tab, cells, card = visit(report), market.cells(), market.today()
+    tab.until_text("h1", f"Zone: {name_of(card.zone)}.")
+    assert tab.ask("document.querySelectorAll('#atlas .main-svg').length") == 0, "out of sight"
+
+    # A cell that the market's own follows, so that a ring lies where the dot does.
+    row, col = next(
+        place
+        for place in market.assignments().iloc[[-6, *range(-7, -400, -1)]].itertuples(False, None)
+        if place != (card.row, card.col)
+        and (card.row, card.col) in [(d.row, d.col) for d in market.cell(*place).destinations]
+    )
+    cell, point = market.cell(row, col), cell_spot(tab, "map", row, col)
+    scrolled = tab.ask("scrollY")
+    for _ in range(2):
+        tab.click(*point)
+        tab.until_text("#cell h2", f"Cell ({row}, {col})")
+        tab.until(places("map", "next"), [[d.row, d.col] for d in cell.destinations])
+        assert tab.ask("scrollY") == scrolled
+    tab.until(f"{plot('cell_days')}.data[1].x", [*map(str, cell.dates)])
+    painted = tab.ask(f"{plot('map')}.data.map(trace => trace.name)")
+    assert painted.index("next") < painted.index("here")
+    assert tab.ask(f"{plot('map')}.layout.shapes.map(shape => shape.fillcolor ?? null)") == [None]
+
+    assert tab.visible("#cell tbody td")[0] == cell.profile[0].title
+    tab.press("#cell .tabs button:nth-child(2)")
+    assert tab.visible("#cell tbody td:first-child") == [str(e.first) for e in cell.episodes]
+
+    tab.click(*cell_spot(tab, "map", *cells["days"].idxmin()))
+    tab.until_text("#cell .lead", "is empty")
+    assert tab.visible("#cell table, #cell .tabs, #cell .plot") == []
+    tab.press("#to-own-cell")
+    tab.until_text("#cell h2", f"Cell ({card.row}, {card.col})")
+    assert len(tab.visible("#cell table")) == 1
+
+    point = cell_spot(tab, "hits", 12, 7)
+    before = tab.of("#figure-hits", "it.getBoundingClientRect().top")
+    tab.click(*point)
+    tab.until_text("#peek", "Cell (12, 7)")
+    assert tab.of("#figure-hits", "it.getBoundingClientRect().top") == pytest.approx(before, abs=1)
+    tab.press("#peek a")
+    tab.until("Math.abs(document.getElementById('cell').getBoundingClientRect().top) < 2")
+    assert tab.visible("#peek") == []
 
 
-def test_the_users_text_stays_text(visit, tmp_path):
-    symbol, label = "<I>S&P</I>", "</script><b>Ставка</b> &amp; %{x} $1$ {{7*7}}"
-    events = tmp_path / "events.csv"
-    events.write_text(f"date,label\n{day(BARS, 400)},calm\n{LAST},{label}\n", "utf-8")
+def test_a_marker_does_not_take_the_pointer_from_the_cell_beside_it(visit, report):
+    tab = visit(report)
+    for name in ("falls", "events"):
+        spot(tab, name)
+        marked = tab.ask(places(name, name))
+        beside = [[row, col + 1] for row, col in marked if col < 19]
+        for row, col in [place for place in beside if place not in marked][:2]:
+            point = spot(tab, name, (col + 0.2) / 20, (row + 0.5) / 20)
+            tab.move(*point)
+            hover = f"{plot(name)}.querySelector('.hovertext')?.textContent.split(')')[0]"
+            tab.until(hover, f"Cell ({row}, {col}")
+            tab.click(*point)
+            tab.until_text("#cell h2", f"Cell ({row}, {col})")
+
+
+def test_the_boxes_and_the_cell_shown_always_agree(visit, report, tmp_path):
+    tab = visit(report)
+    tab.retype("[name=col]", "3")
+    tab.retype("[name=row]", "20")
+    tab.until_text("#cell > .notice", "Choose a row from 0 to 19")
+    assert tab.visible("#cell h2, #cell .lead, #cell table") == []
+    tab.retype("[name=row]", "12")
+    tab.until_text("#cell h2", "Cell (12, 3)")
+    assert tab.visible("#cell > .notice") == []
+
+    (elsewhere := tmp_path / "elsewhere.html").write_text("<!doctype html><meta charset=utf-8>")
+    tab.open(elsewhere)
+    tab.back()
+    tab.until("!!document.querySelector('.main-svg')")
+    row, col = tab.of("#cell form", "[it.row.value, it.col.value]")
+    assert tab.visible("#cell h2") == [f"Cell ({row}, {col})"]
+
+
+def test_the_charts_of_past_forecasts_zoom_together_and_fit_their_values(visit, history, report):
+    tab, charts = visit(report), ("calls_year", "probabilities", "cuts")
+
+    def expect(start, end):
+        edges = [str(start.date() - timedelta(1)), str(end.date())]
+        for name in charts:
+            tab.until(shown_dates(name), edges)
+        closes = history["close"][start:end]
+        low, high = 10 ** np.array(tab.ask(f"{plot('calls_year')}.layout.yaxis2.range"))
+        assert low < closes.min() < closes.max() < high
+        assert np.log(high / low) < 1.5 * np.log(closes.max() / closes.min())
+
+    def chosen():
+        return map(pd.Timestamp, tab.of("#past_forecasts form", "[it.from.value, it.to.value]"))
+
+    last = history.index[-1]
+    spot(tab, "calls_year")
+    expect(last - timedelta(365), last)
+    assert "drag" in tab.visible("#past_forecasts .controls")[0]
+    tab.press("[data-days='92']")
+    expect(last - timedelta(92), last)
+    tab.press("#past_forecasts [data-step='-1']")
+    expect(last - timedelta(138), last - timedelta(46))
+    set_date(tab, "[name=from]", day(history, 700))
+    set_date(tab, "[name=to]", day(history, 900))
+    expect(history.index[700], history.index[900])
+
+    tab.drag(spot(tab, "probabilities", 0.25), spot(tab, "probabilities", 0.5))
+    tab.until(f"document.querySelector('[name=to]').value < '{day(history, 810)}'")
+    start, end = chosen()
+    assert abs(start - history.index[750]).days <= 4
+    expect(start, end)
+    set_date(tab, "[name=to]", day(history, 600))
+    tab.until_text("#past_forecasts .notice", "Choose two dates in order")
+
+
+def test_any_past_day_can_be_typed(visit, market, history, report):
+    tab = visit(report)
+    spot(tab, "past_map")
+    tab.until_text("output", day(history, -1))
+    friday = next(date for date in history.index[800:] if date.day_of_week == 4).date()
+    card = market.today(friday)
+    set_date(tab, "[name=day]", friday + timedelta(1))
+    tab.until_text("output", f"{friday}: {name_of(card.zone)} forecast: {card.regime}")
+    tab.until_text("output", f"There is no snapshot of {friday + timedelta(1)}")
+    tab.until(places("past_map", "here"), [[card.row, card.col]])
+    tab.until(f"{plot('past_price')}.layout.shapes?.[0].x0", str(friday))
+
+    kept = re.search(r"map of ([\d-]+)", tab.visible("#past_maps .remark")[0])[1]
+    assert friday - timedelta(32) < pd.Timestamp(kept).date() <= friday
+    levels = np.array(market.today(kept).levels, float)
+    shown = np.array(tab.ask(f"{plot('past_map')}.data[0].z.flatMap(row => [...row])"))
+    assert shown[levels >= 0] / 100 == pytest.approx(levels[levels >= 0], abs=0.006)
+
+    tab.press("#past_maps [data-step='1']")
+    tab.until_text("output", f"{friday + timedelta(3)}: ")
+    assert tab.of("[name=day]", "it.value") == str(friday + timedelta(3))
+    tab.click(*tab.spot("[name=stop]", 0.002))
+    tab.until_text("output", str(market.history().index[0].date()))
+
+
+def test_a_phone_shows_everything_and_can_zoom_and_choose(visit, market, history, report):
+    tab = visit(report, PHONE)
+    assert len(tab.visible("nav a")) == tab.ask("document.querySelectorAll('section').length") - 1
+    assert tab.of("#figure-map", "it.getBoundingClientRect().top") < 0.65 * PHONE[1]
+    row, col = market.cells()["days"].idxmax()
+    tab.click(*cell_spot(tab, "map", row, col))
+    tab.until_text("#cell h2", f"Cell ({row}, {col})")
+    tab.press("#peek a")
+    tab.press("#cell .tabs button:nth-child(2)")
+    assert len(tab.visible("#cell th")) == 6
+
+    tab.click(*spot(tab, "calls", 0.4))
+    tab.press("[data-days='92']")
+    tab.until(f"(([a, b]) => (timeOf(b) - timeOf(a)) / DAY)({shown_dates('cuts')})", 93)
+    assert day(history, 800) < tab.of("[name=from]", "it.value") < day(history, 950)
+
+    tab.ask(DRAW_ALL)
+    assert tab.ask("document.documentElement.scrollWidth") <= PHONE[0]
+    cut = "[...document.querySelectorAll('.rows')].filter(it => it.scrollWidth > it.clientWidth)"
+    assert tab.ask(f"{cut}.map(it => it.innerText)") == []
+
+
+def test_in_print_the_atlas_fits_one_page_or_two(visit, market, report):
+    command = [find_program("pdftotext"), "-", "-"]
+    printed = subprocess.check_output(command, input=visit(report).pdf())
+    pages = printed.decode().split("\f")[:-1]
+    captions = [page.count("Each cell's mean") + page.count("Geometric mean") for page in pages]
+    assert sum(captions) == len(market.chain().features)
+    assert np.count_nonzero(captions) <= 2
+    assert len(pages) <= 7
+    assert "share of days" in printed.decode(), "a figure that was never on the screen"
+
+
+@in_chromium
+def test_a_gap_in_the_store_is_drawn_as_one(visit, history, tmp_path):
+    kohmap.backfill(history, store=tmp_path, start=day(history, 520), end=day(history, 700))
+    kohmap.backfill(store=tmp_path, start=day(history, 1300))
+    tab = visit(kohmap.open(tmp_path).report())
+    tab.press("[data-days='Infinity']")
+    tab.until(f"{shown_dates('probabilities')}[0] < '{day(history, 521)}'")
+    hover = f"{plot('probabilities')}.querySelector('.hoverlayer').textContent"
+    tab.move(*spot(tab, "probabilities", 0.1))
+    tab.until(f"{hover}.includes('calm')")
+    tab.move(*spot(tab, "probabilities", 0.5))
+    tab.until(hover, "")
+    for name in ("probabilities", "cuts", "drift"):
+        spot(tab, name)
+        assert tab.of(f"#figure-{name} .trace:last-child .lines", "it.children.length") == 2
+
+
+@in_chromium
+def test_the_age_is_that_at_opening(visit, history, report):
+    tab = visit(report)
+    for days, age in {0: "today", 1: "1 day old", 1234: "1,234 days old"}.items():
+        evening = history.index[-1].tz_localize("UTC") + timedelta(days, hours=17)
+        tab.page.clock.set_fixed_time(evening)
+        tab.ask("dispatchEvent(new Event('visibilitychange'))")
+        tab.until_text("header", f"{day(history, -1)} {age}")
+        assert len(tab.visible(".stale")) == (days > 1)
+
+
+@in_chromium
+def test_the_users_text_stays_text(visit, history, tmp_path):
+    symbol, label = "<I>S&P</I>", '"Газ" </script><b>x</b> &amp; %{x} $1$ {{7*7}}'
+    bars, last = history[:900], day(history, 899)
+    events = pd.DataFrame({"date": [day(bars, 400), last], "label": ["calm", label]})
     (tmp_path / "own.toml").write_text('[regime]\nlabels = "labels.csv"\n')
     (tmp_path / "labels.csv").write_text(
-        f"date,label\n{day(BARS, 0)},<u>one</u>\n{day(BARS, 500)},<u>two</u>\n"
+        f"date,label\n{day(bars, 0)},<u>one</u>\n{day(bars, 500)},<u>two</u>\n"
     )
-    kohmap.backfill(BARS, store=tmp_path, symbol=symbol, config=tmp_path / "own.toml", start=LAST)
+    kohmap.backfill(bars, store=tmp_path, symbol=symbol, config=tmp_path / "own.toml", start=last)
     market = kohmap.open(tmp_path)
-    page, card = visit(market.report(tmp_path / "r.html", events=events)), market.today()
+    tab, card = visit(market.report(tmp_path / "r.html", events=events)), market.today()
 
-    assert page.title().startswith(symbol)
-    expect(page.locator(".source > b")).to_have_text(symbol)
-    expect(page.locator("dl")).to_contain_text(card.label)
-    expect(page.get_by_role("cell", name=label, exact=True)).to_be_visible()
-    page.mouse.move(*point_at(page, "events", card.row, card.col))
-    expect(page.locator("#figure-events .hovertext")).to_contain_text(label)
-    assert page.locator("u, td b:not(.chances b)").count() == 0
+    assert tab.ask("document.title").startswith(symbol)
+    assert tab.visible(".source > b") == [symbol]
+    tab.until_text("dl", card.label)
+    assert label in tab.visible("#events td")
+    tab.move(*cell_spot(tab, "events", card.row, card.col))
+    hover = f"{plot('events')}.querySelector('.hoverlayer').textContent"
+    tab.until(f"{hover}.split('{last} ')[1]", label)
+    assert tab.visible("u, td b:not(.chances b)") == []
 
     market.figures()["map"].write_html(tmp_path / "figure.html")
-    expect(visit(tmp_path / "figure.html").locator(".g-gtitle")).to_contain_text(symbol)
+    assert symbol in visit(tmp_path / "figure.html").of(".g-gtitle", "it.textContent")
 
 
+@in_chromium
 @pytest.mark.parametrize(
     ("settings", "bars", "start"),
     [
         pytest.param("short", 120, None, id="the first snapshot of a short history"),
-        pytest.param("textbook", 900, day(BARS, 890), id="no matured forecast"),
+        pytest.param("textbook", 900, 890, id="a free map with no matured forecast"),
         pytest.param("[map]\nrows = 1\ncols = 30", 560, None, id="one row"),
         pytest.param("[map]\nrows = 2\ncols = 1", 560, None, id="one column"),
         pytest.param("[regime]\nhorizon = 120\n[features]\nwindow = 260", 900, None, id="a window"),
         pytest.param("[map]\nrows = 50\ncols = 50\n[features]\nlags = 30", 560, None, id="large"),
     ],
 )
-def test_every_kind_of_chain_has_a_working_page(visit, tmp_path, settings, bars, start):
+def test_every_kind_of_chain_has_a_working_page(visit, history, tmp_path, settings, bars, start):
+    config = settings
     if "=" in settings:
         (config := tmp_path / "other.toml").write_text(settings)
-    else:
-        config = settings
-    kohmap.backfill(BARS[:bars], store=tmp_path, config=config, start=start)
-    market = kohmap.open(tmp_path)
-    page, (rows, cols) = visit(market.report()), market.chain().shape
-    page.mouse.click(*point_at(page, "map", rows - 1, cols - 1, (rows, cols)))
-    expect(page.locator("#cell h2")).to_have_text(f"Cell ({rows - 1}, {cols - 1})")
-    page.evaluate(DRAW_ALL)
-    assert page.locator(".plot:not(:has(.main-svg))").count() == 0
-    assert not {"nan", "nan%", "none", "undefined"} & set(page.inner_text("main").lower().split())
+    kohmap.backfill(
+        history[:bars], store=tmp_path, config=config, start=start and day(history, start)
+    )
+    check_page(visit, kohmap.open(tmp_path), zones=settings != "textbook")
 
 
-def test_the_page_of_a_comparison_draws_its_figures(visit, market, tmp_path):
-    comparison = market.compare(day(BARS, 880), LAST, out=tmp_path / "c.html")
-    page = visit(tmp_path / "c.html", **PHONE)
-    page.evaluate(DRAW_ALL)
-    expect(page.locator("#move")).to_contain_text(comparison.maps.features[0].title)
-    assert page.locator(".plot:has(.main-svg)").count() == 5
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+@in_chromium
+def test_a_chain_of_format_1_has_a_page_without_zones_or_risk(visit, tmp_path):
+    store = shutil.copytree(FORMAT_1 / "store", tmp_path / "store")
+    tab = check_page(visit, kohmap.open(store, config="tiny"), zones=False)
+    assert tab.visible("#figure-fan") == []
+    assert "VaR" not in tab.visible("#forecast")[0]
+
+
+def check_page(visit, market, zones):
+    tab, (rows, cols) = visit(market.report()), market.chain().shape
+    tab.click(*cell_spot(tab, "map", rows - 1, cols - 1, (rows, cols)))
+    tab.until_text("#cell h2", f"Cell ({rows - 1}, {cols - 1})")
+    assert tab.ask(DRAW_ALL) == len(tab.visible(".plot:has(.main-svg)")) + len(
+        tab.visible(".vacant")
+    )
+    words = set(re.findall(r"\w+", tab.of("main", "it.innerText")))
+    assert not {"nan", "NaN", "None", "undefined"} & words
+    assert len(tab.visible("#zones")) == zones
+    assert (tab.ask(places("map", "zones")) is not None) == zones
+    return tab
+
+
+def test_the_page_of_a_comparison_draws_both_days_on_the_later_map(
+    visit, market, history, tmp_path
+):
+    first, second = history.index[[880, -1]]
+    comparison = market.compare(first, second, out=tmp_path / "c.html")
+    tab = visit(tmp_path / "c.html", PHONE)
+    assert tab.ask(DRAW_ALL) == 5
+    tab.until_text("#move", comparison.maps.features[0].title)
+    cells = market.assignments()
+    assert tab.ask(places("move", "start")) == [cells.loc[first].tolist()]
+    assert tab.ask(places("move", "here")) == [cells.loc[second].tolist()]
+    assert tab.ask("document.documentElement.scrollWidth") <= PHONE[0]

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from base64 import b64decode
 from pathlib import Path
 
 import numpy as np
@@ -12,26 +13,39 @@ from hypothesis import strategies as st
 
 import kohmap
 from kohmap.data.simulated import simulate_market
+from kohmap.features.settings import REGIMES
+from kohmap.model.zones import ZONES, cell_zones
+from kohmap.views.blocks import Figure
+from kohmap.views.names import name_of
 from kohmap.views.palette import AMOUNT_COLOURS, REGIME_COLOURS
 from kohmap.views.report.charts import extremes
 from kohmap.views.report.page import report_panels
-from kohmap.views.report.panel_risk import worst_falls
-from kohmap.views.report.panel_snapshots import choose_snapshots
+from kohmap.views.report.panel_falls import worst_falls
+from kohmap.views.report.panel_past_maps import choose_stops
+from kohmap.views.report.trail_dates import place_dates
 from tests.stores import day
 
-BARS = simulate_market(900, seed=3).bars
+BARS = simulate_market(1500, seed=3).bars[:900]
+"""The first of the fixture `history`."""
 PAST = day(BARS, 700)
 
 
-@pytest.fixture(scope="module")
-def market(tmp_path_factory):
-    store = tmp_path_factory.mktemp("reported")
-    kohmap.backfill(BARS, store=store)
-    return kohmap.open(store)
+def embedded(page, panel):
+    """What the page gives a panel's script, with its arrays unpacked."""
+    packed = json.loads(re.search('id="content">(.*?)</script>', page.read_text())[1])
+
+    def unpack(value):
+        if not isinstance(value, dict) or "packed" not in value:
+            return value
+        kind, width, text = packed["arrays"][value["packed"]]
+        values = np.frombuffer(b64decode(text), "i4" if kind == "D" else kind)
+        return values.astype("M8[D]") if kind == "D" else values.reshape(-1, width or 1).squeeze()
+
+    return {name: unpack(value) for name, value in packed["content"]["panels"][panel].items()}
 
 
-def embedded(page, name):
-    return json.loads(re.search(f'id="{name}">(.*?)</script>', page)[1])
+def trace(figure, name):
+    return next(one for one in figure.data if one.name == name)
 
 
 def test_a_past_report_is_the_same_without_the_later_days(market, tmp_path):
@@ -90,20 +104,25 @@ def test_a_run_refreshes_the_report_and_labels_simulated_data(market, tmp_path):
 
 def test_bars_that_the_chain_has_not_seen_are_mentioned(tmp_path):
     kohmap.backfill(BARS, store=tmp_path, start=PAST, end=PAST)
-    assert f"has bars up to {day(BARS, -1)}" in kohmap.open(tmp_path).report().read_text()
+    assert (
+        f'bars up to <span class="date">{day(BARS, -1)}'
+        in kohmap.open(tmp_path).report().read_text()
+    )
 
 
-def test_each_frame_of_the_slider_is_the_card_of_its_day(market, tmp_path):
-    frames = embedded(market.report(tmp_path / "r.html").read_text(), "frames")
-    dates = market.history().index
-    month_ends = dates.to_series().groupby(dates.to_period("M")).last()
-    wanted = sorted({dates[0], *month_ends, *dates[-20:]})
-    assert [frame["date"] for frame in frames] == [str(date.date()) for date in wanted]
-    for frame in frames:
-        card = market.today(frame["date"])
-        assert frame["shades"].translate(str.maketrans("0123", "cns ")) == "".join(card.grid)
-        assert frame["trail"] == [20 * visit.row + visit.col for visit in card.trail]
-        assert frame["regime"] == card.regime
+def test_each_past_day_is_its_own_card(market, tmp_path):
+    shown = embedded(market.report(tmp_path / "r.html"), "past_maps")
+    stored = market.history()
+    assert (shown["dates"] == stored.index).all()
+    assert shown["cells"].tolist() == (20 * stored.row + stored.col).tolist()
+    assert [ZONES[number] for number in shown["zones"]] == stored.zone.tolist()
+    assert [REGIMES[number] for number in shown["regimes"]] == stored.regime.tolist()
+    assert shown["chances"][:, 2] / 100 == pytest.approx(stored.p_stress, abs=0.01)
+    for stop, shades in [*zip(shown["stops"], shown["shades"], strict=True)][::8]:
+        levels = np.array(market.today(stored.index[stop]).levels, float)
+        assert np.where(shades > 100, np.nan, shades / 100) == pytest.approx(
+            levels, abs=0.006, nan_ok=True
+        )
 
 
 def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_window(tmp_path):
@@ -126,20 +145,85 @@ def test_the_price_is_shaded_by_the_stored_forecasts_and_not_across_a_gap(tmp_pa
     kohmap.backfill(BARS, store=tmp_path, start=day(BARS, 520), end=PAST)
     kohmap.backfill(store=tmp_path, start=day(BARS, 800))
     market = kohmap.open(tmp_path)
-    shading = market.figures()["forecasts"].data[0]
+    shading = market.figures()["calls"].data[0]
     dates = BARS.index[520:]
     shown = shading.z[0][np.searchsorted(shading.x, dates) - 1]
     forecasts = market.history().regime.reindex(dates).fillna("none")
     assert np.array(["calm", "normal", "stress", "none"])[shown].tolist() == forecasts.tolist()
 
 
-def test_events_mark_the_cell_of_their_last_trading_day(market):
+def test_no_line_crosses_years_without_bars(history, tmp_path):
+    bars = history[:800].copy()
+    bars.index = bars.index[:650].append(bars.index[650:] + pd.Timedelta(weeks=600))
+    kohmap.backfill(bars, store=tmp_path)
+    figures = kohmap.open(tmp_path).figures()
+    for name in ("calls", "probabilities", "cuts", "drift", "past_price"):
+        line = figures[name].data[-1]
+        drawn = np.diff(line.x)[~np.isnan(line.y[1:] + line.y[:-1])]
+        assert drawn.max() < np.timedelta64(45, "D"), name
+    shading = figures["calls"].data[0]
+    assert shading.z[0][np.searchsorted(shading.x, np.datetime64("2020-01-01")) - 1] == len(REGIMES)
+
+
+def test_the_released_names_of_figures_stay(market, history):
+    events = pd.DataFrame({"date": [PAST], "label": ["x"]})
+    assert market.figures(events=events).keys() >= {
+        *("map", "cell_days", "calls_year", "probabilities", "calls", "cuts", "falls", "events"),
+        *("hits", "u_matrix", "past_map", "past_price", "reliability", "drift", "moved_share"),
+    }
+    compared = market.comparison_figures(PAST, day(history, -1))
+    assert compared.keys() >= {"calls", "move", "shifts", "before", "after"}
+
+
+def test_every_map_has_its_axes_and_zones(market, history):
+    figures = market.figures() | market.comparison_figures(PAST, day(history, -1))
+    maps = {
+        name: figure
+        for name, figure in figures.items()
+        if figure.layout.yaxis.range == (19.5, -0.5)
+    }
+    assert len(maps) > 20
+    for figure in maps.values():
+        assert re.fullmatch("fall .* rise", figure.layout.xaxis.title.text)
+        assert re.fullmatch("turbulent .* quiet", figure.layout.yaxis.title.text)
+        assert np.isnan(trace(figure, "borders").x).sum() == 4
+    names = trace(maps["map"], "zones")
+    beside = cell_zones((20, 20))[(20 * (names.y + 0.5) + names.x + 0.5).astype(int)]
+    assert [text.replace("<br>", " ") for text in names.text] == [name_of(ZONES[k]) for k in beside]
+    assert len(beside) == 9
+
+
+def test_the_trail_runs_in_order_and_is_dated(market):
+    card, figure = market.today(), market.figures()["map"]
+    visited = [(visit.row, visit.col) for visit in card.trail]
+    moves = [place for k, place in enumerate(visited) if not k or place != visited[k - 1]]
+    arrows, dates = trace(figure, "trail"), trace(figure, "dates")
+    assert list(zip(arrows.y, arrows.x, strict=True)) == moves
+    assert dates.text[1] == str(card.date)
+    where = {str(visit.date): (visit.row, visit.col) for visit in card.trail}
+    assert [where[text] for text in dates.text[1::3]] == [
+        *zip(dates.y[::3], dates.x[::3], strict=True)
+    ]
+
+
+@given(st.lists(st.integers(0, 399), min_size=1, max_size=40))
+def test_a_trails_last_day_is_always_dated_and_no_cell_twice(cells):
+    labels = place_dates(np.array(cells), (20, 20))
+    assert labels[0].day == len(cells) - 1
+    assert len({cells[label.day] for label in labels}) == len(labels)
+    assert all(((label.at > -1) & (label.at < 20)).all() for label in labels)
+
+
+def test_events_mark_the_cell_of_their_last_trading_day_or_are_counted(market, tmp_path):
     friday = next(date for date in BARS.index[600:] if date.day_of_week == 4)
-    dates = [BARS.index[0], friday + pd.Timedelta(days=2)]
-    events = pd.DataFrame({"date": dates, "label": ["too early", "on a Sunday"]})
-    marks = market.figures(events=events)["events"].data[-1]
-    assert [[*marks.y], [*marks.x]] == [[place] for place in market.assignments().loc[friday]]
-    assert "on a Sunday" in marks.text[0]
+    dates = [*BARS.index[:2], friday + pd.Timedelta(days=2), pd.Timestamp("2062-06-01")]
+    events = pd.DataFrame({"date": dates, "label": ["early", "too", "on a Sunday", "a slip"]})
+    figure, (row, col) = market.figures(events=events)["events"], market.assignments().loc[friday]
+    assert [[*trace(figure, "events").y], [*trace(figure, "events").x]] == [[row], [col]]
+    assert "on a Sunday" in figure.data[0].text[row][col]
+    page = market.report(tmp_path / "r.html", events=events).read_text()
+    assert "1 event lies within" in page
+    assert "2 earlier events are left out. 1 event is left out as it came" in page
 
 
 def test_events_are_read_as_a_spreadsheet_saves_them_and_may_share_a_date(market, tmp_path):
@@ -163,24 +247,34 @@ def test_the_atlas_has_each_feature_in_its_units_and_leaves_empty_cells_blank(ma
         assert figures[name].data[0].z.ravel() == pytest.approx(expected, 1e-5, nan_ok=True)
 
 
-def test_every_figure_and_table_says_how_to_read_it(market):
+def test_every_figure_says_how_to_read_it(market):
     blocks = [block for panel in report_panels(market.chain()) for block in panel.blocks]
-    assert len(blocks) > 25
-    assert all(
-        block.title and block.reading.endswith(".") for block in blocks if hasattr(block, "title")
-    )
+    figures = [block for block in blocks if isinstance(block, Figure)]
+    assert len(figures) > 25
+    assert all(figure.title and figure.reading.endswith(".") for figure in figures)
 
 
-def test_the_marked_days_are_the_week_before_the_worst_fall(tmp_path):
+def test_the_week_before_the_worst_fall_is_marked(tmp_path):
     bars = BARS.copy()
     bars.iloc[760:, :4] *= 0.7
     bars.iloc[779:, :4] *= 0.7
     kohmap.backfill(bars, store=tmp_path, start=day(bars, -1))
     market = kohmap.open(tmp_path)
-    marks = market.figures()["falls"].data[-1]
-    week = market.assignments().loc[bars.index[755:760]]
+    figure, week = market.figures()["falls"], market.assignments().loc[bars.index[755:760]]
+    marks = trace(figure, "falls")
     assert set(zip(week.row, week.col, strict=True)) <= set(zip(marks.y, marks.x, strict=True))
-    assert any(day(bars, 759) in text for text in marks.text)
+    assert "before a fall of" in figure.data[0].text[week.row.iloc[-1]][week.col.iloc[-1]]
+
+
+def test_a_split_is_no_fall_and_closes_are_quoted_as_traded(tmp_path):
+    bars = BARS.copy()
+    bars.iloc[:880, :4] *= 100
+    kohmap.backfill(bars, store=tmp_path, symbol="SHARE", start=day(bars, 870))
+    market = kohmap.open(tmp_path)
+    price = market.figures()["calls_year"].data[-1]
+    assert price.customdata == pytest.approx(bars["close"][-252:], 1e-6)
+    assert price.y == pytest.approx(BARS["close"][-252:], 1e-6)
+    assert "-99." not in market.report().read_text().partition("<footer>")[0]
 
 
 @given(st.integers(0, 1000), st.integers(2, 60), st.integers(30, 3000))
@@ -199,9 +293,10 @@ def test_long_histories_are_thinned_and_keep_their_ends_and_extremes():
     kept = extremes(closes.to_numpy())
     assert len(kept) < 10_100
     assert {0, 71_999, closes.argmin(), closes.argmax()} <= set(kept)
-    chosen, months = choose_snapshots(closes.index.to_numpy(), 2500)
-    assert len(chosen) <= 421
-    assert (chosen[0], chosen[-20:], months) == (0, [*range(71_980, 72_000)], 9)
+    assert kept[-1260:].tolist() == [*range(70_740, 72_000)]
+    stops = choose_stops(closes.index.to_numpy(), np.array([500]))
+    assert len(stops) <= 63
+    assert {0, 501, 71_999} <= set(stops)
 
 
 def test_the_colours_differ_in_lightness_alone():
@@ -216,7 +311,7 @@ def test_the_colours_differ_in_lightness_alone():
 def test_the_report_needs_no_compiler_and_no_scikit_learn(market, tmp_path):
     code = (
         "import sys, kohmap; kohmap.open(sys.argv[1]).report(sys.argv[2]);"
-        "print(*{'numba', 'sklearn', 'scipy', 'prefect'} & sys.modules.keys())"
+        "print(*{'numba', 'sklearn', 'scipy', 'prefect', 'plotly'} & sys.modules.keys())"
     )
     command = [sys.executable, "-P", "-c", code, market.store.root, tmp_path / "r.html"]
     assert subprocess.check_output(command, text=True).strip() == ""

@@ -1,77 +1,104 @@
 {
   const panel = document.getElementById("cell");
   const form = panel.querySelector("form");
-  const { cols, own, contents, empty, titles, closes } = readJson(document.getElementById("cells"));
-  const REGIMES = {{ palette.REGIME_COLOURS|list|tojson }};
+  const peek = document.getElementById("peek");
+  const tabs = [...panel.querySelectorAll(".tabs button")];
+  const listings = [...panel.querySelectorAll(".listing")];
+  const { shape: [rows, cols], own, described, contents, title, unlisted, regimes, days: packedDays } = CONTENT.panels.forecast;
+  const mainMap = plotOf("map");
   const accent = getComputedStyle(panel).getPropertyValue("--accent");
+  let tab = 0, framed = mainMap;
 
-  function fill(table, rows) {
+  function fill(table, texts) {
     const heads = table.tHead.rows[0].cells;
     table.tBodies[0].replaceChildren();
-    for (const texts of rows) {
+    for (const line of texts) {
       const row = table.tBodies[0].insertRow();
-      texts.forEach((text, column) => {
+      line.forEach((text, column) => {
         const cell = Object.assign(row.insertCell(), { textContent: text, className: heads[column].className });
         cell.classList.toggle("long", text.length > 14);
-        if (cell.matches(".regimes") && REGIMES.includes(text)) cell.dataset.regime = text;
+        if (cell.matches(".regimes") && text in regimes) cell.dataset.regime = regimes[text];
       });
     }
   }
 
-  async function choose(cell) {
-    const [row, col] = [Math.floor(cell / cols), cell % cols];
-    const { summary, tables: [profile, ...others], days, next } = contents[cell] ?? empty;
-    panel.querySelector("h2").textContent = `Cell (${row}, ${col})`;
-    panel.querySelector(".lead").textContent = summary;
-    [form.row.value, form.col.value] = [row, col];
+  /** Opens the reader's tab, or the first if that one has no rows in this cell. */
+  function showTab() {
+    const filled = listings.map((listing) => listing.querySelector("td") !== null);
+    listings.forEach((listing, index) => {
+      const open = index === (filled[tab] ? tab : 0);
+      listing.hidden = tabs[index].hidden = !filled[index];
+      listing.classList.toggle("closed", !open);
+      tabs[index].setAttribute("aria-pressed", open);
+    });
+  }
+
+  function describe(cell) {
+    const { summary, tables, unlisted: count } = contents[described[cell]];
+    panel.classList.remove("refused");
+    panel.classList.toggle("vacant", !tables[0].length);
+    for (const place of [panel, peek]) {
+      place.querySelector(".title").textContent = worded(title, { row: Math.floor(cell / cols), col: cell % cols });
+      place.querySelector(".lead").textContent = summary;
+    }
     document.getElementById("own-cell").hidden = cell !== own;
     document.getElementById("to-own-cell").hidden = cell === own;
-    const tables = [profile.map(([title, ...rest]) => [titles[title], ...rest]), ...others];
-    panel.querySelectorAll("table").forEach((table, index) => fill(table, tables[index]));
+    listings.forEach((listing, index) => fill(listing.querySelector("table"), tables[index]));
+    listings[1].querySelector(".remark").textContent = count ? worded(unlisted, { count }) : "";
+    showTab();
+  }
 
-    const [map, price] = await Promise.all([figure("map"), figure("cell_days")]);
-    const dates = price.data[0].x;
-    Plotly.restyle(price, { x: [days.map((day) => dates[day])], y: [days.map((day) => closes[day])] }, 1);
+  async function mark(cell, clicked) {
+    const [map, price] = await Promise.all([mainMap, plotOf("cell_days")].map(drawn));
+    const { cells, dates, prices, closes } = unpack(packedDays);
+    const days = [...cells.keys()].filter((day) => cells[day] === cell);
+    const of = (values) => [days.map((day) => values[day])];
+    Plotly.restyle(price, { x: of(dates), y: of(prices), customdata: of(closes) }, 1);
+
+    const { next } = contents[described[cell]];
     const most = Math.max(3, ...next.map(([, count]) => count));
-    const around = (number, reach) => ({
-      x0: (number % cols) - reach, x1: (number % cols) + reach,
-      y0: Math.floor(number / cols) - reach, y1: Math.floor(number / cols) + reach,
-    });
-    const rings = next.map(([number, count]) => ({
-      type: "circle", ...around(number, 0.4 * Math.sqrt(count / most)), fillcolor: "white", line: { color: accent, width: 2 },
-    }));
-    const frame = { type: "rect", ...around(cell, 0.5), line: { color: accent, width: 3.5 } };
-    panel.previousElementSibling.classList.add("chosen");
-    await Plotly.relayout(map, { shapes: [...rings, frame] });
+    const widest = Math.min(30, (0.75 * map.clientWidth) / cols);
+    const rings = { ...placesOf(next.map(([number]) => number), cols), "marker.size": [next.map(([, count]) => widest * Math.sqrt(count / most))] };
+    const [x, y] = [cell % cols, Math.floor(cell / cols)];
+    const frame = { type: "rect", x0: x - 0.5, x1: x + 0.5, y0: y - 0.5, y1: y + 0.5, line: { color: accent, width: 3 } };
+    Plotly.update(map, rings, { shapes: [frame] }, traceOf(map, "next"));
+    map.closest(".beside").classList.add("chosen");
+    if (framed !== map && framed !== clicked) Plotly.relayout(framed, { shapes: [] });
+    if (clicked !== map) Plotly.relayout(clicked, { shapes: [frame] });
+    framed = clicked;
   }
 
-  /** Scrolls no further than it takes to see the cell's first lines. */
-  function reveal() {
-    const top = panel.getBoundingClientRect().top;
-    const beside = getComputedStyle(panel.previousElementSibling).position === "sticky";
-    const wanted = beside ? 16 : innerHeight - 160;
-    if (top < 0 || top > wanted + 100) scrollBy({ top: top - wanted, behavior: "smooth" });
+  /** The clicked map stays under the pointer, whatever the cell's new text does to the layout. */
+  function choose(cell, clicked = mainMap) {
+    const top = clicked.getBoundingClientRect().top;
+    [form.row.value, form.col.value] = [Math.floor(cell / cols), cell % cols];
+    describe(cell);
+    scrollBy(0, clicked.getBoundingClientRect().top - top);
+    mark(cell, clicked);
   }
 
-  for (const plot of document.querySelectorAll("#figure-map, #risk .map, #atlas .map")) {
-    whenNear(plot, async () => (await drawn(plot)).on("plotly_click", ({ points: [{ x, y }] }) => {
-      choose(y * cols + x);
-      reveal();
-    }));
-  }
-  const tabs = [...panel.querySelectorAll(".tabs button")];
-  function openTab(opened) {
-    panel.querySelectorAll(".listing").forEach((listing, index) => {
-      listing.classList.toggle("closed", tabs[index] !== opened);
-      tabs[index].setAttribute("aria-pressed", tabs[index] === opened);
+  for (const plot of document.querySelectorAll(".map:not(#figure-past_map)")) {
+    plot.classList.add("choosable");
+    whenPicked(plot, (across, down, y) => {
+      choose(Math.floor(down * rows) * cols + Math.floor(across * cols), plot);
+      // If the cell's panel is out of sight, its first lines show at the edge far from the pointer.
+      const { top, bottom } = panel.querySelector(".lead").getBoundingClientRect();
+      peek.hidden = top > 40 && bottom < innerHeight;
+      peek.classList.toggle("above", y > innerHeight / 2);
     });
   }
-  for (const tab of tabs) tab.addEventListener("click", () => openTab(tab));
-  openTab(tabs[0]);
+  peek.addEventListener("click", ({ target }) => (peek.hidden = target.matches("a, button")));
+  new IntersectionObserver(() => (peek.hidden = true), { threshold: 1 }).observe(panel.querySelector(".chooser"));
+
+  tabs.forEach((button, index) => button.addEventListener("click", () => ((tab = index), showTab())));
+  describe(own);
   panel.querySelector(".tabs").hidden = false;
 
   document.getElementById("to-own-cell").addEventListener("click", () => choose(own));
   form.addEventListener("input", () => {
-    if (form.checkValidity()) choose(form.row.valueAsNumber * cols + form.col.valueAsNumber);
+    if (!form.checkValidity()) return panel.classList.add("refused");
+    const cell = form.row.valueAsNumber * cols + form.col.valueAsNumber;
+    describe(cell);
+    mark(cell, mainMap);
   });
 }

@@ -1,0 +1,17 @@
+import pytest
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+
+
+@pytest.fixture(scope="session")
+def history():
+    """Six years of simulated bars. Tests must not change them."""
+    return simulate_market(1500, seed=3).bars
+
+
+@pytest.fixture(scope="session")
+def market(tmp_path_factory, history):
+    store = tmp_path_factory.mktemp("reported")
+    kohmap.backfill(history, store=store)
+    return kohmap.open(store)

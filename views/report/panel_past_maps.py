@@ -1,0 +1,105 @@
+"""Any stored day as it looked then: its zone, its forecast and its trail."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.maps import Snapshot
+from kohmap.features.settings import REGIMES
+from kohmap.model.zones import ZONES
+
+from ..blocks import Panel
+from ..card import TRAIL_DAYS
+from ..cell import Cells
+from ..landscape import risk_levels
+from ..language import _
+from ..names import name_of
+from ..text.units import percent
+from . import charts, maps
+from .subject import Subject
+
+ORDER = 40
+_MOST_MONTHS = 60
+"""Whose colours the page holds. They change slowly, and each costs a read of the store."""
+
+
+def build(subject: Subject) -> Panel:
+    chain, cells, grid = subject.chain, subject.cells, subject.grid
+    dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
+    if len(dates) == 1:
+        lead = _("Only this snapshot is stored so far. A backfill adds the earlier ones.")
+        return Panel("past_maps", _("Past maps"), lead)
+
+    stops = choose_stops(dates, charts.find_gaps(dates, bars))
+    snapshots = chain.snapshots(stops.tolist(), prototypes=False)
+    own_cells = (to_numpy(chain.days["row"]) * chain.shape[1] + to_numpy(chain.days["col"])).astype(
+        np.int16
+    )
+    chances = np.column_stack([to_numpy(chain.days[f"p_{name}"]) for name in REGIMES])
+    content = {
+        "dates": dates,
+        "bars": bars,
+        "cells": own_cells,
+        "cols": chain.shape[1],
+        "regimes": charts.regime_numbers(chain),
+        "zones": charts.numbered(chain, "zone", ZONES) if cells.anchored else None,
+        "chances": np.where(chances < 0.01, 0, np.where(chances > 0.99, 100, 100 * chances))
+        .round()
+        .astype(np.uint8),
+        "stops": stops,
+        "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
+        "trailDays": TRAIL_DAYS,
+        "words": _words(),
+    }
+
+    start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
+    ground = grid.landscape() | {
+        "text": None,
+        "hovertemplate": maps.cell_hover() + "<extra></extra>",
+    }
+    past_map = grid.figure(
+        "past_map",
+        _("The map as it stood"),
+        _("Each day of the trail lies in its cell on its own day's map."),
+        ground,
+        grid.trail(own_cells[start:]),
+        [*grid.landscape_key(), *maps.trail_key(dates.item(start), dates.item(-1))],
+    )
+    first_bar = max(0, min(int(bars[0]), len(chain.inputs) - TRAIL_DAYS))
+    price = charts.forecasts_figure(chain, "past_price", _("Where that day lies"), first_bar)
+    reading = _("The upright line is the chosen day. Click or tap to move it.")
+    price = replace(price, reading=reading, width="half", height=300)
+    lead = _("Type any date, or slide through the years. Nothing shown was learned later.")
+    values = {"first": dates.item(0), "stops": len(stops), "content": content}
+    return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
+
+
+def choose_stops(dates: NDArray[Any], gaps: NDArray[np.int64]) -> NDArray[np.int32]:
+    """The snapshots whose colours are kept: month ends, and where each stored range begins."""
+    month_ends = np.flatnonzero(np.diff(dates.astype("datetime64[M]")))
+    spread = (rows[:: -max(1, -(-len(rows) // _MOST_MONTHS))] for rows in (month_ends, gaps + 1))
+    return np.unique(np.concatenate([[0, len(dates) - 1], *spread])).astype(np.int32)
+
+
+def _shades(cells: Cells, snapshot: Snapshot) -> NDArray[np.int8]:
+    matured = snapshot.cells[: -cells.chain.horizon]
+    regimes = cells.past.regimes[snapshot.bars][: len(matured)]
+    return maps.level_bytes(risk_levels(matured, regimes, cells.chain.shape))
+
+
+def _words() -> dict[str, Any]:
+    """The fields in braces are left for the page to fill."""
+    fields = {name: f"{{{name}}}" for name in (*REGIMES, "row", "col", "day", "wanted")}
+    return {
+        "regimes": [(code, _("forecast: {regime}", regime=name_of(code))) for code in REGIMES],
+        "zones": [*map(name_of, ZONES)],
+        "percents": [percent(points / 100) for points in range(101)],
+        "details": _(
+            "Calm {calm}, normal {normal}, stress {stress}. Cell ({row}, {col}).", **fields
+        ),
+        "missing": _("There is no snapshot of {wanted}, so this is that of {day}.", **fields),
+        "colours": _("The colours are those of the map of {day}.", **fields),
+    }
