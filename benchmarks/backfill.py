@@ -9,18 +9,15 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 from xpysom import XPySom
 
-import kohcore
 import kohmap
+from kohcore.walk import MapSettings
 from kohmap.data.simulated import simulate_market
+from kohmap.features.build import build_features
 from kohmap.features.regimes import regime_of
+from kohmap.features.settings import FeatureSettings
+from kohmap.model.map import map_inputs
 
 SAMPLED_DAYS = 12
-
-
-def training_rows(chain):
-    snapshot = chain.snapshot()
-    raw = chain.feature_values()[snapshot.bars]
-    return np.clip((raw - snapshot.center) / snapshot.spread, -3, 3).astype(np.float32)
 
 
 def from_scratch(samples):
@@ -28,7 +25,7 @@ def from_scratch(samples):
 
 
 def warm_started(samples, prototypes, regimes):
-    """One epoch from yesterday's map, every day's cell, and a plain PNN's call."""
+    """One epoch from yesterday's map, every day's cell, and a plain PNN's forecast."""
     som = XPySom(20, 20, samples.shape[1], sigma=2, sigmaN=2)
     som._weights = prototypes.reshape(20, 20, -1).copy()
     som.train(samples, 1)
@@ -37,15 +34,16 @@ def warm_started(samples, prototypes, regimes):
     return [logsumexp(logs[regimes == regime]) for regime in np.unique(regimes)]
 
 
-def measure_day(chain):
-    samples, snapshot, day = training_rows(chain), chain.snapshot(), chain.day()
-    outcomes = chain.inputs["outcome"].to_numpy()[snapshot.bars][: -chain.horizon]
-    regimes = regime_of(outcomes, np.array([day["cut_low"], day["cut_high"]]))
-    scratch = kohcore.SOM(random_state=0).fit(samples).quantization_error(samples)
+def measure_day(features, chain):
+    snapshot = chain.snapshot()
+    samples, outcomes = (
+        map_inputs(features, MapSettings(), snapshot.bars),
+        chain.inputs["outcome"].to_numpy(),
+    )
+    regimes = regime_of(outcomes, chain.thresholds_by_bar)[snapshot.bars][: -chain.horizon]
     return (
         best_time(lambda: from_scratch(samples), 2)[0],
         best_time(lambda: warm_started(samples, snapshot.prototypes, regimes))[0],
-        day["quantization_error"] / scratch,
     )
 
 
@@ -59,9 +57,11 @@ def main():
         market = kohmap.open(stores[0])
         history = market.history()
         middles = (np.arange(SAMPLED_DAYS) + 0.5) / SAMPLED_DAYS * len(history)
-        days = np.array([measure_day(market.chain(history.index[int(row)])) for row in middles])
+        features = build_features(market.bars(), {}, FeatureSettings())
+        chains = (market.chain(history.index[int(row)]) for row in middles)
+        days = np.array([measure_day(features, chain) for chain in chains])
 
-    scratch, warm = days[:, :2].mean(axis=0) * len(history)
+    scratch, warm = days.mean(axis=0) * len(history)
     estimate = f"estimated from {SAMPLED_DAYS} days"
     print_table(
         f"IMOEX, {len(history):,} snapshots",
@@ -78,28 +78,13 @@ def main():
             ]
         ],
     )
-    figures = {
-        "share of past days that change cell overnight": history["moved_share"],
-        "topographic error": history["topographic_error"],
-        "quantization error / from scratch (sampled days)": days[:, 2],
-    }
-    rows = [
-        {
-            "figure": name,
-            "mean": np.mean(values),
-            "last": np.asarray(values)[-1],
-            "most": max(values),
-        }
-        for name, values in figures.items()
-    ]
-    print_table("The chain", rows)
     print_growth()
 
 
 def print_growth():
     """Past the training window of 10,000 days, a day's cost should stay the same."""
     rows = []
-    for count in (18_000, 36_000, 72_000):
+    for count in (7_200, 18_000, 36_000, 72_000):
         with tempfile.TemporaryDirectory() as folder:
             simulate_market(count, start="1750-01-01").bars.to_parquet(Path(folder, "bars.parquet"))
             command = (*KOHMAP, "backfill", "bars.parquet", "--direct")

@@ -1,39 +1,39 @@
 """Times every command, flow and public Python call, with peak memory, on inputs of many shapes.
 
-    python benchmarks/commands.py [CASE...]
+    python benchmarks/commands.py [--beside PYTHON] [CASE...]
 
-All inputs but IMOEX are simulated. Each figure is the best of up to three tries.
+PYTHON is the interpreter of an environment with another release, which is then timed in turn on
+the same inputs. All inputs but IMOEX are simulated. Each figure is the best of up to three tries.
 """
 
+import argparse
 import json
-import logging
-import multiprocessing
 import os
-import resource
+import re
 import shutil
+import subprocess
 import sys
 import tempfile
-import time
-from contextlib import redirect_stderr
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from harness import KOHMAP, best_time, print_table, real_series, time_command
+from harness import print_table, real_series, time_command
 
-import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.flows.runtime.server import local_server
 
 PATIENCE = 4
 """Seconds after which a measurement is not repeated."""
-NEW_DAYS = 12
+NEW_DAYS = 14
 """Bars kept back, so that each timed run has a new day."""
 
 _MORE = [
     f"{name}({days})" for name in ("RSI", "momentum", "volatility") for days in range(5, 65, 5)
 ]
 FORTY = f"[features]\nlags = 4\nindicators = {json.dumps(_MORE)}"
+PANDAS = 'python -c "import pandas"'
 EMPTY_FLOW = "import prefect; prefect.flow(lambda: None)()"
 
 
@@ -43,11 +43,12 @@ class Case:
     """None stands for the real IMOEX."""
     settings: str = ""
     symbols: int = 1
-    daily_runs: int = 0
+    daily_runs: int = 40
+    """Of one symbol, before the commands are timed."""
 
 
 CASES = {
-    "600 bars": Case(600),
+    "650 bars": Case(650),
     "IMOEX": Case(None),
     "72,000 bars": Case(72_000),
     "50×50": Case(7_000, "[map]\nrows = 50\ncols = 50"),
@@ -58,24 +59,23 @@ CASES = {
 
 
 class Desk:
-    """A folder with settings, a source that gains a bar on request, and a store."""
+    """A folder with settings, a source that gains a bar on request, and one release's store."""
 
-    def __init__(self, case, folder):
-        self.folder, self.held_back = folder, NEW_DAYS + case.daily_runs
+    def __init__(self, case, folder, python):
+        self.folder, self.python, self.held_back = folder, python, NEW_DAYS + case.daily_runs
         if case.bars is None:
             series = [pd.read_csv(real_series("IMOEX"), index_col="date", parse_dates=True)]
         else:
-            start = str(pd.Timestamp("2026-01-01") - pd.offsets.BDay(case.bars))[:10]
+            start = str(np.busday_offset("2026-01-01", -case.bars))
             series = [simulate_market(case.bars, 100 + n, start).bars for n in range(case.symbols)]
         self.series = {f"SIM{number}": bars for number, bars in enumerate(series)}
-        (folder / "incoming").mkdir()
+        (folder / "incoming").mkdir(parents=True)
         source = f'symbols = {json.dumps(list(self.series))}\n[source]\npath = "incoming"'
         (folder / "desk.toml").write_text(f"{source}\n{case.settings}")
+        self.series["SIM0"].to_parquet(folder / "all.parquet")
         self.add_day()
-
-    @property
-    def bars(self):
-        return self.series["SIM0"][: -self.held_back]
+        usage = subprocess.check_output([python, "-P", "-m", "kohmap", "--help"], text=True)
+        self.commands = re.findall(r"^  (\S+)", usage, re.M)
 
     def add_day(self):
         self.held_back -= 1
@@ -85,9 +85,29 @@ class Desk:
     def empty_store(self):
         shutil.rmtree(self.folder / "kohmap-store", ignore_errors=True)
 
+    def store_bytes(self):
+        return sum(path.stat().st_size for path in self.folder.glob("kohmap-store/*/*/runs/*/*"))
+
     def time(self, line, before=None, tries=3, **options):
-        command = [*KOHMAP, *line.split(), "--config", "desk.toml"]
+        if line.split()[0] not in self.commands:
+            return None
+        command = [self.python, "-P", "-m", "kohmap", *line.split(), "--config", "desk.toml"]
+        before = before and getattr(self, before)
         return repeat(lambda: time_command(*command, cwd=self.folder, **options), before, tries)
+
+    def call(self, *arguments):
+        command = [
+            self.python,
+            Path(__file__).absolute().with_name("calls.py"),
+            *map(str, arguments),
+        ]
+        return json.loads(
+            subprocess.check_output(command, cwd=self.folder, stderr=subprocess.DEVNULL)
+        )
+
+    def run_days(self, count):
+        self.call("days", self.held_back, count)
+        self.held_back -= count
 
 
 def repeat(measure, before=None, tries=3):
@@ -99,131 +119,94 @@ def repeat(measure, before=None, tries=3):
     return min(results)
 
 
-def time_commands(desk, case, prefect):
-    one = "--symbol SIM0"
-    times = {"ingest": desk.time(f"ingest incoming/SIM0.csv {one}", desk.empty_store)}
-    if not case.daily_runs:
-        times["backfill (flow)"] = desk.time("backfill", desk.empty_store, 1, env=prefect)
-    times["backfill --direct"] = desk.time("backfill --direct", desk.empty_store)
-    for _ in range(case.daily_runs):
-        desk.held_back -= 1
-        where = {"store": desk.folder / "kohmap-store", "config": desk.folder / "desk.toml"}
-        kohmap.run(desk.bars[-5:], report=False, **where)
-    times["run --direct --no-report"] = desk.time("run --direct --no-report", desk.add_day)
-    times["run --no-report (flow)"] = desk.time("run --no-report", desk.add_day, 2, env=prefect)
-    times["run --direct"] = desk.time("run --direct", desk.add_day, 2)
-    times["run --direct, nothing new"] = desk.time("run --direct")
-    times["today"] = desk.time("today", tries=7)
-    earlier, last = (str(desk.bars.index[row].date()) for row in (-60, -1))
-    for name in ("history", "bars", "export", "cell", "compare", "evaluate", "report"):
-        arguments = {"export": "out", "cell": "3 4", "compare": f"{earlier} {last}"}.get(name, "")
-        times[name] = desk.time(f"{name} {arguments} {one}")
-    for line in ("runs", "verify", "verify --sample 5", "prune"):
-        times[line] = desk.time(line)
-    return times
+def time_case(desks, case, prefect):
+    """For each desk, its times by command or call, and the sizes of its store."""
+    results = [{} for _ in desks]
+
+    def time(name, line, *arguments, **options):
+        for desk, times in zip(desks, results, strict=True):
+            times[name] = desk.time(line, *arguments, **options)
+
+    time("ingest", "ingest incoming/SIM0.csv --symbol SIM0", "empty_store")
+    time("backfill (flow)", "backfill", "empty_store", 1, env=prefect)
+    time("backfill --direct", "backfill --direct", "empty_store", 5)
+    sizes = []
+    for desk in desks:
+        before = desk.store_bytes()
+        desk.run_days(case.daily_runs)
+        sizes.append((before / 1e6, (desk.store_bytes() - before) / 1e3 / case.daily_runs))
+    time("run --direct --no-report", "run --direct --no-report", "add_day")
+    time("run --no-report (flow)", "run --no-report", "add_day", 2, env=prefect)
+    time("run --direct", "run --direct", "add_day")
+    time("run --direct, nothing new", "run --direct")
+    time("today", "today", tries=9)
+    time("note", "note")
+    earlier, last = (str(day.date()) for day in desks[0].series["SIM0"].index[[-80, -NEW_DAYS - 1]])
+    for line in (
+        *("what-if", "what-if --move -5", "history", "bars", "export out", "cell 3 4", "zones"),
+        *(f"compare {earlier} {last}", "evaluate", "report"),
+    ):
+        time(re.sub(r" [-\d]*\d| out", "", line), f"{line} --symbol SIM0")
+    for line in ("runs", "verify", "verify --sample 5", "prune", "remove --symbol SIM0"):
+        time(line.removesuffix(" --symbol SIM0"), line)
+    for desk, times in zip(desks, results, strict=True):
+        times |= desk.call("all", desk.held_back, earlier, last)
+    return results, sizes
 
 
-def time_calls(desk):
-    market = kohmap.open(desk.folder / "kohmap-store", symbol="SIM0")
-    earlier, last = desk.bars.index[[-60, -1]]
-    settings = {"symbol": "SIM0", "config": desk.folder / "desk.toml"}
-    days = iter(range(desk.held_back - 1, 0, -1))
-    calls = {
-        name: getattr(market, name)
-        for name in (
-            *("today", "cards", "history", "bars", "snapshot", "prototypes", "assignments"),
-            *("summaries", "chain", "cells", "evaluate", "figures", "report", "runs"),
-        )
-    } | {
-        "cell": lambda: market.cell(3, 4),
-        "compare": lambda: market.compare(earlier, last),
-        "comparison_figures": lambda: market.comparison_figures(earlier, last),
-        "export": lambda: market.export(desk.folder / "out"),
-        "ingest": lambda: kohmap.ingest(desk.bars, store=tempfile.mkdtemp(dir=desk.folder)),
-        "run": lambda: kohmap.run(
-            desk.series["SIM0"][: -next(days)], store=market.store.root, report=False, **settings
-        ),
-    }
-    return {f"{name}()": in_a_process(call) for name, call in calls.items()}
+def time_references(folder, prefect, python):
+    def fresh(*line, **environment):
+        command = [python, "-P", "-m", "kohmap", *line, "--store", tempfile.mkdtemp(dir=folder)]
+        return time_command(*command, env=os.environ | environment)
 
-
-def in_a_process(call):
-    """The second call's seconds, as in a notebook, and the peak MB of a process that makes both."""
-    context = multiprocessing.get_context("fork")
-    results = context.SimpleQueue()
-
-    def measure():
-        seconds = best_time(call, 2)[0]
-        results.put((seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024))
-
-    process = context.Process(target=measure)
-    process.start()
-    process.join()
-    assert process.exitcode == 0
-    return results.get()
-
-
-def time_references(folder, prefect):
-    def demo(*options, **environment):
-        store = tempfile.mkdtemp(dir=folder)
-        return time_command(
-            *KOHMAP, "demo", "--store", store, *options, env=os.environ | environment
-        )
-
-    python = (sys.executable, "-c")
+    fresh("demo")
     return {
-        'python -c "import pandas"': repeat(
-            lambda: time_command(*python, "import pandas"), tries=9
+        PANDAS: repeat(lambda: time_command(python, "-c", "import pandas"), tries=9),
+        "an empty flow": repeat(lambda: time_command(python, "-c", EMPTY_FLOW, env=prefect)),
+        "an empty flow, temporary server": min(
+            time_command(python, "-c", EMPTY_FLOW) for _ in "12"
         ),
-        "an empty flow": repeat(lambda: time_command(*python, EMPTY_FLOW, env=prefect)),
-        "an empty flow, temporary server": time_command(*python, EMPTY_FLOW),
-        "demo, first use": demo(NUMBA_CACHE_DIR=str(folder / "numba")),
-        "demo": repeat(demo),
-        "demo --prefect, temporary server": demo("--prefect"),
+        "run IMOEX.csv, temporary server": min(fresh("run", real_series("IMOEX")) for _ in "12"),
+        "demo, first use": fresh("demo", NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)),
+        "demo": repeat(lambda: fresh("demo")),
     }
 
 
-def print_targets(results, references):
-    pandas, flow = (references[name][0] for name in ('python -c "import pandas"', "an empty flow"))
-    rows = [
-        {
-            "input": name,
-            "today / import pandas": times["today"][0] / pandas,
-            "one day's run / import pandas": (direct := times["run --direct --no-report"][0])
-            / pandas,
-            "flow − direct − empty flow, s": times["run --no-report (flow)"][0] - direct - flow,
-        }
-        for name, times in results.items()
-    ]
-    print_table("Against the references", rows)
+def print_times(title, results, pandas):
+    """`results` holds this release's times, and perhaps the other's."""
+    rows = []
+    for name, result in results[0].items():
+        row = {"": name, "s": result[0], "peak MB": round(result[1])}
+        row["imports of pandas"] = round(result[0] / pandas, 1)
+        if other := results[1:] and results[1].get(name):
+            row |= {"other: s": other[0], "other: MB": round(other[1])}
+            row["times faster"] = round(other[0] / result[0], 2)
+        rows.append(row)
+    print_table(title, rows)
 
 
 def main():
-    names = [name for name in CASES if any(word in name for word in sys.argv[1:] or [""])]
-    logging.disable()
-    results = {}
-    with tempfile.TemporaryDirectory() as scratch, Path(os.devnull).open("w") as silence:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("cases", nargs="*", default=[""], help=f"parts of: {', '.join(CASES)}")
+    parser.add_argument("--beside", metavar="PYTHON")
+    arguments = parser.parse_args()
+    pythons = [sys.executable, *filter(None, [arguments.beside])]
+    with tempfile.TemporaryDirectory() as scratch:
         os.environ["PREFECT_HOME"] = scratch
-        with local_server(0) as address, redirect_stderr(silence):
+        with local_server(0) as address:
             prefect = os.environ | {"PREFECT_API_URL": f"{address}/api"}
-            references = time_references(Path(scratch), prefect)
-            for name in names:
-                start = time.perf_counter()
+            references = [time_references(scratch, prefect, python) for python in pythons]
+            pandas = references[0][PANDAS][0]
+            print_times("References", references, pandas)
+            for name, case in CASES.items():
+                if not any(word in name for word in arguments.cases):
+                    continue
                 with tempfile.TemporaryDirectory() as folder:
-                    desk = Desk(CASES[name], Path(folder))
-                    results[name] = time_commands(desk, CASES[name], prefect) | time_calls(desk)
-                print(f"{name}: measured in {time.perf_counter() - start:.0f} s", flush=True)
-
-    def text(result):
-        return f"{result[0]:.3g} / {result[1]:.0f}" if result else ""
-
-    print_table("Seconds / peak MB", [{"": n, "s / MB": text(r)} for n, r in references.items()])
-    lines = dict.fromkeys(line for times in results.values() for line in times)
-    table = [
-        {"": line, **{name: text(results[name].get(line)) for name in names}} for line in lines
-    ]
-    print_table("Seconds / peak MB of the largest process", table)
-    print_targets(results, references)
+                    desks = [Desk(case, Path(folder, str(n)), p) for n, p in enumerate(pythons)]
+                    results, sizes = time_case(desks, case, prefect)
+                print_times(name, results, pandas)
+                for who, (whole, daily) in zip(("This", "The other"), sizes, strict=False):
+                    print(f"{who} store: {whole:.1f} MB, and {daily:.1f} kB more for a day's run.")
 
 
 if __name__ == "__main__":

@@ -43,19 +43,20 @@ class NextDay:
     def card(self, close: float | None, move: float | None) -> Card:
         if close is not None and move is not None:
             raise InputError("Give either a close or a move, not both.")
-        return make_card(*self._closing_at(self._moved(move or 0) if close is None else close))
+        with announcing_compilation():
+            chain = self._chain_with(self._moved(move or 0) if close is None else close)
+        return make_card(chain, _staleness(chain))
 
     def ladder(self) -> list[Rung]:
-        summaries = (summarise(*self._closing_at(self._moved(move))) for move in LADDER)
-        return [Rung(**vars(one), move=move) for one, move in zip(summaries, LADDER, strict=True)]
+        notices = _staleness(self._chain)
+        with announcing_compilation():
+            days = {
+                move: summarise(self._chain_with(self._moved(move)), notices) for move in LADDER
+            }
+        return [Rung(**vars(day), move=move) for move, day in days.items()]
 
     def _moved(self, move: float) -> float:
         return self._last_close * (1 + move)
-
-    def _closing_at(self, close: float) -> tuple[ChainView, list[str]]:
-        with announcing_compilation():
-            chain = self._chain_with(close)
-        return chain, stale_notices(chain.symbol, self._date.item(), chain.stale_after_days)
 
     def _chain_with(self, close: float) -> ChainView:
         chain, day = self._chain, self._day
@@ -80,3 +81,7 @@ class NextDay:
             inputs=inputs.table,
             unsaved=segment.maps.snapshot(0),
         ).as_of(None)
+
+
+def _staleness(chain: ChainView) -> list[str]:
+    return stale_notices(chain.symbol, chain.day().date, chain.stale_after_days)

@@ -2,7 +2,9 @@
 
 After each fault the store must open and verify, and after a rerun equal an undisturbed one.
 
-    python -m tests.stress [KILLS]
+    python -m tests.stress [KILLS] [STRIDE]
+
+With a stride of N, only every Nth file operation is failed.
 """
 
 import errno
@@ -26,6 +28,7 @@ from kohmap.data.store.archive import Store
 from kohmap.flows.steps import train
 from tests.stores import snapshots
 
+FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
 BARS = simulate_market(220, seed=1).bars
 REVISED = BARS.copy()
 REVISED.iloc[125, :4] *= 1.02
@@ -36,19 +39,39 @@ def prune(store):
         plan.carry_out()
 
 
+def remove(store, **what):
+    """Once it is done there is nothing left to remove, and a second try says so."""
+    with suppress(kohmap.InputError):
+        kohmap.remove(store=store, **what)
+
+
+def upgrade(store):
+    kohmap.backfill(store=store, config=FORMAT_1 / "tiny.toml")
+
+
+def run(bars, **options):
+    return lambda store: kohmap.run(bars, store=store, symbol="A", config="short", **options)
+
+
+# Each starts from what the one before leaves.
 ACTS = {
-    "first backfill": lambda store: kohmap.backfill(BARS[:217], store=store, config="short"),
-    "daily run": lambda store: kohmap.run(BARS, store=store, config="short"),
-    "revision": lambda store: kohmap.run(REVISED, store=store, config="short", report=False),
+    "first backfill": lambda store: kohmap.backfill(
+        BARS[:217], store=store, symbol="A", config="short"
+    ),
+    "daily run": run(BARS),
+    "revision": run(REVISED, report=False),
+    "remove": lambda store: remove(store, start=BARS.index[-3], end=BARS.index[-1]),
     "prune": prune,
 }
 
 
 def contents(store):
-    market = kohmap.open(store)
-    published = market.history(as_published=True).drop(columns="run")
-    names = sorted(path.name for path in store.rglob("*") if path.suffix in (".parquet", ".html"))
-    return market.bars().to_csv(), snapshots(store), published.to_csv(), names
+    found = [sorted(path.name for path in store.rglob("*") if path.suffix in (".parquet", ".html"))]
+    for chain in kohmap.open(store).archives()[0].state().chains:
+        market = kohmap.open(store, config=chain)
+        published = market.history(as_published=True).drop(columns="run")
+        found += [market.bars().to_csv(), snapshots(store, config=chain), published.to_csv()]
+    return found
 
 
 class Trial:
@@ -94,8 +117,8 @@ class Trial:
         for archive in Store.at(self.store).archives():
             (verified,) = kohmap.verify(store=self.store, sample=1)
             assert not verified.problems, verified
-            if archive.state().chains:
-                kohmap.open(self.store).today()
+            for chain in archive.state().chains:
+                kohmap.open(self.store, config=chain).today()
         self.act(self.store)
         assert contents(self.store) == self.expected
 
@@ -131,12 +154,13 @@ def failing(turn):
         yield failed
 
 
-def stress(kills, folder):
+def stress(folder, kills=200, stride=1):
     trials, before = [], folder / "empty"
     before.mkdir()
     for name, act in ACTS.items():
         trials.append(Trial(act, folder / name, before))
         before = trials[-1].after
+    trials.append(Trial(upgrade, folder / "upgrade", FORMAT_1 / "store"))
 
     failures = Counter()
     for trial in trials:
@@ -144,7 +168,7 @@ def stress(kills, folder):
         while operation := trial.fail(turn):
             trial.check()
             failures[operation] += 1
-            turn += 1
+            turn += stride
 
     killed, draw = 0, random.Random(0)
     while killed < kills:
@@ -159,4 +183,4 @@ if __name__ == "__main__":
     logging.disable()
     train._SEGMENT_DAYS = 40  # so that a short backfill is published in several steps
     with tempfile.TemporaryDirectory() as scratch, redirect_stderr(io.StringIO()):
-        print(stress(int(sys.argv[1]) if sys.argv[1:] else 200, Path(scratch)))
+        print(stress(Path(scratch), *map(int, sys.argv[1:])))

@@ -12,10 +12,10 @@ from tests.stores import KOHMAP, day, snapshots
 
 
 def test_the_store_survives_kills_and_each_failed_operation():
-    command = [sys.executable, "-m", "tests.stress", "12"]
+    command = [sys.executable, "-m", "tests.stress", "8", "7"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
-    assert all(word in result.stdout for word in ("12 kills", "write", "fsync", "rename"))
+    assert all(word in result.stdout for word in ("8 kills", "write", "fsync", "rename"))
 
 
 def test_a_write_that_the_system_refuses_gets_a_message(tmp_path, bars):

@@ -47,5 +47,5 @@ def describe_ladder(rungs: Sequence[Rung]) -> Panel:
     title = _("What if {symbol} moved on {day}?", symbol=first.symbol, day=first.date)
     reading = [_("Next vol: expected, per year."), _("VaR: 99%, over one day.")]
     blocks = Table("", "", header, rows, regimes=[3]), Remark(" ".join(reading), "caution")
-    notices = [Remark(notice, "notice") for notice in rungs[len(rungs) // 2].notices]
+    notices = [Remark(notice, "notice") for notice in first.notices]
     return Panel("ladder", title, "", [*notices, *blocks])

@@ -12,7 +12,7 @@ import pandas as pd
 import pytest
 
 import kohmap
-from kohmap.model.settings import MODEL
+from kohmap.data.store.records import FORMAT
 
 FIXTURE = Path(__file__).parents[2] / "fixtures" / "format-1"
 
@@ -51,18 +51,34 @@ def test_every_reading_command_works(cli):
         "verify",
         "evaluate",
         "report",
+        "note",
         "cell 1 1",
         "compare 2010-07-01 2010-08-02",
     ):
         assert cli(*command.split(), "--config", FIXTURE / "tiny.toml").code == 0
 
 
-def test_its_chain_goes_on(cli):
-    before = kohmap.open(config="tiny").history()
-    bars = kohmap.open().bars()[-1:]
-    bars.index += pd.offsets.BDay()
-    updated = kohmap.run(
-        bars, symbol="SIMULATED", config=FIXTURE / "tiny.toml", report=False
-    ).updated[0]
-    assert updated.snapshots == (1 if MODEL == 1 else len(before) + 1)
-    assert kohmap.open(config="tiny", run=10).history().equals(before)
+def test_the_next_run_starts_a_new_chain_and_keeps_the_old(cli):
+    old = kohmap.open(config="tiny")
+    history, published = old.history(), old.history(as_published=True)
+    bar = old.bars()[-1:]
+    bar.index += pd.offsets.BDay()
+    outcome = kohmap.run(bar, symbol="SIMULATED", config=FIXTURE / "tiny.toml")
+
+    assert all("another model" in str(updated) for updated in outcome.updated)
+    assert outcome.updated[0].snapshots == len(history) + 1
+    assert old.history()[["zone", "var_1"]].notna().all(axis=None)
+    assert kohmap.open(config="tiny", run=10).history().equals(history)
+    assert kohmap.open(config="tiny", run=10).today().zone is None
+    now = old.history(as_published=True)
+    pd.testing.assert_frame_equal(now[:-1], published)
+    assert now["zone"].notna().tolist() == [False] * len(published) + [True]
+    assert json.loads(Path("kohmap-store/kohmap.json").read_text()) == {"format": FORMAT}
+
+    assert cli("prune", "--yes").code == cli("verify", "--sample", 3).code == 0
+    assert old.history(as_published=True).equals(now)
+
+
+def test_what_if_asks_for_the_new_chain_first(cli):
+    result = cli("what-if", "--config", "tiny")
+    assert (result.code, "earlier release" in result.err) == (2, True)
