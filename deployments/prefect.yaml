@@ -34,6 +34,7 @@ deployments:
     # No date is given: late runs start out of order, so each run catches up by itself.
     parameters: *parameters
     work_pool: *work_pool
+    # An index's close is published at about 20:00, and the whole day's results at midnight.
     schedules:
       - cron: "5,45 20 * * *"
         timezone: Europe/Moscow
