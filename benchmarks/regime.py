@@ -1,8 +1,9 @@
-"""Backfills real series and scores the stored calls beside the standard models.
+"""Backfills real series and scores the stored forecasts beside the standard models.
 
     python benchmarks/regime.py [SYMBOL ...] [--peers] [--store DIR]
 
---peers adds a hidden Markov model, GJR-GARCH and a jump model: see requirements-regime.txt.
+--peers adds GJR-GARCH, for the regime and for VaR, a hidden Markov model and a jump model: see
+requirements-regime.txt.
 """
 
 import argparse
@@ -18,6 +19,7 @@ from kohmap.views.scorecard import score_chain
 
 LONG = ("IMOEX", "RTSI", "RGBI", "USDRUB")
 SYMBOLS = (*LONG, "MOEXOG", "MOEXFN", "MOEXMM", "RVI")
+RISK = (*LONG, "MOEXOG")
 FIXED = "IMOEX 16/28"
 PERIODS = {
     "from 2005": (date(2005, 1, 1), None),
@@ -44,15 +46,44 @@ def lead_over(model):
     return f"{model.lead:+.3f}{interval}"
 
 
+def best_har(card):
+    return min((m for m in card.models if m.name.startswith("har")), key=lambda m: m.brier)
+
+
+def brier_ratio(card):
+    return card.models[0].brier / best_har(card).brier
+
+
 def regime_row(name, card):
     return {
         "series": name,
         "days": card.days,
         **skills(card.models),
-        "lead over HAR (95%)": lead_over(by_name(card.models)["har"]),
+        "Brier": card.models[0].brier,
+        "over best HAR's": brier_ratio(card),
+        "lead over it (95%)": lead_over(best_har(card)),
+        "over equal weights (95%)": lead_over(by_name(card.models)["equal_weights"]),
         "calibration": round(card.models[0].calibration_error, 3),
         "switches a year": round(card.switches_per_year, 1),
     }
+
+
+def risk_row(name, card, relative_losses):
+    ours = {t.span: t for t in card.risk.var if t.model == "call" and t.level == 0.01}
+    row = {
+        "series": name,
+        "breached 1 day, %": 100 * ours[1].breaches / ours[1].days,
+        "Kupiec": ours[1].kupiec,
+        "Christoffersen": ours[1].christoffersen,
+        "10 days, %": 100 * ours[10].breaches / ours[10].days,
+        "volatility range, %": 100 * card.risk.volatility_coverage,
+        "price range, %": 100 * card.risk.price_coverage,
+    }
+    for loss in relative_losses:
+        row[loss.model] = loss.ratio
+        if loss.model == "gjr_garch" and loss.interval:
+            row["95%"] = "{:.2f} to {:.2f}".format(*loss.interval)
+    return row
 
 
 def trend_row(name, trend):
@@ -66,22 +97,21 @@ def trend_row(name, trend):
     }
 
 
-def targets(cards):
-    """(what, figure, bound, whether the bound is a floor) for each target that `cards` cover."""
-    leads = {name: by_name(card.models)["har"].lead for name, card in cards.items()}
-    if FIXED in cards:
-        yield f"{FIXED}: lead over HAR", leads.pop(FIXED), 0.015, True
-        yield f"{FIXED}: calibration error", cards[FIXED].models[0].calibration_error, 0.03, False
-        yield f"{FIXED}: switches a year", cards[FIXED].switches_per_year, 10, False
-    if set(LONG) <= set(leads):
-        yield "mean lead over HAR, four long series", np.mean([leads[s] for s in LONG]), 0, True
-    if leads:
-        worst = min(leads, key=leads.get)
-        yield f"least lead over HAR of {len(leads)} series ({worst})", leads[worst], -0.03, True
+def targets(cards, risks):
+    """(what, figure, least, most) for each target that the series cover."""
     for name in ("IMOEX", "RTSI"):
         if name in cards:
-            lead = by_name(cards[name].trend.models)["average_200"].lead
-            yield f"{name}: trend's lead over the 200-day average", lead, 0, True
+            yield f"{name}: Brier score over the best HAR's", brier_ratio(cards[name]), 0, 0.99
+    if set(LONG) <= set(cards):
+        mean = np.mean([brier_ratio(cards[name]) for name in LONG])
+        yield "the same, mean of the four long series", mean, 0, 0.975
+    rows = [risks[name] for name in RISK if name in risks]
+    if len(rows) == len(RISK) and "gjr_garch" in rows[0]:
+        mean = np.mean([row["gjr_garch"] for row in rows])
+        yield "quantile loss over GJR-GARCH's, mean of five series", mean, 0, 0.98
+    for row in rows:
+        yield f"{row['series']}: one-day VaR breached, %", row["breached 1 day, %"], 0.7, 1.4
+        yield f"{row['series']}: volatility in its range, %", row["volatility range, %"], 76, 84
 
 
 def report(chains, peers):
@@ -91,10 +121,6 @@ def report(chains, peers):
         if not cards:
             continue
         print_table(f"Regime, Brier skill, {period}", [regime_row(*at) for at in cards.items()])
-        trends = [
-            trend_row(n, card.trend) for n, card in cards.items() if card.trend and n != FIXED
-        ]
-        print_table(f"Trend, Brier skill, {period}", trends)
         if peers:
             rows = []
             for name in cards:
@@ -102,14 +128,22 @@ def report(chains, peers):
                 best = max(models[2:], key=lambda model: model.skill)
                 rows.append({"series": name, **skills(models), "lead (95%)": lead_over(best)})
             print_table(f"Regime beside other packages, Brier skill, {period}", rows)
+        cards.pop(FIXED, None)
+        trends = [trend_row(name, card.trend) for name, card in cards.items() if card.trend]
+        print_table(f"Trend, Brier skill, {period}", trends)
+        risks = {}
+        for name, card in cards.items():
+            garch = peers[name].compare_var(start, end) if peers else ()
+            risks[name] = risk_row(name, card, (*card.risk.relative_losses, *garch))
+        print_table(f"Risk, and our quantile loss over each model's, {period}", [*risks.values()])
         rows = [
             {
                 "target": what,
                 "figure": figure,
-                "bound": f"{'≥' if floor else '≤'} {bound}",
-                "met": "yes" if (figure >= bound if floor else figure <= bound) else "NO",
+                "bounds": f"{least} to {most}",
+                "met": "yes" if least <= figure <= most else "NO",
             }
-            for what, figure, bound, floor in targets(cards)
+            for what, figure, least, most in targets(cards, risks)
         ]
         print_table(f"Targets (set for the whole period from 2005), {period}", rows)
 
@@ -126,7 +160,7 @@ def main():
     with TemporaryDirectory() as folder:
         store, chains = arguments.store or Path(folder, "store"), {}
         if "IMOEX" in arguments.symbols:
-            config = Path(folder, "fixed-cuts.toml")
+            config = Path(folder, "fixed.toml")
             config.write_text("[regime]\ncuts = [0.16, 0.28]\n")
             chains[FIXED] = backfilled(store, "IMOEX", config)
         chains |= {symbol: backfilled(store, symbol) for symbol in arguments.symbols}

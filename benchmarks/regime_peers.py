@@ -1,4 +1,4 @@
-"""Regime models from other packages, refitted each January on the bars before it.
+"""Models from other packages, refitted each January on the bars before it.
 
 Each turns the bars into a filtered signal: its value on a day uses no later bar. The regression
 that serves HAR, with the residuals of the last five years, turns it into probabilities of regimes.
@@ -15,15 +15,17 @@ from jumpmodels.jump import JumpModel
 from scipy.special import softmax
 from scipy.stats import norm
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.features.regimes import regime_of
 from kohmap.features.settings import YEAR
 from kohmap.features.volatility import ewma_volatility, log_returns, log_volatility
-from kohmap.model.evaluation.baselines import regress
-from kohmap.model.evaluation.scorecard import CALL, REFERENCE, compare, regime_block
-from kohmap.model.evaluation.scoring import smooth
-from kohmap.views.scorecard import forecasts_of, past_of
+from kohmap.model.evaluation.backtest import quantile_losses, relative_losses
+from kohmap.model.evaluation.regressions import regress
+from kohmap.model.evaluation.scorecard import compare
+from kohmap.model.evaluation.scoring import OURS, REFERENCE, smooth
+from kohmap.model.evaluation.stored import VAR_LEVELS
+from kohmap.views.scorecard import past_of
+from kohmap.views.track_record import forecasts_of
 
+PATHS = 5000
 # Models with a few fixed states do best when those describe the recent years.
 STATE_ROWS = 10 * YEAR
 
@@ -46,12 +48,39 @@ def hidden_markov(returns, known, horizon):
     return np.column_stack([np.log(filtered @ ahead @ variances / horizon) / 2, filtered])
 
 
-def gjr_garch(returns, known, horizon):
-    """GJR-GARCH(1,1) with Student's t errors: its mean variance over the horizon."""
+def fit_garch(returns, known):
+    """GJR-GARCH(1,1) with Student's t errors."""
     model = arch_model(returns, p=1, o=1, q=1, dist="t", rescale=False)
-    fit = model.fit(last_obs=known, disp="off", show_warning=False)
-    variances = fit.forecast(horizon=horizon, start=0).variance.to_numpy()
+    return model.fit(last_obs=known, disp="off", show_warning=False)
+
+
+def gjr_garch(returns, known, horizon):
+    """Its mean variance over the horizon."""
+    variances = fit_garch(returns, known).forecast(horizon=horizon, start=0).variance.to_numpy()
     return np.log(variances.mean(axis=1)) / 2
+
+
+def filtered_simulation(returns, known, days, spans):
+    """The quantiles (days, spans, levels) of the returns that GJR-GARCH expects.
+
+    One day ahead they come straight from all the standardised residuals so far, and further ahead
+    from arch's bootstrap of those.
+    """
+    fit = fit_garch(returns, known)
+    mean, variances = fit.params["mu"], fit.forecast(start=0).variance.to_numpy()[:, 0]
+    residuals = (returns[1:] - mean) / np.sqrt(variances[:-1])
+    tomorrow = [mean + np.sqrt(variances[d]) * np.quantile(residuals[:d], VAR_LEVELS) for d in days]
+    paths = fit.forecast(
+        horizon=max(spans),
+        start=days[0],
+        method="bootstrap",
+        simulations=PATHS,
+        random_state=np.random.RandomState(0),
+    ).simulations.values[days - days[0]]
+    later = (
+        np.quantile(paths[:, :, :span].sum(axis=2), VAR_LEVELS, axis=1).T for span in spans[1:]
+    )
+    return np.stack([tomorrow, *later], axis=1)
 
 
 def jump_model(returns, known, horizon):
@@ -71,30 +100,40 @@ class Peers:
     """The forecasts of a chain and of `MODELS` on its matured days from 2005."""
 
     def __init__(self, chain):
-        past = past_of(chain)
-        dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"]).astype(np.int64)
-        chosen = (dates >= np.datetime64("2005")) & ~np.isnan(past.outcomes[bars])
-        days, cuts = bars[chosen], chain.thresholds[chosen]
-        self.dates, self.block = dates[chosen], regime_block(chain.horizon)
-        self.truth = regime_of(past.outcomes[days], cuts)
+        past, stored = past_of(chain), forecasts_of(chain).between(date(2005, 1, 1), None).matured()
+        self.stored, self.var = stored, np.empty_like(stored.var)
         self.forecasts = {
-            CALL: forecasts_of(chain).probabilities[chosen],
-            REFERENCE: smooth(forecasts_of(chain).frequencies[chosen]),
-            **{name: np.empty((len(days), 3)) for name in MODELS},
+            OURS: stored.probabilities,
+            REFERENCE: smooth(stored.frequencies),
+            **{name: np.empty_like(stored.probabilities) for name in MODELS},
         }
-        returns, years = np.nan_to_num(log_returns(past.bars)), self.dates.astype("datetime64[Y]")
+        returns, years = np.nan_to_num(log_returns(past.bars)), stored.dates.astype("datetime64[Y]")
         for year in np.unique(years):
             part = years == year
-            known, stop = days[part][0] + 1, days[part][-1] + 1
+            days = stored.days[part]
+            known, stop = days[0] + 1, days[-1] + 1
             # The optimisers expect values near 1.
-            scaled = returns[:stop] / returns[:known][-5 * YEAR :].std()
-            for name, model in MODELS.items():
-                with warnings.catch_warnings(action="ignore"):
+            scale = returns[:known][-5 * YEAR :].std()
+            scaled = returns[:stop] / scale
+            with warnings.catch_warnings(action="ignore"):
+                for name, model in MODELS.items():
                     inputs = np.column_stack([np.ones(stop), model(scaled, known, chain.horizon)])
-                forecast = regress(past, inputs, days[part], cuts[part], 5 * YEAR)
-                self.forecasts[name][part] = smooth(forecast)
+                    self.forecasts[name][part] = smooth(regress(past, inputs, days, (5 * YEAR,))[0])
+                quantiles = filtered_simulation(scaled, known, days, stored.spans)
+            self.var[part] = -np.expm1(scale * quantiles)
 
     def compare(self, start, end):
-        part = (self.dates >= np.datetime64(start)) & (self.dates <= np.datetime64(end or date.max))
+        part = self._days(start, end)
         forecasts = {name: forecast[part] for name, forecast in self.forecasts.items()}
-        return compare(forecasts, self.truth[part], self.block)
+        titles = {name: name for name in forecasts}
+        return compare(forecasts, self.stored.truth[part], self.stored.block, titles)
+
+    def compare_var(self, start, end):
+        part = self._days(start, end)
+        stored = self.stored.take(part)
+        models = {OURS: stored.var, "gjr_garch": self.var[part]}
+        losses = {name: quantile_losses(stored.returns, var) for name, var in models.items()}
+        return relative_losses(losses, stored.block)
+
+    def _days(self, start, end):
+        return np.isin(self.stored.dates, self.stored.between(start, end).dates)

@@ -1,7 +1,7 @@
 """The backtest of the risk figures, beside historical simulation and EWMA."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
 
@@ -72,8 +72,7 @@ class RiskBacktest:
 
 def backtest(stored: StoredForecasts, past: Past) -> RiskBacktest:
     """Each figure is scored on the days for which its own span has passed."""
-    history, matured = stored.history, stored.matured()
-    returns = np.column_stack([history.returns(stored.days, span) for span in stored.spans])
+    history, matured, returns = stored.history, stored.matured(), stored.returns
     models = {OURS: stored.var, **var_baselines(past, stored.days, stored.spans)}
     losses = {name: quantile_losses(returns, var) for name, var in models.items()}
     lowest = pd.Series(history.closes).rolling(history.horizon).min().to_numpy()
@@ -82,7 +81,7 @@ def backtest(stored: StoredForecasts, past: Past) -> RiskBacktest:
     spans = [k for k in range(3) if stored.spans.index(stored.spans[k]) == k]
     return RiskBacktest(
         scoring.coverage(matured.outcomes, matured.volatility_range),
-        scoring.coverage(history.returns(matured.days, history.horizon), matured.price_range),
+        scoring.coverage(matured.returns[:, -1], matured.price_range),
         float(matured.p_fall.mean()),
         float(fell.mean()),
         tuple(
@@ -93,12 +92,15 @@ def backtest(stored: StoredForecasts, past: Past) -> RiskBacktest:
             for name, var in models.items()
         ),
         relative_losses({name: loss[:, spans] for name, loss in losses.items()}, stored.block),
-        tuple(
-            Shortfall(span, len(loss), float(stored.shortfall[broke, k].mean()), float(loss.mean()))
-            for k, span in enumerate(stored.spans[:2])
-            if len(loss := -returns[broke := returns[:, k] < -stored.var[:, k, 1], k])
-        ),
+        tuple(_shortfalls(stored)),
     )
+
+
+def _shortfalls(stored: StoredForecasts) -> Iterator[Shortfall]:
+    for k, losses in enumerate(-stored.returns.T[:2]):
+        if (broke := losses > stored.var[:, k, 1]).any():
+            expected, observed = stored.shortfall[broke, k].mean(), losses[broke].mean()
+            yield Shortfall(stored.spans[k], int(broke.sum()), float(expected), float(observed))
 
 
 def var_baselines(past: Past, days: Ints, spans: tuple[int, ...]) -> dict[str, Floats]:

@@ -91,5 +91,4 @@ def rank(chains: Mapping[str, StoredForecasts]) -> Ranking | None:
 
 def _var_losses(stored: StoredForecasts) -> Floats:
     """The totals (spans, levels) over the two spans that all chains share."""
-    returns = np.column_stack([stored.history.returns(stored.days, s) for s in stored.spans[:2]])
-    return np.asarray(np.nansum(quantile_losses(returns, stored.var[:, :2]), axis=0))
+    return np.asarray(np.nansum(quantile_losses(stored.returns, stored.var)[:, :2], axis=0))

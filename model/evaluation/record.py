@@ -54,7 +54,7 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
     quiet = matured.present != STRESS
     came = truth[quiet] == STRESS
     warned, false_alarms = count_warnings(matured.probabilities[quiet], came)
-    returns = stored.history.returns(stored.days, 1)
+    returns = stored.returns[:, 0]
     breaches = (returns < -stored.var[:, 0, 0])[~np.isnan(returns)]
     return TrackRecord(
         days=len(truth),

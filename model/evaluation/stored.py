@@ -24,11 +24,6 @@ class History:
     """The volatility of the next `horizon` bars; NaN until they have passed."""
     horizon: int
 
-    def returns(self, days: Ints, span: int) -> Floats:
-        """The change of the close over the `span` bars after each day; NaN if not yet known."""
-        ahead = np.concatenate([self.closes, np.full(span, np.nan)])[days + span]
-        return np.asarray(ahead / self.closes[days] - 1)
-
 
 @dataclass(frozen=True)
 class StoredForecasts:
@@ -75,6 +70,12 @@ class StoredForecasts:
     @property
     def outcomes(self) -> Floats:
         return self.history.outcomes[self.days]
+
+    @property
+    def returns(self) -> Floats:
+        """The change of the close over each of `spans` after each day; NaN if not yet known."""
+        closes = np.concatenate([self.history.closes, np.full(max(self.spans), np.nan)])
+        return np.asarray(closes[self.days[:, None] + self.spans] / closes[self.days, None] - 1)
 
     @cached_property
     def truth(self) -> Ints:
