@@ -1,8 +1,10 @@
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import asdict, replace
 from datetime import date
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -301,3 +303,18 @@ def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):
     skills = {model.name: model.skill for model in card.models}
     expected = {"persistence": 0.109, "har": 0.233, "har_high_low": 0.259, "har_recent": 0.27}
     assert {name: skills[name] for name in expected} == pytest.approx(expected, abs=0.005)
+
+
+def test_a_chain_of_format_1_is_scored_against_the_last_five_years_too(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-1/store", tmp_path / "store")
+    market = kohmap.open(tmp_path / "store", config="tiny")
+    card, chain = market.evaluate(), market.chain()
+    assert card.risk is card.record.var_breaches is card.ranking.chains[0].var_loss is None
+    assert "equal_weights" not in by_name(card.models)
+    outcomes, losses = chain.inputs["outcome"].to_numpy(), []
+    for day in map(chain.day, range(card.days)):
+        came = np.eye(3)[np.digitize(outcomes, [day.cut_low, day.cut_high])]
+        frequencies = came[: day.bar + 1 - chain.horizon][-1260:].mean(axis=0)
+        losses.append(((0.99 * frequencies + 0.01 / 3 - came[day.bar]) ** 2).sum())
+    assert by_name(card.models)["frequencies"].brier == pytest.approx(np.mean(losses))
+    assert "nan" not in shown(card)

@@ -9,7 +9,7 @@ from ..palette import INK, MUTED, REGIME_COLOURS
 from ..scorecard import Scorecard, score_chain
 from ..text.card import similar_days_table
 from ..text.scorecard import describe_scorecard
-from .maps import REGIME_KEY
+from .maps import regime_key
 from .subject import Subject
 
 ORDER = 50
@@ -73,5 +73,5 @@ def _reliability(scorecard: Scorecard) -> Figure:
         layout,
         "half",
         300,
-        key=REGIME_KEY,
+        key=regime_key(),
     )
