@@ -65,7 +65,7 @@ class Chain:
         rows = slice(self.features.oldest_row(len(self.bars) - 1), None)
         inputs = map_inputs(self.features, self.settings, rows)
         nearest = np.array([np.square(prototypes - x).sum(axis=1).argmin() for x in inputs])
-        samples, fitted = inputs[:, :-2], prototypes[nearest, :-2]
+        samples, fitted = self.features.samples[rows], prototypes[nearest, :-2]
         return 1 - np.square(samples - fitted).sum() / np.square(samples - samples.mean(0)).sum()
 
 
@@ -77,6 +77,11 @@ def from_closes(dates, closes):
     return make_bars(np.asarray(dates, "datetime64[D]"), {"close": np.asarray(closes)})
 
 
+def with_noise(bars):
+    noise = 1 + 1e-4 * np.random.default_rng(0).standard_normal(len(bars))
+    return bars.assign(close=bars["close"] * noise)
+
+
 def steps(a, b):
     return (a - b).dropna().abs().max(axis=1)
 
@@ -84,9 +89,8 @@ def steps(a, b):
 def stability(imoex):
     bars = imoex.bars
     finam = pd.read_csv(real_series("IMOEX").parents[1] / "exports" / "finam-close-only-mdy.csv")
-    noise = 1 + 1e-4 * np.random.default_rng(0).standard_normal(len(bars))
     others = {
-        "closes changed by 0.01%": bars.assign(close=bars["close"] * noise),
+        "closes changed by 0.01%": with_noise(bars),
         "Finam's closes": from_closes(
             pd.to_datetime(finam["<DATE>"], format="%m/%d/%y"), finam["<CLOSE>"]
         ),
@@ -116,8 +120,10 @@ def behaviour(name, chain, since=None, until=None):
     days = chain.days[since:until]
     zone, places = days["zone"].str, days[["row", "col"]]
     step = steps(places, places.shift())
+    noisy = replace(chain, bars=with_noise(chain.bars)).days[["row", "col"]]
     return {
         "": name,
+        "noise": steps(places, noisy).mean(),
         "step": step.mean(),
         "5+": (step >= 5).mean(),
         "moved": days["moved_share"].mean(),

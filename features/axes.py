@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from .own_time import Values, average_distance_days, macd_days, move_scale, volatility_scale
+from .own_time import Values, average_distance_days, move_scale, volatility_scale
 from .volatility import ewma_volatility, log_returns, log_volatility, trailing_volatility
 
 
@@ -12,20 +12,24 @@ def compute_axes(bars: pd.DataFrame, usual: Values) -> Values:
 
     Early bars use the history that they have, so the axes never delay the first snapshot.
     """
-    volatilities = [
-        ewma_volatility(log_returns(bars) ** 2, 5),
-        trailing_volatility(bars, 20),
-        trailing_volatility(bars, 60),
-    ]
-    level = sum(map(log_volatility, volatilities), np.zeros(len(bars))) / len(volatilities)
-    volatility = np.nan_to_num(volatility_scale(usual).standardise(level))
+    standardise = volatility_scale(usual).standardise
+    month = standardise(log_volatility(trailing_volatility(bars, 20)))
+    week = standardise(log_volatility(ewma_volatility(log_returns(bars) ** 2, 5)))
+    quarter = standardise(log_volatility(trailing_volatility(bars, 60)))
+    volatility = np.nan_to_num(month + _lean(month, week) + _lean(month, quarter))
 
     close = bars["close"]
-    distance = np.log(close / close.rolling(50, min_periods=1).mean()).to_numpy()
-    macd = np.log(close.ewm(span=12).mean() / close.ewm(span=26).mean()).to_numpy()
-    # The distance keeps the zones' names true, and the slower MACD steadies the daily step.
-    trend = (
-        2 * move_scale(usual, average_distance_days(50)).standardise(distance)
-        + move_scale(usual, macd_days(12, 26)).standardise(macd)
-    ) / 3
+    average = close.rolling(50, min_periods=1).mean()
+    standardise = move_scale(usual, average_distance_days(50)).standardise
+    today = standardise(np.log(close / average).to_numpy())
+    fortnight = standardise(np.log(close.rolling(10, min_periods=1).mean() / average).to_numpy())
+    trend = today + _lean(today, fortnight)
     return np.column_stack([volatility, trend])
+
+
+def _lean(main: Values, other: Values) -> Values:
+    """A third of the way to another measure, which steadies the daily step.
+
+    It is limited, so that a zone's name cannot contradict the main measure, which the card shows.
+    """
+    return np.clip(other - main, -1, 1) / 3

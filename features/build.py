@@ -1,7 +1,7 @@
 """Bars in; each day's features out, raw and on the scale of that day's own time."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,18 +19,6 @@ from .settings import FeatureSettings, Indicator
 
 # Scaling makes several copies of what it works on, so it takes this many values at a time.
 _VALUES_AT_ONCE = 2**18
-
-
-@dataclass(frozen=True, eq=False)
-class Period:
-    """The days [start, stop), which share one fit of the linear forecast."""
-
-    start: int
-    stop: int
-    offset: int
-    """The oldest row that the first of these days trains on."""
-    samples: NDArray[np.float32]
-    """The rows [offset, stop)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,10 +70,6 @@ class Features:
         """The first training row of a day."""
         return max(self.first_row, day + 1 - self.window)
 
-    def last_refit(self, day: int) -> int:
-        """The day on which the linear forecast in force on `day` was fitted."""
-        return day - (day - self.first_day) % self.settings.refit_every
-
     def scaler_on(self, day: int | slice) -> Scaler:
         """The scaler of one bar, or of each bar in a slice."""
         return Scaler(
@@ -96,14 +80,6 @@ class Features:
             self.settings.clip,
             unit_length=self.settings.scaling == "unit",
         )
-
-    def periods(self, start: int, stop: int) -> Iterator[Period]:
-        """The days [start, stop), split where the linear forecast is refitted."""
-        while start < stop:
-            end = min(stop, self.last_refit(start) + self.settings.refit_every)
-            offset = self.oldest_row(start)
-            yield Period(start, end, offset, self.samples[offset:end])
-            start = end
 
 
 def build_features(

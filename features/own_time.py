@@ -18,7 +18,8 @@ LOG_VOLATILITY_SPREAD = 0.5
 
 def usual_volatility(bars: pd.DataFrame) -> Values:
     """The median 20-day volatility of the last five years, or of all bars while there are fewer."""
-    return np.fmax(_trailing_median(trailing_volatility(bars, 20)), FLOOR)
+    # It stays above the least volatility, so that a price that stands still counts as quiet.
+    return np.fmax(_trailing_median(trailing_volatility(bars, 20)), 4 * FLOOR)
 
 
 @dataclass(frozen=True)

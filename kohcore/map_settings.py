@@ -17,7 +17,7 @@ class MapSettings:
     """Epochs for the first snapshot. Each later day runs one."""
     radius: float = 1.4
     """The final σ of the neighbourhood exp(−d²/σ²), in cells."""
-    pull: float = 1.0
+    pull: float = 0.5
     """An anchor's weight, as a multiple of the mean weight of the rows that pull on a cell."""
 
     def __post_init__(self) -> None:

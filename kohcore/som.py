@@ -70,9 +70,9 @@ class SOM(Competitive):
     callback : callable
         Called after each epoch with the number of epochs done and the most that there will be.
     anchors : array of shape (rows, cols, k) or (rows * cols, k)
-        A fixed point for each cell on the last k columns of X. Its anchor a_j is the regression of
-        all columns on those, at that point. A batch epoch then sets
-        w_j = (Σ h(j, k_i)·x_i + p·a_j) / (Σ h(j, k_i) + p). The anchors replace the "pca" start.
+        A point for each cell on the last k columns of X, where its prototype stays. In the other
+        columns a batch epoch sets w_j = (Σ h(j, k_i)·x_i + p·a_j) / (Σ h(j, k_i) + p), where the
+        anchor a_j is their regression on those k, at that point. Anchors replace the "pca" start.
     pull : float
         p, as a multiple of the mean over cells of Σ h(j, k_i). With 0 the anchors are ignored.
 
@@ -88,7 +88,7 @@ class SOM(Competitive):
 
     # A map that was saved before these parameters existed loads without them.
     anchors: ArrayLike | None = None
-    pull: float = 1.0
+    pull: float = 0.5
 
     def __init__(
         self,
@@ -114,7 +114,7 @@ class SOM(Competitive):
         random_state: int | np.random.RandomState | None = 0,
         callback: Callback | None = None,
         anchors: ArrayLike | None = None,
-        pull: float = 1.0,
+        pull: float = 0.5,
     ) -> None:
         self.rows = rows
         self.cols = cols

@@ -28,7 +28,7 @@ from .map_settings import MapSettings
 __all__ = ["MapDays", "MapSettings", "Moves", "walk_map"]
 
 # Rows are grouped by cell afresh after this many days. It changes the speed, never the result.
-_DAYS_PER_GROUPING = 64
+_DAYS_PER_GROUPING = 192
 
 
 @dataclass(frozen=True)
@@ -56,21 +56,6 @@ class Moves:
         cells = np.empty(self.rows[stop - 1] + 1 - first, np.int16)
         cells[self.rows[:stop] - first] = self.cells[:stop]  # of several moves, the last stays
         return cells[self.oldest[day] - first :]
-
-    def cell_mates(self) -> tuple[Ints64, Ints32]:
-        """Every pair of a day and one of its training rows that lay in that day's own cell."""
-        days, own = len(self.oldest), self.own_cells.astype(np.int64)
-        order = np.argsort(self.rows, kind="stable")
-        rows, cells = self.rows[order], self.cells[order].astype(np.int64)
-        # A row stays in a cell until it moves again or leaves the window.
-        arrived = np.repeat(np.arange(days), np.diff(self.offsets))[order]
-        left = self.oldest.searchsorted(rows, "right")
-        left[:-1] = np.where(rows[1:] == rows[:-1], arrived[1:], left[:-1])
-        visits = np.sort(own * days + np.arange(days))
-        first, stop = visits.searchsorted([cells * days + arrived, cells * days + left])
-        counts = stop - first
-        picked = np.repeat(stop - counts.cumsum(), counts) + np.arange(counts.sum())
-        return visits[picked] % days, np.repeat(rows, counts)
 
 
 @dataclass(frozen=True)
@@ -134,9 +119,10 @@ def walk_map(
     days, window, resolution = int(days), int(min(window, rows)), float(resolution)
     grid = _grid(settings.rows, settings.cols)
     oldest = np.maximum(np.arange(rows - days, rows) + 1 - window, 0)
+    points = _checked_points(anchors if settings.pull else None, grid, features)
     if resolution:
         samples = np.rint(samples / np.float32(resolution)) * np.float32(resolution)
-    points = _checked_points(anchors if settings.pull else None, grid, features)
+        points = np.rint(points / resolution) * resolution
     fresh = prototypes is None
     if prototypes is None:
         prototypes = _first_map(samples[oldest[0] : rows - days + 1], points, settings, resolution)

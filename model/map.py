@@ -10,15 +10,14 @@ from kohcore._runtime.jit import Bools, Floats32, Floats64, Ints16, Ints64
 from kohcore.walk import MapSettings, Moves, walk_map
 from kohmap.features.build import Features
 
-from .axes import axis_weight, cell_points, with_axes
+from .axes import RESOLUTION, axis_weight, cell_points, with_axes
 from .zones import ZONES, days_in_zone, follow_zones
 
 UNFAMILIAR = 0.99
 """A day is unfamiliar if this share of the training days lie nearer to their prototypes."""
 
-# Rounding is part of the model, so stored prototypes are exact and compress well. At unit length
-# days differ only in the third digit.
-_RESOLUTIONS = {"robust": 2.0**-10, "unit": 2.0**-18}
+# At unit length, days differ only in the third digit.
+_RESOLUTIONS = {"robust": RESOLUTION, "unit": RESOLUTION / 256}
 
 
 @dataclass(frozen=True)

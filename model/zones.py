@@ -49,9 +49,12 @@ def follow_zones(
     """
     if before is None:
         before = int(cell_zones(shape)[cells[0]]) if len(cells) else 0
-    down, across = map(
-        _follow_bands, divmod(cells, shape[1]), shape, borders(shape), divmod(before, 3)
-    )
+    (row, col), (row_borders, col_borders) = divmod(cells, shape[1]), borders(shape)
+    # An odd cell of a margin goes to the middle band of rows, since the last rows lie far apart,
+    # and to the outer bands of columns, since the middle one is narrow.
+    row_margin, col_margin = ((side + 2) // 10 for side in shape)
+    down = _follow_bands(row, row_borders, row_margin, (row_margin + 1) // 2, before // 3)
+    across = _follow_bands(col, col_borders, col_margin, col_margin // 2, before % 3)
     return (3 * down + across).astype(np.int8)
 
 
@@ -65,12 +68,10 @@ def days_in_zone(
 
 
 def _follow_bands(
-    places: NDArray[np.integer], side: int, firsts: Borders, before: int
+    places: NDArray[np.integer], firsts: Borders, margin: int, inner: int, before: int
 ) -> NDArray[np.int64]:
-    """Each day's band along one axis, which is the number of borders that it has crossed."""
-    width = (side + 2) // 10
-    # An odd cell goes to the outer band, whose name claims more.
-    inner, outer = width // 2, width - width // 2
+    """Each day's band along one axis. `inner` cells of each margin lie in the middle band."""
+    outer = margin - inner
     margins = (firsts[0] - outer, firsts[0] + inner), (firsts[1] - inner, firsts[1] + outer)
     bands, days = np.zeros(len(places), np.int64), np.arange(len(places))
     for border, (start, stop) in enumerate(margins):

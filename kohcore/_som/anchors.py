@@ -1,8 +1,11 @@
 """Anchors: each cell has a fixed point on the samples' last few columns, the axes.
 
-Its anchor a_j is the linear regression of all columns on the axes, at that point. It enters a
-batch epoch as one more sample: w_j = (Σ h·x + p·a_j) / (Σ h + p). The tables here have the columns
-of a table of sums, with a row for the constant and one for each axis.
+There its prototype stays. In the other columns it learns, and is pulled towards its anchor a_j:
+their linear regression on the axes, at that point. The anchor enters a batch epoch as one more
+sample, w_j = (Σ h·x + p·a_j) / (Σ h + p). Were the axes learnt too, a crowd of like samples would
+draw in cells from far away.
+
+The tables here have the columns of a table of sums, with a row for the constant and for each axis.
 """
 
 from typing import NamedTuple
@@ -30,6 +33,7 @@ class Anchors(NamedTuple):
         """The anchors themselves."""
         terms = self.points[:, :, None] * self.coefficients[:, :features]
         anchors: Floats32 = terms.sum(axis=1).astype(np.float32)
+        pin_axes(self.points, anchors)
         return anchors
 
 
@@ -101,10 +105,6 @@ def regress(anchors: Anchors, features: int) -> None:
             factor = table[other, own] if other != term else 0.0
             for column in range(width):
                 table[other, column] -= factor * table[term, column]
-    # On the axes an anchor is the cell's point, even where the samples gave no slope.
-    for term in range(terms):
-        for axis in range(1, terms):
-            table[term, shift + axis] = term == axis
 
 
 @jit_exact
@@ -123,3 +123,11 @@ def add_anchors(anchors: Anchors, smoothed: Floats64) -> None:
                 slopes = load_wide(coefficients, term * width + base)
                 sums = add_scaled(sums, weight * points[cell, term], slopes)
             store_wide(smoothed, cell * width + base, sums)
+
+
+@jit_exact
+def pin_axes(points: Floats64, prototypes: Floats32) -> None:
+    shift = prototypes.shape[1] - points.shape[1]
+    for cell in range(points.shape[0]):
+        for term in range(1, points.shape[1]):
+            prototypes[cell, shift + term] = points[cell, term]

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._runtime.jit import Floats32, Floats64, Ints32
 from .._runtime.threads import spread, thread_count
-from .anchors import Anchors, add_anchors, widened
+from .anchors import Anchors, add_anchors, pin_axes, widened
 from .averaging import move_to_means, new_sums, smooth_along, smooth_by_table, sum_by_cell
 from .grid import Grid
 
@@ -44,6 +44,8 @@ class BatchUpdate:
         if self._anchors:
             add_anchors(self._anchors, smoothed)
         move_to_means(smoothed, prototypes, self._has_gaps, self._resolution)
+        if self._anchors:
+            pin_axes(self._anchors.points, prototypes)
 
     def _smoothed(self, radius: float) -> Floats64:
         grid, sums, spare = self._grid, self._sums, self._spare

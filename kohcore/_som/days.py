@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._runtime.jit import Bools, Floats32, Floats64, Ints16, Ints32, Ints64, jit_exact
-from .anchors import Anchors, add_anchors, add_to_moments, regress
+from .anchors import Anchors, add_anchors, add_to_moments, pin_axes, regress
 from .averaging import add_sample, move_to_means, smooth_along
 from .search import Blocks, Scratch, Targets, move_targets, search
 
@@ -87,9 +87,8 @@ def walk_days(
         oldest, newest = start, stop
 
         prototypes = maps[day]
-        for cell in range(cell_count):
-            for feature in range(features):
-                prototypes[cell, feature] = latest[cell, feature]
+        for at in range(latest.size):
+            prototypes.flat[at] = latest.flat[at]
         if day or not first_is_trained:
             smooth_along(down, sums, half_smoothed, across.shape[0])
             smooth_along(across, half_smoothed, smoothed, zero + 1)
@@ -97,6 +96,7 @@ def walk_days(
                 regress(anchors, features)
                 add_anchors(anchors, smoothed)
             move_to_means(smoothed, prototypes, no, resolution)
+            pin_axes(anchors.points, prototypes)
         move_targets(targets, prototypes, blocks.norm)
         search(blocks, targets, scratch, zero, blocks.values.shape[0])
 

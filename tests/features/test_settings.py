@@ -44,7 +44,6 @@ def test_second_series_are_listed_once():
         ({"weights": {"RSI": 0}}, "take it out"),
         ({"weights": {"RSI": float("nan")}}, "0.01 to 100"),
         ({"weights": {"RSI(": 1}}, "weights: cannot read"),
-        ({"refit_every": 0}, "refit_every"),
         ({"window": 10_001}, "window"),
         ({"window": 100}, "min_rows"),
     ],

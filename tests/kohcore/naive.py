@@ -47,18 +47,18 @@ def pull(neighbourhood, distance, radius):
 
 
 def anchors(samples, points, sample_weight=None):
-    """Each column's ridge regression on the last ones, at each point."""
+    """Each column's ridge regression on the last ones at each point, and the points."""
     points = points.reshape(-1, points.shape[-1])
     axes = points.shape[1]
     centred = samples - (mean := np.average(samples, axis=0, weights=sample_weight))
     covariance = np.cov(centred.T, aweights=sample_weight, ddof=0)
     ridge = np.diag(1e-3 * points.var(axis=0))
     slopes = np.linalg.solve(covariance[-axes:, -axes:] + ridge, covariance[-axes:, :-axes])
-    return np.hstack([mean[:-axes] + (points - mean[-axes:]) @ slopes, points])
+    return mean[:-axes] + (points - mean[-axes:]) @ slopes, points
 
 
 def batch_epoch(samples, weights, pulls, metric="euclidean", sample_weight=None, anchored=None):
-    """`pulls` holds h for each two cells, and `anchored` the anchors and their pull."""
+    """`pulls` holds h for each two cells, and `anchored` what `anchors` gives and the pull."""
     if metric in ("cosine", "dot"):
         samples = unit(samples)
     top, bottom = np.zeros((2, *weights.shape))
@@ -70,7 +70,9 @@ def batch_epoch(samples, weights, pulls, metric="euclidean", sample_weight=None,
         bottom += h * ~np.isnan(x)
         mass += h.mean()
     if anchored:
-        top, bottom = top + anchored[1] * mass * anchored[0], bottom + anchored[1] * mass
+        (held, points), p = anchored[0], anchored[1] * mass
+        learnt = slice(held.shape[1])
+        return np.hstack([(top[:, learnt] + p * held) / (bottom[:, learnt] + p), points])
     return np.divide(top, bottom, out=weights.astype(float), where=bottom > 0)
 
 

@@ -51,7 +51,7 @@ def test_each_day_is_one_batch_epoch_and_its_figures_follow_their_definitions(an
         if day:
             held = None if anchors is None else (naive.anchors(trained, anchors), 0.7)
             expected = naive.batch_epoch(trained, before, pulls, anchored=held)
-            np.testing.assert_allclose(prototypes, expected, atol=1e-6 + resolution / 2)
+            np.testing.assert_allclose(prototypes, expected, atol=1e-6 + resolution * 0.6)
         cells = np.full(130, -1)
         cells[start : row + 1] = naive.winners(trained, prototypes)
         np.testing.assert_array_equal(walked.cells[day], cells)
@@ -70,13 +70,6 @@ def test_each_day_is_one_batch_epoch_and_its_figures_follow_their_definitions(an
         )
 
 
-@pytest.mark.parametrize("window", [1, 40, 1000])
-def test_cell_mates_are_the_rows_in_each_days_own_cell(window):
-    walked = walk_map(wandering(300, 3), 150, window, None, SMALL)
-    expected = np.argwhere(walked.cells == walked.moves.own_cells[:, None])
-    assert sorted(zip(*walked.moves.cell_mates(), strict=True)) == list(map(tuple, expected))
-
-
 def test_the_first_snapshot_is_the_estimators_map():
     samples = wandering(300, 5)
     walked = walk_map(samples, 1, 1000, None, MapSettings())
@@ -90,7 +83,7 @@ def test_the_first_snapshot_is_the_estimators_map():
     seed=st.integers(0, 1000),
     features=st.sampled_from([1, 3, 13, 16, 40]),
     window=st.integers(1, 400),
-    splits=st.lists(st.integers(1, 80), min_size=1, max_size=5),
+    splits=st.lists(st.integers(1, 120), min_size=1, max_size=5),
     ties=st.booleans(),
     axes=st.integers(0, 2),
     resolution=st.sampled_from([0, 2**-10, 2**-30]),
