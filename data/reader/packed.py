@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import re
+import shutil
 import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ MAX_BYTES = 2 * 10**9
 _MAX_RATIO = 100
 _ALWAYS_ALLOWED = 32 * 10**6
 _MAX_CELLS = 25 * 10**6
+_UNMEASURED_BYTES = 400 * 10**6
 _BLOCK = 4 * 2**20
 
 CODECS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -53,13 +55,16 @@ class Allowance:
             raise too_large(self.source)
 
     def read(self, stream: IO[bytes]) -> io.BytesIO:
-        """All of a packed stream. It is measured first, so that a refusal takes no memory."""
-        size = 0
+        """All of a packed stream. A long one is measured before it is held in memory."""
+        buffer = io.BytesIO()
         while block := stream.read(_BLOCK):
             self.spend(len(block))
-            size += len(block)
-        stream.seek(0)
-        return io.BytesIO(stream.read(size))
+            if buffer.tell() < _UNMEASURED_BYTES:
+                buffer.write(block)
+        if buffer.tell() < stream.tell():
+            stream.seek(buffer.tell())
+            shutil.copyfileobj(stream, buffer, _BLOCK)
+        return buffer
 
 
 def repack(archive: zipfile.ZipFile, allowance: Allowance) -> io.BytesIO:

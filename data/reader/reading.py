@@ -32,6 +32,8 @@ class ReadOptions:
 
 @dataclass(frozen=True)
 class Dropped:
+    """Rows that were left out for one reason."""
+
     reason: str
     rows: int
     where: str
@@ -40,6 +42,8 @@ class Dropped:
 
 @dataclass(frozen=True)
 class Reading:
+    """One instrument's daily bars, and what is known of them."""
+
     symbol: str | None
     bars: pd.DataFrame
     dropped: tuple[Dropped, ...] = ()

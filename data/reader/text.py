@@ -87,7 +87,7 @@ def _quote_quotations(text: str, separator: str) -> str:
     if not re.search(rf'"(?<=[^{ends}"]")[^{ends}"]', text):
         return text
     return re.sub(
-        rf'(?<![^{ends}])(?:"(?:[^"]|"")*+" *(?![^{ends}])|("[^"\r\n]*"[^{ends}]+))',
+        rf'(?<![^{ends}])(?: *"(?:[^"]|"")*+" *(?![^{ends}])| *("[^"\r\n]*"[^{ends}]+))',
         lambda field: '"' + field[1].replace('"', '""') + '"' if field[1] else field[0],
         text,
     )

@@ -310,6 +310,8 @@ def test_parquet_and_archives(read, tmp_path):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1251"])
 def test_a_large_file_reads_like_a_small_one(read, monkeypatch, encoding):
     monkeypatch.setattr("kohmap.data.reader.files._LARGE_BYTES", 1000)
+    for name in ("_BLOCK", "_UNMEASURED_BYTES"):
+        monkeypatch.setattr(f"kohmap.data.reader.packed.{name}", 1000)
     style = {"separator": ";", "decimal": ",", "encoding": encoding, "title": "Котировки\n"}
     for footer in ("", "конец\n"):
         content = Dialect(**style, footer=footer).write(BARS)
@@ -354,7 +356,7 @@ def test_a_small_file_that_unpacks_to_a_huge_one_is_refused_early(read, kind):
     try:
         with pytest.raises(InputError, match="limit of 2 GB"):
             read(content)
-        assert tracemalloc.get_traced_memory()[1] < 50e6
+        assert tracemalloc.get_traced_memory()[1] < 100e6
     finally:
         tracemalloc.stop()
 

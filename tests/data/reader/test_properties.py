@@ -5,6 +5,7 @@ import gzip
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -81,3 +82,15 @@ def test_a_damaged_file_gives_sound_bars_or_an_explanation(path, dialect, seed):
         read = read_bars([path], ReadOptions()).bars
         assert read.index.is_monotonic_increasing and read.index.is_unique
         assert (np.isfinite(read["close"]) & (read["close"] > 0)).all()
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.text("\"',;| aя", min_size=1, max_size=9), min_size=1, max_size=4), st.booleans()
+)
+def test_labels_come_back_exactly(path, texts, label_first):
+    # A semicolon at the end of a line is taken for a spreadsheet's empty column.
+    labels = [" ".join(text.rstrip("; ").split()) or "a" for text in texts]
+    frame = pd.DataFrame({"date": pd.date_range("2024-03-14", periods=len(texts)), "label": labels})
+    frame.iloc[:, :: -1 if label_first else 1].to_csv(path, index=False)
+    assert read_labels(path)["label"].tolist() == labels
