@@ -1,0 +1,144 @@
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+from kohmap.views.text.card import card_facts, card_markdown, describe_card, state_in_words
+from kohmap.views.text.draw import to_terminal
+from kohmap.views.text.map import sketch_map
+from tests.stores import day
+
+FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "store"
+BARS = simulate_market(800, seed=3).bars
+REOPENED = 760
+BARS.index = BARS.index.where(np.arange(800) < REOPENED, BARS.index + pd.Timedelta(days=28))
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    store = tmp_path_factory.mktemp("cards")
+    kohmap.backfill(BARS, store=store, symbol="IMOEX")
+    kohmap.backfill(simulate_market(800, seed=4).bars, store=store, symbol="RTSI")
+    return store
+
+
+@pytest.fixture(scope="module")
+def market(store):
+    return kohmap.open(store, symbol="IMOEX")
+
+
+def facts(card):
+    return {fact.label: fact.text for fact in card_facts(card).rows}
+
+
+def test_the_card_leads_with_the_state_in_words(market):
+    card, close = market.today(day(BARS, 700)), BARS["close"][:701]
+    assert card.recent_volatility == pytest.approx(
+        np.sqrt(252 * (np.log(close).diff()[-20:] ** 2).mean())
+    )
+    assert card.average_distance == pytest.approx(close.iloc[-1] / close[-50:].mean() - 1)
+    assert card.week_change == pytest.approx(close.iloc[-1] / close.iloc[-6] - 1)
+    figures = {"recent_volatility": 0.16, "usual_volatility": 0.2, "average_distance": -0.056}
+    assert state_in_words(replace(card, zone="quiet-fall", zone_days=12, **figures)) == (
+        "Quiet fall for 12 trading days; volatility 0.8 of its usual; 5.6% below the 50-day average."
+    )
+
+
+def test_json_has_every_figure_of_the_history(cli, market, store):
+    card = json.loads(cli("today", "--store", store, "--symbol", "IMOEX", "--json").out)
+    last = market.history().iloc[-1]["zone":]
+    assert last.notna().all()
+    assert {name: card[name] for name in last.index} == last.to_dict()
+    shown = facts(market.today())
+    assert f"{card['volatility']:.1%} a year expected" in shown["Volatility ahead"]
+    assert shown["99% VaR"] == f"{card['var_1']:.1%} in a day, {card['var_10']:.1%} in 10 days"
+
+
+def test_a_week_does_not_span_a_closure(market):
+    closed = day(BARS, REOPENED - 1)
+    for row in range(REOPENED, REOPENED + 5):
+        card = market.today(day(BARS, row))
+        assert card.week_change is None
+        assert f"Since {closed}" in facts(card)
+        assert "week)" not in facts(card)["Close"]
+    assert f"since {closed}" in facts(market.today(day(BARS, REOPENED)))["Close"]
+    assert "in a week" in facts(market.today(day(BARS, REOPENED + 5)))["Close"]
+
+
+def test_a_crash_is_named_as_the_cause_and_a_split_is_no_change(tmp_path):
+    bars = BARS[:600].copy()
+    bars.iloc[-2:, :4] *= 0.85 / 10
+    kohmap.backfill(bars, store=tmp_path, symbol="SBER", splits={day(bars, -2): "10:1"})
+    card = kohmap.open(tmp_path).today()
+    assert card.close == bars["close"].iloc[-1]
+    assert card.week_change == pytest.approx(10 * card.close / bars["close"].iloc[-6] - 1)
+    assert re.match(
+        "the expected volatility rose from .* larger moves", facts(card)["Since last week"]
+    )
+    assert "(provisional; " in facts(replace(card, provisional=True))["Close"]
+
+
+def test_every_dated_mark_of_the_trail_is_on_the_map(market):
+    for row in range(600, 800, 10):
+        card = market.today(day(BARS, row))
+        sketch, legend = sketch_map(card)
+        rows = [[s.text[0] for s in line[1:] if s.text != "|"] for line in sketch.lines if line[1:]]
+        cells, stops = market.assignments(card.date), re.findall(r"(.)\xa0([\d-]+)", legend.text)
+        assert [when for mark, when in stops] == [day(BARS, row - k) for k in (19, 15, 10, 5, 0)]
+        for mark, when in stops:
+            assert rows[cells.row[when]][cells.col[when]] == mark
+        assert f"on the map of {card.date}" in legend.text
+
+
+def test_the_map_names_its_axes_and_has_colour_only_on_request(market):
+    panel = describe_card(market.today())
+    plain = to_terminal(panel)
+    assert re.search(r"trend +fall +range +rise\nvolatility +0 +7 +12\n", plain)
+    assert re.findall(r"^(\w+) +\d+ .*\|", plain, re.M) == ["quiet", "ordinary", "turbulent"]
+    coloured = to_terminal(panel, colour=True)
+    assert "\x1b[" not in plain
+    assert "\x1b[" in coloured
+    assert re.sub(r"\x1b\[[\d;]*m", "", coloured).split() == plain.split()
+
+
+def test_markdown_keeps_its_picture_narrow_and_users_text_as_text(market):
+    text = card_markdown(replace(market.today(), symbol="<b>*X*|"))
+    assert max(map(len, text.split("```")[1].splitlines())) <= 60
+    assert "mostly stress" in text.split("```")[2]
+    assert "<b>" not in text
+    assert "*X*" not in text
+
+
+def test_several_symbols_get_a_row_each(cli, store, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    lines = cli("today", "--store", store).out.splitlines()
+    for card in kohmap.open(store).cards():
+        row = next(line for line in lines if line.startswith(card.symbol))
+        figures = f"{card.multiple:.1f}", f"{card.var_1:.1%}", f"{card.week_change:+.1%}"
+        assert all(entry in row for entry in (card.zone.replace("-", " "), *figures))
+
+
+@pytest.mark.parametrize("kind", ["free", "format 1", "one cell wide"])
+def test_every_view_works_without_zones_or_risk(cli, kind):
+    if kind == "format 1":
+        shutil.copytree(FORMAT_1, "kohmap-store")
+    else:
+        free = 'preset = "textbook"'
+        Path("tiny.toml").write_text(free if kind == "free" else "[map]\nrows = 2\ncols = 1")
+        kohmap.backfill(BARS, symbol="IMOEX", config="tiny.toml")
+    dates = kohmap.open(config="tiny").history().index[[0, -1]].astype(str)
+    for command in (["today"], ["zones"], ["cell", 0, 0], ["compare", *dates]):
+        shown = cli(*command, "--config", "tiny")
+        assert shown.code == 0, shown.err
+        assert not re.search(r"\b(None|nan)\b", shown.out)
+        assert "NaN" not in cli(*command, "--config", "tiny", "--json").out
+    assert ("no zones" in cli("zones", "--config", "tiny").out) == (kind != "one cell wide")
+    assert ("VaR" in cli("today", "--config", "tiny").out) == (kind != "format 1")
+    assert cli("history", "--all", "--config", "tiny").code == 0
