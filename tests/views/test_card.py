@@ -47,7 +47,8 @@ def test_the_card_leads_with_the_state_in_words(market):
     assert card.week_change == pytest.approx(close.iloc[-1] / close.iloc[-6] - 1)
     figures = {"recent_volatility": 0.16, "usual_volatility": 0.2, "average_distance": -0.056}
     assert state_in_words(replace(card, zone="quiet-fall", zone_days=12, **figures)) == (
-        "Quiet fall for 12 trading days; volatility 0.8 of its usual; 5.6% below the 50-day average."
+        "Quiet fall for 12 trading days; volatility 0.8 of its usual; "
+        "5.6% below the 50-day average."
     )
 
 

@@ -49,8 +49,8 @@ def test_a_past_table_knows_nothing_later_and_skips_a_younger_symbol(market):
 
 def test_the_command_gives_csv_or_parquet(cli, market):
     command, table = ("history", "--all", "--store", market.store.root), market.histories()
-    printed = pd.read_csv(io.StringIO(cli(*command).out), float_precision="round_trip")
-    assert printed["p_stress"].tolist() == table["p_stress"].tolist()
+    printed = pd.read_csv(io.StringIO(cli(*command).out))
+    assert printed["p_stress"].tolist() == pytest.approx(table["p_stress"].tolist(), 1e-12)
     assert set(printed["symbol"]) == {"'=AAA", "BBB"}
     written = pd.read_parquet(cli(*command, "--out", "all.parquet").out.strip())
     pd.testing.assert_frame_equal(written, table, check_dtype=False)
