@@ -12,12 +12,12 @@ from kohmap.data.store.chain import ChainView, chain_name, choose_chain, open_ch
 from kohmap.data.store.records import State
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cell, Cells
-from kohmap.views.language import speaking
+from kohmap.views.language import _, speaking
 from kohmap.views.reading import noticed_chain, with_chain
 from kohmap.views.summary import Summary, summarise
 
 from .arguments import Day, Location, parse_day, parse_move
-from .errors import InputError
+from .errors import InputError, NoSnapshotError
 from .settings_check import settings_notices
 
 if TYPE_CHECKING:
@@ -82,6 +82,7 @@ class Market:
             return [self._state()[0].symbol]
         return [archive.symbol for archive in self._walked()]
 
+    @_worded
     def cards(self, as_of: Day = None) -> list[Card]:
         """The card of each of `symbols`."""
         return self._of_each(lambda market: market.today(as_of))
@@ -319,7 +320,7 @@ class Market:
         return chain, notices + settings_notices(self.config, chain.name, state.chains[chain.name])
 
     def _of_each(self, read: Callable[[Market], _S]) -> list[_S]:
-        """A symbol that cannot be read is named in the notices of the first that can."""
+        """A symbol that cannot be read is named in `left_out` of the first that can."""
         found, errors = [], {}
         for symbol in self.symbols():
             try:
@@ -328,8 +329,13 @@ class Market:
                 errors[symbol] = error
         if not found:
             return [read(replace(self, symbol=next(iter(errors), self.symbol)))]
-        left_out = (f"{symbol} is left out. {error}" for symbol, error in errors.items())
-        return [replace(found[0], notices=(*found[0].notices, *left_out)), *found[1:]]
+        left_out = tuple(
+            _("{symbol} is left out: it has no snapshot by that day.", symbol=symbol)
+            if isinstance(error, NoSnapshotError)
+            else _("{symbol} is left out. {error}", symbol=symbol, error=str(error))
+            for symbol, error in errors.items()
+        )
+        return [replace(found[0], left_out=left_out), *found[1:]]
 
     def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
         from kohmap.views.compare import Pair

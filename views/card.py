@@ -11,10 +11,12 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.record import TrackRecord
 
 from .cell import Cells
 from .past import Aftermath, Followed
 from .summary import Summary, summarise, week_before
+from .track_record import track_record
 
 TRAIL_DAYS = 20
 _TRAITS = 4
@@ -76,6 +78,8 @@ class Card(Summary):
     last_week: LastWeek | None
     margin: float | None
     """The lead in probability that changes the regime. None where costs decide it."""
+    record: TrackRecord | None
+    """None until a day has matured."""
     after_such_calls: Followed
     """Of the earlier stored days with the same regime forecast."""
     after_this_cell: Followed
@@ -108,6 +112,7 @@ def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None
         day_change=float(past.prices[-1] / past.prices[-2] - 1),
         last_week=_last_week(chain, day, week_before(past.dates)),
         margin=None if chain.settings.costs else chain.settings.margin,
+        record=track_record(chain),
         after_such_calls=Followed.count(past, to_numpy(chain.days["bar"])[same_regime]),
         after_this_cell=cells.after_days(np.flatnonzero(cells.of_day == cell)),
         traits=tuple(

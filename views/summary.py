@@ -65,6 +65,8 @@ class Summary:
     chain: str
     age_days: int
     notices: tuple[str, ...]
+    left_out: tuple[str, ...]
+    """In the first of a list: why the store's other symbols are not in it."""
 
     @property
     def probabilities(self) -> dict[str, float]:
@@ -94,6 +96,7 @@ def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
         "week_change": float(prices[-1] / prices[before] - 1) if a_week else None,
         "provisional": "provisional" in inputs.column_names and inputs["provisional"][-1].as_py(),
+        "left_out": (),
         "chain": chain.name,
         "age_days": age_in_days(fields["date"]),
         "notices": (*notices, *bar_notices(chain)),

@@ -49,7 +49,7 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
         str(card.analogues[0].date),
     ):
         assert fact in result.out
-    assert f"@\N{NO-BREAK SPACE}{card.date}" in result.out
+    assert " @=" in result.out.replace("\n", " ")
     assert "700 added" in result.err
     assert "added" not in result.out
     assert cli("today").out == result.out

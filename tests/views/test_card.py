@@ -10,8 +10,8 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.views.text.card import card_facts, card_markdown, describe_card, state_in_words
-from kohmap.views.text.draw import to_terminal
+from kohmap.views.text.card import card_facts, describe_card, state_in_words
+from kohmap.views.text.draw import to_markdown, to_terminal
 from kohmap.views.text.map import sketch_map
 from tests.stores import day
 
@@ -86,14 +86,28 @@ def test_a_crash_is_named_as_the_cause_and_a_split_is_no_change(tmp_path):
     assert "(provisional; " in facts(replace(card, provisional=True))["Close"]
 
 
+def test_a_series_without_skill_says_so(market, tmp_path):
+    walk = np.random.default_rng(0).normal(0, 0.01, 1300).cumsum()
+    bars = pd.DataFrame({"close": 100 * np.exp(walk)}, pd.bdate_range("2010-01-04", periods=1300))
+    kohmap.backfill(bars, store=tmp_path)
+    assert "! This series' own record shows no clear skill" in to_terminal(
+        describe_card(kohmap.open(tmp_path).today())
+    )
+    young = to_terminal(describe_card(market.today()), width=200)
+    assert "too short to show skill" in young
+    assert "no clear skill" not in young
+
+
 def test_every_dated_mark_of_the_trail_is_on_the_map(market):
     for row in range(600, 800, 10):
         card = market.today(day(BARS, row))
         sketch, legend = sketch_map(card)
         rows = [[s.text[0] for s in line[1:] if s.text != "|"] for line in sketch.lines if line[1:]]
-        cells, stops = market.assignments(card.date), re.findall(r"(.)\xa0([\d-]+)", legend.text)
-        assert [when for mark, when in stops] == [day(BARS, row - k) for k in (19, 15, 10, 5, 0)]
-        for mark, when in stops:
+        cells, groups = market.assignments(card.date), re.findall(r"(.)=([^;]+)", legend.text)
+        stops = {when: mark for mark, dates in groups for when in dates.split(", ")}
+        assert sorted(stops) == [day(BARS, row - back) for back in (19, 15, 10, 5, 0)]
+        assert [mark for mark, dates in groups] == [*"1234"[: len(groups) - 1], "@"]
+        for when, mark in stops.items():
             assert rows[cells.row[when]][cells.col[when]] == mark
         assert f"on the map of {card.date}" in legend.text
 
@@ -101,7 +115,7 @@ def test_every_dated_mark_of_the_trail_is_on_the_map(market):
 def test_the_map_names_its_axes_and_has_colour_only_on_request(market):
     panel = describe_card(market.today())
     plain = to_terminal(panel)
-    assert re.search(r"trend +fall +range +rise\nvolatility +0 +7 +12\n", plain)
+    assert re.search(r"TREND\n +fall +range +rise\nVOLATILITY +0 +7 +12\n", plain)
     assert re.findall(r"^(\w+) +\d+ .*\|", plain, re.M) == ["quiet", "ordinary", "turbulent"]
     coloured = to_terminal(panel, colour=True)
     assert "\x1b[" not in plain
@@ -110,7 +124,7 @@ def test_the_map_names_its_axes_and_has_colour_only_on_request(market):
 
 
 def test_markdown_keeps_its_picture_narrow_and_users_text_as_text(market):
-    text = card_markdown(replace(market.today(), symbol="<b>*X*|"))
+    text = to_markdown(describe_card(replace(market.today(), symbol="<b>*X*|")))
     assert max(map(len, text.split("```")[1].splitlines())) <= 60
     assert "mostly stress" in text.split("```")[2]
     assert "<b>" not in text

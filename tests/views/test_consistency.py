@@ -55,7 +55,7 @@ def card_of(markets, name, number):
 
 
 def band(card, volatility):
-    return REGIMES[(volatility >= card.cut_low) + (volatility >= card.cut_high)]
+    return REGIMES[sum(volatility >= threshold for threshold in (card.cut_low, card.cut_high))]
 
 
 def facts_of(card):

@@ -1,17 +1,17 @@
 """The card in words: for the terminal, Prefect's artifact, notifications and pages."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from kohmap.data.store.chain import DEFAULT_CHAIN
 from kohmap.model.zones import ZONES, cell_zones
 
-from ..blocks import Fact, Facts, Panel, Remark, Table
+from ..blocks import Block, Fact, Facts, Panel, Remark, Table
 from ..card import Card
 from ..language import _, fmt, ngettext
 from ..names import capitalised, name_of
 from ..summary import Summary
+from ..track_record import record_sentence
 from .aftermath import aftermath_header, aftermath_reading, aftermath_row, followed_sentence
-from .draw import to_markdown
 from .map import sketch_map
 from .units import format_feature, format_price, percent
 from .why import why_changed, why_regime
@@ -21,18 +21,14 @@ _LONGEST_NIGHT = 4
 
 
 def describe_card(card: Card) -> Panel:
-    blocks = [card_facts(card), *sketch_map(card), traits_table(card), similar_days_table(card)]
+    blocks: list[Block] = [
+        card_facts(card),
+        *sketch_map(card),
+        traits_table(card),
+        similar_days_table(card),
+    ]
+    blocks += [Remark(text, "notice") for text in card.left_out]
     return Panel("card", heading(card), card_lead(card), [*card_warnings(card), *blocks, caution()])
-
-
-def card_markdown(card: Card) -> str:
-    return to_markdown(describe_card(card))
-
-
-def lines_markdown(summaries: Sequence[Summary]) -> str:
-    from .symbols import describe_symbols
-
-    return to_markdown(describe_symbols(summaries))
 
 
 CAUTION = Remark("A forecast is about risk, not direction. It is no trading signal.", "caution")
@@ -103,14 +99,12 @@ def forecast_sentence(day: Summary) -> str:
     )
 
 
-def call_sentence(card: Card) -> str:
-    return f"{forecast_sentence(card)} {card_lead(card)}"
-
-
 def card_warnings(day: Summary) -> list[Remark]:
     warnings = list(day.notices)
     if day.unfamiliar:
         warnings.append(_("This day is unlike any seen before, so trust the forecast less."))
+    if isinstance(day, Card) and day.record and day.record.has_skill is False:
+        warnings.append(_("This series' own record shows no clear skill: trust the forecast less."))
     return [Remark(text, "notice") for text in warnings]
 
 
@@ -185,6 +179,7 @@ def _facts(card: Card) -> Iterator[Fact | None]:
     yield Fact(
         "after_forecasts", _("After such forecasts"), followed_sentence(card.after_such_calls)
     )
+    yield Fact("record", _("Track record"), record_sentence(card.record))
     if card.trend and card.p_bull is not None:
         phase = _(
             "a {trend} phase at present ({chance} likely); not a forecast",

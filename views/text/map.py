@@ -73,8 +73,9 @@ def sketch_map(card: Card) -> tuple[Sketch, Remark]:
     if not card.zone:
         ruler = ["".join(str(col).ljust(5 * width) for col in range(0, cols, 5))]
     names = [band.name.center(size) for band, size in zip(acrosses, sizes, strict=True)]
-    lines = [framed(across_title.rjust(margin + 3), names, " ")] if card.zone else []
-    lines.append(framed(down_title, ruler, " "))
+    title = across_title.upper().center(sum(sizes))
+    lines = [framed("", [title], ""), framed("", names, " ")] if card.zone else []
+    lines.append(framed(down_title.upper(), ruler, " "))
     for down in downs:
         if down.cells[0]:
             lines.append(framed("", ["-" * size for size in sizes], "|"))
@@ -96,15 +97,17 @@ def sketch_map(card: Card) -> tuple[Sketch, Remark]:
     trail = _(
         "The trail, on the map of {day}: {stops}; o marks the days between.",
         day=card.date,
-        stops=", ".join(dated),
+        stops="; ".join(dated),
     )
     return Sketch(lines, [Stroke(_("After days nearby:")), *key]), Remark(trail)
 
 
 def _trail(card: Card) -> tuple[dict[tuple[int, int], str], list[str]]:
     """The mark of each visited cell, and the dates of the marks. Days in one cell share one."""
-    marks, dated = {(card.row, card.col): "@"}, []
+    marks = {(card.row, card.col): "@"}
+    dates: dict[str, list[str]] = {}
     for visit in [card.trail[-back] for back in (*_STOPS, 1) if back <= len(card.trail)]:
         mark = marks.setdefault((visit.row, visit.col), str(len(marks)))
-        dated.append(f"{mark}\N{NO-BREAK SPACE}{fmt(visit.date)}")
+        dates.setdefault(mark, []).append(fmt(visit.date))
+    dated = [f"{mark}={', '.join(dates[mark])}" for mark in sorted(dates)]
     return {(visit.row, visit.col): "o" for visit in card.trail} | marks, dated

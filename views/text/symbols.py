@@ -17,6 +17,7 @@ def describe_symbols(summaries: Sequence[Summary]) -> Panel:
         for warning in card_warnings(one):
             warned.setdefault(warning.text, {})[one.symbol] = None
     notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
+    notes += [Remark(text, "notice") for one in summaries for text in one.left_out]
     return Panel("symbols", "", "", [symbols_table(summaries), *notes])
 
 
