@@ -233,7 +233,9 @@ class Market:
             parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * (events is not None)
             out = f"{'-'.join(parts)}.html"
         path = _page_path(out, chain, is_latest)
-        return _save(path, render_report(chain, _events(events, date_format), notices))
+        return _save(
+            path, render_report(chain, _events(events, date_format, chain, as_of), notices)
+        )
 
     @_worded
     def note(self, out: Location | None = None, as_of: Day = None) -> Path:
@@ -263,7 +265,8 @@ class Market:
         from kohmap.views.report.render import notebook_figures
 
         chain = self.chain(as_of)
-        return notebook_figures(chain, report_panels(chain, _events(events, date_format)))
+        panels = report_panels(chain, _events(events, date_format, chain, as_of))
+        return notebook_figures(chain, panels)
 
     @_worded
     def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
@@ -366,10 +369,13 @@ class Market:
         return archives[0], state
 
 
-def _events(events: Location | pd.DataFrame | None, date_format: str | None) -> list[Event] | None:
+def _events(
+    events: Location | pd.DataFrame | None, date_format: str | None, chain: ChainView, as_of: Day
+) -> list[Event] | None:
     from kohmap.views.report.events import read_events
 
-    return None if events is None else read_events(events, date_format)
+    known_by = None if as_of is None else chain.day().date
+    return None if events is None else read_events(events, date_format, known_by)
 
 
 def _page_path(out: Location, chain: ChainView, is_latest: bool) -> Path:

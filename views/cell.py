@@ -140,14 +140,6 @@ class Cells:
         ]
         return np.nanmean(around, axis=0, dtype=np.float64).ravel()
 
-    @property
-    def thresholds(self) -> Floats:
-        return np.asarray(self.chain.thresholds[-1])
-
-    def aftermath(self, day: int) -> tuple[float | None, str | None, float | None]:
-        after = self.after(day)
-        return after.volatility, after.regime, after.change
-
     def after(self, day: int) -> Aftermath:
         return self.past.aftermath(self.snapshot.first_bar + day)
 

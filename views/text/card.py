@@ -31,9 +31,6 @@ def describe_card(card: Card) -> Panel:
     return Panel("card", heading(card), card_lead(card), [*card_warnings(card), *blocks, caution()])
 
 
-CAUTION = Remark("A forecast is about risk, not direction. It is no trading signal.", "caution")
-
-
 def heading(card: Card) -> str:
     name = card.symbol + f" ({card.chain})" * (card.chain != DEFAULT_CHAIN)
     if card.simulated:

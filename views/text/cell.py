@@ -7,7 +7,6 @@ from ..blocks import Panel, Table
 from ..cell import Cell
 from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
-from ..past import Aftermath
 from .aftermath import aftermath_header, aftermath_reading, aftermath_row, followed_sentence
 from .units import format_feature
 
@@ -117,16 +116,3 @@ def _destinations(cell: Cell) -> list[Sequence[str]]:
         (where, str(days), fmt(days / total, ".0%"), name_of(kind) if kind else _("not yet known"))
         for where, days, kind in groups
     ]
-
-
-AFTERMATH = ("Followed by", "Volatility", "Price")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def aftermath_cells(
-    volatility: float | None, regime: str | None, change: float | None
-) -> tuple[str, str, str]:
-    return aftermath_row(Aftermath(volatility=volatility, regime=regime, change=change))
