@@ -8,7 +8,8 @@ instrument (`tickers`, `series`) become daily bars (`daily`, `unfinished`).
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from .reading import Dropped, Reading, ReadOptions, moscow_now
+from ..clock import moscow_now
+from .reading import Dropped, Reading, ReadOptions
 
 if TYPE_CHECKING:
     from .labels import read_labels

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import make_bars
+from ..clock import moscow_now
 from ..jumps import JUMP_RATIO, describe_jump, find_round_trips
 from ..merge import MAX_BARS, TOLERANCE
-from .reading import Remarks, moscow_now
+from .reading import Remarks
 from .rows import Mask, Rows
 from .unfinished import DAY, find_live_rows, find_partial_days
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
+from ..clock import moscow_now
 from .cells import extract_numbers, matches, plain_numbers
-from .reading import moscow_now
 
 Days = NDArray[np.datetime64]
 Floats = NDArray[np.float64]

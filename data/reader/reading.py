@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -76,11 +76,6 @@ class Remarks:
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-
-def moscow_now() -> datetime:
-    """Without a zone, like the stamps of rows."""
-    return datetime.now(UTC).replace(tzinfo=None) + timedelta(hours=3)
 
 
 def list_some(names: list[str], most: int = 12) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .reading import moscow_now
+from ..clock import moscow_now
 
 Ticks = NDArray[np.int64]
 

@@ -5,7 +5,8 @@ from datetime import date, datetime
 import pandas as pd
 import pytest
 
-from kohmap.data.reader import ReadOptions, moscow_now, read_bars
+from kohmap.data.clock import moscow_now
+from kohmap.data.reader import ReadOptions, read_bars
 from kohmap.errors import InputError
 
 WEEK = [f"2024-03-{day}" for day in range(11, 16)]
