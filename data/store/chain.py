@@ -143,9 +143,16 @@ def choose_chain(symbol: str, names: Sequence[str], config: str | Path | None) -
     )
 
 
-def open_chain(archive: Archive, state: State, config: str | Path | None) -> ChainView:
+def open_chain(
+    archive: Archive,
+    state: State,
+    config: str | Path | None,
+    columns: tuple[list[str], list[str]] | None = None,
+) -> ChainView:
+    """`columns` are the only ones to read, of `days` and of `inputs`; a file may lack some."""
     name = choose_chain(archive.symbol, sorted(state.chains), config)
     chain = state.chains[name]
-    days, inputs = Day.conform(archive.table(chain.days)), archive.table(chain.inputs)
+    days, inputs = map(archive.table, (chain.days, chain.inputs), columns or (None, None))
+    days = days if columns else Day.conform(days)
     settings = ChainSettings.of(chain.settings), chain.stale_after_days
     return ChainView(archive, name, *settings, chain.features, days, inputs).as_of(None)
