@@ -17,7 +17,14 @@ from .breaks import LONGEST_CLOSURE, format_ratio
 from .jumps import describe_jump, describe_move
 from .spacing import count_leading_weekly
 from .split_rule import LEAST_JUMP, explains, size_of
-from .splits import Break, describe_break, describe_doubt, find_breaks
+from .splits import (
+    Break,
+    describe_break,
+    describe_doubt,
+    describe_tick,
+    find_breaks,
+    find_weekend_ticks,
+)
 
 MAX_BARS = 100_000
 MAX_REVISIONS = 20
@@ -97,6 +104,10 @@ def merge_bars(
         anew = f" To store the file in place of the whole series, run {remove} first."
         raise InputError(f"{error}{anew * (mode == 'replace')} Nothing was stored.") from error
 
+    notes += [
+        f"before a run, settle this: {describe_tick(bars, away, back, symbol)}"
+        for away, back in find_weekend_ticks(bars)
+    ]
     notes += [
         f"the bar of {day:%Y-%m-%d} is provisional until a file has the whole day"
         for day in bars.index[bars["provisional"].to_numpy()][-3:]

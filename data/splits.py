@@ -20,7 +20,7 @@ from kohmap.errors import InputError
 
 from .bars import COLUMNS, mark_bars
 from .breaks import LONGEST_CLOSURE, format_ratio
-from .jumps import describe_jump, describe_move, find_bad_ticks, find_round_trips
+from .jumps import describe_move, find_bad_ticks, find_round_trips
 from .spacing import days_between, find_weekly_spans
 from .split_rule import LEAST_JUMP, explains, judge_jump, size_of, volume_growth
 
@@ -52,6 +52,8 @@ def adjust_bars(bars: pd.DataFrame, symbol: str) -> AdjustedBars:
     traded = bars[list(COLUMNS)]
     try:
         breaks = find_breaks(bars, symbol)
+        for away, back in find_weekend_ticks(bars):
+            raise InputError(describe_tick(bars, away, back, symbol))
     except InputError as error:
         raise InputError(f"{symbol}: {error}") from error
     adjustment, shares = np.ones(len(bars)), np.ones(len(bars))
@@ -87,10 +89,23 @@ def find_breaks(bars: pd.DataFrame, symbol: str) -> list[Break]:
             verdict = judge_jump(bars.iloc[: i + 2])
             (breaks if verdict.certain else doubts).append(Break(i + 1, verdict.ratio))
     if doubts:
-        others = ", ".join(f"{bars.index[doubt.bar]:%Y-%m-%d}" for doubt in doubts[1:11])
-        also = f" The same goes for {others}." if others else ""
+        also = _list_others(bars, [doubt.bar for doubt in doubts])
         raise InputError(describe_doubt(bars, doubts[0], symbol) + also)
     return [found for found in breaks if found.ratio != 1]
+
+
+def find_weekend_ticks(bars: pd.DataFrame) -> list[tuple[int, int]]:
+    """Those of a thin special session. They did trade, so they are stored, but not modelled."""
+    return [tick for tick in _find_ticks(bars) if _is_weekend(bars, *tick)]
+
+
+def describe_tick(bars: pd.DataFrame, away: int, back: int, symbol: str) -> str:
+    return (
+        f"{describe_move(bars['close'], away)} and comes back, which looks like a bad tick or a "
+        "slip of the decimal point. Correct or delete it in the file; "
+        f"{_removal_command(symbol, bars.index[away:back])} withdraws it if it is stored. If the "
+        f"move was real, add --no-split {bars.index[away]:%Y-%m-%d}."
+    )
 
 
 def describe_break(bars: pd.DataFrame, found: Break) -> str:
@@ -136,30 +151,39 @@ def parse_splits(splits: Mapping[Any, float | str]) -> dict[date, float]:
     return parsed
 
 
-def removal_command(symbol: str, days: pd.Index) -> str:
-    span = f"--from {days[0]:%Y-%m-%d} --to {days[-1]:%Y-%m-%d}"
-    return f"`kohmap remove --symbol {shlex.quote(symbol)} {span}`"
-
-
 def _refuse_false_bars(bars: pd.DataFrame, symbol: str) -> None:
-    close, declared = bars["close"], bars["split"].notna().to_numpy()
     for span in find_weekly_spans(bars):
-        days = bars.index[span]
+        # The bars at its ends belong to the daily ones beside it.
+        days = bars.index[span.start + (span.start > 0) : span.stop - (span.stop < len(bars))]
         raise InputError(
             f"the {len(days):,} bars from {days[0]:%Y-%m-%d} to {days[-1]:%Y-%m-%d} are weekly or "
             "longer, not daily. Give daily bars for that span, or delete those rows from the file; "
-            f"{removal_command(symbol, days)} withdraws any that are stored."
+            f"{_removal_command(symbol, days)} withdraws any that are stored."
         )
-    slips = find_round_trips(close)
-    for away, back in slips + find_bad_ticks(bars):
-        if declared[away] or declared[back]:
-            continue
-        tick = f"{describe_move(close, away)} and straight back, which looks like a bad tick"
-        raise InputError(
-            f"{describe_jump(close, away) if (away, back) in slips else tick}. Correct or delete "
-            f"it in the file; {removal_command(symbol, bars.index[away:back])} withdraws it if it "
-            f"is stored. If the move was real, add --no-split {bars.index[away]:%Y-%m-%d}."
-        )
+    if ticks := [tick for tick in _find_ticks(bars) if not _is_weekend(bars, *tick)]:
+        also = _list_others(bars, [away for away, _ in ticks])
+        raise InputError(describe_tick(bars, *ticks[0], symbol) + also)
+
+
+def _find_ticks(bars: pd.DataFrame) -> list[tuple[int, int]]:
+    """Those that the user has not confirmed."""
+    declared = bars["split"].notna().to_numpy()
+    ticks = sorted({*find_round_trips(bars["close"]), *find_bad_ticks(bars)})
+    return [(away, back) for away, back in ticks if not (declared[away] or declared[back])]
+
+
+def _is_weekend(bars: pd.DataFrame, away: int, back: int) -> bool:
+    return all(day.weekday() > 4 for day in bars.index[away:back])
+
+
+def _list_others(bars: pd.DataFrame, rows: list[int]) -> str:
+    others = ", ".join(f"{day:%Y-%m-%d}" for day in bars.index[rows[1:21]])
+    return f" The same goes for {others}." if others else ""
+
+
+def _removal_command(symbol: str, days: pd.Index) -> str:
+    span = f"--from {days[0]:%Y-%m-%d} --to {days[-1]:%Y-%m-%d}"
+    return f"`kohmap remove --symbol {shlex.quote(symbol)} {span}`"
 
 
 def _counts_shares(bars: pd.DataFrame, ratio: float) -> bool:

@@ -115,8 +115,6 @@ def backfill(
     with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
         request = replace(_request(store, symbol, config, lang), kind="backfill", files=files)
         first, last = parse_day(start), parse_day(end)
-        if splits and not files.paths and Store.at(store).symbols():  # no source will be read
-            ingest(store=store, symbol=symbol, splits=splits)
         return _execute(replace(request, start=first, end=last, rebuild=rebuild), direct)
 
 

@@ -94,7 +94,7 @@ def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[st
 def plan_merges(
     store: Store,
     readings: Sequence[Reading],
-    files: Files | MergeMode,
+    files: Files,
     declared: SplitsBySymbol | None = None,
     listed: SplitsBySymbol | None = None,
 ) -> list["PendingBars"]:
@@ -102,7 +102,6 @@ def plan_merges(
 
     `declared` are the splits in the settings, and `listed` the exchange's.
     """
-    files = files if isinstance(files, Files) else Files(mode=files)
     if files.splits and len(readings) > 1:
         raise InputError("A split is one instrument's, and there are several. Add --symbol.")
     plans = []

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,9 @@ from hypothesis import strategies as st
 
 from kohmap.data.bars import mark_bars
 from kohmap.data.merge import Marks, merge_bars
+from kohmap.data.reader import ReadOptions, read_bars
 from kohmap.data.simulated import simulate_market
+from kohmap.data.splits import adjust_bars
 from kohmap.errors import InputError
 
 BARS = simulate_market(100).bars
@@ -121,6 +125,15 @@ def test_slips_are_refused(stored, slipped, offered, factor):
         merge_bars(BARS[:stored], scaled(slipped, factor)[offered:], "merge")
 
 
+def test_a_weekend_sessions_tick_is_stored_but_not_modelled():
+    saturday = scaled(49, 0.63)[49:50].shift(1, freq="D")
+    merge = merge_bars(BARS, saturday)
+    assert merge.added == 1
+    assert "bad tick" in merge.notes[0]
+    with pytest.raises(InputError, match="bad tick"):
+        adjust_bars(merge.bars, "X")
+
+
 @pytest.mark.parametrize("offered", [0, 95, 99])
 def test_a_split_on_the_last_bar_is_taken_and_named(offered):
     merge = merge_bars(BARS[:99], scaled(99, 0.01)[offered:], "merge")
@@ -159,3 +172,12 @@ def test_a_history_that_is_weekly_at_first_starts_with_its_daily_bars(bars, ever
     assert f"first {420 // every} bars" in merge.notes[0]
     assert merge_bars(merge.bars, mixed).first_change is None
     assert merge_bars(bars, mixed).first_change is None
+
+
+def test_every_real_export_is_stored_whole(real_data):
+    for case in json.loads((real_data / "exports/expected.json").read_text(encoding="utf-8")):
+        if case["expect"] == "read":
+            path = real_data / "exports" / case["file"]
+            reading = read_bars([path], ReadOptions(case.get("symbol")))
+            merge = merge_bars(BARS[:0], reading.bars, marks=Marks(reading.unfinished))
+            assert merge.added == case["bars"], path.name
