@@ -3,10 +3,12 @@
 It updates every catalogue, starts one for each new CODE, and lists what is left to translate.
 """
 
+import ast
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from string import Formatter
+from typing import IO, Any
 
 from babel.messages import Catalog, Message
 from babel.messages.extract import extract_from_dir
@@ -15,25 +17,30 @@ from babel.messages.pofile import read_po, write_po
 from .language import LOCALES, languages
 
 _VIEWS = Path(__file__).resolve().parent
-_SOURCES = [
-    *((f"{folder}/**.py", "python") for folder in ("views", "flows", "kohmap")),
-    *((f"views/**.{kind}", "jinja2.ext:babel_extract") for kind in ("html", "svg")),
-]
 
 
 def source_messages() -> Catalog:
     """All that a checkout's code and templates mark for translation."""
+    methods: list[tuple[str, Any]] = [
+        *((f"{folder}/**.py", _calls) for folder in ("views", "flows", "kohmap")),
+        *((f"views/**.{kind}", "jinja2.ext:babel_extract") for kind in ("html", "svg")),
+    ]
     catalogue = Catalog()
-    found = extract_from_dir(
-        _VIEWS.parent,
-        _SOURCES,
-        options_map={"**.html": {"silent": "false"}, "**.svg": {"silent": "false"}},
-        comment_tags=["Translators:"],
-        strip_comment_tags=True,
-    )
-    for file, _line, text, comments, context in found:
-        catalogue.add(text, locations=[(file, 0)], auto_comments=comments, context=context)
+    found = extract_from_dir(_VIEWS.parent, methods, options_map={"**": {"silent": "false"}})
+    for file, _line, text, _comments, context in found:
+        catalogue.add(text, locations=[(file, 0)], context=context)
     return catalogue
+
+
+def _calls(
+    file: IO[bytes], keywords: Collection[str], _tags: object, options: object
+) -> Iterator[tuple[int, str, tuple[object, ...], list[str]]]:
+    """Babel's own extractor misses calls inside f-strings before Python 3.12."""
+    calls = (node for node in ast.walk(ast.parse(file.read())) if isinstance(node, ast.Call))
+    for call in sorted(calls, key=lambda call: call.lineno):
+        if isinstance(call.func, ast.Name) and call.func.id in keywords:
+            texts = tuple(a.value if isinstance(a, ast.Constant) else None for a in call.args)
+            yield call.lineno, call.func.id, texts, []
 
 
 def updated(lang: str, source: Catalog) -> Catalog:

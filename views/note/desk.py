@@ -44,6 +44,9 @@ class Member:
 
 def desk_sheet(chains: Sequence[Noticed]) -> Sheet:
     days = [summarise(*noticed) for noticed in chains]
+    # A warning about every symbol is said once, at the top.
+    shared = [text for text in days[0].notices if all(text in day.notices for day in days)]
+    days = [replace(d, notices=tuple(n for n in d.notices if n not in shared)) for d in days]
     last = max(day.date for day in days)
     members = [
         Member(chain, day, (last - day.date).days > chain.stale_after_days)
@@ -55,23 +58,26 @@ def desk_sheet(chains: Sequence[Noticed]) -> Sheet:
 
     title, lead = _stress_count(fresh), []
     zones, changes = _grouped(_("Who is where"), fresh, "zone"), _changes(fresh)
-    beside: list[Part] = [*changes]
+    left: list[Part] = [_map(members)] if anchored else []
+    right: list[Part] = [*changes]
     if any(one.day.zone for one in fresh):
         turbulence = Turbulence.of([one.chain for one in anchored], np.datetime64(last) - _SPAN)
         title, lead = _turbulent_count(turbulence), [*_week_before(turbulence), f"{title}."]
         reading = _("Of the symbols that had data on each day.")
         shares = turbulence.turbulent / turbulence.counted
         chart = share_chart(_("Share in turbulence"), reading, turbulence.dates, shares)
-        beside = [chart, zones, *changes]
+        right.insert(0, chart)
+        (left if len(fresh) > _MOST_NAMED else right).append(zones)
     if stale := [one for one in members if one.stale]:
         lead.append(_("Not counted, for lack of recent data: {symbols}.", symbols=_named(stale)))
 
-    top = [[_map(members)], beside] if anchored else [beside]
-    rows = [top, [_table([one.day for one in members])]]
+    rows = [[*filter(None, (left, right))], [_table([one.day for one in members])]]
     brief = [" ".join(lead)]
     for section in [*changes, *[zones] * bool(zones.facts.rows)]:
         brief += ["", section.title, *(f"{fact.label}: {fact.text}" for fact in section.facts.rows)]
-    return Sheet(last, title, " ".join(lead), [], rows, brief)
+    return Sheet(
+        last, title, " ".join(lead), [Remark(text, "notice") for text in shared], rows, brief
+    )
 
 
 def _stress_count(fresh: Sequence[Member]) -> str:
@@ -121,10 +127,7 @@ def _grouped(title: str, members: Sequence[Member], column: str) -> Section:
 
 def _map(members: Sequence[Member]) -> MapPicture:
     anchored = [one for one in members if one.day.zone]
-    host = min(
-        anchored,
-        key=lambda one: (one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.days)),
-    )
+    host = min(anchored, key=_seniority)
     ground = Ground(host.chain.shape, [*map(level_colour, Cells(host.chain).levels)], zoned=True)
     places = [
         Place(one.day.symbol, one.day.row, one.day.col, one.chain.shape, one.stale)
@@ -145,6 +148,11 @@ def _map(members: Sequence[Member]) -> MapPicture:
             _("Not shown, as their maps have no zones: {symbols}.", symbols=_named(free))
         )
     return desk_picture(_("On the map"), " ".join(reading), ground, places)
+
+
+def _seniority(one: Member) -> tuple[bool, bool, int, str]:
+    """The index lends the map its colours; without it, the longest history does."""
+    return one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.days), one.day.symbol
 
 
 def _table(days: Sequence[Summary]) -> list[Part]:

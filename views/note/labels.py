@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 LINE_HEIGHT = 13.0
 _LETTER_WIDTH = 8.2
@@ -60,20 +61,24 @@ class Label:
     def leader(self) -> tuple[float, float] | None:
         """Where a line from the dot meets a label that had to stand off."""
         end = self.box.nearest(self.dot.x, self.dot.y)
-        return end if math.dist(end, (self.dot.x, self.dot.y)) > self.dot.radius + 7 else None
+        return end if math.dist(end, (self.dot.x, self.dot.y)) > self.dot.radius + 4 else None
 
 
 @dataclass
 class Labeller:
     frame: Box
     taken: list[Box]
+    rivals: Sequence[Dot] = ()
+    """The dots that want labels."""
     labels: list[Label] = field(default_factory=list)
 
     def add(self, dot: Dot, *wordings: Sequence[str]) -> None:
         """Sets the first of the wordings for which there is room; with no room, none."""
+        # Close to another dot, it would be read as that one's.
+        others = [replace(one, radius=one.radius + 5).box for one in self.rivals if one != dot]
         for lines in wordings:
             for box in self._places(dot, lines):
-                if not any(map(box.overlaps, self.taken)):
+                if not any(map(box.overlaps, chain(self.taken, others))):
                     self.taken.append(box)
                     self.labels.append(Label(lines, box, dot))
                     return

@@ -21,7 +21,7 @@ _MOST_CELLS = 36
 _LONGEST_NAME = 12
 _MOST_NAMES = 8
 """Beside one dot."""
-_ZONE_LETTER, _ZONE_LINE = 5.9, 11
+_ZONE_LETTER, _ZONE_LINE = 6.6, 11
 
 
 @dataclass(frozen=True)
@@ -150,9 +150,11 @@ def desk_picture(title: str, reading: str, ground: Ground, places: Sequence[Plac
         for cell, group in groups
     ]
     names, labeller = _zone_names(ground, dots)
+    labeller.rivals = dots
     most = _MOST_NAMES if len(places) <= 2 * _MOST_NAMES else 2
     for dot, (_, group) in zip(dots, groups, strict=True):
-        symbols = [_shortened(place.symbol) for place in group]
+        symbols = [_shortened(place.symbol) for place in group if place.stale == dot.hollow]
+        symbols += [f"({_shortened(place.symbol)})" for place in group[len(symbols) :]]
         brief = [f"{symbols[0]} +{len(group) - 1}"]
         labeller.add(dot, *[symbols] * (len(group) <= most), *[brief] * (len(group) > 1))
     return MapPicture(title, reading, ground, names, dots, labeller.labels, joined=False)

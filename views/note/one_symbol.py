@@ -5,23 +5,24 @@ import numpy as np
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 
-from ..blocks import Fact, Facts, Remark
+from ..blocks import Fact, Facts
 from ..card import Card, make_card
 from ..language import _, ngettext
 from ..names import name_of
 from ..palette import level_colour
 from ..text.card import (
     card_facts,
-    card_lead,
     card_warnings,
+    cell_sentence,
     forecast_sentence,
     similar_days_table,
     state_in_words,
 )
 from ..text.map import colour_reading
 from ..text.units import percent
+from ..track_record import accuracy_sentence, record_sentence, track_record
 from .map_picture import Ground, MapPicture, trail_picture
-from .sheet import Chance, Noticed, Section, Sheet
+from .sheet import Chance, Noticed, Prose, Section, Sheet
 from .timeline import Timeline, price_chart
 from .turbulence import turbulent_days
 
@@ -36,7 +37,8 @@ def symbol_sheet(noticed: Noticed) -> Sheet:
     chances = [Chance(name, p, percent(p)) for name, p in card.probabilities.items()]
     risk = facts.without("chances", "record", *_OF_THE_WEEK)
     week = Facts([named[name] for name in _OF_THE_WEEK if name in named])
-    record = [Remark(named["record"].text)] if "record" in named else []
+    record = track_record(chain)
+    trust = [record_sentence(record), *([accuracy_sentence(record)] if record else [])]
     warnings = card_warnings(card)
     brief = [
         state_in_words(card),
@@ -49,7 +51,7 @@ def symbol_sheet(noticed: Noticed) -> Sheet:
             [Section(named["chances"].label, _with_es(risk, card), chances)],
         ],
         [[_prices(chain, bool(card.zone))], [Section(_("What changed"), week)]],
-        [[similar_days_table(card), *record]],
+        [[similar_days_table(card)], [Prose(_("Track record"), trust)]],
     ]
     return Sheet(card.date, _title(card), state_in_words(card), warnings, rows, brief)
 
@@ -82,8 +84,7 @@ def _map(card: Card, shape: tuple[int, int]) -> MapPicture:
         day=card.date,
     )
     dated = [card.trail[-1], card.trail[0], *week_ago]
-    cell = card_lead(card).removeprefix(state_in_words(card)).strip()
-    reading = f"{cell} {trail} {colour_reading()}"
+    reading = f"{cell_sentence(card)} {trail} {colour_reading()}"
     return trail_picture(_("On the map"), reading, ground, card.trail, dated)
 
 

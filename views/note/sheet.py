@@ -29,7 +29,13 @@ class Section:
     """Drawn as a bar above the facts."""
 
 
-Part = Block | Section | MapPicture | Timeline
+@dataclass(frozen=True)
+class Prose:
+    title: str
+    paragraphs: Sequence[str]
+
+
+Part = Block | Section | Prose | MapPicture | Timeline
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,63 @@
+"""The note in real browsers: on a phone, on a desktop and on paper."""
+
+import re
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from tests.views.note.desks import CRASH, DATES
+from tests.views.report.browsers import DESKTOP, PHONE, find_program
+
+OUTSIDE = """[...document.querySelectorAll('body *:not(.ground, .ground *)')].filter(it => {
+    const box = it.getBoundingClientRect();
+    return box.width && (box.left < 0 || box.right > document.documentElement.clientWidth);
+}).map(it => it.outerHTML.slice(0, 80))"""
+COVERED = """(boxes => boxes.flatMap(([a, one], k) => boxes.slice(0, k).filter(([b]) =>
+    a.left + 2 < b.right && b.left + 2 < a.right && a.top + 4 < b.bottom && b.top + 4 < a.bottom
+).map(([, other]) => one + ' / ' + other)))(
+    [...document.querySelectorAll('text:not(.count), td, dt, dd')]
+    .map(it => [it.getBoundingClientRect(), it.textContent]))"""
+
+
+@pytest.fixture(scope="module", params=[("AAA", "en"), ("AAA", "ru"), (None, "ru")], ids=str)
+def page(request, desk, tmp_path_factory):
+    symbol, lang = request.param
+    out = tmp_path_factory.getbasetemp() / f"note-{symbol}-{lang}.html"
+    return replace(desk, symbol=symbol, lang=lang).note(out, DATES[CRASH + 5])
+
+
+@pytest.fixture
+def visit(browser, page):
+    tabs = []
+
+    def visit(size):
+        tabs.append(tab := browser(size))
+        tab.open(page)
+        return tab
+
+    yield visit
+    for tab in tabs:
+        tab.close()
+    assert [fault for tab in tabs for fault in tab.faults] == []
+
+
+def test_all_of_it_shows_at_both_widths_and_nothing_overlaps(visit):
+    phone, desktop = visit(PHONE), visit(DESKTOP)
+    for tab in (phone, desktop):
+        assert tab.ask("document.scripts.length") == 0
+        assert tab.ask(OUTSIDE) == []
+        assert tab.ask(COVERED) == []
+        assert tab.of(".map", "it.getBoundingClientRect().width") > 300
+    entries = [text for text in desktop.visible("td") if text]
+    assert len(entries) >= 9
+    assert [text for text in phone.visible("td") if text] == entries
+
+
+def test_it_prints_on_one_sheet_of_a4(visit):
+    tab = visit(DESKTOP)
+    command = [find_program("pdftotext"), "-enc", "UTF-8", "-", "-"]
+    printed = subprocess.run(command, input=tab.pdf(), capture_output=True, check=True).stdout
+    assert printed.count(b"\f") == 1
+    text = re.sub(r"\s+", "", printed.decode())
+    assert all(re.sub(r"\s+", "", part) in text for part in tab.visible("h1, footer"))
