@@ -8,8 +8,9 @@ import pandas as pd
 from kohmap.errors import InputError, KohmapError, SourceError
 
 from .bars import make_bars
+from .clock import moscow_now
 from .iss import Fields, IssClient, Resource
-from .reader import Reading, ReadOptions, moscow_now
+from .reader import Reading, ReadOptions
 from .reader.records import grid_from_records
 from .reader.series import read_tables
 from .reader.tables import table_from_grid

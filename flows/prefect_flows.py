@@ -31,7 +31,6 @@ from kohmap.views.text.draw import to_markdown
 from kohmap.views.text.symbols import describe_symbols
 
 from .pipeline import Outcome, PartialFailure, execute
-from .runtime.connection import connected
 from .runtime.processes import SERVE_PID, exit_with
 from .runtime.progress import log, show_log
 from .runtime.tasks import PrefectWorkers
@@ -148,7 +147,7 @@ def backfill(
         return _execute(replace(request, rebuild=rebuild))
 
 
-def run_as_flow(request: Request) -> Outcome:
+def call_flow(request: Request) -> Outcome:
     files = request.files
     shared: dict[str, Any] = {
         "store": str(request.store),
@@ -161,10 +160,9 @@ def run_as_flow(request: Request) -> Outcome:
         "splits": dict(files.splits),
         "unfinished": list(files.unfinished),
     }
-    with connected(request):
-        if request.kind == "daily":
-            return daily(as_of=request.end, report=request.report, lang=request.lang, **shared)
-        return backfill(start=request.start, end=request.end, rebuild=request.rebuild, **shared)
+    if request.kind == "daily":
+        return daily(as_of=request.end, report=request.report, lang=request.lang, **shared)
+    return backfill(start=request.start, end=request.end, rebuild=request.rebuild, **shared)
 
 
 def _execute(request: Request) -> Outcome:
@@ -240,3 +238,9 @@ def _artifact_key(*names: str) -> str:
     if words != [name.lower() for name in names]:
         words.append(hashlib.sha256(repr(names).encode()).hexdigest()[:6])
     return "-".join(words)
+
+
+def run_as_flow(request: Request) -> Outcome:
+    from . import launch
+
+    return launch.run_as_flow(request)

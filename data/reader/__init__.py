@@ -8,7 +8,6 @@ instrument (`tickers`, `series`) become daily bars (`daily`, `unfinished`).
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from ..clock import moscow_now
 from .reading import Dropped, Reading, ReadOptions
 
 if TYPE_CHECKING:
@@ -19,7 +18,6 @@ __all__ = [
     "Dropped",
     "ReadOptions",
     "Reading",
-    "moscow_now",
     "read_bars",
     "read_frame",
     "read_labels",

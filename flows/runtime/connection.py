@@ -6,7 +6,6 @@ import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 from prefect import get_client
 from prefect.events.worker import EventsWorker
@@ -15,8 +14,6 @@ from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_se
 
 from kohmap.errors import KohmapError
 
-from ..steps import Request
-from .progress import log
 from .server import LocalServer
 
 
@@ -43,20 +40,11 @@ def using(server: LocalServer) -> Iterator[None]:
 
 
 @contextmanager
-def connected(request: Request) -> Iterator[None]:
-    """For one run. Prefect's own temporary server would be imported here too, and waited for."""
-    if has_server():
-        check_server()
-        yield
-        return
-    log.info("Starting a temporary Prefect server. --direct does the same work without one.")
-    with LocalServer(0, temporary=True) as server:
-        import_module("kohmap.model.chain")
-        if request.report:
-            import_module("kohmap.views.report.page")
-        with using(server):
-            try:
-                yield
-            finally:
-                APILogWorker.drain_all()
-                EventsWorker.drain_all()
+def using_briefly(server: LocalServer) -> Iterator[None]:
+    """Logs and events are sent in the background, and must arrive before the server stops."""
+    with using(server):
+        try:
+            yield
+        finally:
+            APILogWorker.drain_all()
+            EventsWorker.drain_all()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from kohmap.data.reader import moscow_now
+from kohmap.data.clock import moscow_now
 from kohmap.data.store.chain import ChainView, open_chain
 from kohmap.data.store.records import State
 from kohmap.views.card import Card, make_card

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohmap.data.reader import moscow_now
+from kohmap.data.clock import moscow_now
 from kohmap.data.source import STALE_AFTER_DAYS, SourceSettings
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.arrays import to_numpy

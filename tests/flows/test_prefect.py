@@ -92,7 +92,7 @@ def test_a_form_begins_with_its_dates_and_explains_every_field(flow, dates):
 
 
 def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars, tmp_path):
-    bars.to_csv(tmp_path / "bars.csv")
+    bars.to_csv(tmp_path / "imoex.csv")
     # Loaded by the command and by the temporary server alike.
     (tmp_path / "sitecustomize.py").write_text(
         "import sys\n"
@@ -110,7 +110,7 @@ def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars
     bare = {k: v for k, v in os.environ.items() if not k.startswith(("PREFECT_", "DO_NOT"))}
     environment = bare | {"PREFECT_HOME": str(tmp_path / "home"), "PYTHONPATH": str(tmp_path)}
     environment = {k: v for k, v in environment.items() if not k.lower().endswith("_proxy")}
-    command = [*KOHMAP, "run", "bars.csv", "--no-report", "--json"]
+    command = [*KOHMAP, "run", "imoex.csv", "--no-report", "--json"]
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert json.loads(result.stdout)["date"] == day(bars, -1)
     assert len(result.stderr.splitlines()) <= 5, result.stderr
