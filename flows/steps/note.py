@@ -19,6 +19,7 @@ def refresh_note(request: Request) -> tuple[Note, Path] | None:
         return None
     with speaking(request.lang):
         note = make_note(archives, request.config)
-    path = latest_path(store, note)
-    replace_file(path, note.html.encode())
+    path, page = latest_path(store, note), note.html.encode()
+    if not (path.exists() and path.read_bytes() == page):
+        replace_file(path, page)
     return note, path
