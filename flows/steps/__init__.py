@@ -1,8 +1,8 @@
 """The steps of a run, and what they are asked to do. In order:
 
-`ingest` stores new bars. `prepare` computes their features. `plan` finds the days that a chain
-lacks. `train` runs the model over them, and `save` stores the results. `report` refreshes the
-page, and `notify` sends the news.
+`fetch` reads a source, and `ingest` stores its new bars. `prepare` computes their features. `plan`
+finds the days that a chain lacks. `train` runs the model over them, and `save` stores the results.
+`report` and `note` refresh the pages, `announce` makes the card, and `notify` sends the news.
 """
 
 from __future__ import annotations
