@@ -71,7 +71,7 @@ def walk_days(
     # Constants would make numba compile each callee once more, for their literal types.
     zero: Any = np.int64(0)
     no: Any = np.bool_(False)
-    oldest = newest = listed = zero
+    oldest = newest = listed = 0
 
     for day in range(days):
         stop = samples.shape[0] - days + day + 1
@@ -131,4 +131,4 @@ def walk_days(
         results.drift[day] = drift / cell_count
         results.moved_share[day] = changed / (count - 1) if changed else 0
         results.move_counts[day] = listed - listed_before
-    return int(listed)
+    return listed
