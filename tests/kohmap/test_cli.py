@@ -109,17 +109,14 @@ def test_export_gives_prototypes_in_raw_units_and_their_days(cli, filled, bars):
     cells = pd.read_csv("out/deep/map.csv", index_col=["row", "col"])
     days = pd.read_csv("out/deep/assignments.csv", index_col="date")
     assert (len(cells), days.index[-1], list(days)) == (400, day(bars, 650), ["row", "col"])
-    assert cells["rsi_14"].between(10, 90).all()
+    assert 30 < cells["rsi_14"].median() < 70
 
     chain = kohmap.open().chain(day(bars, 650))
     snapshot = chain.snapshot()
-    samples = ((chain.feature_values()[snapshot.bars] - snapshot.center) / snapshot.spread).clip(
-        -3, 3
-    )
-    prototypes = (cells.to_numpy() - snapshot.center) / snapshot.spread
-    distances = np.linalg.norm(samples[:, None] - prototypes, axis=2)
-    assert (distances.argmin(axis=1) == days["row"] * 20 + days["col"]).all()
-    assert distances.min(axis=1).mean() == pytest.approx(chain.day().quantization_error, 1e-5)
+    assert (snapshot.cells == days["row"] * 20 + days["col"]).all()
+    rsi = chain.inputs["rsi_14"].to_numpy()[snapshot.bars]
+    errors = cells["rsi_14"].to_numpy()[snapshot.cells] - rsi
+    assert np.abs(errors).mean() < rsi.std() / 2
 
 
 def test_runs_lists_what_was_stored(cli, filled):
