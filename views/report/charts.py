@@ -97,7 +97,8 @@ def log_axis(values: NDArray[Any], tickformat: str) -> Spec:
     """Equal falls look equal on it. Its range fits `values`, as `fit` in page.js would make it."""
     low, high = np.log10([np.nanmin(values), np.nanmax(values)]).tolist()
     room = 0.05 * (high - low) or 0.01
-    ticks = {"tickmode": "auto", "tickformat": tickformat}
+    # Asked for more ticks, plotly would label every digit of a decade, one over another.
+    ticks = {"tickmode": "auto", "nticks": 3, "tickformat": tickformat}
     return {"type": "log", "range": [low - room, high + room], **ticks}
 
 

@@ -22,13 +22,12 @@ from .trail_dates import place_dates
 
 Shape = tuple[int, int]
 Key = list[tuple[str, str]]
-REGIME_KEY = [(code, code) for code in REGIMES]
 _FULL_LEVEL, _UNKNOWN_LEVEL = 100, 125
 _NOTES_PER_CELL = 4
 _NOTE_LENGTH = 60
 _LIFT = (np.nan, np.nan)
 """A point that breaks a line."""
-_HALO = "0 0 3px white, 0 0 3px white, 0 0 3px white, 0 0 3px white"
+_HALO = "1px 1px 1px white, -1px 1px 1px white, 1px -1px 1px white, -1px -1px 1px white"
 
 
 def as_text(text: str) -> str:
@@ -136,7 +135,7 @@ class Grid:
         quantiles = known[(even * (len(known) - 1)).astype(int)]
         steps = (even + ((quantiles - low) / (high - low)).clip(0, 1)) / 2
         digits = -int(np.floor(np.log10((high - low) / 4)))
-        ticks = [round(float(low + share * (high - low)), digits) for share in (0.15, 0.5, 0.85)]
+        ticks = [round(float(low + share * (high - low)), digits) for share in (0.18, 0.82)]
         stops = [0, *steps[1:-1].round(3).tolist(), 1]
         return self._heatmap(values.astype(np.float32)) | {
             "colorscale": [list(pair) for pair in zip(stops, AMOUNT_COLOURS, strict=True)],
@@ -232,11 +231,11 @@ class Grid:
         return _overlay("markers+text", x, y) | {
             "name": "zones",
             "marker": {"size": 5, "opacity": 0},
-            "text": [name.replace(" ", "<br>") if len(name) > 11 else name for name in names],
+            "text": [name.replace(" ", "<br>") for name in names],
             "textposition": "bottom right",
             "textfont": {
                 "color": INK,
-                "size": 12,
+                "size": 11,
                 "weight": 600,
                 "shadow": _HALO if halo else "none",
             },

@@ -22,8 +22,8 @@ from . import charts, maps
 from .subject import Subject
 
 ORDER = 40
-_MOST_MONTHS = 60
-"""Whose colours the page holds. They change slowly, and each costs a read of the store."""
+_MOST_STOPS = 60
+"""Of the slider; and of the maps whose colours the page holds, each a read of the store."""
 
 
 def build(subject: Subject) -> Panel:
@@ -33,8 +33,11 @@ def build(subject: Subject) -> Panel:
         lead = _("Only this snapshot is stored so far. A backfill adds the earlier ones.")
         return Panel("past_maps", _("Past maps"), lead)
 
-    stops = choose_stops(dates, charts.find_gaps(dates, bars))
-    snapshots = chain.snapshots(stops.tolist(), prototypes=False)
+    gaps = charts.find_gaps(dates, bars)
+    stops = period_ends(dates, "M", gaps)
+    # An anchored map's colours change little in a year. A free map's cells drift.
+    kept = period_ends(dates, "Y", gaps) if cells.anchored else stops
+    snapshots = chain.snapshots(kept.tolist(), prototypes=False)
     own_cells = (to_numpy(chain.days["row"]) * chain.shape[1] + to_numpy(chain.days["col"])).astype(
         np.int16
     )
@@ -50,6 +53,7 @@ def build(subject: Subject) -> Panel:
         .round()
         .astype(np.uint8),
         "stops": stops,
+        "kept": kept,
         "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
         "trailDays": TRAIL_DAYS,
         "words": _words(),
@@ -77,10 +81,10 @@ def build(subject: Subject) -> Panel:
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
 
 
-def choose_stops(dates: NDArray[Any], gaps: NDArray[np.int64]) -> NDArray[np.int32]:
-    """The snapshots whose colours are kept: month ends, and where each stored range begins."""
-    month_ends = np.flatnonzero(np.diff(dates.astype("datetime64[M]")))
-    spread = (rows[:: -max(1, -(-len(rows) // _MOST_MONTHS))] for rows in (month_ends, gaps + 1))
+def period_ends(dates: NDArray[Any], unit: str, gaps: NDArray[np.int64]) -> NDArray[np.int32]:
+    """The last snapshots of some months or years, and the first of each stored range."""
+    ends = np.flatnonzero(np.diff(dates.astype(f"datetime64[{unit}]")))
+    spread = (rows[:: -max(1, -(-len(rows) // _MOST_STOPS))] for rows in (ends, gaps + 1))
     return np.unique(np.concatenate([[0, len(dates) - 1], *spread])).astype(np.int32)
 
 

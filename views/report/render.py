@@ -1,5 +1,6 @@
 """Panels as one HTML page that needs no network, or as plotly figures for a notebook."""
 
+import html
 import re
 import textwrap
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from kohmap.data.store.chain import ChainView
 from kohmap.version import VERSION
 
 from .. import palette
-from ..blocks import Figure, Panel, Spec
+from ..blocks import Figure, Panel, Spec, Table
 from ..language import TEMPLATE_GLOBALS, fmt, pgettext, separators
 from ..text.card import age_in_words
 from .maps import as_text
@@ -123,7 +124,7 @@ def _templates() -> Environment:
         "verbatim": lambda name: _verbatim(_TEMPLATES / name),
         "plotly": _verbatim(Path(plotly.origin).with_name("package_data") / "plotly.min.js"),
     }
-    templates.filters["prose"] = _prose
+    templates.filters |= {"prose": _prose, "body": _body}
     templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
     return templates
 
@@ -131,6 +132,23 @@ def _templates() -> Environment:
 @cache
 def _verbatim(path: Path) -> Markup:
     return Markup(path.read_bytes().decode())
+
+
+def _body(table: Table) -> Markup:
+    """A table's rows. On a phone, page.css sets each entry of a wide table beside its label."""
+    right, lines = set(table.numbers) - set(table.regimes), []
+    labels = [html.escape(title) for title in table.header]
+    for row, texts in enumerate(table.rows):
+        lines.append("<tr>")
+        for column, text in enumerate(texts):
+            kinds = "number " * (column in right) + "long " * (len(text) > 14)
+            kinds += "bold" * ((row, column) in table.bold)
+            regime = f' data-regime="{code}"' if (code := table.regime(row, column)) else ""
+            lines.append(
+                f'<td class="{kinds}" data-label="{labels[column]}"><span{regime}>'
+                f"{html.escape(text)}</span></td>"
+            )
+    return Markup("".join(lines))
 
 
 def _prose(text: str) -> Markup:

@@ -27,7 +27,7 @@ class Subject:
 
     def whereabouts(self, day: int) -> str:
         """A training day's cell on the last map, and its zone if the map has zones."""
-        cell = str(self.cells.place(self.cells.of_day[day]))
+        cell = "({},\N{NO-BREAK SPACE}{})".format(*self.cells.place(self.cells.of_day[day]))
         return f"{name_of(ZONES[self._zones[day]])} {cell}" if self.cells.anchored else cell
 
     @cached_property

@@ -198,7 +198,7 @@ def test_any_past_day_can_be_typed(visit, market, history, report):
     tab.until(f"{plot('past_price')}.layout.shapes?.[0].x0", str(friday))
 
     kept = re.search(r"map of ([\d-]+)", tab.visible("#past_maps .remark")[0])[1]
-    assert friday - timedelta(32) < pd.Timestamp(kept).date() <= friday
+    assert friday - timedelta(367) < pd.Timestamp(kept).date() <= friday
     levels = np.array(market.today(kept).levels, float)
     shown = np.array(tab.ask(f"{plot('past_map')}.data[0].z.flatMap(row => [...row])"))
     assert shown[levels >= 0] / 100 == pytest.approx(levels[levels >= 0], abs=0.006)
@@ -219,7 +219,9 @@ def test_a_phone_shows_everything_and_can_zoom_and_choose(visit, market, history
     tab.until_text("#cell h2", f"Cell ({row}, {col})")
     tab.press("#peek a")
     tab.press("#cell .tabs button:nth-child(2)")
-    assert len(tab.visible("#cell th")) == 6
+    labels = tab.of("#cell .wide tbody tr", "[...it.cells].map(td => td.dataset.label)")
+    assert labels == ["From", "To", "Days", "Followed by", "Volatility", "Price"]
+    assert len(tab.visible("#cell .wide tbody tr:last-child td")) == 6
 
     tab.click(*spot(tab, "calls", 0.4))
     tab.press("[data-days='92']")

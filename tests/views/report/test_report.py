@@ -21,7 +21,7 @@ from kohmap.views.palette import AMOUNT_COLOURS, REGIME_COLOURS
 from kohmap.views.report.charts import extremes
 from kohmap.views.report.page import report_panels
 from kohmap.views.report.panel_falls import worst_falls
-from kohmap.views.report.panel_past_maps import choose_stops
+from kohmap.views.report.panel_past_maps import period_ends
 from kohmap.views.report.trail_dates import place_dates
 from tests.stores import day
 
@@ -104,10 +104,8 @@ def test_a_run_refreshes_the_report_and_labels_simulated_data(market, tmp_path):
 
 def test_bars_that_the_chain_has_not_seen_are_mentioned(tmp_path):
     kohmap.backfill(BARS, store=tmp_path, start=PAST, end=PAST)
-    assert (
-        f'bars up to <span class="date">{day(BARS, -1)}'
-        in kohmap.open(tmp_path).report().read_text()
-    )
+    page = kohmap.open(tmp_path).report().read_text()
+    assert f'bars up to <span class="date">{day(BARS, -1)}' in page
 
 
 def test_each_past_day_is_its_own_card(market, tmp_path):
@@ -118,7 +116,7 @@ def test_each_past_day_is_its_own_card(market, tmp_path):
     assert [ZONES[number] for number in shown["zones"]] == stored.zone.tolist()
     assert [REGIMES[number] for number in shown["regimes"]] == stored.regime.tolist()
     assert shown["chances"][:, 2] / 100 == pytest.approx(stored.p_stress, abs=0.01)
-    for stop, shades in [*zip(shown["stops"], shown["shades"], strict=True)][::8]:
+    for stop, shades in zip(shown["kept"], shown["shades"], strict=True):
         levels = np.array(market.today(stored.index[stop]).levels, float)
         assert np.where(shades > 100, np.nan, shades / 100) == pytest.approx(
             levels, abs=0.006, nan_ok=True
@@ -294,7 +292,7 @@ def test_long_histories_are_thinned_and_keep_their_ends_and_extremes():
     assert len(kept) < 10_100
     assert {0, 71_999, closes.argmin(), closes.argmax()} <= set(kept)
     assert kept[-1260:].tolist() == [*range(70_740, 72_000)]
-    stops = choose_stops(closes.index.to_numpy(), np.array([500]))
+    stops = period_ends(closes.index.to_numpy(), "M", np.array([500]))
     assert len(stops) <= 63
     assert {0, 501, 71_999} <= set(stops)
 

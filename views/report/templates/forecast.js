@@ -15,9 +15,11 @@
     for (const line of texts) {
       const row = table.tBodies[0].insertRow();
       line.forEach((text, column) => {
-        const cell = Object.assign(row.insertCell(), { textContent: text, className: heads[column].className });
+        const cell = Object.assign(row.insertCell(), { className: heads[column].className });
+        const entry = Object.assign(cell.appendChild(document.createElement("span")), { textContent: text });
+        cell.dataset.label = heads[column].textContent;
         cell.classList.toggle("long", text.length > 14);
-        if (cell.matches(".regimes") && text in regimes) cell.dataset.regime = regimes[text];
+        if (cell.matches(".regimes") && text in regimes) entry.dataset.regime = regimes[text];
       });
     }
   }

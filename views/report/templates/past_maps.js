@@ -31,8 +31,8 @@
     waiting = true;
     const [map, price] = await plots();
     waiting = false;
-    const { dates, bars, cells, cols, stops, shades, trailDays, words } = content();
-    const stop = countUpTo(stops, chosen) - 1;
+    const { dates, bars, cells, cols, kept, shades, trailDays, words } = content();
+    const latest = countUpTo(kept, chosen) - 1;
     const start = countUpTo(bars, bars[chosen] - trailDays);
     const path = [...cells.subarray(start, chosen + 1)].filter((cell, day, all) => cell !== all[day - 1]);
     const moved = { start: path.slice(0, 1), trail: path, here: path.slice(-1) };
@@ -40,12 +40,12 @@
       const { x: [x], y: [y] } = placesOf(places, cols);
       Object.assign(map.data[traceOf(map, name)], { x, y });
     }
-    Plotly.restyle(map, { z: [rowsOf(shades[stop], cols)] }, 0);
+    Plotly.restyle(map, { z: [rowsOf(shades[latest], cols)] }, 0);
     const cursor = { type: "line", x0: dates[chosen], x1: dates[chosen], yref: "paper", y0: 0, y1: 1, line: { width: 2 } };
     Plotly.relayout(price, { shapes: [cursor] });
     panel.querySelector(".mark.start").textContent = writtenDate(dates[start]);
     panel.querySelector(".mark.here").textContent = writtenDate(dates[chosen]);
-    panel.querySelector(".remark").textContent = worded(words.colours, { day: writtenDate(dates[stops[stop]]) });
+    panel.querySelector(".remark").textContent = worded(words.colours, { day: writtenDate(dates[kept[latest]]) });
   }
 
   form.addEventListener("submit", (event) => event.preventDefault());
