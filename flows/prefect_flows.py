@@ -238,9 +238,3 @@ def _artifact_key(*names: str) -> str:
     if words != [name.lower() for name in names]:
         words.append(hashlib.sha256(repr(names).encode()).hexdigest()[:6])
     return "-".join(words)
-
-
-def run_as_flow(request: Request) -> Outcome:
-    from . import launch
-
-    return launch.run_as_flow(request)

@@ -232,12 +232,11 @@ def _request(
 
 
 def _execute(request: Request, direct: bool) -> Outcome:
-    from kohmap.flows.pipeline import check_request, execute
-
     if direct:
+        from kohmap.flows.pipeline import execute
+
         return execute(request)
-    check_request(request)  # so that nobody waits for a server only to hear of a typing error
-    from kohmap.flows.prefect_flows import run_as_flow
+    from kohmap.flows.launch import run_as_flow
 
     return run_as_flow(request)
 
