@@ -157,31 +157,29 @@ def map_files(archive: Archive, days: Pieces) -> set[str]:
 
 
 def _decode(group: pa.Table, row: int, base: Snapshot | None, cell_count: int) -> Snapshot:
-    def up_to_row(name: str, start: NDArray[Any] | None) -> NDArray[Any]:
+    def up_to_row(name: str) -> NDArray[Any]:
         # Not `flatten`, whose import of pyarrow.compute would show in `today`.
         lists = group[name][: row + 1].chunks
         spans = ((part.values, *to_numpy(part.offsets)[[0, -1]].tolist()) for part in lists)
-        parts = [to_numpy(values[first:stop]) for values, first, stop in spans]
-        return np.concatenate(parts if start is None else [start, *parts])
+        return np.concatenate([to_numpy(values[first:stop]) for values, first, stop in spans])
 
-    bars = up_to_row("moved_bars", base and np.arange(base.bars.start, base.bars.stop))
-    cells = _replay(bars, up_to_row("moved_cells", base and base.cells))
+    # Of several values for one place, numpy keeps the last.
+    bars = up_to_row("moved_bars")
+    cells = np.empty(bars[-1] + 1, np.int16)
+    if base:
+        cells[base.bars] = base.cells
+    cells[bars] = up_to_row("moved_cells")
     values = np.empty(0, np.float32)
     if "prototypes" in group.column_names:  # format 1 holds them whole
         values = to_numpy(group["prototypes"][row].values)
     elif "changed_at" in group.column_names:
-        places = up_to_row("changed_at", base and np.arange(base.prototypes.size))
-        values = _replay(places, up_to_row("changed_to", base and base.prototypes.ravel()))
+        places = up_to_row("changed_at")
+        values = base.prototypes.flatten() if base else np.empty(places.max() + 1, np.float32)
+        values[places] = up_to_row("changed_to")
     center, spread = (to_numpy(group[name][row].values) for name in ("center", "spread"))
     day, first = (group[name][row].as_py() for name in ("date", "first_bar"))
     grid = values.reshape(cell_count, len(values) // cell_count)
-    return Snapshot(day, grid, center, spread, first, cells[first : bars[-1] + 1])
-
-
-def _replay(places: NDArray[np.integer], values: NDArray[Any]) -> NDArray[Any]:
-    result = np.empty(places.max() + 1, values.dtype)
-    result[places] = values  # of several values for one place, numpy keeps the last
-    return result
+    return Snapshot(day, grid, center, spread, first, cells[first:])
 
 
 def _lists(offsets: NDArray[np.integer], values: NDArray[Any]) -> pa.ListArray:
