@@ -32,7 +32,7 @@ class NextDay:
         self._job = stored_job(archive, chain.name, state.chains[chain.name], config)
         last = chain.day().date
         if chain.inputs["provisional"][-1].as_py():
-            self._date = np.datetime64(last)
+            self._date: np.datetime64 = np.datetime64(last)
             chain = chain.as_of((self._date - np.timedelta64(1, "D")).item())
         else:
             self._date = np.busday_offset(last, 1, roll="backward")
