@@ -26,7 +26,6 @@ class Features:
     """Nothing in a bar's row depends on a later bar."""
 
     names: tuple[str, ...]
-    titles: tuple[str, ...]
     units: tuple[str, ...]
     """`number`, `percent` (a fraction), `log_percent` (its log), or `log_ratio` (of two prices)."""
     values: NDArray[np.float64]
@@ -106,7 +105,6 @@ def build_features(
     incomplete = int(np.isnan(values).any(axis=1).sum())
     return Features(
         names,
-        tuple(column.title for column in columns),
         tuple(column.unit for column in columns),
         values,
         max(incomplete, *(column.lookback for column in columns)),
@@ -148,5 +146,4 @@ def _joined(bars: pd.DataFrame, others: Mapping[str, pd.DataFrame], indicator: I
     lookback = len(bars) - 1 + to_come if to_come > 0 else 0
     own = column.own_scale()
     scale = replace(own, center=as_of(own.center), spread=as_of(own.spread))
-    title = f"{indicator.symbol} {column.title}"
-    return Column(title, column.unit, lookback, as_of(column.values), scale)
+    return Column(column.unit, lookback, as_of(column.values), scale)

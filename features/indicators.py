@@ -35,7 +35,6 @@ from .volatility import (
 
 @dataclass(frozen=True)
 class Column:
-    title: str
     unit: str
     """`percent` (a fraction), `log_percent` (the logarithm of a fraction) or `number`."""
     lookback: int
@@ -52,36 +51,32 @@ def _lagged(values: Values, lag: int) -> Values:
     return pd.Series(values).shift(lag).to_numpy()
 
 
-def _when(lag: int) -> str:
-    return {0: "today", 1: "1 day ago"}.get(lag, f"{lag} days ago")
-
-
 def _return(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
     values = _lagged(log_returns(bars), lag)
-    return Column(f"return {_when(lag)}", "log_ratio", lag + 1, values, move_scale(usual, 1))
+    return Column("log_ratio", lag + 1, values, move_scale(usual, 1))
 
 
 def _close(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
-    return Column(f"close {_when(lag)}", "number", lag, _lagged(bars["close"].to_numpy(), lag))
+    return Column("number", lag, _lagged(bars["close"].to_numpy(), lag))
 
 
 def _momentum(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     close = bars["close"].to_numpy()
     values = np.log(close / _lagged(close, days))
-    return Column(f"{days}-day return", "log_ratio", days, values, move_scale(usual, days))
+    return Column("log_ratio", days, values, move_scale(usual, days))
 
 
 def _sma_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = np.log(bars["close"].to_numpy() / bars["close"].rolling(days).mean().to_numpy())
     scale = move_scale(usual, average_distance_days(days))
-    return Column(f"distance from the {days}-day average", "log_ratio", days - 1, values, scale)
+    return Column("log_ratio", days - 1, values, scale)
 
 
 def _high_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = np.log(bars["close"].to_numpy() / bars["close"].rolling(days).max().to_numpy())
     # It has one sign only, so a narrow scale is needed for it to vary as much as the others.
     scale = move_scale(usual, days / 10)
-    return Column(f"distance from the {days}-day high", "log_ratio", days - 1, values, scale)
+    return Column("log_ratio", days - 1, values, scale)
 
 
 def _percent_b(bars: pd.DataFrame, usual: Values, days: int, deviations: float) -> Column:
@@ -90,30 +85,27 @@ def _percent_b(bars: pd.DataFrame, usual: Values, days: int, deviations: float) 
     flat = window.max().to_numpy() == window.min().to_numpy()
     position = np.where(flat, 0, (close - window.mean().to_numpy()) / width)
     scale = fixed_scale(len(bars), 0.5, 0.65 / deviations)
-    return Column(f"Bollinger %B ({days} days)", "number", days - 1, 0.5 + position, scale)
+    return Column("number", days - 1, 0.5 + position, scale)
 
 
 def _volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = log_volatility(trailing_volatility(bars, days))
-    return Column(f"{days}-day volatility", "log_percent", days, values, volatility_scale(usual))
+    return Column("log_percent", days, values, volatility_scale(usual))
 
 
 def _range_volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = log_volatility(range_volatility(bars, days))
-    title = f"{days}-day high-low volatility"
-    return Column(title, "log_percent", days, values, volatility_scale(usual))
+    return Column("log_percent", days, values, volatility_scale(usual))
 
 
 def _ewma_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
     values = log_volatility(ewma_volatility(log_returns(bars) ** 2, half_life))
-    title = f"volatility ({half_life}-day half-life)"
-    return Column(title, "log_percent", 2 * half_life, values, volatility_scale(usual))
+    return Column("log_percent", 2 * half_life, values, volatility_scale(usual))
 
 
 def _downside_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
     values = log_volatility(ewma_volatility(np.minimum(log_returns(bars), 0) ** 2, half_life))
-    title = f"downside volatility ({half_life}-day half-life)"
-    return Column(title, "log_percent", 2 * half_life, values, volatility_scale(usual, 0.5))
+    return Column("log_percent", 2 * half_life, values, volatility_scale(usual, 0.5))
 
 
 _BUILT_IN: dict[str, Callable[..., Column]] = {
@@ -166,8 +158,8 @@ def compute_column(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> C
         if indicator.function in _BUILT_IN:
             column = _built_in(bars, usual, indicator)
         elif indicator.function in talib_indicators.FUNCTIONS:
-            title, lookback, values = talib_indicators.compute(bars, indicator)
-            column = Column(title, "number", lookback, values, _talib_scale(usual, indicator))
+            lookback, values = talib_indicators.compute(bars, indicator)
+            column = Column("number", lookback, values, _talib_scale(usual, indicator))
         else:
             names = [*_BUILT_IN, *talib_indicators.FUNCTIONS]
             near = difflib.get_close_matches(indicator.function, names, n=1)
@@ -176,9 +168,9 @@ def compute_column(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> C
                 + (f"Did you mean {near[0]!r}? " if near else "")
                 + f"Use a TA-Lib function or one of: {', '.join(_BUILT_IN)}."
             )
-    title, unit, values = column.title, column.unit, column.values
+    unit, values = column.unit, column.values
     if indicator.per_close:
-        title, unit, values = f"{title} / close", "percent", values / bars["close"].to_numpy()
+        unit, values = "percent", values / bars["close"].to_numpy()
     defined = np.isfinite(values) & (np.arange(len(values)) >= column.lookback)
     filled = pd.Series(np.where(defined, values, np.nan)).ffill()
-    return Column(title, unit, column.lookback, np.asarray(filled, np.float64), column.scale)
+    return Column(unit, column.lookback, np.asarray(filled, np.float64), column.scale)

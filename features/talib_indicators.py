@@ -21,8 +21,8 @@ FUNCTIONS = frozenset(
 )
 
 
-def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[str, int, Values]:
-    """The indicator's title, its first row and its values."""
+def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[int, Values]:
+    """The indicator's first row and its values."""
     function = abstract.Function(indicator.function)
     defaults, outputs = dict(function.parameters), list(function.output_names)
     name = indicator.function.upper()
@@ -43,11 +43,8 @@ def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[str, int, Values]
     if lookback < 0:
         raise refusal
 
-    listed = ", ".join(f"{argument:g}" for argument in indicator.arguments)
-    title = name + (f"({listed})" if listed else "")
-    title += f" {indicator.output}" if indicator.output else ""
     if len(bars) <= lookback:
-        return title, lookback, np.full(len(bars), np.nan)
+        return lookback, np.full(len(bars), np.nan)
     inputs = _whole_bars(bars)
     if "volume" in function.input_names.get("prices", ()):
         if np.isnan(inputs["volume"]).all():
@@ -57,7 +54,7 @@ def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[str, int, Values]
             )
         lookback += int(np.isnan(inputs["volume"]).sum())
     results = np.asarray(function(inputs), np.float64).reshape(len(outputs), -1)
-    return title, lookback, results[outputs.index(indicator.output or outputs[0])]
+    return lookback, results[outputs.index(indicator.output or outputs[0])]
 
 
 def _whole_bars(bars: pd.DataFrame) -> dict[str, Values]:

@@ -26,7 +26,6 @@ Pieces = tuple[Piece, ...]
 @dataclass(frozen=True)
 class Feature:
     name: str
-    title: str
     unit: str
     weight: float = 1
     """What the scaled value is multiplied by on the map."""
@@ -61,7 +60,11 @@ class Chain:
         tables: dict[str, Any] = {
             name: _pieces(fields[name]) for name in ("inputs", "days", "published")
         }
-        tables["features"] = tuple(Feature(**feature) for feature in fields["features"])
+        # Format 1 also stored each feature's English title.
+        tables["features"] = tuple(
+            Feature(**{key: value for key, value in feature.items() if key != "title"})
+            for feature in fields["features"]
+        )
         return cls(**fields | tables)
 
 

@@ -40,7 +40,7 @@ class Writer:
         features = inputs.features
         self._inputs = inputs.table
         scales = features.weights.tolist(), features.asinh.tolist()
-        described = tuple(map(Feature, features.names, features.titles, features.units, *scales))
+        described = tuple(map(Feature, features.names, features.units, *scales))
         self._chain = Chain(
             0,
             job.model.stored(),
