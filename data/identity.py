@@ -1,5 +1,6 @@
 """Decides which symbol new bars belong to. A name is never invented."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,8 +12,8 @@ from kohmap.errors import InputError, StoreError
 from .merge import MAX_REVISIONS, MergeMode
 from .reader import Reading
 from .reader.reading import list_some
-from .reader.tickers import canonical, is_code, title_words
-from .store.archive import DEFAULT_SYMBOL, SIMULATED, UNNAMED, Store
+from .reader.tickers import canonical, is_code, title_guess, title_words
+from .store.archive import DEFAULT_SYMBOL, SIMULATED, UNNAMED, Archive, Store
 from .store.bars import load_marked_bars
 
 # The median difference of shared closes, in log terms: between vendors, and in a correction.
@@ -68,9 +69,14 @@ def identify(
     )
 
 
-def check_source(reading: Reading, symbol: str) -> None:
+def check_source(reading: Reading, archive: Archive, path: Path) -> None:
     """Refuses a scheduled source that says it is another instrument."""
+    symbol = archive.symbol
     ticker = reading.ticker if reading.ticker and is_code(reading.ticker) else reading.file_ticker
+    if not ticker and path.is_dir() and not archive.has_bars():
+        # Nobody chose this file, and no stored bar can vouch for it, so gmkn.csv counts as GMKN.
+        word = title_guess(file.stem for file in path.iterdir())
+        ticker = word if word and re.fullmatch("[A-Z]{4}P?", word) else None
     if ticker and canonical(ticker) != canonical(symbol):
         raise InputError(
             f"The source holds {ticker}, not {symbol}, so nothing was stored. Point source.path "

@@ -74,7 +74,7 @@ def read_source(archive: Archive, source: SourceSettings, siblings: frozenset[st
         formats = (source.date_format, source.columns)
         options = ReadOptions(archive.symbol, *formats, bool(siblings), siblings)
         reading = read_bars([Path(source.path)], options)
-        check_source(reading, archive.symbol)
+        check_source(reading, archive, Path(source.path))
         return reading
     if archive.symbol == UNNAMED:
         raise InputError(

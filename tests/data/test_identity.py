@@ -88,10 +88,12 @@ def test_among_several_series_shared_days_decide():
         stored_as(BARS[200:])
 
 
-@pytest.mark.parametrize("ticker", [{}, {"ticker": "GMKN"}])
-def test_a_source_of_another_instrument_is_refused(cli, bars, ticker):
+@pytest.mark.parametrize(
+    ("name", "ticker"), [("GMKN", {}), ("gmkn", {}), ("data", {"ticker": "GMKN"})]
+)
+def test_a_source_of_another_instrument_is_refused(cli, bars, name, ticker):
     Path("feed").mkdir()
-    bars.assign(**ticker).to_csv("feed/data.csv" if ticker else "feed/GMKN.csv")
+    bars.assign(**ticker).to_csv(f"feed/{name}.csv")
     Path("desk.toml").write_text("symbols = ['SBER']\n[source]\npath = 'feed'")
     result = cli("run", "--config", "desk.toml", "--direct")
     assert result.code == 2
