@@ -12,16 +12,15 @@ given as they are, and are written in the language's own way:
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date
-from functools import cache
+from functools import cache, partial
 from gettext import GNUTranslations, NullTranslations
 from numbers import Real
 from pathlib import Path
 from string import Formatter
-from typing import Any
 
 from kohmap.errors import InputError
 
@@ -65,18 +64,18 @@ def current_language() -> str:
 
 
 def _(message: str, /, **values: object) -> str:
-    return _FIELDS.vformat(_catalogue(_current.get()).gettext(message), (), values)
+    return _filled(_catalogue(_current.get()).gettext(message), values)
 
 
 def ngettext(singular: str, plural: str, n: int, /, **values: object) -> str:
     """The form that goes with the count, which the message may show as `{n}`."""
     message = _catalogue(_current.get()).ngettext(singular, plural, int(n))
-    return _FIELDS.vformat(message, (), {"n": n, **values})
+    return _filled(message, {"n": n, **values})
 
 
 def pgettext(context: str, message: str, /, **values: object) -> str:
     """For a short message that means several things, such as "From" a date and "From" a regime."""
-    return _FIELDS.vformat(_catalogue(_current.get()).pgettext(context, message), (), values)
+    return _filled(_catalogue(_current.get()).pgettext(context, message), values)
 
 
 def N_(message: str) -> str:
@@ -88,9 +87,7 @@ def fmt(value: object, spec: str = "") -> str:
     """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`."""
     lang = _current.get()
     if isinstance(value, date) and (spec or lang != ENGLISH):
-        from babel.dates import format_date
-
-        return format_date(value, spec or "short", "en_GB" if lang == ENGLISH else lang)
+        return _date_writer(lang, spec or "short")(value)
     text = format(value, spec)
     return text.translate(_signs(lang)) if lang != ENGLISH and isinstance(value, Real) else text
 
@@ -107,12 +104,24 @@ TEMPLATE_GLOBALS = {
 """For a Jinja environment. They give plain text, which the template then escapes."""
 
 
-class _Fields(Formatter):
-    def format_field(self, value: Any, format_spec: str) -> str:
-        return fmt(value, format_spec)
+def _filled(message: str, values: Mapping[str, object]) -> str:
+    parts = _parsed(message)
+    return "".join([text + fmt(values[name], spec) if name else text for text, name, spec in parts])
 
 
-_FIELDS = _Fields()
+# A report words some ten thousand messages and dates, so each pattern is parsed once.
+@cache
+def _parsed(message: str) -> list[tuple[str, str | None, str]]:
+    return [(text, name, spec or "") for text, name, spec, _flag in Formatter().parse(message)]
+
+
+@cache
+def _date_writer(lang: str, spec: str) -> Callable[[date], str]:
+    from babel import Locale
+    from babel.dates import parse_pattern
+
+    locale = Locale.parse("en_GB" if lang == ENGLISH else lang)
+    return partial(parse_pattern(locale.date_formats.get(spec, spec)).apply, locale=locale)
 
 
 @cache

@@ -19,9 +19,10 @@ from ..palette import level_colour
 from ..summary import Summary, is_week, summarise, week_before
 from ..text.map import colour_reading
 from ..text.symbols import describe_symbols
+from ..track_record import track_record
 from .map_picture import Ground, MapPicture, Place, desk_picture
 from .sheet import Noticed, Part, Section, Sheet
-from .timeline import share_chart
+from .timeline import Timeline, share_chart
 from .turbulence import Turbulence
 
 _SPAN = np.timedelta64(3 * 365, "D")
@@ -43,41 +44,51 @@ class Member:
 
 
 def desk_sheet(chains: Sequence[Noticed]) -> Sheet:
-    days = [summarise(*noticed) for noticed in chains]
-    # A warning about every symbol is said once, at the top.
-    shared = [text for text in days[0].notices if all(text in day.notices for day in days)]
-    days = [replace(d, notices=tuple(n for n in d.notices if n not in shared)) for d in days]
-    last = max(day.date for day in days)
-    members = [
-        Member(chain, day, (last - day.date).days > chain.stale_after_days)
-        for (chain, _notices), day in zip(chains, days, strict=True)
-    ]
-    members.sort(key=lambda one: (one.stale, -(one.day.multiple or 0), one.day.symbol))
+    members, shared = _members(chains)
     fresh = [one for one in members if not one.stale]
-    anchored = [one for one in members if one.day.zone]
+    anchored = [one.chain for one in members if one.day.zone]
+    last = max(one.day.date for one in fresh)
 
-    title, lead = _stress_count(fresh), []
-    zones, changes = _grouped(_("Who is where"), fresh, "zone"), _changes(fresh)
+    title, lead, sections = _stress_count(fresh), [], _changes(fresh)
     left: list[Part] = [_map(members)] if anchored else []
-    right: list[Part] = [*changes]
+    right: list[Part] = [*sections]
     if any(one.day.zone for one in fresh):
-        turbulence = Turbulence.of([one.chain for one in anchored], np.datetime64(last) - _SPAN)
+        turbulence = Turbulence.of(anchored, np.datetime64(last) - _SPAN)
         title, lead = _turbulent_count(turbulence), [*_week_before(turbulence), f"{title}."]
-        reading = _("Of the symbols that had data on each day.")
-        shares = turbulence.turbulent / turbulence.counted
-        chart = share_chart(_("Share in turbulence"), reading, turbulence.dates, shares)
-        right.insert(0, chart)
-        (left if len(fresh) > _MOST_NAMED else right).append(zones)
+        sections.append(_grouped(_("Who is where"), fresh, "zone"))
+        right.insert(0, _shares(turbulence))
+        (left if len(fresh) > _MOST_NAMED else right).append(sections[-1])
     if stale := [one for one in members if one.stale]:
         lead.append(_("Not counted, for lack of recent data: {symbols}.", symbols=_named(stale)))
 
-    rows = [[*filter(None, (left, right))], [_table([one.day for one in members])]]
+    rows = [[*filter(None, (left, right))], [_table(members)]]
     brief = [" ".join(lead)]
-    for section in [*changes, *[zones] * bool(zones.facts.rows)]:
+    for section in sections:
         brief += ["", section.title, *(f"{fact.label}: {fact.text}" for fact in section.facts.rows)]
-    return Sheet(
-        last, title, " ".join(lead), [Remark(text, "notice") for text in shared], rows, brief
-    )
+    return Sheet(last, title, brief[0], shared, rows, brief)
+
+
+def _members(chains: Sequence[Noticed]) -> tuple[list[Member], list[Remark]]:
+    """The most turbulent first; and the warnings that all of them share, to be said once."""
+    days = [summarise(*noticed) for noticed in chains]
+    last = max(day.date for day in days)
+    shared = [text for text in days[0].notices if all(text in day.notices for day in days)]
+    members = [
+        Member(
+            chain,
+            replace(day, notices=tuple(text for text in day.notices if text not in shared)),
+            (last - day.date).days > chain.stale_after_days,
+        )
+        for (chain, _notices), day in zip(chains, days, strict=True)
+    ]
+    members.sort(key=lambda one: (one.stale, -(one.day.multiple or 0), one.day.symbol))
+    return members, [Remark(text, "notice") for text in shared]
+
+
+def _shares(turbulence: Turbulence) -> Timeline:
+    reading = _("Of the symbols that had data on each day.")
+    shares = turbulence.turbulent / turbulence.counted
+    return share_chart(_("Share in turbulence"), reading, turbulence.dates, shares)
 
 
 def _stress_count(fresh: Sequence[Member]) -> str:
@@ -155,18 +166,20 @@ def _seniority(one: Member) -> tuple[bool, bool, int, str]:
     return one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.days), one.day.symbol
 
 
-def _table(days: Sequence[Summary]) -> list[Part]:
+def _table(members: Sequence[Member]) -> list[Part]:
     """`today`'s own, with its footnotes as small print."""
-    return [
-        replace(block, title=_("By symbol"))
-        if isinstance(block, Table)
-        else replace(block, tone="caution")
-        for block in describe_symbols(days).blocks
-        if isinstance(block, Table | Remark)
-    ]
+    table, *notes = describe_symbols([one.day for one in members]).blocks
+    texts = [note.text for note in notes if isinstance(note, Remark)]
+    records = ((one, track_record(one.chain)) for one in members)
+    if weak := [one for one, record in records if record and record.has_skill is False]:
+        texts.append(
+            _("No clear skill on their own record: {symbols}.", symbols=_named(weak, None))
+        )
+    assert isinstance(table, Table)
+    return [replace(table, title=_("By symbol")), *(Remark(text, "caution") for text in texts)]
 
 
-def _named(members: Iterable[Member]) -> str:
+def _named(members: Iterable[Member], most: int | None = _MOST_NAMED) -> str:
     symbols = [one.day.symbol for one in members]
-    named, others = ", ".join(symbols[:_MOST_NAMED]), len(symbols) - _MOST_NAMED
-    return _("{symbols} and {others:,} more", symbols=named, others=others) if others > 0 else named
+    named, others = ", ".join(symbols[:most]), len(symbols) - len(symbols[:most])
+    return _("{symbols} and {others:,} more", symbols=named, others=others) if others else named

@@ -20,9 +20,9 @@ from ..text.card import (
 )
 from ..text.map import colour_reading
 from ..text.units import percent
-from ..track_record import accuracy_sentence, record_sentence, track_record
+from ..track_record import accuracy_sentence, record_sentence
 from .map_picture import Ground, MapPicture, trail_picture
-from .sheet import Chance, Noticed, Prose, Section, Sheet
+from .sheet import Chance, Noticed, Part, Prose, Section, Sheet
 from .timeline import Timeline, price_chart
 from .turbulence import turbulent_days
 
@@ -37,15 +37,14 @@ def symbol_sheet(noticed: Noticed) -> Sheet:
     chances = [Chance(name, p, percent(p)) for name, p in card.probabilities.items()]
     risk = facts.without("chances", "record", *_OF_THE_WEEK)
     week = Facts([named[name] for name in _OF_THE_WEEK if name in named])
-    record = track_record(chain)
-    trust = [record_sentence(record), *([accuracy_sentence(record)] if record else [])]
+    trust = [record_sentence(card.record), *map(accuracy_sentence, filter(None, [card.record]))]
     warnings = card_warnings(card)
     brief = [
         state_in_words(card),
         forecast_sentence(card),
         *(f"{named[name].label}: {named[name].text}" for name in _IN_BRIEF if name in named),
     ]
-    rows = [
+    rows: list[list[list[Part]]] = [
         [
             [_map(card, chain.shape)],
             [Section(named["chances"].label, _with_es(risk, card), chances)],

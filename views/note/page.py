@@ -45,6 +45,7 @@ def make_note(
     config: str | None = None,
     as_of: date | None = None,
     run: int | None = None,
+    notices: Sequence[str] = (),
 ) -> Note:
     """In the current language. Of one symbol or of a desk, by how many can be read."""
     chains, unread = _read(archives, config, as_of, run)
@@ -53,7 +54,8 @@ def make_note(
         text = _(
             "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
         )
-        sheet = replace(sheet, notices=[Remark(text, "notice"), *sheet.notices])
+        notices = [*notices, text]
+    sheet = replace(sheet, notices=[*(Remark(text, "notice") for text in notices), *sheet.notices])
     symbols = tuple(chain.symbol for chain, _notices in chains)
     names = {chain.name for chain, _notices in chains}
     tags = [_("Simulated data")] * (SIMULATED in symbols)

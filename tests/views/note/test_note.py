@@ -3,9 +3,11 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import kohmap
+from kohmap.data.simulated import simulate_market
 from kohmap.data.store.archive import Store
 from kohmap.views.note.page import make_note
 from kohmap.views.text.card import card_facts, similar_days_table, state_in_words
@@ -39,6 +41,22 @@ def test_a_desk_has_the_rows_of_today(desk):
     rows = symbols_table(desk.summaries(IN_CRASH)).rows
     assert len(rows) == 4
     assert all(" ".join(filter(None, row)) in shown for row in rows)
+
+
+def test_a_desk_names_the_symbols_without_skill(tmp_path):
+    noise = np.random.default_rng(0).normal(0, 0.01, 1400).cumsum()
+    regimes = simulate_market(1400, seed=1).bars[["close"]]
+    for symbol, bars in {"NOISE": regimes.assign(close=np.exp(noise)), "SKILL": regimes}.items():
+        kohmap.backfill(bars, store=tmp_path, symbol=symbol, config="short")
+    weak = [card.symbol for card in kohmap.open(tmp_path).cards() if not card.record.has_skill]
+    assert "NOISE" in weak
+    assert f"own record: {', '.join(weak)}." in note(kohmap.open(tmp_path)).html
+
+
+def test_a_warning_about_every_symbol_stands_once_at_the_top(desk, tmp_path):
+    made = note(kohmap.open(copies(desk, Store.at(tmp_path), ["AAA", "BBB"]).root))
+    assert made.text.startswith("Settings: short\nThe data is stale")
+    assert made.html.count("The data is stale") == 1
 
 
 def test_a_symbol_that_ended_is_drawn_hollow_and_not_counted(desk):
