@@ -10,11 +10,9 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store, file_name
 from kohmap.data.store.chain import ChainView, chain_name, choose_chain, open_chain
 from kohmap.data.store.records import State
-from kohmap.views.card import Card, make_card
-from kohmap.views.cell import Cell, Cells
 from kohmap.views.language import _, speaking
 from kohmap.views.reading import noticed_chain, with_chain
-from kohmap.views.summary import Summary, summarise
+from kohmap.views.summary import COLUMNS, Summary, summarise
 
 from .arguments import Day, Location, parse_day, parse_move
 from .errors import InputError, NoSnapshotError
@@ -28,6 +26,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from kohmap.data.store.maps import Snapshot
+    from kohmap.views.card import Card
+    from kohmap.views.cell import Cell, Cells
     from kohmap.views.compare import Comparison, Pair
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
@@ -64,7 +64,9 @@ class Market:
     @_worded
     def today(self, as_of: Day = None) -> Card:
         """The card of the last day, or of the last on or before `as_of`."""
-        return make_card(*self._noticed(as_of, stale=True))
+        from kohmap.views.card import SNAPSHOTS, make_card
+
+        return make_card(*self._noticed(as_of, stale=True, snapshots=SNAPSHOTS))
 
     @_worded
     def what_if(
@@ -90,7 +92,7 @@ class Market:
     @_worded
     def summaries(self, as_of: Day = None) -> list[Summary]:
         """The cell and the forecasts of each of `symbols`, which are quicker to read than cards."""
-        return self._of_each(lambda market: summarise(*market._noticed(as_of, stale=True)))
+        return self._of_each(lambda market: summarise(*market._noticed(as_of, True, 1, COLUMNS)))
 
     def bars(self) -> pd.DataFrame:
         from kohmap.data.store.bars import load_bars
@@ -143,39 +145,39 @@ class Market:
         """By row and column, in raw units."""
         from kohmap.views.export import prototype_frame
 
-        return prototype_frame(Cells(self.chain(as_of)))
+        return prototype_frame(self._cells(as_of))
 
     def assignments(self, as_of: Day = None) -> pd.DataFrame:
         """The cell of each training day on one day's map."""
         from kohmap.views.export import assignment_frame
 
-        return assignment_frame(Cells(self.chain(as_of)))
+        return assignment_frame(self._cells(as_of))
 
     def export(self, folder: Location, as_of: Day = None) -> list[Path]:
         """Writes map.csv and assignments.csv."""
         from kohmap.views.export import assignment_frame, prototype_frame
         from kohmap.views.history import to_csv
 
-        cells = Cells(self.chain(as_of))
+        cells = self._cells(as_of)
         frames = {"map.csv": prototype_frame(cells), "assignments.csv": assignment_frame(cells)}
         return [_save(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
 
     @_worded
     def cell(self, row: int, col: int, as_of: Day = None) -> Cell:
         """One cell's days, its profile, what followed and where the market went next."""
-        return Cells(self.chain(as_of)).describe(row, col)
+        return self._cells(as_of).describe(row, col)
 
     def cells(self, as_of: Day = None) -> pd.DataFrame:
         """The atlas, a row per cell: its days, what followed, the U-matrix and feature means."""
         from kohmap.views.export import atlas_frame
 
-        return atlas_frame(Cells(self.chain(as_of)))
+        return atlas_frame(self._cells(as_of))
 
     def zones(self, as_of: Day = None) -> Zones:
         """Each zone's share of days, usual stay, where the market went next and what followed."""
         from kohmap.views.zones import survey_zones
 
-        return survey_zones(Cells(self.chain(as_of)))
+        return survey_zones(self._cells(as_of))
 
     @_worded
     def compare(
@@ -316,10 +318,23 @@ class Market:
             "another with --store; `kohmap demo` shows what it would hold."
         )
 
-    def _noticed(self, as_of: Day, stale: bool = False) -> tuple[ChainView, list[str]]:
+    def _cells(self, as_of: Day) -> Cells:
+        from kohmap.views.cell import Cells
+
+        return Cells(self.chain(as_of))
+
+    def _noticed(
+        self,
+        as_of: Day,
+        stale: bool = False,
+        snapshots: int | None = None,
+        columns: tuple[list[str], list[str]] | None = None,
+    ) -> tuple[ChainView, list[str]]:
         """The chain and its warnings. A page works out for itself whether it is `stale`."""
         archive, state = self._state()
-        chain, notices = noticed_chain(archive, state, self.config, parse_day(as_of), stale)
+        chain, notices = noticed_chain(
+            archive, state, self.config, parse_day(as_of), stale, snapshots, columns
+        )
         return chain, notices + settings_notices(self.config, chain.name, state.chains[chain.name])
 
     def _of_each(self, read: Callable[[Market], _S]) -> list[_S]:

@@ -1,7 +1,7 @@
 """The card: where the market is on the map on one day, and that day's forecasts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
@@ -10,7 +10,7 @@ from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 from kohmap.data.store.schema import Day
-from kohmap.features.settings import REGIMES
+from kohmap.features.settings import MAX_WINDOW, REGIMES
 from kohmap.model.evaluation.record import TrackRecord
 
 from .cell import Cells
@@ -19,6 +19,8 @@ from .summary import Summary, summarise, week_before
 from .track_record import track_record
 
 TRAIL_DAYS = 20
+SNAPSHOTS = MAX_WINDOW
+"""How many a card looks back on: forty years, like the map."""
 _TRAITS = 4
 
 
@@ -95,6 +97,7 @@ class Card(Summary):
 
 def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None = None) -> Card:
     """The card of the chain's last day. `cells` saves reading its map again."""
+    chain = replace(chain, days=chain.days[-SNAPSHOTS:])
     day, cells = chain.day(), cells or Cells(chain)
     past, cell = cells.past, cells.of_day[-1]
     same_regime = np.array([name == day.regime for name in chain.days["regime"].to_pylist()])

@@ -1,11 +1,13 @@
 """Which of a store's chains a view reads, and with what warnings."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date
+from itertools import accumulate
 
 from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.chain import ChainView, chain_name, open_chain
-from kohmap.data.store.records import State
+from kohmap.data.store.records import Chain, State
 from kohmap.errors import StoreError
 
 from .notices import stale_notices, unseen_notices
@@ -27,13 +29,34 @@ def with_chain(archives: Sequence[Archive], config: str | None) -> list[Archive]
 
 
 def noticed_chain(
-    archive: Archive, state: State, config: str | None, as_of: date | None, stale: bool = False
+    archive: Archive,
+    state: State,
+    config: str | None,
+    as_of: date | None,
+    stale: bool = False,
+    snapshots: int | None = None,
+    columns: tuple[list[str], list[str]] | None = None,
 ) -> tuple[ChainView, list[str]]:
-    """The chain and its warnings. The report works out for itself whether it is `stale`."""
-    chain = open_chain(archive, state, config).as_of(as_of)
+    """The chain and its warnings. The report works out for itself whether it is `stale`.
+
+    A view that needs only the last `snapshots`, or some `columns`, is spared the rest.
+    """
+    read = state if as_of or snapshots is None else _latest(state, snapshots)
+    chain = open_chain(archive, read, config, columns)
+    chain = chain.as_of(as_of) if as_of else chain
     stored, bar = state.chains[chain.name], len(chain.inputs) - 1
     notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
     if stale and as_of is None:
         last = chain.days["date"][-1].as_py()
         notices += stale_notices(chain.symbol, last, chain.stale_after_days)
     return chain, notices
+
+
+def _latest(state: State, snapshots: int) -> State:
+    """Without the pieces of `days` that end before the last `snapshots`."""
+
+    def shortened(chain: Chain) -> Chain:
+        later = accumulate((piece.rows for piece in reversed(chain.days)), initial=0)
+        return replace(chain, days=chain.days[-sum(rows < snapshots for rows in later) :])
+
+    return replace(state, chains={name: shortened(one) for name, one in state.chains.items()})

@@ -78,12 +78,18 @@ class Summary:
         return self.usual_volatility and self.recent_volatility / self.usual_volatility
 
 
-STORED = [name for name in Day.schema().names if name in Summary.__dataclass_fields__]
+_STORED = [name for name in Day.schema().names if name in Summary.__dataclass_fields__]
+COLUMNS = (
+    [*_STORED, "bar"],
+    ["date", "open", "close", "adjustment", "provisional", "past_volatility", "outcome"],
+)
+"""All that a summary needs of `days` and of `inputs`."""
 
 
 def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
-    """Of the chain's last day. Of `days` it needs only the columns `STORED`."""
-    fields: dict[str, Any] = {name: chain.days[name][-1].as_py() for name in STORED}
+    """Of the chain's last day."""
+    (day,) = chain.days.slice(len(chain.days) - 1).to_pylist()
+    fields: dict[str, Any] = {name: day.get(name) for name in _STORED}
     inputs, prices = chain.inputs, chain.prices
     dates, returns = to_numpy(inputs["date"]), np.diff(np.log(prices[-RECENT_DAYS - 1 :]))
     before = week_before(dates)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import sys
 from collections.abc import Sequence
@@ -24,7 +25,10 @@ def show(*panels: Panel) -> None:
     terminal = sys.stdout.isatty()
     # In a file or a pipe, folding at 80 would only get in the way.
     width = shutil.get_terminal_size((80 if terminal else 120, 0)).columns
-    click.echo(to_terminal(*panels, width=width, colour=terminal), nl=False)
+    click.echo(
+        to_terminal(*panels, width=width, colour=terminal and not os.environ.get("NO_COLOR")),
+        nl=False,
+    )
 
 
 def warn(notices: Sequence[str]) -> None:

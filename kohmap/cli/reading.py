@@ -26,12 +26,14 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 
     With several symbols and no --symbol, a line for each.
     """
-    if as_json or len(market.symbols()) < 2:
-        show_cards(market.cards(as_of), as_json)
-    else:
+    # Counting folders is quicker than finding out which hold the chain.
+    if not as_json and len(market.archives()) > 1:
         from kohmap.views.text.symbols import describe_symbols
 
-        show(describe_symbols(market.summaries(as_of)))
+        summaries = market.summaries(as_of)
+        if len(summaries) > 1 or summaries[0].left_out:
+            return show(describe_symbols(summaries))
+    return show_cards(market.cards(as_of), as_json)
 
 
 @commands.command()

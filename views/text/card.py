@@ -13,6 +13,7 @@ from ..summary import Summary
 from ..track_record import record_sentence
 from .aftermath import aftermath_header, aftermath_reading, aftermath_row, followed_sentence
 from .map import sketch_map
+from .symbols import warnings_of
 from .units import format_feature, format_price, percent
 from .why import why_changed, why_regime
 
@@ -97,9 +98,7 @@ def forecast_sentence(day: Summary) -> str:
 
 
 def card_warnings(day: Summary) -> list[Remark]:
-    warnings = list(day.notices)
-    if day.unfamiliar:
-        warnings.append(_("This day is unlike any seen before, so trust the forecast less."))
+    warnings = warnings_of(day)
     if isinstance(day, Card) and day.record and day.record.has_skill is False:
         warnings.append(_("This series' own record shows no clear skill: trust the forecast less."))
     return [Remark(text, "notice") for text in warnings]

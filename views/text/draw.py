@@ -1,12 +1,14 @@
-"""Panels as text for the terminal, and as Markdown."""
+"""Panels as text for the terminal, and as Markdown.
 
-import io
+rich would add a fifth to the time of `kohmap today`, so the terminal's text is wrapped by textwrap.
+"""
+
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from textwrap import wrap
 
-from rich.console import Console, RenderableType
-from rich.table import Table as Grid
-from rich.text import Text
+from click import style, unstyle
 
 from ..blocks import Facts, Panel, Remark, Sketch, Stroke, Table
 from ..names import name_of
@@ -14,60 +16,101 @@ from ..palette import INK, REGIME_COLOURS
 
 
 def to_terminal(*panels: Panel, width: int = 80, colour: bool = False) -> str:
-    page = io.StringIO()
-    console = Console(file=page, width=width, force_terminal=colour, highlight=False)
-    for number, part in enumerate(part for panel in panels for part in _terminal_parts(panel)):
-        console.print(*[""] * bool(number), *part, sep="\n")
-    return re.sub(r" +$", "", page.getvalue(), flags=re.MULTILINE)
+    parts = ("\n".join(part) for panel in panels for part in _terminal_parts(panel, width))
+    text = "\n\n".join(parts) + "\n"
+    return re.sub(r" +$", "", text if colour else unstyle(text), flags=re.MULTILINE)
 
 
 def to_markdown(*panels: Panel) -> str:
     return "\n\n".join(part for panel in panels for part in _markdown_parts(panel) if part)
 
 
-def _terminal_parts(panel: Panel) -> Iterator[list[RenderableType]]:
+def _terminal_parts(panel: Panel, width: int) -> Iterator[list[str]]:
+    def lines(text: str, bold: bool | None = None, dim: bool | None = None) -> list[str]:
+        return [style(line, bold=bold, dim=dim) for line in _wrapped(text, width)]
+
     if panel.title:
-        yield [Text(panel.title, "bold underline"), *[Text(panel.lead)] * bool(panel.lead)]
+        yield lines(panel.title, bold=True) + lines(panel.lead)
     for block in panel.blocks:
         match block:
             case Remark(text, "notice"):
-                yield [Text(f"! {text}", "bold")]
+                yield lines(f"! {text}", bold=True)
             case Remark(text, tone):
-                yield [Text(text, "dim" if tone == "caution" else "")]
-            case Facts(facts):
-                grid = Grid.grid(padding=(0, 2))
-                grid.add_column(no_wrap=True)
-                for fact in facts:
-                    text = Text(fact.text)
-                    if fact.regime:
-                        style = f"{INK} on {REGIME_COLOURS[fact.regime]}"
-                        text.highlight_regex(f"^{re.escape(name_of(fact.regime))}", style)
-                    grid.add_row(Text(fact.label, "bold"), text)
-                yield [grid]
-            case Sketch(lines, key):
-                picture = (Text.assemble(*map(_styled, line), no_wrap=True) for line in lines)
-                yield [*picture, Text("  ").join(Text.assemble(_styled(part)) for part in key)]
-            case Table(title, reading, header, rows) if rows:
-                grid, numbers = Grid(box=None, pad_edge=False, collapse_padding=True), block.numbers
-                for k, head in enumerate(header):
-                    grid.add_column(
-                        Text(head), justify="right" if k in numbers else "left", overflow="fold"
-                    )
-                for r, row in enumerate(rows):
-                    grid.add_row(
-                        *(Text(x, "bold" * ((r, k) in block.bold)) for k, x in enumerate(row))
-                    )
+                yield lines(text, dim=tone == "caution")
+            case Facts():
+                yield list(_fact_lines(block, width))
+            case Sketch(picture, key):
                 yield [
-                    *[Text(title, "bold")] * bool(title),
-                    grid,
-                    *[Text(reading, "dim")] * bool(reading),
+                    *("".join(map(_paint, line)) for line in picture),
+                    "  ".join(map(_paint, key)),
+                ]
+            case Table(title, reading, rows=rows) if rows:
+                yield [
+                    *lines(title, bold=True),
+                    *_table_lines(block, width),
+                    *lines(reading, dim=True),
                 ]
 
 
-def _styled(stroke: Stroke) -> tuple[str, str]:
+def _fact_lines(facts: Facts, width: int) -> Iterator[str]:
+    margin = max(len(fact.label) for fact in facts.rows) + 2
+    for fact in facts.rows:
+        text = f"\n{'':{margin}}".join(_wrapped(fact.text, width - margin))
+        if fact.regime:
+            name = name_of(fact.regime)
+            text = text.replace(name, _paint(Stroke(name, REGIME_COLOURS[fact.regime])), 1)
+        yield style(fact.label.ljust(margin), bold=True) + text
+
+
+def _table_lines(table: Table, width: int) -> Iterator[str]:
+    gap, sizes = _fit(table, width)
+    numbers = table.numbers
+    for number, row in enumerate((table.header, *table.rows), -1):
+        for entries in zip_longest(*map(_wrapped, row, sizes), fillvalue=""):
+            set_out = []
+            for column, (entry, size) in enumerate(zip(entries, sizes, strict=True)):
+                entry = entry.rjust(size) if column in numbers else entry.ljust(size)
+                bold = number < 0 or (number, column) in table.bold
+                set_out.append(style(entry, bold=True) if bold else entry)
+            yield (" " * gap).join(set_out)
+
+
+def _fit(table: Table, width: int) -> tuple[int, list[int]]:
+    """The gap and the columns' sizes. What is too wide loses its gaps first, then has its header
+    and its longest entries wrapped, and only then has words broken."""
+    columns = list(zip(table.header, *table.rows, strict=True))
+    sizes = [max(1, *map(len, column)) for column in columns]
+    if sum(sizes) + 2 * (len(sizes) - 1) <= width:
+        return 2, sizes
+    words = [max(map(len, " ".join(column).split()), default=1) for column in columns]
+    bodies = [max(word, *map(len, column[1:])) for word, column in zip(words, columns, strict=True)]
+    for least in (bodies, words, [1] * len(sizes)):
+        while sum(sizes) + len(sizes) - 1 > width and sizes != least:
+            spare = [size - floor for size, floor in zip(sizes, least, strict=True)]
+            sizes[spare.index(max(spare))] -= 1
+    return 1, sizes
+
+
+def _wrapped(text: str, width: int) -> Sequence[str]:
+    # A user's label may hold control characters, which a terminal would obey.
+    text = text if text.isprintable() else re.sub(r"[\0-\x1f\x7f-\x9f]", " ", text)
+    if 0 < len(text) <= width:
+        return [text]
+    return wrap(text, max(width, 1), break_on_hyphens=False)
+
+
+def _paint(stroke: Stroke) -> str:
     if stroke.bold:
-        return stroke.text, f"bold white on {INK}"
-    return stroke.text, f"{INK} on {stroke.colour}" if stroke.colour else ""
+        return style(stroke.text, _nearest("#FFFFFF"), _nearest(INK), bold=True)
+    if stroke.colour:
+        return style(stroke.text, _nearest(INK), _nearest(stroke.colour))
+    return stroke.text
+
+
+def _nearest(colour: str) -> int:
+    """In the 6 × 6 × 6 cube of a terminal's 256 colours, since not all terminals have more."""
+    red, green, blue = (max(part >= 48, (part - 35) // 40) for part in bytes.fromhex(colour[1:]))
+    return 16 + 36 * red + 6 * green + blue
 
 
 def _markdown_parts(panel: Panel) -> Iterator[str]:

@@ -6,7 +6,6 @@ from ..blocks import Panel, Remark, Table
 from ..language import _, fmt
 from ..names import name_of
 from ..summary import Summary
-from .card import card_warnings
 from .units import percent
 
 
@@ -14,11 +13,16 @@ def describe_symbols(summaries: Sequence[Summary]) -> Panel:
     """A line for each summary, and the warnings of those that are starred."""
     warned: dict[str, dict[str, None]] = {}
     for one in summaries:
-        for warning in card_warnings(one):
-            warned.setdefault(warning.text, {})[one.symbol] = None
+        for warning in warnings_of(one):
+            warned.setdefault(warning, {})[one.symbol] = None
     notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
     notes += [Remark(text, "notice") for one in summaries for text in one.left_out]
     return Panel("symbols", "", "", [symbols_table(summaries), *notes])
+
+
+def warnings_of(day: Summary) -> list[str]:
+    unlike = _("This day is unlike any seen before, so trust the forecast less.")
+    return [*day.notices, *[unlike] * day.unfamiliar]
 
 
 def symbols_table(summaries: Sequence[Summary]) -> Table:
@@ -30,7 +34,7 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
         return ["" if (x := getattr(one, name)) is None else fmt(x, spec) for one in summaries]
 
     names = [
-        one.symbol + f" {one.chain}" * several + "*" * bool(card_warnings(one)) for one in summaries
+        one.symbol + f" {one.chain}" * several + "*" * bool(warnings_of(one)) for one in summaries
     ]
     places = [name_of(one.zone) if one.zone else f"({one.row}, {one.col})" for one in summaries]
     every = [
