@@ -122,7 +122,8 @@ class Market:
 
         from kohmap.views.history import history_frame, with_outcomes
 
-        day, parts = parse_day(as_of), []
+        day = parse_day(as_of)
+        parts: list[pd.DataFrame] = []
         markets = [replace(self, symbol=symbol) for symbol in self.symbols()] or [self]
         for market in markets:
             chain = market.chain()
@@ -361,10 +362,11 @@ class Market:
         start, end = parse_day(first), parse_day(second)
         if start is None or end is None:
             raise InputError("A comparison needs two dates; they may be the same.")
-        other = (
-            None if before is None or replace(before, lang=self.lang) == self else before.chain()
+        chain, other = self.chain(), before and before.chain()
+        same = other and (other.archive, other.name) == (chain.archive, chain.name)
+        return Pair.of(
+            chain, start, end, None if same and before and before.run == self.run else other
         )
-        return Pair.of(self.chain(), start, end, other)
 
     def _walked(self) -> list[Archive]:
         return with_chain(self.archives(), self.config)

@@ -16,7 +16,7 @@ def history_frame(table: pa.Table, with_runs: bool) -> pd.DataFrame:
     """Stored days by date, with a column of probabilities for each of the user's labels."""
     stored: pd.DataFrame = HistoryDay.conform(table).to_pandas(date_as_object=False)
     # The columns of the first release keep their places, so later ones go after these too.
-    frame, later = stored.loc[:, :"drift"], stored.loc[:, "zone":]  # type: ignore[misc]
+    frame, later = stored.loc[:, :"drift"], stored.loc[:, "zone":]
     if table["label"].null_count < len(table):
         names, chances = (
             table[name].to_pylist() for name in ("label_names", "label_probabilities")
@@ -36,9 +36,8 @@ def with_outcomes(history: pd.DataFrame, chain: ChainView) -> pd.DataFrame:
     past = PastDays(chain)
     known = np.full(len(past.dates), np.datetime64("NaT", "D"))
     known[: -chain.horizon] = past.dates[chain.horizon :]
-    dates, known = (values.astype(history.index.dtype) for values in (past.dates, known))
     columns = {"date": known, "volatility": past.outcomes, "change": past.changes}
-    outcomes = pd.DataFrame(columns, dates).reindex(history.index)
+    outcomes = pd.DataFrame(columns, pd.DatetimeIndex(past.dates)).reindex(history.index)
     # By the row's own thresholds, which a revision may have moved since it was published.
     regimes = regime_of(
         outcomes["volatility"].to_numpy(), history[["cut_low", "cut_high"]].to_numpy()
@@ -47,7 +46,7 @@ def with_outcomes(history: pd.DataFrame, chain: ChainView) -> pd.DataFrame:
     outcomes["regime"] = outcomes["regime"].where(outcomes["volatility"].notna())
     table = pd.concat([history, outcomes.add_prefix("outcome_")], axis=1).reset_index()
     table.insert(0, "symbol", chain.symbol)
-    return table
+    return table.astype({"outcome_date": table["date"].dtype})
 
 
 def to_csv(frame: pd.DataFrame) -> str:

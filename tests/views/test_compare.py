@@ -206,6 +206,10 @@ def test_a_date_without_a_snapshot_is_not_replaced_in_silence(cli, market, store
     assert market.compare(FIRST, LAST).notices == ()
 
 
+def test_a_chain_by_another_name_is_the_same_chain(market, store):
+    assert market.compare(FIRST, SECOND, kohmap.open(store, config="default")).one_source
+
+
 def test_a_free_map_is_not_compared_with_an_anchored_one(market, store):
     comparison = market.compare(LAST, LAST, kohmap.open(store, config="free"))
     assert "one is anchored and the other free" in comparison.incomparable

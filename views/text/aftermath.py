@@ -24,6 +24,15 @@ def aftermath_reading(horizon: int) -> str:
     )
 
 
+def episode_reading(horizon: int) -> str:
+    episode = ngettext(
+        "Visits less than {n:,} trading day apart are one episode, judged by its first day.",
+        "Visits less than {n:,} trading days apart are one episode, judged by its first day.",
+        horizon,
+    )
+    return f"{episode} {aftermath_reading(horizon)}"
+
+
 def volatility_entry(volatility: float | None, multiple: float | None) -> str:
     if multiple is not None:
         return _("{multiple:.1f}x usual", multiple=multiple)

@@ -66,9 +66,8 @@ def state_in_words(day: Summary) -> str:
     else:
         clauses.append(_("at the 50-day average"))
     state = f"{capitalised('; '.join(clauses))}."
-    if _belies_zone(day):
-        return f"{state} {_('The zone weighs other spans too, and can lead or lag these figures.')}"
-    return state
+    caveat = _("The zone weighs other spans too, and can lead or lag these figures.")
+    return f"{state} {caveat}" if _belies_zone(day) else state
 
 
 def card_lead(card: Card) -> str:
@@ -173,7 +172,9 @@ def _facts(card: Card) -> Iterator[Fact | None]:
     yield from risk_facts(card)
     yield why_changed(card)
     yield Fact(
-        "after_forecasts", _("After such forecasts"), followed_sentence(card.after_such_calls)
+        "after_forecasts",
+        _("After {regime} forecasts", regime=name_of(card.regime)),
+        followed_sentence(card.after_such_calls),
     )
     yield Fact("record", _("Track record"), record_sentence(card.record))
     if card.trend and card.p_bull is not None:

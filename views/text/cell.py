@@ -7,7 +7,7 @@ from ..blocks import Panel, Table
 from ..cell import Cell
 from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
-from .aftermath import aftermath_header, aftermath_reading, aftermath_row, followed_sentence
+from .aftermath import aftermath_header, aftermath_row, episode_reading, followed_sentence
 from .units import format_feature
 
 _DESTINATIONS = 5
@@ -68,21 +68,16 @@ def cell_rows(cell: Cell) -> tuple[Sequence[Sequence[str]], ...]:
 def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
     """The profile, the episodes and the destinations."""
     profile, episodes, destinations = cell_rows(cell)
-    episode = ngettext(
-        "Visits less than {n:,} trading day apart are one episode, judged by its first day.",
-        "Visits less than {n:,} trading days apart are one episode, judged by its first day.",
-        cell.horizon,
-    )
     return (
         Table(
             _("Profile"),
-            profile_reading(restated=cell.zone is not None),
+            _profile_reading(restated=cell.zone is not None),
             (_("Feature"), _("This cell"), _("All days"), _("Percentile")),
             profile,
         ),
         Table(
             _("Episodes"),
-            f"{episode} {aftermath_reading(cell.horizon)}",
+            episode_reading(cell.horizon),
             (pgettext("date", "From"), pgettext("date", "To"), _("Days"), *aftermath_header()),
             episodes,
             regimes=[3],
@@ -97,11 +92,10 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
     )
 
 
-def profile_reading(restated: bool) -> str:
+def _profile_reading(restated: bool) -> str:
     means = _("The cell's mean, and the median of all days. Volatility is per year.")
-    if not restated:
-        return means
-    return f"{means} {_('Past days are restated at the present usual volatility.')}"
+    restating = _("Past days are restated at the present usual volatility.")
+    return f"{means} {restating}" if restated else means
 
 
 def _destinations(cell: Cell) -> list[Sequence[str]]:

@@ -171,7 +171,7 @@ def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> 
         else _("On the map of {map}, both days lie in cell {cell}.", map=later, cell=end)
     ]
     if all(move.before == move.after for move in change.features):
-        return Panel("move", title, f"{lead[0]} {_('The features are the same on both.')}")
+        return Panel("move", title, " ".join([*lead, _("The features are the same on both.")]))
     tables = []
     if comparison.after.zone:
         lead += _directions(*(b - a for a, b in zip(*change.cells, strict=True)))

@@ -31,8 +31,8 @@ def format_feature(raw: float, unit: str) -> str:
 
 
 def format_price(price: float, digits: int = 6) -> str:
-    """To so many significant digits, but with all whole units and never an exponent."""
-    return fmt(price, f",.{max(0, digits - 1 - math.floor(math.log10(price)))}f")
+    """To so many significant digits, but with all its whole units."""
+    return fmt(round(price, max(0, digits - 1 - math.floor(math.log10(price)))), ",.15g")
 
 
 def percent(chance: float) -> str:

@@ -3,10 +3,10 @@
 from kohmap.features.settings import REGIMES
 
 from ..blocks import Panel, Table
-from ..language import _, fmt, ngettext
+from ..language import _, fmt
 from ..names import capitalised, name_of
 from ..zones import Zone, Zones
-from .aftermath import aftermath_reading, volatility_entry
+from .aftermath import episode_reading, volatility_entry
 
 _NEXT_ZONES = 2
 
@@ -28,15 +28,10 @@ def describe_zones(survey: Zones) -> Panel:
         [*map(_stays, survey.zones)],
         bold=present,
     )
-    episode = ngettext(
-        "Visits less than {n:,} trading day apart are one episode, judged by its first day.",
-        "Visits less than {n:,} trading days apart are one episode, judged by its first day.",
-        survey.horizon,
-    )
     regimes = (capitalised(name_of(regime)) for regime in REGIMES)
     followed = Table(
         _("What followed, in episodes"),
-        f"{episode} {aftermath_reading(survey.horizon)} {_('Volatility and price are medians.')}",
+        " ".join((episode_reading(survey.horizon), _("Volatility and price are medians."))),
         (_("Zone"), _("Episodes"), *regimes, _("Volatility"), _("Price")),
         [*map(_followed, survey.zones)],
         bold=present,
