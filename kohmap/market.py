@@ -362,11 +362,10 @@ class Market:
         start, end = parse_day(first), parse_day(second)
         if start is None or end is None:
             raise InputError("A comparison needs two dates; they may be the same.")
-        chain, other = self.chain(), before and before.chain()
-        same = other and (other.archive, other.name) == (chain.archive, chain.name)
-        return Pair.of(
-            chain, start, end, None if same and before and before.run == self.run else other
-        )
+        chain, before = self.chain(), before or self
+        other = chain if before == self else before.chain()
+        same = (other.archive, other.name, before.run) == (chain.archive, chain.name, self.run)
+        return Pair.of(chain, start, end, None if same else other)
 
     def _walked(self) -> list[Archive]:
         return with_chain(self.archives(), self.config)

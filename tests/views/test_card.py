@@ -10,6 +10,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
+from kohmap.views.card import make_card
 from kohmap.views.text.card import card_facts, describe_card, state_in_words
 from kohmap.views.text.draw import to_markdown, to_terminal
 from kohmap.views.text.map import sketch_map
@@ -129,6 +130,18 @@ def test_markdown_keeps_its_picture_narrow_and_users_text_as_text(market):
     assert "mostly stress" in text.split("```")[2]
     assert "<b>" not in text
     assert "*X*" not in text
+
+
+def test_reading_less_changes_nothing(tmp_path, monkeypatch):
+    for stop in (700, 760, 780, 785):
+        kohmap.backfill(BARS[:stop], store=tmp_path)
+    monkeypatch.setattr("kohmap.views.card.SNAPSHOTS", 70)
+    market = kohmap.open(tmp_path)
+    card = market.today()
+    assert card == make_card(market.chain(), card.notices[:1])
+    assert card.record.days == 70 - card.horizon
+    (summary,) = market.summaries()
+    assert all(getattr(card, name) == value for name, value in vars(summary).items())
 
 
 def test_several_symbols_get_a_row_each(cli, store, monkeypatch):

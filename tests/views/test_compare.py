@@ -248,9 +248,9 @@ def test_bad_arguments_are_explained(cli, store, arguments, message):
 
 
 def test_the_figures_are_valid_plotly(market, store):
-    assert {"move", "shifts", "forecasts"} <= market.comparison_figures(FIRST, SECOND).keys()
+    assert {"move", "shifts", "calls"} <= market.comparison_figures(FIRST, SECOND).keys()
     unlike = market.comparison_figures(LAST, LAST, kohmap.open(store, config="short"))
-    assert {"before", "after", "forecasts_before", "forecasts_after"} <= unlike.keys()
+    assert {"before", "after", "calls_before", "calls_after"} <= unlike.keys()
     assert "shifts" not in unlike
 
 
