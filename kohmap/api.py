@@ -16,6 +16,7 @@ from kohmap.data.store.chain import chain_name
 from .arguments import Day, Location, parse_day
 from .errors import InputError
 from .market import Market
+from .settings_check import settings_language
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +46,8 @@ def open(
     lang: str | None = None,
 ) -> Market:
     """A store, for reading: as it is, or as it stood after `run`."""
-    return Market(Store.at(store), symbol, None if config is None else os.fspath(config), run, lang)
+    settings = None if config is None else os.fspath(config)
+    return Market(Store.at(store), symbol, settings, run, lang or settings_language(settings))
 
 
 def ingest(

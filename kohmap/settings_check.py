@@ -1,9 +1,26 @@
-"""Notices when a settings file is not the one that its chain was computed with."""
+"""What a reader takes from a settings file: its language, and whether it is the chain's own."""
+
+from contextlib import suppress
+from pathlib import Path
 
 from kohmap.data.store.records import Chain, digest_settings
 from kohmap.views.language import _
 
 from .errors import InputError
+
+
+def settings_language(config: str | None) -> str | None:
+    """Without the slow check of the whole file. `settings_notices` reports one that is broken."""
+    path = Path(config or "").expanduser()
+    # Decoding is slow enough to show in `today`. In UTF-16 zeros stand between the letters.
+    if path.is_file() and b"lang" in path.read_bytes().replace(b"\0", b""):
+        import tomllib
+
+        from kohmap.data.reader.decoding import decode
+
+        with suppress(ValueError, KeyError):
+            return str(tomllib.loads(decode(path.read_bytes(), str(path)))["lang"])
+    return None
 
 
 def settings_notices(config: str | None, name: str, chain: Chain) -> list[str]:

@@ -59,8 +59,9 @@ def market(command: Command) -> Command:
     @wraps(command)
     def opened(**options: Any) -> None:
         choice = {name: options.pop(name) for name in ("store", "symbol", "config", "run", "lang")}
-        with speaking(choice["lang"]):
-            command(kohmap.open(**choice), **options)
+        market = kohmap.open(**choice)
+        with speaking(market.lang):
+            command(market, **options)
 
     return opened
 
