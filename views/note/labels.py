@@ -79,7 +79,7 @@ class Labeller:
         for lines in wordings:
             for box in self._places(dot, lines):
                 if not any(map(box.overlaps, chain(self.taken, others))):
-                    self.taken.append(box)
+                    self.taken.append(replace(box, left=box.left - 6, right=box.right + 6))
                     self.labels.append(Label(lines, box, dot))
                     return
 
