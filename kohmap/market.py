@@ -251,8 +251,8 @@ class Market:
         from kohmap.views.note.paths import choose_path
 
         is_whole = self.symbol is None and self.run is None
-        archives = (is_whole and self._walked()) or [self._state()[0]]
-        note = make_note(archives, self.config, parse_day(as_of), self.run)
+        archives = (self._walked() or self.archives()) if is_whole else [self._state()[0]]
+        note = make_note(archives, self.config, parse_day(as_of), self.run, self.settings_notices())
         is_latest = is_whole and as_of is None
         return _save(choose_path(self.store, note, out, self.run, is_latest), note.html)
 
@@ -373,8 +373,9 @@ class Market:
     def _state(self) -> tuple[Archive, State]:
         archives = self.archives()
         if len(archives) > 1:
-            walked = self._walked()
-            symbol = walked[0].symbol if len(walked) == 1 else DEFAULT_SYMBOL
+            # If no symbol has the chain, any one's error names the chains that it does have.
+            symbols = [archive.symbol for archive in self._walked()] or self.store.symbols()[:1]
+            symbol = symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
             archives = replace(self, symbol=symbol).archives()
         state = archives[0].state(self.run)
         if not state.bars:

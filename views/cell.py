@@ -129,9 +129,10 @@ class Cells:
 
     @cached_property
     def gaps(self) -> Floats:
-        """The U-matrix: each prototype's mean distance to those of the cells that touch it."""
+        """The U-matrix: each prototype's mean distance to those of the cells that touch it, in the
+        features alone, since on the axes it never moves."""
         rows, cols = self.chain.shape
-        grid = self.snapshot.prototypes.reshape(rows, cols, -1)
+        grid = self.snapshot.prototypes.reshape(rows, cols, -1)[..., : len(self.chain.features)]
         padded = np.pad(grid, ((1, 1), (1, 1), (0, 0)), constant_values=np.nan)
         around = [
             np.linalg.norm(padded[down : down + rows, across : across + cols] - grid, axis=2)

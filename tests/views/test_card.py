@@ -144,6 +144,12 @@ def test_reading_less_changes_nothing(tmp_path, monkeypatch):
     assert all(getattr(card, name) == value for name, value in vars(summary).items())
 
 
+def test_a_chain_that_no_symbol_has_is_named(cli, bars):
+    for symbol in ("AAA", "BBB"):
+        kohmap.backfill(bars, symbol=symbol, start=day(bars, -1))
+    assert "no chain named 'textbook'" in cli("today", "--config", "textbook").err
+
+
 def test_several_symbols_get_a_row_each(cli, store, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     lines = cli("today", "--store", store).out.splitlines()

@@ -89,7 +89,7 @@ def test_the_atlas_agrees_with_the_cells_and_the_card(market, occupied):
 
 
 def test_the_u_matrix_is_that_of_kohcore(market):
-    prototypes = market.snapshot().prototypes.astype(float)
+    prototypes = market.snapshot().prototypes[:, :-2].astype(float)
     som = SOM(rows=13, cols=17, epochs=1).fit(prototypes)
     som.weights_ = prototypes
     assert market.cells()["u_matrix"].to_numpy() == pytest.approx(som.u_matrix().ravel(), 1e-5)
