@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from prefect import flow
 from prefect.artifacts import create_markdown_artifact
@@ -75,7 +75,16 @@ _Splits = Annotated[
 _Unfinished = Annotated[
     list[date] | None, Field(description="Days whose bars in the files were not over yet.")
 ]
-_Lang = Annotated[str | None, Field(description="Of the card and of messages: en or ru.")]
+
+# The dates lead their forms. Prefect takes a position only from a default, which it makes None.
+_AS_OF, _START, _END = (
+    Field(None, description=text, json_schema_extra={"position": position})
+    for position, text in (
+        (-1, "Stop at this day, and show its card. By default, the last."),
+        (-2, "The first day to fill. By default, the earliest possible."),
+        (-1, "The last day to fill. By default, the last bar's."),
+    )
+)
 
 _FIELDS = {
     "--from": "`start`",
@@ -93,21 +102,18 @@ _FIELDS = {
 
 @flow(name="kohmap-daily", persist_result=False)
 def daily(
-    *,
-    as_of: Annotated[
-        date | None, Field(description="Stop at this day, and show its card. By default, the last.")
-    ] = None,
-    symbol: _Symbol = None,
-    report: Annotated[bool, Field(description="Refresh the report in the store.")] = True,
-    lang: _Lang = None,
     store: _Store,
     config: _Config = None,
+    symbol: _Symbol = None,
     files: _Files = None,
+    as_of: date | None = _AS_OF,
+    report: Annotated[bool, Field(description="Refresh the reports and the note.")] = True,
     date_format: _DateFormat = None,
     columns: _Columns = None,
     mode: _Mode = "merge",
     splits: _Splits = None,
     unfinished: _Unfinished = None,
+    lang: Annotated[str | None, Field(description="Of cards and messages: en or ru.")] = None,
 ) -> Outcome:
     """Ingests the files or the source, stores every missing snapshot, and shows today's card."""
     with _reporting():
@@ -119,20 +125,15 @@ def daily(
 
 @flow(name="kohmap-backfill", persist_result=False)
 def backfill(
-    *,
-    start: Annotated[
-        date | None, Field(description="The first day to fill. By default, the earliest possible.")
-    ] = None,
-    end: Annotated[
-        date | None, Field(description="The last day to fill. By default, the last bar's.")
-    ] = None,
+    store: _Store,
+    config: _Config = None,
     symbol: _Symbol = None,
+    files: _Files = None,
+    start: date | None = _START,
+    end: date | None = _END,
     rebuild: Annotated[
         bool, Field(description="Compute these days again, even those that are up to date.")
     ] = False,
-    store: _Store,
-    config: _Config = None,
-    files: _Files = None,
     date_format: _DateFormat = None,
     columns: _Columns = None,
     mode: _Mode = "merge",
@@ -149,20 +150,12 @@ def backfill(
 
 def call_flow(request: Request) -> Outcome:
     files = request.files
-    shared: dict[str, Any] = {
-        "store": str(request.store),
-        "config": request.config,
-        "symbol": request.symbol,
-        "files": list(map(str, files.paths)),
-        "date_format": files.date_format,
-        "columns": files.columns,
-        "mode": files.mode,
-        "splits": dict(files.splits),
-        "unfinished": list(files.unfinished),
-    }
+    where = (str(request.store), request.config, request.symbol, list(map(str, files.paths)))
+    reading = (files.date_format, files.columns, files.mode)
+    marks = (dict(files.splits), list(files.unfinished))
     if request.kind == "daily":
-        return daily(as_of=request.end, report=request.report, lang=request.lang, **shared)
-    return backfill(start=request.start, end=request.end, rebuild=request.rebuild, **shared)
+        return daily(*where, request.end, request.report, *reading, *marks, request.lang)
+    return backfill(*where, request.start, request.end, request.rebuild, *reading, *marks)
 
 
 def _execute(request: Request) -> Outcome:

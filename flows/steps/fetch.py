@@ -50,7 +50,7 @@ class ListedSplits:
 
 
 def fetch_bars(
-    request: Request, settings: Settings, archive: Archive, splits: ListedSplits
+    request: Request, settings: Settings, splits: ListedSplits, archive: Archive
 ) -> Fetched:
     symbol, others, listed = archive.symbol, settings.other_symbols, None
     source = with_formats(settings.source_of(symbol), request.files)

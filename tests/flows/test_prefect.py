@@ -91,6 +91,13 @@ def test_a_form_begins_with_its_dates_and_explains_every_field(flow, dates):
     assert all(field["description"] for field in fields.values())
 
 
+def test_the_flows_can_be_called_with_no_dates(prefect_server, bars, tmp_path):
+    bars[:130].to_csv(tmp_path / "imoex.csv")
+    where = (str(tmp_path / "store"), "short", None, [str(tmp_path / "imoex.csv")])
+    assert str(backfill(*where).updated[0].last) == day(bars, 129)
+    assert str(daily(*where, report=False).card.date) == day(bars, 129)
+
+
 def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars, tmp_path):
     bars.to_csv(tmp_path / "imoex.csv")
     # Loaded by the command and by the temporary server alike.
@@ -171,6 +178,7 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
         shutil.rmtree(project)
         deployments = {d["name"]: d for d in find(prefect_server, "deployments")}
         daily, backfill = deployments["daily"], deployments["backfill"]
+        assert backfill["parameter_openapi_schema"]["properties"]["start"]["position"] < 0
         assert {one["schedule"]["cron"] for one in daily["schedules"]} == set(DEFAULT_CRON)
         assert daily["parameters"] == {"store": str(store), "config": str(config)}
 
