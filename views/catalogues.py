@@ -46,9 +46,9 @@ def _calls(
 def updated(lang: str, source: Catalog) -> Catalog:
     """The language's catalogue with exactly the source's messages. Reworded ones turn fuzzy."""
     path = LOCALES / f"{lang}.po"
-    people = dict.fromkeys(("msgid_bugs_address", "last_translator", "language_team"), "kohmap")
-    catalogue = Catalog(lang, header_comment="", project="kohmap", version="1", **people)
-    catalogue.fuzzy, catalogue.revision_date = False, catalogue.creation_date
+    catalogue = Catalog(lang, header_comment="", project="kohmap", version="1", fuzzy=False)
+    catalogue.msgid_bugs_address = catalogue.last_translator = catalogue.language_team = "kohmap"
+    catalogue.revision_date = catalogue.creation_date
     if path.exists():
         with path.open("rb") as file:
             catalogue = read_po(file)
@@ -85,7 +85,8 @@ def _fields(text: str) -> set[tuple[str, str | None]]:
 
 
 def main(new: list[str]) -> int:
-    source, left = source_messages(), []
+    source = source_messages()
+    left: list[str] = []
     for lang in sorted({*languages()[1:], *new}):
         catalogue = updated(lang, source)
         with (LOCALES / f"{lang}.po").open("wb") as file:

@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
+from pathlib import Path
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 
 from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
 from kohmap.errors import InputError, NoSnapshotError
-from kohmap.version import VERSION
 
-from .. import palette
 from ..blocks import Remark
-from ..language import TEMPLATE_GLOBALS, _
+from ..language import _
 from ..names import name_of
 from ..reading import noticed_chain
+from ..templating import environment
 from ..text.card import caution
 from ..text.map import axis_titles
 from .desk import desk_sheet
@@ -97,19 +97,12 @@ def _shortened(lines: Sequence[str]) -> str:
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(
-        loader=PackageLoader("kohmap.views.note"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: (
-            f"{value:.1f}".removesuffix(".0") if isinstance(value, float) else value
-        ),
-    )
-    templates.globals |= TEMPLATE_GLOBALS
-    templates.globals.update(
-        palette=palette, version=VERSION, name_of=name_of, axis_titles=axis_titles
-    )
-    templates.tests["a"] = lambda part, kind: type(part).__name__ == kind
+    templates = environment(Path(__file__).with_name("templates"))
+    templates.globals.update(name_of=name_of, axis_titles=axis_titles)
+    templates.finalize = _coordinate
     return templates
+
+
+def _coordinate(value: object) -> object:
+    """Figures reach a template as text, so a float is a length, and a tenth is fine enough."""
+    return f"{value:.1f}".removesuffix(".0") if isinstance(value, float) else value
