@@ -66,8 +66,12 @@ def score_chain(
     start: date | None = None,
     end: date | None = None,
     variants: Sequence[ChainView] = (),
+    brief: bool = False,
 ) -> Scorecard:
-    """Scores the snapshots dated `start` to `end` by the outcomes that the chain knows."""
+    """Scores the snapshots dated `start` to `end` by the outcomes that the chain knows.
+
+    A brief scorecard leaves out the years, the trend and the backtest.
+    """
     if start and end and start > end:
         raise InputError(f"--from {start} is later than --to {end}. Swap them.")
     asked = forecasts_of(chain).between(start, end)
@@ -79,7 +83,7 @@ def score_chain(
     matured, past, titles = asked.matured(), past_of(chain), model_titles()
     forecasts = {OURS: matured.probabilities, **regime_baselines(matured, past)}
     models = scores.compare(forecasts, matured.truth, matured.block, titles)
-    trend_days, trends = scores.score_trend(asked, past, titles)
+    trend_days, trends = (0, ()) if brief else scores.score_trend(asked, past, titles)
     others = {other.name: forecasts_of(other).between(start, end) for other in variants}
     counts = confusion(matured.truth, matured.regimes, len(REGIMES))
     return Scorecard(
@@ -95,11 +99,11 @@ def score_chain(
         switches_per_year=scores.switches_per_year(matured),
         confusion=tuple(map(tuple, counts.tolist())),
         reliability=scores.reliability_bins(matured.probabilities, matured.truth),
-        years=scores.score_years(forecasts, matured),
+        years=() if brief else scores.score_years(forecasts, matured),
         onsets=scores.score_onsets(forecasts, matured, titles),
         trend=TrendScore(trend_days, trends, trend_verdict(trends, trend_days)) if trends else None,
         record=record,
-        risk=backtest(asked, past) if asked.has_risk else None,
+        risk=backtest(asked, past) if asked.has_risk and not brief else None,
         ranking=rank({chain.name: asked} | others) if others else None,
     )
 

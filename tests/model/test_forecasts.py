@@ -96,14 +96,14 @@ def test_runs_on_the_bars_known_so_far_equal_one_backfill(name, ends):
     assert pa.concat_tables(parts).equals(days_of(BARS, MODELS[name], LABELS))
 
 
-def test_other_later_bars_change_no_earlier_call():
+def test_other_later_bars_change_no_earlier_forecast():
     changed = pd.concat([BARS[:800], simulate_market(1100, seed=9).bars[800:]])
     ours, theirs = days_of(BARS, labels=LABELS), days_of(changed, labels=LABELS)
     assert ours.slice(0, 290).equals(theirs.slice(0, 290))
     assert ours["p_stress"][290] != theirs["p_stress"][290]
 
 
-def test_the_call_has_skill_where_regimes_persist():
+def test_the_forecast_has_skill_where_regimes_persist():
     assert brier_skill(simulate_market(3000, seed=1).bars) > 0.15
 
 
@@ -113,7 +113,7 @@ def test_constant_volatility_gives_no_skill_and_little_harm(seed):
     assert -0.04 < brier_skill(bars) < 0.02
 
 
-def test_a_volatility_never_seen_before_is_called():
+def test_a_volatility_never_seen_before_is_forecast():
     returns = np.random.default_rng(0).normal(0, 0.005, 1000)
     returns[-15:] *= 12
     day = days_of(
@@ -177,6 +177,6 @@ def test_the_short_preset_starts_on_the_120th_bar():
 
 
 @pytest.mark.parametrize(("symbol", "least"), [("IMOEX", 0.28), ("USDRUB", 0.39)])
-def test_the_call_has_skill_on_real_history(real_data, symbol, least):
+def test_the_forecast_has_skill_on_real_history(real_data, symbol, least):
     frame = pd.read_csv(real_data / "series" / f"{symbol}.csv", parse_dates=["date"])
     assert least < brier_skill(make_bars(frame["date"], frame)) < least + 0.08

@@ -55,8 +55,8 @@ def shown(card):
 
 def skill_of(days):
     came = np.eye(3)[days.truth]
-    call, base = (days[[f"{kind}_{name}" for name in REGIMES]].to_numpy() for kind in ("p", "base"))
-    return 1 - ((call - came) ** 2).sum() / ((0.99 * base + 0.01 / 3 - came) ** 2).sum()
+    ours, base = (days[[f"{kind}_{name}" for name in REGIMES]].to_numpy() for kind in ("p", "base"))
+    return 1 - ((ours - came) ** 2).sum() / ((0.99 * base + 0.01 / 3 - came) ** 2).sum()
 
 
 def test_the_figures_follow_from_the_history(chain, days):
@@ -262,7 +262,7 @@ def test_few_matured_days(chain, snapshots):
     assert card.verdict in " ".join(shown(card).split())
 
 
-def test_a_span_without_calls_or_backwards(chain):
+def test_a_span_without_forecasts_or_backwards(chain):
     assert "the stored forecasts run from 2011" in score_chain(chain, end=date(2005, 1, 1)).verdict
     with pytest.raises(InputError, match="later than --to"):
         score_chain(chain, date(2015, 1, 1), date(2014, 1, 1))
@@ -318,3 +318,9 @@ def test_a_chain_of_format_1_is_scored_against_the_last_five_years_too(tmp_path)
         losses.append(((0.99 * frequencies + 0.01 / 3 - came[day.bar]) ** 2).sum())
     assert by_name(card.models)["frequencies"].brier == pytest.approx(np.mean(losses))
     assert "nan" not in shown(card)
+
+
+def test_a_brief_scorecard_is_the_same_less_three_parts(chain):
+    brief = score_chain(chain, brief=True)
+    assert brief == replace(score_chain(chain), years=(), trend=None, risk=None)
+    assert "Skill by year" not in shown(brief)

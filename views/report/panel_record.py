@@ -2,7 +2,7 @@
 
 from kohmap.features.settings import REGIMES
 
-from ..blocks import Figure, Panel, Spec
+from ..blocks import Figure, Panel, Remark, Spec
 from ..language import _, ngettext
 from ..names import name_of
 from ..palette import INK, MUTED, REGIME_COLOURS
@@ -16,11 +16,22 @@ ORDER = 50
 
 
 def build(subject: Subject) -> Panel:
-    scorecard = score_chain(subject.chain)
+    scorecard = score_chain(subject.chain, brief=True)
     blocks = [*describe_scorecard(scorecard).blocks, similar_days_table(subject.card)]
-    if scorecard.days:
+    lead = [scorecard.verdict.replace("`", "")]
+    if record := scorecard.record:
         blocks.insert(1, _reliability(scorecard))
-    return Panel("record", _("Track record"), scorecard.verdict.replace("`", ""), blocks)
+        more = _("The command kohmap evaluate adds each year, the trend and the full backtest.")
+        blocks.append(Remark(more, "caution"))
+        if record.var_breaches is not None:
+            held = _(
+                "The one-day 99% VaR was broken on {breaches:.1%} of days, and volatility fell in "
+                "its 80% range on {coverage:.0%}.",
+                breaches=record.var_breaches,
+                coverage=record.volatility_coverage,
+            )
+            lead.append(held)
+    return Panel("record", _("Track record"), " ".join(lead), blocks)
 
 
 def _reliability(scorecard: Scorecard) -> Figure:
