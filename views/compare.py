@@ -49,7 +49,7 @@ class Agreement:
     end: date
     days: int
     same_share: float
-    forecasts: Counts
+    calls: Counts
     """Days by `[first's forecast][second's forecast]`."""
     largest_gap: float
     """Between the probabilities that the two gave one regime."""
@@ -234,7 +234,7 @@ def _agreement(first: ChainView, second: ChainView, since: date) -> Agreement | 
         end=dates[-1].item(),
         days=len(dates),
         same_share=float(np.equal(*forecasts).mean()),
-        forecasts=_counts(*forecasts),
+        calls=_counts(*forecasts),
         largest_gap=float(gaps.max()),
         first_difference=dates[gaps > 0][0].item() if gaps.any() else None,
     )

@@ -176,7 +176,7 @@ def test_unlike_maps_still_have_their_forecasts_compared(cli, market, store, fir
     assert comparison.agreement.days == len(ours)
     assert comparison.agreement.same_share == (ours == theirs).mean() < 1
     pairs = ((theirs == "calm") & (ours == "normal")).sum()
-    assert comparison.agreement.forecasts["calm"]["normal"] == pairs
+    assert comparison.agreement.calls["calm"]["normal"] == pairs
 
     options = ("compare", first, SECOND, "--store", store, "--before-config", "short")
     assert "cannot be compared: one has 10 × 10 cells" in words(cli(*options))

@@ -151,7 +151,7 @@ def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
         first=first,
         second=second,
     )
-    table = _matrix(_("Days by the two forecasts"), reading, agreement.forecasts)
+    table = _matrix(_("Days by the two forecasts"), reading, agreement.calls)
     return Panel("agreement", _("How often the forecasts agree"), " ".join(lead), [table])
 
 
