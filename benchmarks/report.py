@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from harness import best_time, print_table, real_series
@@ -18,6 +19,7 @@ from playwright.sync_api import sync_playwright
 from plotly.offline import get_plotlyjs
 
 import kohmap
+from kohmap.data.simulated import simulate_market
 from kohmap.views.report.page import report_panels
 from kohmap.views.report.render import notebook_figures, render_page
 
@@ -41,6 +43,16 @@ def command(store, *arguments):
 
     seconds, cpu = best_time(run, 3)
     return {"command": arguments[0], "seconds": seconds, "CPU seconds": cpu}
+
+
+def writing(name, store, out):
+    """The least CPU time of `Market.report` in a process that has already written one."""
+    market, trials = kohmap.open(store), []
+    for _ in range(4):
+        start = time.process_time()
+        market.report(out)
+        trials.append(time.process_time() - start)
+    return {"bars": name, "CPU seconds": min(trials), "MB": out.stat().st_size / 1e6}
 
 
 def with_plotly(chain, panels):
@@ -69,13 +81,18 @@ def opening(browser, path, ready):
 
 def main(folder):
     store, report = folder / "store", folder / "report.html"
-    kohmap.backfill(real_series("IMOEX"), store=store)
+    kohmap.backfill(real_series("IMOEX"), store=store, symbol="IMOEX")
     chain = kohmap.open(store).chain()
     commands = [("report", "--out", report), ("cell", "8", "6")]
     commands.append(("compare", "2022-01-10", "2022-06-01"))
-    title = f"Commands on {len(chain.days):,} snapshots (target for the report: 3 s)"
+    title = f"Commands on {len(chain.days):,} snapshots"
     print_table(title, [command(store, *arguments) for arguments in commands])
-    print(f"The report takes {report.stat().st_size / 1e6:.1f} MB (target: 12 MB).")
+    rows = [writing("IMOEX", store, report)]
+    for count in (3_000, 72_000):
+        bars = simulate_market(count, start="1740-01-01").bars
+        kohmap.backfill(bars, store=folder / str(count), symbol="SIMULATED")
+        rows.append(writing(f"{count:,} simulated", folder / str(count), folder / "other.html"))
+    print_table("Writing the report", rows)
 
     panels = report_panels(chain)
     ours, _ = best_time(lambda: render_page("", chain, panels), 3)
@@ -97,7 +114,7 @@ def main(folder):
             opening(browser, folder / f"{n}.html", "hr") for n in ("to_html", "plotly.js alone")
         ]
     rows = [row | {"ratio": row["seconds"] / rows[0]["seconds"]} for row in rows]
-    print_table("Until the page answers a click (target: 2 s)", rows)
+    print_table("Until the page answers a click", rows)
 
 
 if __name__ == "__main__":

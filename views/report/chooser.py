@@ -16,12 +16,12 @@ from . import charts
 
 _PROFILE_ROWS = 8_000
 """In all cells together. Past that, each cell keeps only its most unusual features."""
-EPISODES = 25
+EPISODES = 50
 """The latest of each cell."""
 
 
 def cell_contents(cells: Cells) -> dict[str, Any]:
-    features = max(4, _PROFILE_ROWS // np.count_nonzero(cells.hits))
+    features = max(4, _PROFILE_ROWS // int(np.count_nonzero(cells.hits)))
     cols = cells.chain.shape[1]
 
     def content(number: int) -> dict[str, Any]:

@@ -47,10 +47,11 @@ def fan_figure(chain: ChainView) -> Figure | None:
         "hovertemplate": "%{text}<extra></extra>",
     }
     band = {"y": high.astype(np.float32), "fill": "tonexty", "fillcolor": AMOUNT_COLOURS[0]}
+    quoted = {price: format_price(price, 4) for price in (day.price_low, day.price_high)}
     ends = [
-        {"x": horizon, "y": price, "text": format_price(price, 4)}
+        {"x": horizon, "y": price, "text": text}
         | {"xanchor": "left", "showarrow": False, "font": {"color": ACCENT, "weight": 600}}
-        for price in (day.price_low, day.price_high)
+        for price, text in quoted.items()
     ]
     layout = {
         "xaxis": {
@@ -62,7 +63,7 @@ def fan_figure(chain: ChainView) -> Figure | None:
         },
         "yaxis": {"tickformat": ",~r", "automargin": True, "ticklabelstandoff": 4, "nticks": 6},
         "annotations": ends,
-        "margin": {"l": 40, "r": 16 + 8 * max(len(end["text"]) for end in ends), "t": 6, "b": 38},
+        "margin": {"l": 40, "r": 16 + 8 * max(map(len, quoted.values())), "t": 6, "b": 38},
     }
     return Figure(
         "fan",

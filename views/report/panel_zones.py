@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ..blocks import Panel
+from ..blocks import Panel, Table
 from ..language import _
 from ..text.zones import describe_zones
 from ..zones import survey_zones
@@ -15,4 +15,5 @@ def build(subject: Subject) -> Panel | None:
     if not subject.cells.anchored:
         return None
     panel = describe_zones(survey_zones(subject.cells))
-    return replace(panel, title=_("Zones"), lead=f"{panel.title}. {panel.lead}")
+    tables = [replace(one, width="full") for one in panel.blocks if isinstance(one, Table)]
+    return Panel(panel.name, _("Zones"), f"{panel.title}. {panel.lead}", tables)

@@ -1,7 +1,6 @@
 """Panels as one HTML page that needs no network, or as plotly figures for a notebook."""
 
 import html
-import re
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -9,16 +8,16 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup, escape
+from jinja2 import Environment
+from markupsafe import Markup
 
 from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.chain import ChainView
-from kohmap.version import VERSION
 
 from .. import palette
 from ..blocks import Figure, Panel, Spec, Table
-from ..language import TEMPLATE_GLOBALS, fmt, pgettext, separators
+from ..language import fmt, pgettext, separators
+from ..templating import environment
 from ..text.card import age_in_words
 from .maps import as_text
 from .packing import pack
@@ -106,26 +105,16 @@ def _captioned(figure: Figure, source: str) -> Spec:
 
 @cache
 def _templates() -> Environment:
-    templates = Environment(
-        loader=FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        auto_reload=False,
-    )
+    templates = environment(_TEMPLATES)
     # Importing plotly to ask it for its script would take longer than reading the script.
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
-    templates.globals |= TEMPLATE_GLOBALS | {
-        "palette": palette,
+    templates.globals |= {
         "font": Markup(_FONT),
-        "version": VERSION,
         "verbatim": lambda name: _verbatim(_TEMPLATES / name),
         "plotly": _verbatim(Path(plotly.origin).with_name("package_data") / "plotly.min.js"),
     }
-    templates.filters |= {"prose": _prose, "body": _body}
-    templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
+    templates.filters["body"] = _body
     return templates
 
 
@@ -149,8 +138,3 @@ def _body(table: Table) -> Markup:
                 f"{html.escape(text)}</span></td>"
             )
     return Markup("".join(lines))
-
-
-def _prose(text: str) -> Markup:
-    """Text whose dates are not broken at their hyphens."""
-    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="date">\g<0></span>', str(escape(text))))

@@ -44,7 +44,7 @@ def place_dates(cells: NDArray[np.integer], shape: tuple[int, int]) -> list[Date
         choices = []
         for lead, (side, way) in product(_LEADS, _SIDES.items()):
             end = places[day] + np.multiply(way, lead / np.hypot(*way))
-            middle = end + way * _DATE / 2
+            middle = end + _DATE / 2 * way
             inside = (np.abs(middle - 0.5) < 0.51 - _DATE / 2).all()
             if inside and not (np.abs(taken - middle) < _DATE).all(axis=1).any():
                 covered = (np.abs(passed - middle) < _DATE / 2 + 0.02).all(axis=1).sum()

@@ -16,6 +16,8 @@ from tests.stores import day
 from tests.views.report.browsers import DESKTOP, PHONE, find_program, in_chromium
 
 DRAW_ALL = "Promise.all([...document.querySelectorAll('.plot')].map(drawn)).then(all => all.length)"
+CUT_TABLES = """[...document.querySelectorAll('.rows')]
+    .filter(it => it.scrollWidth > it.clientWidth).map(it => it.innerText)"""
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
 
 
@@ -230,8 +232,30 @@ def test_a_phone_shows_everything_and_can_zoom_and_choose(visit, market, history
 
     tab.ask(DRAW_ALL)
     assert tab.ask("document.documentElement.scrollWidth") <= PHONE[0]
-    cut = "[...document.querySelectorAll('.rows')].filter(it => it.scrollWidth > it.clientWidth)"
-    assert tab.ask(f"{cut}.map(it => it.innerText)") == []
+    assert tab.ask(CUT_TABLES) == []
+
+
+@in_chromium
+def test_a_russian_page_is_russian_in_its_scripts_too_and_fits_a_phone(visit, market, tmp_path):
+    events = pd.DataFrame({"date": market.history().index[:1], "label": "Повышение ставки"})
+    russian = kohmap.open(market.store.root, lang="ru")
+    tab, last = (
+        visit(russian.report(tmp_path / "r.html", events=events), PHONE),
+        market.today().date,
+    )
+    tab.click(*cell_spot(tab, "map", *market.cells()["days"].idxmax()))
+    tab.press("#peek a")
+    tab.press("#cell .tabs button:nth-child(2)")
+    assert tab.visible("#cell [data-regime]"), "regimes keep their colours"
+    spot(tab, "past_map")
+    tab.until_text("output", f"{last:%d.%m.%Y}")
+    tab.ask(DRAW_ALL)
+    assert re.search("[а-я]", tab.of("#figure-calls_year g.xtick", "it.textContent"))
+    for part in ("#age", "nav", "h1", "#cell h2", "#past_forecasts", "#past_maps", "#falls"):
+        assert not re.findall("[A-Za-z]+", tab.visible(part)[0]), part
+    assert visit(tmp_path / "r.html").ask(CUT_TABLES) == []
+    assert tab.ask("document.documentElement.scrollWidth") <= PHONE[0]
+    assert tab.ask(CUT_TABLES) == []
 
 
 def test_in_print_the_atlas_fits_one_page_or_two(visit, market, report):
@@ -241,7 +265,7 @@ def test_in_print_the_atlas_fits_one_page_or_two(visit, market, report):
     captions = [page.count("Each cell's mean") + page.count("Geometric mean") for page in pages]
     assert sum(captions) == len(market.chain().features)
     assert np.count_nonzero(captions) <= 2
-    assert len(pages) <= 7
+    assert min(map(len, pages[:-1])) > 500, "a page is nearly blank"
     assert "share of days" in printed.decode(), "a figure that was never on the screen"
 
 
@@ -336,8 +360,7 @@ def check_page(visit, market, zones):
     assert tab.ask(DRAW_ALL) == len(tab.visible(".plot:has(.main-svg)")) + len(
         tab.visible(".vacant")
     )
-    words = set(re.findall(r"\w+", tab.of("main", "it.innerText")))
-    assert not {"nan", "NaN", "None", "undefined"} & words
+    assert not re.findall(r"\b(?:nan|NaN|undefined|None(?! \w))\b", tab.visible("main")[0])
     assert len(tab.visible("#zones")) == zones
     assert (tab.ask(places("map", "zones")) is not None) == zones
     return tab

@@ -1,3 +1,4 @@
+import html
 import json
 import re
 import subprocess
@@ -16,6 +17,7 @@ from kohmap.data.simulated import simulate_market
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
 from kohmap.views.blocks import Figure
+from kohmap.views.cell import Cells
 from kohmap.views.names import name_of
 from kohmap.views.palette import AMOUNT_COLOURS, REGIME_COLOURS
 from kohmap.views.report.charts import extremes
@@ -23,6 +25,7 @@ from kohmap.views.report.page import report_panels
 from kohmap.views.report.panel_falls import worst_falls
 from kohmap.views.report.panel_past_maps import period_ends
 from kohmap.views.report.trail_dates import place_dates
+from kohmap.views.text.card import risk_facts
 from tests.stores import day
 
 BARS = simulate_market(1500, seed=3).bars[:900]
@@ -189,6 +192,32 @@ def test_every_map_has_its_axes_and_zones(market, history):
     beside = cell_zones((20, 20))[(20 * (names.y + 0.5) + names.x + 0.5).astype(int)]
     assert [text.replace("<br>", " ") for text in names.text] == [name_of(ZONES[k]) for k in beside]
     assert len(beside) == 9
+
+
+@pytest.mark.parametrize("horizon", [5, 20])
+def test_the_fan_runs_from_the_close_to_the_cards_range(tmp_path, horizon):
+    (config := tmp_path / "own.toml").write_text(f"[regime]\nhorizon = {horizon}")
+    kohmap.backfill(BARS, store=tmp_path, config=config, start=day(BARS, -1))
+    market = kohmap.open(tmp_path)
+    card, stored, page = market.today(), market.chain().day(), market.report().read_text()
+    past, low, high = market.figures()["fan"].data
+    assert (past.x[-1], low.x.tolist()) == (0, [*range(horizon + 1)])
+    assert [past.y[-1], low.y[0], high.y[0]] == pytest.approx([card.close] * 3)
+    assert [low.y[-1], high.y[-1]] == pytest.approx([card.price_low, card.price_high])
+    assert low.y[1] == pytest.approx(card.close * stored.ratio_low_1)
+    assert (np.diff(high.y - low.y) > 0).all()
+    assert len(facts := risk_facts(card)) == 3
+    assert all(fact.text in html.unescape(page) for fact in facts)
+
+
+def test_a_crowded_cell_says_how_many_episodes_it_leaves_out(market, tmp_path, monkeypatch):
+    monkeypatch.setattr("kohmap.views.report.chooser.EPISODES", 3)
+    contents = embedded(market.report(tmp_path / "r.html"), "forecast")["contents"]
+    cells = Cells(market.chain())
+    assert any(content["unlisted"] for content in contents.values())
+    for number, content in contents.items():
+        episodes = cells.describe(*cells.place(int(number))).episodes
+        assert len(content["tables"][1]) + content["unlisted"] == len(episodes)
 
 
 def test_the_trail_runs_in_order_and_is_dated(market):
