@@ -266,7 +266,7 @@ def test_in_print_the_atlas_fits_one_page_or_two(visit, market, report):
     assert sum(captions) == len(market.chain().features)
     assert np.count_nonzero(captions) <= 2
     assert min(map(len, pages[:-1])) > 500, "a page is nearly blank"
-    assert "share of days" in printed.decode(), "a figure that was never on the screen"
+    assert "how often it came" in printed.decode(), "a figure that was never on the screen"
 
 
 @in_chromium

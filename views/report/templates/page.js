@@ -50,9 +50,11 @@ const drawn = once(async (plot) => {
   // On a touch screen a drag must scroll the page.
   const dragmode = !TOUCH && plot.closest(".zoomable") ? "zoom" : false;
   const config = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false, locale: "page" };
-  await Plotly.newPlot(plot, data, { ...layout, template: { layout: CONTENT.look }, dragmode }, config);
+  const drawing = Plotly.newPlot(plot, data, { ...layout, template: { layout: CONTENT.look }, dragmode }, config);
   plot.on("plotly_afterplot", () => makeScalable(plot));
+  // At once, since Firefox copies the page for printing before any promise is settled.
   makeScalable(plot);
+  await drawing;
   return plot;
 });
 
