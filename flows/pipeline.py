@@ -6,7 +6,6 @@ from functools import partial
 
 from kohmap.data.reader.reading import list_some
 from kohmap.data.store.archive import Store
-from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, KohmapError, explain_each
 from kohmap.views.card import Card
 from kohmap.views.language import ENGLISH, choose_language
@@ -17,13 +16,13 @@ from .runtime.stages import Stages
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
-from .steps.announce import announce, is_note_due
+from .steps.announce import Announcement, WrittenNote, announce, is_note_due, write_note
 from .steps.fetch import (
     find_unfilled,
     make_jobs,
 )
 from .steps.ingest import Ingested
-from .steps.notify import Message, Notifier, digest
+from .steps.notify import Notifier
 from .steps.report import refresh_report
 from .steps.train import Updated, update_chain
 
@@ -110,35 +109,32 @@ class _Pipeline:
         cards = []
         if request.kind == "daily":
             cards = self._announce(jobs)
-            self._refresh_note(cards)
         else:
             updated = [self._name_unfilled(one) for one in updated]
         return Outcome(intake.ingested, updated, cards, stages.failures, self.notifier.lang)
 
     def _announce(self, jobs: Sequence[Job]) -> list[Card]:
-        parts = {str(job): partial(announce, job, bool(self.notifier.targets)) for job in jobs}
-        inputs = {"store": self.request.store, "as_of": self.request.end}
-        stage = Stage("cards", list_some(list(parts), 3), inputs)
-        announcements = self.stages.as_one_task(stage, parts)
-        for announcement in announcements:
-            for message in announcement.news:
-                self.notifier.send(message)
-        return [announcement.card for announcement in announcements]
+        """The note reads every symbol, so one worker starts on it while the others make cards."""
+        request, notifier = self.request, self.notifier
+        sends_note = self.settings.send_note and notifier.targets and not request.end
+        parts: dict[str, Callable[[], Announcement | WrittenNote | None]] = {}
+        if jobs and (request.report or sends_note):
+            parts["the note"] = partial(write_note, request)
+        parts |= {str(job): partial(announce, job, bool(notifier.targets)) for job in jobs}
+        inputs = {"store": request.store, "as_of": request.end}
+        stage = Stage("cards", list_some(list(map(str, jobs)), 3), inputs)
+        results = self.stages.as_one_task(stage, parts)
 
-    def _refresh_note(self, cards: Sequence[Card]) -> None:
-        request = self.request
-        sends = self.settings.send_note and self.notifier.targets and not request.end
-        if not cards or not (request.report or sends):
-            return
-        from .steps.note import refresh_note  # only a run that draws pages pays for Jinja
-
-        stage = Stage("note", chain_name(request.config), {"store": request.store})
-        parts = {"the note": partial(refresh_note, request)}
-        for note, path in filter(None, self.stages.as_one_task(stage, parts)):
-            log.info("Note: %s", path)
-            if sends and is_note_due(note.date, cards, self.settings):
-                key = f"{note.date}-{digest('note', note.chain)}"
-                self.notifier.send(Message(key, note.title, note.text, path))
+        announcements = [result for result in results if isinstance(result, Announcement)]
+        cards = [announcement.card for announcement in announcements]
+        messages = [message for announcement in announcements for message in announcement.news]
+        for note in (result for result in results if isinstance(result, WrittenNote)):
+            log.info("Note: %s", note.message.attachment)
+            if sends_note and cards and is_note_due(note.day, cards, self.settings):
+                messages.append(note.message)
+        for message in messages:
+            notifier.send(message)
+        return cards
 
     def _name_unfilled(self, updated: Updated) -> Updated:
         request, symbol = self.request, updated.symbol

@@ -1,4 +1,4 @@
-"""Makes a chain's card, and finds what is worth a notification."""
+"""Makes each chain's card and the desk's note, and finds what is worth a notification."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from kohmap.views.notices import stale_notices
 from kohmap.views.text.card import card_lead, forecast_sentence
 
 from ..settings import Settings
-from . import Job
+from . import Job, Request
 from .notify import Message, digest
 
 _NEWS_LASTS = timedelta(days=21)
@@ -28,6 +28,12 @@ class Announcement:
     news: list[Message]
 
 
+@dataclass(frozen=True)
+class WrittenNote:
+    day: date
+    message: Message
+
+
 def announce(job: Job, with_news: bool) -> Announcement:
     archive, end, symbol = job.archive, job.request.end, job.archive.symbol
     state = archive.state()
@@ -39,6 +45,16 @@ def announce(job: Job, with_news: bool) -> Announcement:
         title = _("{symbol}: the source is stale", symbol=symbol)
         news += [Message(f"{last}-{digest(symbol, 'stale')}", title, text) for text in stale]
         return Announcement(make_card(chain.as_of(end) if end else chain, stale), news)
+
+
+def write_note(request: Request) -> WrittenNote | None:
+    from .note import refresh_note  # only a run that draws pages pays for Jinja
+
+    if not (written := refresh_note(request)):
+        return None
+    note, path = written
+    key = f"{note.date}-{digest('note', note.chain)}"
+    return WrittenNote(note.date, Message(key, note.title, note.text, path))
 
 
 def is_note_due(day: date, cards: Sequence[Card], settings: Settings) -> bool:

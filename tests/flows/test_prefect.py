@@ -30,11 +30,11 @@ def test_the_daily_flow_has_a_task_for_each_stage_and_the_card(prefect_server, b
 
     (run,) = {run.prefect_run for run in kohmap.open(tmp_path / "flow").runs()}
     assert prefect_server.get(f"/flow_runs/{run}").json()["state_type"] == "COMPLETED"
-    wait_for(lambda: len(of_flow_run(prefect_server, "task_runs", run)) == 5, "the tasks")
+    wait_for(lambda: len(of_flow_run(prefect_server, "task_runs", run)) == 4, "the tasks")
     tasks = {task["name"]: task for task in of_flow_run(prefect_server, "task_runs", run)}
     stages = [f"{name} <B> (default)" for name in ("update-chain", "refresh-report", "cards")]
-    assert tasks.keys() == {"ingest <B>", *stages, "note default"}
-    assert len({task["task_key"] for task in tasks.values()}) == 5
+    assert tasks.keys() == {"ingest <B>", *stages}
+    assert len({task["task_key"] for task in tasks.values()}) == 4
     training = tasks[stages[0]]
     assert training["task_inputs"].keys() == {"symbol", "inputs"}
 
