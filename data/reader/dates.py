@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -97,6 +98,11 @@ def parse_days(text: pa.Array, date_format: str | None, trading_days: bool) -> D
 
 def _find_readings(text: pa.Array) -> dict[str, Days]:
     """The days under each order of day, month and year. Cells that leave no doubt are in all."""
+    # Most files have ISO dates, which Arrow reads far faster than a pattern does.
+    with suppress(pa.ArrowInvalid):
+        days = pc.cast(text, pa.date32()).to_numpy(zero_copy_only=False).astype("datetime64[s]")
+        if not (days < np.datetime64("1000")).any():
+            return {"ymd": days}
     if matches(text, r"\pL{3}").any():
         text = pa.array([cell and (_from_month_name(cell) or cell) for cell in text.to_pylist()])
     a, b, c = extract_numbers(text, _THREE_NUMBERS)
