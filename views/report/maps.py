@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.zones import ZONES, borders, cell_zones
+from kohmap.model.zones import ZONES, borders
 
 from ..blocks import Figure, Spec, Width
 from ..cell import Cells
@@ -18,7 +18,7 @@ from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
 from ..palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
 from ..text.map import axis_titles
-from .trail_dates import place_dates
+from .labels import place_dates, place_zone_names
 
 Shape = tuple[int, int]
 Key = list[tuple[str, str]]
@@ -97,7 +97,7 @@ class Grid:
         zones: list[Spec] = []
         if anchored:
             zones = [self._borders("white" if ground["showscale"] else INK)]
-            zones += [] if tile else [self._zone_names(halo=ground["showscale"])]
+            zones += [] if tile else [self._zone_names(marks, halo=ground["showscale"])]
         # A map of one row or one column still needs room to be clicked.
         aspect = min(max(cols / rows, 0.7), 3) * (0.83 if tile else 1)
         traces = [ground, *zones, *marks]
@@ -119,8 +119,9 @@ class Grid:
             "hovertemplate": cell_hover() + "%{text}<extra></extra>",
         }
 
-    def landscape_key(self) -> Key:
-        unknown = bool(np.isnan(self.cells.levels).any())
+    def landscape_key(self, shades: NDArray[np.int8] | None = None) -> Key:
+        """Of this map, or of others' `level_bytes`."""
+        unknown = _UNKNOWN_LEVEL in (level_bytes(self.cells.levels) if shades is None else shades)
         others = [("blend", _("in between")), ("unknown", _("too few days"))]
         return regime_key() + others[: 1 + unknown]
 
@@ -201,12 +202,12 @@ class Grid:
     def dated(self, cells: NDArray[Any], dates: Sequence[date]) -> Spec:
         """Some of a trail's dates, each at the end of a dotted line from its cell."""
         labels = place_dates(cells, self.shape)
-        lines = [(self.cells.place(cells[one.day]), one.at, _LIFT) for one in labels]
+        lines = [(self.cells.place(cells[one.number]), one.at, _LIFT) for one in labels]
         y, x = np.array(lines, np.float32).reshape(-1, 2).T
         return _overlay("lines+text", x, y) | {
             "name": "dates",
             "line": {"color": INK, "width": 1, "dash": "1px,2px"},
-            "text": [text for one in labels for text in ("", fmt(dates[one.day]), "")],
+            "text": [text for one in labels for text in ("", fmt(dates[one.number]), "")],
             "textposition": [one.side for one in labels for _point in range(3)],
             "textfont": {"color": INK, "size": 12, "shadow": _HALO},
         }
@@ -223,16 +224,16 @@ class Grid:
         look = {"line": {"color": colour, "width": 1.5}, "opacity": 0.55}
         return _overlay("lines", x, y) | look | {"name": "borders"}
 
-    def _zone_names(self, halo: bool) -> Spec:
-        """Each in the top left corner of its zone."""
-        numbers, corners = np.unique(cell_zones(self.shape), return_index=True)
-        y, x = np.array(np.divmod(corners, self.shape[1]), np.float32) - 0.5
-        names = [name_of(ZONES[number]) for number in numbers]
+    def _zone_names(self, marks: Sequence[Spec], halo: bool) -> Spec:
+        marked = np.vstack([np.column_stack([mark["y"], mark["x"]]) for mark in marks])
+        labels = place_zone_names(marked, self.shape)
+        y, x = np.array([one.at for one in labels], np.float32).T
+        names = [name_of(ZONES[one.number]) for one in labels]
         return _overlay("markers+text", x, y) | {
             "name": "zones",
             "marker": {"size": 5, "opacity": 0},
             "text": [name.replace(" ", "<br>") for name in names],
-            "textposition": "bottom right",
+            "textposition": [one.side for one in labels],
             "textfont": {
                 "color": INK,
                 "size": 11,

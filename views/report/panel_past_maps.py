@@ -33,32 +33,7 @@ def build(subject: Subject) -> Panel:
         lead = _("Only this snapshot is stored so far. A backfill adds the earlier ones.")
         return Panel("past_maps", _("Past maps"), lead)
 
-    gaps = charts.find_gaps(dates, bars)
-    stops = period_ends(dates, "M", gaps)
-    # An anchored map's colours change little in a year. A free map's cells drift.
-    kept = period_ends(dates, "Y", gaps) if cells.anchored else stops
-    snapshots = chain.snapshots(kept.tolist(), prototypes=False)
-    own_cells = (to_numpy(chain.days["row"]) * chain.shape[1] + to_numpy(chain.days["col"])).astype(
-        np.int16
-    )
-    chances = np.column_stack([to_numpy(chain.days[f"p_{name}"]) for name in REGIMES])
-    content = {
-        "dates": dates,
-        "bars": bars,
-        "cells": own_cells,
-        "cols": chain.shape[1],
-        "regimes": charts.regime_numbers(chain),
-        "zones": charts.numbered(chain, "zone", ZONES) if cells.anchored else None,
-        "chances": np.where(chances < 0.01, 0, np.where(chances > 0.99, 100, 100 * chances))
-        .round()
-        .astype(np.uint8),
-        "stops": stops,
-        "kept": kept,
-        "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
-        "trailDays": TRAIL_DAYS,
-        "words": _words(),
-    }
-
+    content = _content(cells, dates, bars)
     start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
     ground = grid.landscape() | {
         "text": None,
@@ -69,16 +44,45 @@ def build(subject: Subject) -> Panel:
         _("The map as it stood"),
         _("Each day of the trail lies in its cell on its own day's map."),
         ground,
-        grid.trail(own_cells[start:]),
-        [*grid.landscape_key(), *maps.trail_key(dates.item(start), dates.item(-1))],
+        grid.trail(content["cells"][start:]),
+        [
+            *grid.landscape_key(content["shades"]),
+            *maps.trail_key(dates.item(start), dates.item(-1)),
+        ],
     )
     first_bar = max(0, min(int(bars[0]), len(chain.inputs) - TRAIL_DAYS))
     price = charts.forecasts_figure(chain, "past_price", _("Where that day lies"), first_bar)
     reading = _("The upright line is the chosen day. Click or tap to move it.")
     price = replace(price, reading=reading, width="half", height=300)
     lead = _("Type any date, or slide through the years. Nothing shown was learned later.")
-    values = {"first": dates.item(0), "stops": len(stops), "content": content}
+    values = {"first": dates.item(0), "stops": len(content["stops"]), "content": content}
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
+
+
+def _content(cells: Cells, dates: NDArray[Any], bars: NDArray[Any]) -> dict[str, Any]:
+    """For past_maps.js: a row for each snapshot, the slider's stops, and some maps' colours."""
+    chain, gaps = cells.chain, charts.find_gaps(dates, bars)
+    stops = period_ends(dates, "M", gaps)
+    # An anchored map's colours change little in a year. A free map's cells drift.
+    kept = period_ends(dates, "Y", gaps) if cells.anchored else stops
+    snapshots = chain.snapshots(kept.tolist(), prototypes=False)
+    rows, cols = (to_numpy(chain.days[name]) for name in ("row", "col"))
+    chances = np.column_stack([to_numpy(chain.days[f"p_{name}"]) for name in REGIMES])
+    points = np.select([chances < 0.01, chances > 0.99], [0, 100], 100 * chances)
+    return {
+        "dates": dates,
+        "bars": bars,
+        "cells": (rows * chain.shape[1] + cols).astype(np.int16),
+        "cols": chain.shape[1],
+        "regimes": charts.regime_numbers(chain),
+        "zones": charts.numbered(chain, "zone", ZONES) if cells.anchored else None,
+        "chances": points.round().astype(np.uint8),
+        "stops": stops,
+        "kept": kept,
+        "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
+        "trailDays": TRAIL_DAYS,
+        "words": _words(),
+    }
 
 
 def period_ends(dates: NDArray[Any], unit: str, gaps: NDArray[np.int64]) -> NDArray[np.int32]:

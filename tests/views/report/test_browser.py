@@ -113,6 +113,9 @@ def test_a_click_shows_the_cell_and_leaves_the_map_where_it_is(visit, market, re
     tab.click(*point)
     tab.until_text("#peek", "Cell (12, 7)")
     assert tab.of("#figure-hits", "it.getBoundingClientRect().top") == pytest.approx(before, abs=1)
+    spot(tab, "drift")
+    tab.until("document.getElementById('peek').hidden")
+    tab.click(*cell_spot(tab, "hits", 12, 7))
     tab.press("#peek a")
     tab.until("Math.abs(document.getElementById('cell').getBoundingClientRect().top) < 2")
     assert tab.visible("#peek") == []
@@ -301,7 +304,8 @@ def test_the_age_is_that_at_opening(visit, history, report):
 def test_the_users_text_stays_text(visit, history, tmp_path):
     symbol, label = "<I>S&P</I>", '"Газ" </script><b>x</b> &amp; %{x} $1$ {{7*7}}'
     bars, last = history[:900], day(history, 899)
-    events = pd.DataFrame({"date": [day(bars, 400), last], "label": ["calm", label]})
+    dates = [day(bars, 0), day(bars, 400), last]
+    events = pd.DataFrame({"date": dates, "label": ["before the map", "calm", label]})
     (tmp_path / "own.toml").write_text('[regime]\nlabels = "labels.csv"\n')
     (tmp_path / "labels.csv").write_text(
         f"date,label\n{day(bars, 0)},<u>one</u>\n{day(bars, 500)},<u>two</u>\n"
@@ -314,6 +318,7 @@ def test_the_users_text_stays_text(visit, history, tmp_path):
     assert tab.visible(".source > b") == [symbol]
     tab.until_text("dl", card.label)
     assert label in tab.visible("#events td")
+    tab.until_text("#events", "1 earlier event is left out")
     tab.move(*cell_spot(tab, "events", card.row, card.col))
     hover = f"{plot('events')}.querySelector('.hoverlayer').textContent"
     tab.until(f"{hover}.split('{last} ')[1]", label)

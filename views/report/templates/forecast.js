@@ -81,6 +81,9 @@
 
   for (const plot of document.querySelectorAll(".map:not(#figure-past_map)")) {
     plot.classList.add("choosable");
+    new IntersectionObserver((entries) => {
+      if (plot === framed && !entries.at(-1).isIntersecting) peek.hidden = true;
+    }).observe(plot);
     whenPicked(plot, (across, down, y) => {
       choose(Math.floor(down * rows) * cols + Math.floor(across * cols), plot);
       // If the cell's panel is out of sight, its first lines show at the edge far from the pointer.
