@@ -23,7 +23,7 @@ from ..runtime.progress import log
 from . import Request
 
 VARIABLE = "KOHMAP_NOTIFY"
-_PASSING_NAME = re.compile(r"\b(tmp\w{8}|(?=\w*\d)[0-9a-f]{8,})\b")
+_PASSING_NAME = re.compile(r"\b(tmp\w{8}|(0x)?(?=\w*\d)[0-9a-f]{8,})\b")
 """That of a temporary file or an address in memory, which one cause gives anew in each run."""
 
 

@@ -190,7 +190,8 @@ def test_a_private_certificate_needs_its_bundle(tmp_path, monkeypatch):
     key, certificate = tmp_path / "key.pem", tmp_path / "root.pem"
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
     command += " -addext subjectAltName=IP:127.0.0.1"
-    files = ["-keyout", key, "-out", certificate]
+    (tmp_path / "openssl.cnf").write_text("[req]\ndistinguished_name = name\n[name]")
+    files = ["-keyout", key, "-out", certificate, "-config", tmp_path / "openssl.cnf"]
     subprocess.run([*command.split(), *files], check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, key)

@@ -124,6 +124,7 @@ def test_serve_says_what_happens_and_clears_up_after_its_own_death(
             assert finish(server, backfill, end=day(bars, 690))["state_type"] == "COMPLETED"
             assert max(snapshots(store)) == day(bars, 690)
             message = ended(server, wrong)["state"]["message"]
+            assert inbox.titles == ["kohmap: serve failed"]
             assert f"`start` {day(bars, 690)} is after `end`" in message
     assert "Traceback" not in log.read_text("utf-8")
     assert WINDOWS or process.returncode == 0
