@@ -34,7 +34,6 @@ from .runtime.progress import log
 from .runtime.server import LocalServer
 from .runtime.watchdog import Watchdog
 from .steps import Request
-from .steps.notify import Notifier
 
 TIMEZONE = "Europe/Moscow"
 # An index's close is published at about 20:00, and the whole day's results at about midnight.
@@ -59,7 +58,7 @@ def serve(request: Request, cron: Sequence[str], port: int | None) -> None:
             stack.enter_context(using(server))
             log.info("Prefect's UI is at %s", server.address)
         stack.enter_context(_environment_of_runs())
-        asyncio.run(_serve(request, schedules, server, notifier))
+        asyncio.run(_serve(request, schedules, Watchdog(server, notifier)))
     log.info("Stopped. The next start catches up.")
 
 
@@ -110,14 +109,11 @@ def _environment_of_runs() -> Iterator[None]:
         os.environ.update(earlier)
 
 
-async def _serve(
-    request: Request, schedules: list[Schedule], server: LocalServer | None, notifier: Notifier
-) -> None:
+async def _serve(request: Request, schedules: list[Schedule], watchdog: Watchdog) -> None:
     name = _name(request)
-    async with get_client() as client:
-        await clear_leftovers(client, name, [daily.name, backfill.name])
-    watchdog = Watchdog(server, notifier)  # only now, so that those runs' ends are no news
     while True:
+        async with get_client() as client:
+            await clear_leftovers(client, name, [daily.name, backfill.name])
         # Pausing would delete the runs that fall due while kohmap is down. The store's locks, not
         # a concurrency limit that could stay held after a crash, keep runs from colliding.
         runner = Runner(name=f"kohmap-{name}", pause_on_shutdown=False, limit=2, query_seconds=5)

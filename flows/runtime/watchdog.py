@@ -9,6 +9,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import partial
 from uuid import UUID
 
 import httpx
@@ -25,9 +26,10 @@ from .progress import log
 from .server import LocalServer
 
 _LOOK_SECONDS = 3
-_ANSWER_SECONDS = 30
-_HUNG_SECONDS = 120
-"""The silence after which a server of our own is restarted, although its process lives."""
+_ANSWER_SECONDS = 20
+_HUNG_SECONDS = 60
+"""The silence after which a server of our own is restarted, and the runner stops asking a user's.
+Left alone, the runner would give up some minutes later, with pages of traceback."""
 _MOST_RESTARTS = 3
 _RESTARTS_WITHIN = 600
 
@@ -44,23 +46,30 @@ class Watchdog:
     _started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     async def run(self, runner: Runner, scheduled: UUID, *others: UUID) -> bool:
-        """Whether the runner was told to stop. If not, it gave up on a server that is now back."""
+        """Whether the runner was told to stop. If not, the server is ready for another runner."""
+        self._started = datetime.now(UTC)
         await self._tell(None)
-        running = asyncio.create_task(runner.start())
-        try:
-            async with get_client() as client:
-                while not running.done():
-                    await self._look(client, scheduled, [scheduled, *others])
+        async with get_client() as client:
+            look = partial(self._look, client, scheduled, [scheduled, *others])
+            running = asyncio.create_task(runner.start())
+            try:
+                while not running.done() and (self.server or not self._is_hung()):
+                    await look()
                     await asyncio.wait([running], timeout=_LOOK_SECONDS)
-                while running.exception() and self._silent_since:
-                    await asyncio.sleep(_LOOK_SECONDS)
-                    await self._look(client, scheduled, [scheduled, *others])
-        finally:
-            running.cancel()
-            await asyncio.gather(running, return_exceptions=True)
-        if error := running.exception():
-            self._count_restart(f"Prefect's runner keeps failing ({type(error).__name__})")
-        return error is None
+            finally:
+                running.cancel()
+                (end,) = await asyncio.gather(running, return_exceptions=True)
+            if end is None:
+                return True
+            if not self._silent_since:
+                self._count_restart(f"Prefect's runner keeps failing ({type(end).__name__})")
+            while self._silent_since:
+                await asyncio.sleep(_LOOK_SECONDS)
+                await look()
+        return False
+
+    def _is_hung(self) -> bool:
+        return bool(self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS)
 
     async def _look(self, client: PrefectClient, scheduled: UUID, deployments: list[UUID]) -> None:
         looking = asyncio.create_task(self._check_runs(client, scheduled, deployments))
@@ -86,8 +95,7 @@ class Watchdog:
         self._silent_since = None
 
     async def _on_silence(self) -> None:
-        hung = self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS
-        if self.server and (hung or not self.server.alive):
+        if self.server and (self._is_hung() or not self.server.alive):
             self._count_restart("The Prefect server keeps stopping")
             log.warning("The Prefect server has stopped. Starting it again.")
             await asyncio.to_thread(self.server.restart)

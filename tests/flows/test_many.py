@@ -10,6 +10,7 @@ import pytest
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.flows.pipeline import PartialFailure
+from tests.flows.services import WINDOWS, survivors
 from tests.stores import KOHMAP, snapshots, wait_for
 
 SYMBOLS = ["AAA", "BBB", "CCC"]
@@ -46,9 +47,7 @@ def serial(desk, tmp_path):
 
 @pytest.fixture(scope="module")
 def cluster():
-    from distributed import LocalCluster
-
-    with LocalCluster(
+    with pytest.importorskip("distributed").LocalCluster(
         n_workers=2,
         threads_per_worker=1,
         processes=True,
@@ -122,8 +121,10 @@ def test_python_callers_get_the_finished_part_with_the_error(desk, tmp_path):
     assert [card.chain for card in failure.value.outcome.cards] == ["desk", "desk.week"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("stop", ["interrupt", "kill"])
 def test_no_worker_outlives_its_run(desk, tmp_path, stop):
+    if stop == "interrupt" and WINDOWS:
+        pytest.skip("Windows cannot send one process a Ctrl-C")
     for symbol in SYMBOLS:
         simulate_market(20_000, start="1940-01-01").bars.to_csv(
             tmp_path / "incoming" / f"{symbol}.csv"
@@ -133,6 +134,8 @@ def test_no_worker_outlives_its_run(desk, tmp_path, stop):
     wait_for(lambda: list(tmp_path.glob("kohmap-store/symbols/*/locks/chain-*")), "the workers")
     workers = process.children(recursive=True)
     assert len(workers) >= 2
-    process.send_signal(stop)
-    alive = psutil.wait_procs([process, *workers], timeout=30)[1]
-    assert [worker for worker in alive if worker.status() != psutil.STATUS_ZOMBIE] == []
+    # On Windows the run itself is the child of a launcher.
+    run = workers[0] if WINDOWS else process
+    run.kill() if stop == "kill" else run.send_signal(signal.SIGINT)
+    assert survivors([process, *workers], 30) == []
+    process.wait()

@@ -26,12 +26,12 @@ def run(tmp_path):
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
     """Bars, and the rows of a regime change and of an unfamiliar day, each on its own."""
-    bars, store = simulate_market(900, seed=1).bars, tmp_path_factory.mktemp("story")
+    bars, store = simulate_market(400, seed=2).bars, tmp_path_factory.mktemp("story")
     kohmap.backfill(bars, store=store, config="short", symbol="IMOEX")
     history = kohmap.open(store).history()[20:]
     changed, odd = history["regime_days"] == 1, history["unfamiliar"]
     alone = (changed | odd).rolling(5, center=True).sum() == 1
-    dates = ((changed & ~odd & alone).idxmax(), (odd & ~changed & alone).idxmax())
+    dates = (history.index[changed & ~odd & alone][0], history.index[odd & ~changed & alone][0])
     return bars, *map(bars.index.get_loc, dates)
 
 

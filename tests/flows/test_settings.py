@@ -12,7 +12,7 @@ from kohmap.flows.settings import load_settings, parse_model, preset_names
 @pytest.fixture
 def load(tmp_path):
     def load(text, encoding="utf-8"):
-        (tmp_path / "desk.toml").write_text(text, encoding=encoding)
+        (tmp_path / "desk.toml").write_bytes(text.encode(encoding))
         return load_settings(tmp_path / "desk.toml")
 
     return load
