@@ -116,7 +116,7 @@ async def _serve(request: Request, schedules: list[Schedule], watchdog: Watchdog
             await clear_leftovers(client, name, [daily.name, backfill.name])
         # Pausing would delete the runs that fall due while kohmap is down. The store's locks, not
         # a concurrency limit that could stay held after a crash, keep runs from colliding.
-        runner = Runner(name=f"kohmap-{name}", pause_on_shutdown=False, limit=2, query_seconds=5)
+        runner = Runner(name=f"kohmap-{name}", pause_on_shutdown=False, limit=2, query_seconds=2)
         deployments = await _deploy(runner, request, schedules)
         if await watchdog.run(runner, *deployments):
             return

@@ -25,7 +25,7 @@ from ..steps.notify import Notifier
 from .progress import log
 from .server import LocalServer
 
-_LOOK_SECONDS = 3
+_LOOK_SECONDS = 2
 _ANSWER_SECONDS = 20
 _HUNG_SECONDS = 60
 """The silence after which a server of our own is restarted, and the runner stops asking a user's.

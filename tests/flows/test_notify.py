@@ -25,18 +25,17 @@ def run(tmp_path):
 
 @pytest.fixture(scope="module")
 def story(tmp_path_factory):
-    """Bars, and the rows of a regime change and of an unfamiliar day, each on its own."""
+    """Bars, and the row of a regime change with no other news around it."""
     bars, store = simulate_market(400, seed=2).bars, tmp_path_factory.mktemp("story")
     kohmap.backfill(bars, store=store, config="short", symbol="IMOEX")
     history = kohmap.open(store).history()[20:]
     changed, odd = history["regime_days"] == 1, history["unfamiliar"]
     alone = (changed | odd).rolling(5, center=True).sum() == 1
-    dates = (history.index[changed & ~odd & alone][0], history.index[odd & ~changed & alone][0])
-    return bars, *map(bars.index.get_loc, dates)
+    return bars, bars.index.get_loc(history.index[changed & ~odd & alone][0])
 
 
 def test_a_regime_change_is_told_once(inbox, run, story):
-    bars, change, _ = story
+    bars, change = story
     run(bars[: change - 1])
     run(bars[:change])
     assert inbox.titles == []
@@ -47,14 +46,16 @@ def test_a_regime_change_is_told_once(inbox, run, story):
 
 
 def test_an_unfamiliar_day_is_told_even_when_a_later_run_catches_up(inbox, run, story):
-    bars, _, odd = story
+    bars, odd = story[0].copy(), 390
+    bars.iloc[odd:, :4] *= 0.72
     run(bars[: odd - 1])
     run(bars[: odd + 2])
-    assert inbox.titles == ["IMOEX (desk): a day unlike any before"]
+    told = [(message["title"], message["message"][:10]) for message in inbox.messages]
+    assert told.count(("IMOEX (desk): a day unlike any before", day(bars, odd))) == 1
 
 
 def test_an_unfinished_day_is_told_only_once_it_is_over(inbox, run, story, monkeypatch):
-    bars, change, _ = story
+    bars, change = story
     run(bars[:change])
     for hour, messages in ((12, 0), (23, 1)):
         now = bars.index[change].to_pydatetime().replace(hour=hour, minute=59)
@@ -68,7 +69,7 @@ def test_an_unfinished_day_is_told_only_once_it_is_over(inbox, run, story, monke
 
 
 def test_backfilled_days_are_never_told(inbox, run, story, tmp_path):
-    bars, change, _ = story
+    bars, change = story
     run(bars[: change - 1])
     kohmap.backfill(bars[: change + 1], store=tmp_path / "store", config=tmp_path / "desk.toml")
     run(bars[: change + 2])
@@ -78,7 +79,7 @@ def test_backfilled_days_are_never_told(inbox, run, story, tmp_path):
 def test_what_could_not_be_delivered_is_sent_later_and_no_secret_is_kept(
     inbox, run, story, tmp_path, caplog, capfd, prefect_server
 ):
-    bars, change, _ = story
+    bars, change = story
     caplog.set_level(logging.DEBUG)
     run(bars[:change])
     inbox.down = True

@@ -66,9 +66,9 @@ def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path)
         assert "<html" in httpx.get(address, follow_redirects=True).text
 
         descendants(process, "kohmap.flows.runtime.server")[-1].kill()
-        said(log, "(?s)server has stopped.*answers again")
         bars[:693].to_csv(tmp_path / "next.csv")
         (tmp_path / "next.csv").replace(source)
+        said(log, "(?s)server has stopped.*answers again")
         wait_for(lambda: last_snapshot(store) == day(bars, 692), "a scheduled run")
         with PrefectHttpxSyncClient(base_url=f"{address}/api") as server:
             run = server.get(f"/flow_runs/{kohmap.open(store).runs()[-1].prefect_run}").json()
@@ -99,12 +99,11 @@ def test_serve_says_what_happens_and_clears_up_after_its_own_death(
                 ("5,45 20 * * *", "Europe/Moscow"),
                 ("15 0,6 * * *", "Europe/Moscow"),
             }
-            assert "already runs" in cli(*command[len(KOHMAP) :]).err
-
-            hanging = start(server, daily)
             descendants(process, "prefect.engine")[-1].kill()
-            said(log, "run catch-up crashed")
+            hanging = start(server, daily)
             server.post(f"/deployments/{daily['id']}/pause_deployment").raise_for_status()
+            assert "already runs" in cli(*command[len(KOHMAP) :]).err
+            said(log, "run catch-up crashed")
             said(log, "schedule is paused")
             wait_for(lambda: len(exchange.requests) == 2, "the second run")
         assert inbox.titles == ["kohmap: serve failed"]
