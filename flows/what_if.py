@@ -1,11 +1,13 @@
 """The card as it would be if the next bar closed at some price. Nothing is stored."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from kohcore._runtime.threads import thread_count
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.chain import ChainView, open_chain
@@ -49,11 +51,12 @@ class NextDay:
 
     def ladder(self) -> list[Rung]:
         notices = _staleness(self._chain)
-        with announcing_compilation():
-            days = {
-                move: summarise(self._chain_with(self._moved(move)), notices) for move in LADDER
-            }
-        return [Rung(**vars(day), move=move) for move, day in days.items()]
+
+        def rung(move: float) -> Rung:
+            return Rung(**vars(summarise(self._chain_with(self._moved(move)), notices)), move=move)
+
+        with announcing_compilation(), ThreadPoolExecutor(thread_count()) as threads:
+            return list(threads.map(rung, LADDER))
 
     def _moved(self, move: float) -> float:
         return self._last_close * (1 + move)
@@ -74,11 +77,12 @@ class NextDay:
                 f"The inputs of {self._job} were revised after its last snapshot. "
                 "Run `kohmap backfill` first."
             )
-        (segment,) = Trainer(self._job, inputs).segments(day, range(day.bar + 1, day.bar + 2))
+        trainer = Trainer(self._job, inputs)
+        (segment,) = trainer.segments(day, range(day.bar + 1, day.bar + 2))
         return replace(
             chain,
             days=pa.concat_tables([chain.days, segment.days]),
-            inputs=inputs.table,
+            inputs=trainer.inputs_table(),
             unsaved=segment.maps.snapshot(0),
         ).as_of(None)
 

@@ -7,22 +7,18 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.data.bars import COLUMNS
 from kohmap.data.reader import read_labels
 from kohmap.data.splits import AdjustedBars, adjust_bars
 from kohmap.data.store.archive import Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
 from kohmap.data.store.records import Chain
-from kohmap.data.store.schema import InputBar
 from kohmap.errors import InputError
 from kohmap.features.build import Features, build_features
 from kohmap.features.labels import Labels, place_labels
-from kohmap.features.volatility import trailing_volatility
-from kohmap.model.settings import MODEL, ModelSettings
+from kohmap.model.settings import MODEL
 
 from ..settings import load_settings, parse_model
 from . import Job, Request
@@ -37,31 +33,6 @@ class Inputs:
     fingerprints: NDArray[np.int64]
     """For each bar, a hash of all that was known by then. A snapshot lasts while this does."""
     notes: tuple[str, ...]
-    settings: ModelSettings
-
-    @cached_property
-    def table(self) -> pa.Table:
-        """As the store keeps them: an `InputBar` for each bar, then its raw features."""
-        from kohmap.model.thresholds import daily_thresholds  # loads numba
-
-        bars, features = self.bars, self.features
-        thresholds = daily_thresholds(bars.prices, self.settings.regime)
-        columns = {
-            "date": self.dates,
-            **{name: bars.traded[name].to_numpy() for name in COLUMNS},
-            "adjustment": bars.adjustment,
-            "provisional": bars.provisional,
-            "usual_volatility": features.usual_volatility,
-            "volatility_axis": features.axes[:, 0],
-            "trend_axis": features.axes[:, 1],
-            "cut_low": thresholds[:, 0],
-            "cut_high": thresholds[:, 1],
-            "past_volatility": trailing_volatility(bars.prices, self.settings.regime.horizon),
-        }
-        table = InputBar.table(columns)
-        for name, values in zip(features.names, features.values.T, strict=True):
-            table = table.append_column(name, pa.array(values, from_pandas=True))
-        return table
 
     @cached_property
     def dates(self) -> NDArray[np.datetime64]:
@@ -114,7 +85,7 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
         for name, other in others.items()
         if (bars.index[-1] - other.index[-1]).days > job.stale_after_days
     )
-    inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes, model)
+    inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes)
     _check_span(job, inputs)
     return inputs
 

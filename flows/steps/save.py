@@ -34,24 +34,24 @@ class Segment:
 class Writer:
     """The caller holds the chain's lock, so nobody else changes the chain between steps."""
 
-    def __init__(self, job: Job, plan: Plan) -> None:
+    def __init__(self, job: Job, plan: Plan, inputs_table: pa.Table) -> None:
         self.run: int | None = None
         self._job, inputs = job, plan.inputs
         features = inputs.features
-        self._inputs = inputs.table
+        self._inputs = inputs_table
         scales = features.weights.tolist(), features.asinh.tolist()
         described = tuple(map(Feature, features.names, features.units, *scales))
         self._chain = Chain(
-            0,
-            job.model.stored(),
-            MODEL,
-            described,
-            inputs.bars_fingerprint,
-            (),
-            (),
-            (),
-            job.stale_after_days,
-            digest_settings(job.request.config),
+            run=0,
+            settings=job.model.stored(),
+            model=MODEL,
+            features=described,
+            bars_fingerprint=inputs.bars_fingerprint,
+            inputs=(),
+            days=(),
+            published=(),
+            stale_after_days=job.stale_after_days,
+            settings_digest=digest_settings(job.request.config),
         )
         self._days: pa.Table | None = None
         self._published: pa.Table | None = None

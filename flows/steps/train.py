@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
+import pyarrow as pa
 
+from kohmap.data.bars import COLUMNS
 from kohmap.data.store.draft import locked
 from kohmap.data.store.maps import Maps, read_snapshots
-from kohmap.data.store.schema import Day
+from kohmap.data.store.schema import Day, InputBar
+from kohmap.features.volatility import trailing_volatility
 
 from ..runtime.progress import announcing_compilation, progress_bar
 from . import Job
@@ -65,7 +68,8 @@ def _carry_out(job: Job, plan: Plan) -> int | None:
         for rows, start in zip(plan.missing, starts, strict=True)
     )
     with announcing_compilation(), progress_bar(str(job), total, job.alone) as advance:
-        trainer, writer = Trainer(job, plan.inputs, advance), Writer(job, plan)
+        trainer = Trainer(job, plan.inputs, advance)
+        writer = Writer(job, plan, trainer.inputs_table())
         segments = (
             segment
             for start, rows in zip(starts, plan.missing, strict=True)
@@ -91,6 +95,27 @@ class Trainer:
 
         self._job, self._inputs, self._on_days = job, inputs, on_days
         self._model = Model(inputs.bars.prices, inputs.features, inputs.labels, job.model)
+
+    def inputs_table(self) -> pa.Table:
+        """As the store keeps them: an `InputBar` for each bar, then its raw features."""
+        bars, features = self._inputs.bars, self._inputs.features
+        thresholds = self._model.regime.thresholds
+        columns = {
+            "date": self._inputs.dates,
+            **{name: bars.traded[name].to_numpy() for name in COLUMNS},
+            "adjustment": bars.adjustment,
+            "provisional": bars.provisional,
+            "usual_volatility": features.usual_volatility,
+            "volatility_axis": features.axes[:, 0],
+            "trend_axis": features.axes[:, 1],
+            "cut_low": thresholds[:, 0],
+            "cut_high": thresholds[:, 1],
+            "past_volatility": trailing_volatility(bars.prices, self._job.model.regime.horizon),
+        }
+        table = InputBar.table(columns)
+        for name, values in zip(features.names, features.values.T, strict=True):
+            table = table.append_column(name, pa.array(values, from_pandas=True))
+        return table
 
     def segments(self, day: Day | None, wanted: range) -> Iterator[Segment]:
         """The wanted rows. Those between `day` (or the first day) and them are computed too."""
