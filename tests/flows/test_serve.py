@@ -61,7 +61,8 @@ def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path)
             for connection in psutil.net_connections()
             if connection.status == "LISTEN" and connection.pid in {one.pid for one in family}
         ]
-        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+        assert listening or WINDOWS  # Wine does not say whose a socket is
+        assert all(connection.laddr.ip == "127.0.0.1" for connection in listening)
         address = said(log, r"UI is at (\S+)")[1]
         assert "<html" in httpx.get(address, follow_redirects=True).text
 
