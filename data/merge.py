@@ -14,10 +14,7 @@ from kohmap.errors import InputError
 
 from .bars import COLUMNS, make_bars, mark_bars
 from .breaks import LONGEST_CLOSURE, format_ratio
-from .jumps import describe_jump, describe_move
-from .spacing import count_leading_weekly
-from .split_rule import LEAST_JUMP, explains, size_of
-from .splits import (
+from .breaks.adjust import (
     Break,
     describe_break,
     describe_doubt,
@@ -25,6 +22,9 @@ from .splits import (
     find_breaks,
     find_weekend_ticks,
 )
+from .breaks.jumps import describe_jump, describe_move
+from .breaks.spacing import count_leading_weekly
+from .breaks.split_rule import LEAST_JUMP, explains, size_of
 
 MAX_BARS = 100_000
 MAX_REVISIONS = 20

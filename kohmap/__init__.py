@@ -1,4 +1,4 @@
-"""A Kohonen map of the market and a regime call, point in time. See docs/python.md."""
+"""A Kohonen map of the market and a regime forecast, point in time. See docs/python.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -255,8 +255,8 @@ def _files(
     """Flows take paths, not frames, so a DataFrame's bars pass through a temporary file."""
     import pandas as pd
 
+    from kohmap.data.breaks.adjust import parse_splits
     from kohmap.data.reader import ReadOptions, read_frame
-    from kohmap.data.splits import parse_splits
     from kohmap.flows.runtime.progress import log
     from kohmap.flows.steps import Files
 

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import make_bars
+from ..breaks.jumps import JUMP_RATIO, describe_jump, find_round_trips
 from ..clock import moscow_now
-from ..jumps import JUMP_RATIO, describe_jump, find_round_trips
 from ..merge import MAX_BARS, TOLERANCE
 from .reading import Remarks
 from .rows import Mask, Rows

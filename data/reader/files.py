@@ -17,7 +17,7 @@ from kohmap.errors import InputError
 from .decoding import decode, find_encoding
 from .packed import CODECS, Allowance, repack, too_large
 from .records import grids_from_json, grids_from_xml
-from .tables import SAMPLE_ROWS, Table, table_from_arrow, table_from_grid
+from .tables import SAMPLE_ROWS, RawTable, table_from_arrow, table_from_grid
 from .text import LargeFile, table_from_text
 from .tickers import title_words
 
@@ -39,7 +39,7 @@ def is_data_file(name: str) -> bool:
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith((".", "~"))
 
 
-def open_tables(path: Path) -> list[Table]:
+def open_tables(path: Path) -> list[RawTable]:
     source = str(path)
     with _explain(source, "file"), path.open("rb") as file:
         stream = file if path.is_file() else _read_pipe(source, file)
@@ -54,7 +54,7 @@ def _read_pipe(source: str, pipe: IO[bytes]) -> IO[bytes]:
     return buffer
 
 
-def name_after(container: str, tables: list[Table]) -> list[Table]:
+def name_after(container: str, tables: list[RawTable]) -> list[RawTable]:
     """In IMOEX/2024.csv it is the folder, or the archive, that names the instrument."""
     return [
         t if title_words(t.title) else replace(t, title=f"{container}/{t.title}") for t in tables
@@ -81,7 +81,7 @@ def _explain(source: str, kind: str) -> Iterator[None]:
         ) from error
 
 
-def _open(source: str, stream: IO[bytes], allowance: Allowance) -> list[Table]:
+def _open(source: str, stream: IO[bytes], allowance: Allowance) -> list[RawTable]:
     title = re.sub(r"(\.(csv|txt|json))?\.\w+$", "", Path(source).name, flags=re.IGNORECASE)
     stream.seek(0)
     magic = stream.read(6)
@@ -105,7 +105,7 @@ def _open(source: str, stream: IO[bytes], allowance: Allowance) -> list[Table]:
     return _open_text(source, title, stream)
 
 
-def _open_arrow(source: str, title: str, stream: IO[bytes], magic: bytes) -> Table:
+def _open_arrow(source: str, title: str, stream: IO[bytes], magic: bytes) -> RawTable:
     from pyarrow import parquet
 
     if magic.startswith(b"PAR1"):
@@ -119,7 +119,7 @@ def _open_arrow(source: str, title: str, stream: IO[bytes], magic: bytes) -> Tab
     return table_from_arrow(source, title, [table.column_names], first_rows, table.column)
 
 
-def _open_workbook(source: str, title: str, stream: IO[bytes]) -> list[Table]:
+def _open_workbook(source: str, title: str, stream: IO[bytes]) -> list[RawTable]:
     from python_calamine import CalamineWorkbook
 
     stream.seek(0)
@@ -140,7 +140,7 @@ def _open_workbook(source: str, title: str, stream: IO[bytes]) -> list[Table]:
     return tables
 
 
-def _open_text(source: str, title: str, stream: IO[bytes]) -> list[Table]:
+def _open_text(source: str, title: str, stream: IO[bytes]) -> list[RawTable]:
     raw = stream.read(_LARGE_BYTES) + stream.readline(_LARGE_BYTES)
     following = stream.read(1)
     # In UTF-16 a line's end is two bytes long.
@@ -172,7 +172,7 @@ def _open_text(source: str, title: str, stream: IO[bytes]) -> list[Table]:
         return [replace(table_from_grid(source, title, grid), ticker=own) for grid, own in grids]
 
 
-def table_from_frame(frame: pd.DataFrame) -> Table:
+def table_from_frame(frame: pd.DataFrame) -> RawTable:
     """The index becomes the first columns, unless it merely counts the rows."""
     index = frame.index
     levels = [] if isinstance(index, pd.RangeIndex) else range(index.nlevels)

@@ -15,7 +15,7 @@ from .files import open_tables
 from .names import find_columns
 from .rows import refuse_ragged
 from .stamps import parse_stamps
-from .tables import Table
+from .tables import RawTable
 
 _SHAPE = "Each row needs a date and a label, and may add the date on which the label became known."
 
@@ -60,7 +60,7 @@ def read_labels(path: Path, date_format: str | None = None) -> pd.DataFrame:
     return frame[labelled].sort_values("date", kind="stable", ignore_index=True)
 
 
-def _find_roles(table: Table) -> dict[str, int]:
+def _find_roles(table: RawTable) -> dict[str, int]:
     columns = [i for i in range(len(table.names)) if table.values(i)]
     dates = [
         i for i in columns if 2 * sum(map(looks_like_date, table.values(i))) >= len(table.values(i))

@@ -17,7 +17,7 @@ from .names import TICKER_KEYS, bare_name, find_columns, is_known, spell, split_
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import ReadOptions, list_some
 from .stamps import looks_like_clock
-from .tables import Table
+from .tables import RawTable
 from .tickers import canonical, title_ticker
 
 PRICES = COLUMNS[:4]
@@ -42,7 +42,7 @@ class Layout:
     """Whether the close was found by position, or as the only candidate, rather than by name."""
 
 
-def find_layout(table: Table, options: ReadOptions) -> Layout:
+def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     if not table.sample:
         raise InputError(f"{table.source}: there are no rows of data. Export the file again.")
     told = _parse_columns(options.columns, table) if options.columns else {}
@@ -90,7 +90,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     return Layout(roles, ticker=code if is_ticker else stated, guessed=True)
 
 
-def _find_stray_letters(table: Table) -> list[int]:
+def _find_stray_letters(table: RawTable) -> list[int]:
     """The columns called O, H, L or C whose values lie near no other price: a C may be a count."""
     prices = [i for role in PRICES for i in find_columns(table.names, role)]
     letters = [i for i in prices if re.fullmatch("[ohlc]", bare_name(table.names[i]))]
@@ -102,7 +102,7 @@ def _find_stray_letters(table: Table) -> list[int]:
     return [i for i in letters if not any(agree(i, other) for other in prices if other != i)]
 
 
-def _find_date_columns(table: Table, names: list[str], date: int | None) -> Roles:
+def _find_date_columns(table: RawTable, names: list[str], date: int | None) -> Roles:
     """The date column and the parts of a stamp that stand apart from it."""
     times = [i for i in find_columns(names, "time") if _holds(table, i, _may_be_time)]
     named = [i for i in find_columns(names, "date") if _holds(table, i, looks_like_date)]
@@ -133,7 +133,7 @@ def _find_date_columns(table: Table, names: list[str], date: int | None) -> Role
     return roles
 
 
-def _own_date(table: Table, roles: Roles, close: int) -> Roles:
+def _own_date(table: RawTable, roles: Roles, close: int) -> Roles:
     """Series side by side may each follow a column of dates of their own."""
     date, names = roles["date"], table.names
     for i in range(close - 1, date + 1, -1):
@@ -143,7 +143,7 @@ def _own_date(table: Table, roles: Roles, close: int) -> Roles:
     return {}
 
 
-def _find_unnamed_date(table: Table, names: list[str]) -> int:
+def _find_unnamed_date(table: RawTable, names: list[str]) -> int:
     numbers = {i for role in COLUMNS for i in find_columns(names, role)}
     dated = [i for i in range(len(names)) if _holds(table, i, looks_like_date)]
     # Five or six digits may as well be a price or a row's number.
@@ -161,7 +161,7 @@ def _find_unnamed_date(table: Table, names: list[str]) -> int:
     )
 
 
-def refuse_dates(table: Table, column: int) -> InputError:
+def refuse_dates(table: RawTable, column: int) -> InputError:
     """Why a column gave no date at all."""
     example = next(iter(table.values(column)), "")[:40]
     if _MONTH_ONLY.fullmatch(example):
@@ -175,13 +175,13 @@ def refuse_dates(table: Table, column: int) -> InputError:
     )
 
 
-def _holds(table: Table, column: int, test: Callable[[str], object]) -> bool:
+def _holds(table: RawTable, column: int, test: Callable[[str], object]) -> bool:
     cells = [cell for cell in table.values(column) if cell.lower() not in MISSING]
     cells = cells[:: max(1, len(cells) // 15)]
     return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
 
 
-def _count(table: Table, column: int) -> int:
+def _count(table: RawTable, column: int) -> int:
     return len(set(table.values(column)))
 
 
@@ -194,7 +194,7 @@ def _is_spelled_date(cell: str) -> bool:
     return looks_like_date(cell) and not re.fullmatch(r"(?!(19|20)\d{6}$)\d+([.,]\d+)?", cell)
 
 
-def _holds_tickers(table: Table, column: int, date: int) -> bool:
+def _holds_tickers(table: RawTable, column: int, date: int) -> bool:
     # With a new date and a new value in every row, it is the rows that have these names.
     identifies_rows = _count(table, column) == _count(table, date) == len(table.sample) > 2
     return _holds(table, column, _is_word) and not identifies_rows
@@ -209,7 +209,7 @@ def _may_be_time(cell: str) -> bool:
     return bool(digits) or looks_like_clock(cell)
 
 
-def _numeric_columns(table: Table, roles: Roles) -> list[int]:
+def _numeric_columns(table: RawTable, roles: Roles) -> list[int]:
     """The columns of numbers, but for the date, the time and a count of the rows."""
 
     def counts_rows(column: int) -> bool:
@@ -225,7 +225,7 @@ def _numeric_columns(table: Table, roles: Roles) -> list[int]:
     ]
 
 
-def _find_stated_ticker(table: Table) -> str | None:
+def _find_stated_ticker(table: RawTable) -> str | None:
     """The one ticker that a line by the header gives, as in `Ticker: SBER`."""
     for row in table.head.near_header:
         key, *cells = [cell for cell in re.split(r": +", row[0]) + row[1:] if cell] or [""]
@@ -235,7 +235,7 @@ def _find_stated_ticker(table: Table) -> str | None:
 
 
 def _pick_instrument(
-    table: Table, names: list[str], asked: str, has_tickers: bool
+    table: RawTable, names: list[str], asked: str, has_tickers: bool
 ) -> tuple[str, Roles] | None:
     """One instrument's columns, where the header sets instruments side by side."""
     closes = _find_twin_closes(table, names)
@@ -265,7 +265,7 @@ def _pick_instrument(
     return next(iter(whole.items()), None)
 
 
-def _find_twin_closes(table: Table, names: list[str]) -> list[int]:
+def _find_twin_closes(table: RawTable, names: list[str]) -> list[int]:
     """The likeliest close, and the columns of the same name with other values."""
     closes = find_columns(names, "close")
     return closes[:1] + [
@@ -276,7 +276,7 @@ def _find_twin_closes(table: Table, names: list[str]) -> list[int]:
     ]
 
 
-def _find_ticker_row(table: Table, closes: list[int], asked: str) -> list[str]:
+def _find_ticker_row(table: RawTable, closes: list[int], asked: str) -> list[str]:
     """Each column's ticker, from the row by the header that tells the closes apart."""
     own = [(split_qualified(name) or [""])[0] for name in table.names]
     # A ticker may stand over the first of its columns only, as a merged cell does.
@@ -293,7 +293,7 @@ def _carry(last: str, cell: str) -> str:
     return cell or last
 
 
-def _guess_by_position(table: Table, roles: Roles) -> Roles:
+def _guess_by_position(table: RawTable, roles: Roles) -> Roles:
     """Without a header: [ticker, [period,]] date, [time,] then a close or four prices."""
     roles, date = dict(roles), roles["date"]
     if date + 2 < len(table.names) and _is_time_column(table, date + 1):
@@ -322,7 +322,7 @@ def _guess_by_position(table: Table, roles: Roles) -> Roles:
     raise refuse_columns(table)
 
 
-def _is_time_column(table: Table, column: int) -> bool:
+def _is_time_column(table: RawTable, column: int) -> bool:
     if _holds(table, column, looks_like_clock):
         return True
     cells = table.values(column)
@@ -333,19 +333,19 @@ def _is_time_column(table: Table, column: int) -> bool:
     return bool(cells) and not (np.abs(np.log(this / following)) < 0.2).all()
 
 
-def _sample_numbers(table: Table, columns: list[int]) -> list[np.ndarray]:
+def _sample_numbers(table: RawTable, columns: list[int]) -> list[np.ndarray]:
     mark = find_decimal_mark(cell for i in columns for cell in table.values(i))
     cells = ([row[i] or None for row in table.sample] for i in columns)
     return [parse_numbers(pa.chunked_array([text], "str"), mark).values for text in cells]
 
 
-def _are_bars(table: Table, columns: list[int]) -> bool:
+def _are_bars(table: RawTable, columns: list[int]) -> bool:
     opens, high, low, close = _sample_numbers(table, columns)
     outside = (np.fmax(opens, close) > high) | (np.fmin(opens, close) < low) | (high > 2 * low)
     return bool(outside.mean() <= 0.1)
 
 
-def refuse_columns(table: Table) -> InputError:
+def refuse_columns(table: RawTable) -> InputError:
     cells = table.names if any(table.names) else table.sample[0]
     seen = list_some([f"{i + 1}: {cell[:30]!r}" for i, cell in enumerate(cells)], 25)
     wide = " If each column is an instrument, pick one with --symbol." if any(table.names) else ""
@@ -355,7 +355,7 @@ def refuse_columns(table: Table) -> InputError:
     )
 
 
-def _parse_columns(columns: str, table: Table) -> Roles:
+def _parse_columns(columns: str, table: RawTable) -> Roles:
     roles: Roles = {}
     for pair in re.split(r"[,;](?=\s*\w+\s*=)", columns):
         role, _, name = (part.strip() for part in pair.partition("="))

@@ -20,7 +20,7 @@ from .names import bare_name, find_columns, is_known
 from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks
 from .stamps import Stamps, parse_stamps
-from .tables import Cells, Table
+from .tables import RawCells, RawTable
 from .tickers import canonical
 
 Mask = NDArray[np.bool_]
@@ -41,7 +41,7 @@ class Rows:
     lines: NDArray[np.int32]
     origins: NDArray[np.int32]
     """Which of `tables` each row comes from."""
-    tables: tuple[Table, ...]
+    tables: tuple[RawTable, ...]
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -64,12 +64,12 @@ class Rows:
 class DatedTable:
     """A table whose rows have dates and tickers. Prices are read for one instrument at a time."""
 
-    def __init__(self, table: Table, layout: Layout, date_format: str | None) -> None:
+    def __init__(self, table: RawTable, layout: Layout, date_format: str | None) -> None:
         self.table, self.layout, self._date_format = table, layout, date_format
 
     # Nothing is loaded until it is needed: most files of a shared folder are other instruments'.
     @cached_property
-    def _cells(self) -> Cells:
+    def _cells(self) -> RawCells:
         roles = self.layout.roles
         numbers = {i for role, i in roles.items() if role in COLUMNS} | {*self.layout.spare_volumes}
         texts = {i for role, i in roles.items() if role not in (*COLUMNS, "period")}
@@ -308,11 +308,11 @@ class DatedTable:
         return main & (priced | ~np.isin(found.stamps, found.stamps[main & priced]))
 
 
-def _mostly_filled(table: Table, column: int) -> bool:
+def _mostly_filled(table: RawTable, column: int) -> bool:
     return len(table.values(column)) > 0.9 * len(table.sample) - 1
 
 
-def refuse_ragged(table: Table, cells: Cells, row: int) -> InputError:
+def refuse_ragged(table: RawTable, cells: RawCells, row: int) -> InputError:
     return InputError(
         f"{table.place(cells.lines[row])}: this row has {cells.ragged[row]} fields, but the table "
         f"has {len(table.names)} columns. Correct it; a value that contains the separator needs "

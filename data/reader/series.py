@@ -18,7 +18,7 @@ from .layout import find_layout, refuse_columns
 from .packed import too_large
 from .reading import NamedBy, Reading, ReadOptions, Remarks, list_some
 from .rows import DatedTable, Rows
-from .tables import Table, is_data_row
+from .tables import RawTable, is_data_row
 from .tickers import canonical, is_code, title_guess, title_names, title_ticker, title_words
 
 # Half the days of a price, even of the volatility index, move far less. A turnover moves more.
@@ -36,7 +36,7 @@ class _Found:
     skipped: list[str] = field(default_factory=list)
     """Why tables with dates, beside those that were read, gave no bars."""
 
-    def add(self, tables: list[Table], source: str, options: ReadOptions) -> None:
+    def add(self, tables: list[RawTable], source: str, options: ReadOptions) -> None:
         """Takes those tables of one file that hold bars: a workbook or a reply has others too."""
         dated, errors = [], []
         for table in sorted(tables, key=lambda table: -len(table.sample)):
@@ -65,7 +65,7 @@ def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
     return read_tables([table_from_frame(frame)], "the DataFrame", options)
 
 
-def read_tables(tables: list[Table], name: str, options: ReadOptions) -> Reading:
+def read_tables(tables: list[RawTable], name: str, options: ReadOptions) -> Reading:
     found = _Found(name)
     found.add(tables, name, options)
     return _read_one(found, options)
@@ -116,7 +116,7 @@ def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
     return found
 
 
-def _file_ticker(table: Table) -> str | None:
+def _file_ticker(table: RawTable) -> str | None:
     return title_ticker(table.title.rpartition("/")[2]) or title_ticker(table.title)
 
 

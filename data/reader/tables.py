@@ -23,7 +23,7 @@ Grid = list[list[str]]
 
 
 @dataclass(frozen=True)
-class Cells:
+class RawCells:
     """All rows of some columns, as text or in the types that the file gave them."""
 
     columns: dict[int, pa.ChunkedArray]
@@ -52,13 +52,13 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Table:
+class RawTable:
     source: str
     """The file, and the sheet or member, as messages name it."""
     title: str
     """The name that may tell the instrument: the file's, or the sheet's."""
     head: Head
-    load: Callable[[Collection[int], Collection[int]], Cells]
+    load: Callable[[Collection[int], Collection[int]], RawCells]
     """Reads columns: first those that hold dates or text, then those that hold numbers."""
     unit: str = "line"
     decimal_comma: bool = False
@@ -192,19 +192,19 @@ def _pad(row: list[str], size: int) -> list[str]:
     return (row + [""] * size)[:size]
 
 
-def table_from_grid(source: str, title: str, grid: Grid) -> Table:
+def table_from_grid(source: str, title: str, grid: Grid) -> RawTable:
     """A sheet, or records, whose cells are already text."""
     head = find_head(grid)
     rows = grid[head.start :]
 
-    def load(texts: Collection[int], numbers: Collection[int]) -> Cells:
+    def load(texts: Collection[int], numbers: Collection[int]) -> RawCells:
         columns = {
             i: pa.chunked_array([[row[i] or None if i < len(row) else None for row in rows]], "str")
             for i in (*texts, *numbers)
         }
-        return Cells(columns, np.arange(len(rows), dtype=np.int32) + head.start + 1)
+        return RawCells(columns, np.arange(len(rows), dtype=np.int32) + head.start + 1)
 
-    return Table(source, title, head, load, unit="row")
+    return RawTable(source, title, head, load, unit="row")
 
 
 def table_from_arrow(
@@ -213,7 +213,7 @@ def table_from_arrow(
     header: Grid,
     first_rows: Sequence[pa.Array],
     read: Callable[[int], pa.ChunkedArray],
-) -> Table:
+) -> RawTable:
     """Typed columns under one row of names, or two where the other gives tickers."""
     names = max(header, key=lambda row: sum(map(is_known, row)))
     texts = [
@@ -221,10 +221,10 @@ def table_from_arrow(
         for column in first_rows
     ]
 
-    def load(texts: Collection[int], numbers: Collection[int]) -> Cells:
+    def load(texts: Collection[int], numbers: Collection[int]) -> RawCells:
         columns = {i: read(i) for i in (*texts, *numbers)}
-        return Cells(columns, np.arange(1, len(read(min(columns))) + 1, dtype=np.int32))
+        return RawCells(columns, np.arange(1, len(read(min(columns))) + 1, dtype=np.int32))
 
     near = [["ticker", *row[1:]] for row in header if row is not names]
     sample = [[cell or "" for cell in row] for row in zip(*texts, strict=True)]
-    return Table(source, title, Head(names, sample, near), load, unit="row")
+    return RawTable(source, title, Head(names, sample, near), load, unit="row")

@@ -17,7 +17,7 @@ from kohmap.errors import InputError
 
 from .cells import as_text
 from .numbers import find_decimal_mark
-from .tables import SAMPLE_ROWS, Cells, Grid, Head, Table, find_head, is_data_row
+from .tables import SAMPLE_ROWS, Grid, Head, RawCells, RawTable, find_head, is_data_row
 
 # A comma also occurs inside numbers and a space inside dates, so the others go first.
 _SEPARATORS = "\t;|, "
@@ -31,7 +31,7 @@ class LargeFile:
     encoding: str
 
 
-def table_from_text(source: str, title: str, text: str, large: LargeFile | None = None) -> Table:
+def table_from_text(source: str, title: str, text: str, large: LargeFile | None = None) -> RawTable:
     if large is None:
         text = _unwrap(text)
     lines = list(islice(io.StringIO(text[:1_000_000], newline=None), SAMPLE_ROWS))
@@ -49,7 +49,7 @@ def table_from_text(source: str, title: str, text: str, large: LargeFile | None 
     ]
     head = find_head(grid)
     splitter = _Splitter(source, large or text.encode(), separator, '"' in text, head)
-    return Table(source, title, head, splitter.load, decimal_comma=separator == ";")
+    return RawTable(source, title, head, splitter.load, decimal_comma=separator == ";")
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -101,7 +101,7 @@ class _Splitter:
     quoted: bool
     head: Head
 
-    def load(self, texts: Collection[int], numbers: Collection[int]) -> Cells:
+    def load(self, texts: Collection[int], numbers: Collection[int]) -> RawCells:
         if isinstance(self.content, LargeFile) and not self.quoted:
             # A large file is nearly always regular, and then it is split on all cores and its
             # numbers never exist as text. Any other is read again below, line numbers and all.
@@ -113,7 +113,7 @@ class _Splitter:
                 pass
             else:
                 lines = np.arange(len(table), dtype=np.int32) + (self.head.start + 1)
-                return Cells({i: table[str(i)] for i in types}, lines)
+                return RawCells({i: table[str(i)] for i in types}, lines)
         try:
             return self._load_text({*texts, *numbers})
         except (pa.ArrowInvalid, UnicodeError) as error:
@@ -167,7 +167,7 @@ class _Splitter:
             ),
         )
 
-    def _load_text(self, wanted: set[int]) -> Cells:
+    def _load_text(self, wanted: set[int]) -> RawCells:
         odd_rows: list[arrow_csv.InvalidRow] = []
         read = wanted | set(range(self.head.width)) if self.quoted else wanted
         table = self._read(dict.fromkeys(read, pa.string()), odd_rows)
@@ -178,7 +178,7 @@ class _Splitter:
             self._refuse_open_quote(table, np.delete(lines, positions), odd_rows)
         columns = {i: table[str(i)] for i in wanted}
         if not odd_rows:
-            return Cells(columns, lines)
+            return RawCells(columns, lines)
 
         split: Grid = [_split(row.text, self.separator) for row in odd_rows]
         order = np.insert(
@@ -194,7 +194,7 @@ class _Splitter:
             for position, row in zip(positions, split, strict=True)
             if len(row) < self.head.width or "".join(row[len(self.head.names) :]).strip()
         }
-        return Cells(columns, lines, ragged)
+        return RawCells(columns, lines, ragged)
 
     def _refuse_open_quote(
         self, table: pa.Table, lines: np.ndarray, odd_rows: list[arrow_csv.InvalidRow]

@@ -42,9 +42,10 @@ class Ingested:
         return f"{self.added:,} added, {self.revised:,} revised, {self.unchanged:,} unchanged"
 
     def __str__(self) -> str:
-        span = f" from {self.first} to {self.last}" if self.bars else ""
+        read = f"{self.bars:,} bar{'s' * (self.bars > 1)} from {self.first} to {self.last}"
+        none = "no bars read" + f", {self.revised:,} stored one(s) revised" * bool(self.revised)
         dropped = (f"dropped {d.rows:,} row(s): {d.reason} ({d.where})" for d in self.dropped)
-        head = f"{self.symbol}: {self.bars:,} bars{span}: {self.changes}."
+        head = f"{self.symbol}: {f'{read}: {self.changes}' if self.bars else none}."
         return "\n  ".join([head, *self.notes, *dropped])
 
 

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kohmap.data.bars import mark_bars
+from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.merge import Marks, merge_bars
 from kohmap.data.reader import ReadOptions, read_bars
 from kohmap.data.simulated import simulate_market
-from kohmap.data.splits import adjust_bars
 from kohmap.errors import InputError
 
 BARS = simulate_market(100).bars
@@ -117,12 +117,12 @@ def test_volumes_in_other_units_revise_nothing():
 
 @pytest.mark.parametrize("factor", [10, 0.1, 1000])
 @pytest.mark.parametrize(
-    ("stored", "slipped", "offered"),
+    ("stored", "wrong", "offered"),
     [(0, slice(50, 53), 0), (0, 0, 0), (100, 99, 99), (100, 50, 0)],
 )
-def test_slips_are_refused(stored, slipped, offered, factor):
+def test_wrong_units_are_refused(stored, wrong, offered, factor):
     with pytest.raises(InputError, match="decimal point"):
-        merge_bars(BARS[:stored], scaled(slipped, factor)[offered:], "merge")
+        merge_bars(BARS[:stored], scaled(wrong, factor)[offered:], "merge")
 
 
 def test_a_weekend_sessions_tick_is_stored_but_not_modelled():

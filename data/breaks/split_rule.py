@@ -18,11 +18,16 @@ _POWERS = [10**power for power in range(1, 7)]
 # Each ratio in use, with the market move, in log terms, that may come on the same day. The
 # commoner a ratio is, and the less like a crash, the more it is allowed.
 _RATIOS = {
-    **dict.fromkeys([4, 6, 7, 8, 15, 25, 30, 40, 150, 250, 300, 400, 2500, 3000], 0.08),
+    **dict.fromkeys([4, 8, 15, 30, 40, 150, 300, 400, 3000], 0.08),
+    **dict.fromkeys([6, 7, 25, 250, 2500], 0.04),
     **dict.fromkeys([times * power for power in _POWERS for times in (2, 5)], 0.16),
     **dict.fromkeys(_POWERS, 0.25),
     **{2: 0.05, 3: 0.05, 5: 0.12},
 }
+# A ratio that needs a move beyond the first figure is in doubt, if another fits within the second.
+_ORDINARY_MOVE, _RIVAL_MOVE = 1.07, 1.15
+_WILDEST_MOVE = 1.4
+"""On the day of a declared split. More is a wrong ratio, such as 3:1 for 2:1."""
 _NARROW = 1.25
 """The high over the low, on a day that is not a panic."""
 _LISTING_BARS = 5
@@ -53,7 +58,8 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
     if size < LEAST_JUMP and not (narrow and size_of(by_open) >= LEAST_JUMP):
         return Verdict(1)
 
-    ratio = _round_ratio(by_open) or _round_ratio(by_close)
+    jump = by_open if _round_ratio(by_open) else by_close
+    ratio = _round_ratio(jump)
     # A market trades its way to a new level. A split leaves the prices between untouched.
     traded = max(low[-2] / high[-1], low[-1] / high[-2]) < math.sqrt(size)
     # But after the halt for a bonus issue, trading has been known to start at the old price.
@@ -78,6 +84,7 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
         certain = (
             narrow and 0.8 < volume_growth(recent) ** np.sign(ratio - 1) / size_of(ratio) < 2.5
         )
+    certain = certain and not _has_rival(ratio, jump)
     # A first bar has nothing before it to show that it is not the wrong one.
     return Verdict(ratio, bool(certain) and not traded and len(bars) > 2)
 
@@ -91,11 +98,19 @@ def volume_growth(bars: pd.DataFrame) -> float:
 
 def explains(ratio: float, jump: float) -> bool:
     """Whether closes that fell by the factor `jump` show a split of this ratio."""
-    return ratio == 1 or size_of(jump / ratio) < max(min(size_of(jump), LEAST_JUMP), 1.1)
+    return ratio == 1 or size_of(jump / ratio) < max(min(size_of(jump), _WILDEST_MOVE), 1.1)
 
 
 def size_of(ratio: float) -> float:
     return round(max(ratio, 1 / ratio), 9)
+
+
+def _has_rival(ratio: float, jump: float) -> bool:
+    """A fall by 9 is 10:1 on a good day or 8:1 on a bad one, and a wrong guess invents a move."""
+    rivals = (other for other in _RATIOS if other != size_of(ratio))
+    return size_of(jump / ratio) > _ORDINARY_MOVE and any(
+        size_of(size_of(jump) / other) < _RIVAL_MOVE for other in rivals
+    )
 
 
 def _round_ratio(jump: float) -> float | None:

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from datetime import date
 
 import numpy as np
@@ -7,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kohmap.data.bars import mark_bars
+from kohmap.data.breaks.adjust import adjust_bars, parse_splits
 from kohmap.data.reader import ReadOptions, read_bars
 from kohmap.data.simulated import simulate_market
-from kohmap.data.splits import adjust_bars, parse_splits
 from kohmap.errors import InputError
 
 BARS = simulate_market(200, seed=1).bars.assign(volume=1e6)
@@ -47,6 +48,13 @@ def test_a_split_leaves_the_markets_own_move(ratio, reverse, move):
 )
 def test_closes_alone_show_a_large_split(ratio, move):
     assert adjustment(closes(split(ratio, move)))[-1] == ratio
+
+
+@pytest.mark.parametrize("ratio", [4, 5, 8, 10, 20, 1 / 5, 1 / 10])
+@pytest.mark.parametrize("move", [-0.12, -0.06, 0.06])
+def test_a_move_on_the_day_never_makes_it_the_neighbouring_ratio(ratio, move):
+    with suppress(InputError):
+        assert adjustment(split(ratio, move))[-1] == ratio
 
 
 def test_a_turnover_in_money_is_not_adjusted():
@@ -128,6 +136,12 @@ def test_weekly_bars_among_daily_ones_are_refused_but_thin_trading_is_not():
     with pytest.raises(InputError, match=r"weekly or longer.*kohmap remove"):
         adjustment(pd.concat([BARS[:50], BARS[50:150:5], BARS[150:]]))
     assert (adjustment(BARS.iloc[np.cumsum([4, 6, 7, 4, 8, 9, 6, 4, 7, 6, 9, 4])]) == 1).all()
+
+
+def test_a_stored_bar_in_the_future_is_refused_with_the_way_to_remove_it():
+    bars = BARS.rename({BARS.index[-1]: pd.Timestamp("2142-01-10")})
+    with pytest.raises(InputError, match="kohmap remove --symbol X --from 2142-01-10"):
+        adjustment(bars)
 
 
 def test_ratios_are_read_as_people_write_them():

@@ -1,4 +1,7 @@
-"""How breaks in a series are measured and named. Light enough for the card to import."""
+"""Breaks in a series: splits, bad ticks, holes and weekly bars. Start at `adjust`.
+
+The card imports this file, so it must stay free of pandas.
+"""
 
 LONGEST_CLOSURE = 45
 """Days. The exchange has closed for 31; a longer gap between two bars is a hole."""

@@ -1,4 +1,4 @@
-"""Finds wrong closes: slips of the unit or the decimal point, and ticks that come straight back."""
+"""Finds wrong closes: a wrong unit or decimal point, and ticks that come straight back."""
 
 import numpy as np
 import pandas as pd
@@ -71,5 +71,4 @@ def describe_move(close: "pd.Series[float]", position: int) -> str:
 
 
 def describe_jump(close: "pd.Series[float]", position: int) -> str:
-    slip = "which looks like a slip of the unit or the decimal point"
-    return f"{describe_move(close, position)}, {slip}"
+    return f"{describe_move(close, position)}, which looks like a wrong unit or decimal point"
