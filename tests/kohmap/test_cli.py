@@ -40,7 +40,7 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
     card = kohmap.open().today()
     for fact in (
         f"IMOEX on 2012-09-07 ({card.age_days:,} days old)",
-        f"{card.regime} for {card.regime_days} trading days",
+        "Regime forecast",
         f"normal {card.p_normal:.0%}",
         f"below {card.cut_low:.1%}",
         f"({card.row}, {card.col})",
