@@ -38,7 +38,7 @@ EMPTY_FLOW = "import prefect; prefect.flow(lambda: None)()"
 
 
 @dataclass(frozen=True)
-class Case:
+class Shape:
     bars: int | None
     """None stands for the real IMOEX."""
     settings: str = ""
@@ -48,13 +48,13 @@ class Case:
 
 
 CASES = {
-    "650 bars": Case(650),
-    "IMOEX": Case(None),
-    "72,000 bars": Case(72_000),
-    "50×50": Case(7_000, "[map]\nrows = 50\ncols = 50"),
-    "40 features": Case(7_000, FORTY),
-    "50 symbols": Case(3_000, symbols=50),
-    "2,500 runs": Case(7_000, daily_runs=2_500),
+    "650 bars": Shape(650),
+    "IMOEX": Shape(None),
+    "72,000 bars": Shape(72_000),
+    "50×50": Shape(7_000, "[map]\nrows = 50\ncols = 50"),
+    "40 features": Shape(7_000, FORTY),
+    "50 symbols": Shape(3_000, symbols=50),
+    "2,500 runs": Shape(7_000, daily_runs=2_500),
 }
 
 

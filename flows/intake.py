@@ -23,7 +23,7 @@ from .steps.fetch import (
     with_formats,
 )
 from .steps.ingest import Ingested, PendingBars, plan_merges, read_files, read_nothing
-from .steps.prepare import Inputs
+from .steps.inputs import Inputs
 
 
 @dataclass(frozen=True)

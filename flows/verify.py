@@ -15,7 +15,7 @@ from kohmap.errors import InputError
 
 from .steps import Job
 from .steps.prepare import gather_inputs, stored_job
-from .steps.train import Trainer
+from .steps.train import ChainTrainer
 
 # Another processor, or a newer library, rounds differently. That can also tip a day that lies
 # between two cells into the other, which moves the prototypes around them.
@@ -70,7 +70,7 @@ def _recompute(job: Job, chain: ChainView, sample: int) -> dict[str, bool]:
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
     current = np.isin(chain.days["fingerprint"].to_numpy(), inputs.fingerprints)
     candidates = np.flatnonzero(follows & current).tolist()
-    trainer, results = Trainer(job, inputs), {}
+    trainer, results = ChainTrainer(job, inputs), {}
     for index in sorted(random.sample(candidates, min(sample, len(candidates)))):
         before = chain.day(index - 1) if index else None
         again = next(trainer.segments(before, range(rows[index], rows[index] + 1)))

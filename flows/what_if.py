@@ -20,7 +20,7 @@ from kohmap.views.text.what_if import Rung
 
 from .runtime.progress import announcing_compilation
 from .steps.prepare import gather_inputs, stored_job
-from .steps.train import Trainer
+from .steps.train import ChainTrainer
 
 LADDER = (-0.1, -0.05, -0.03, -0.01, 0.0, 0.01, 0.03, 0.05, 0.1)
 _LARGEST_FACTOR = 5
@@ -77,7 +77,7 @@ class NextDay:
                 f"The inputs of {self._job} were revised after its last snapshot. "
                 "Run `kohmap backfill` first."
             )
-        trainer = Trainer(self._job, inputs)
+        trainer = ChainTrainer(self._job, inputs)
         (segment,) = trainer.segments(day, range(day.bar + 1, day.bar + 2))
         return replace(
             chain,

@@ -81,7 +81,7 @@ class Draft:
         content = _encode_rows(table.slice(start))
         return (*pieces, Piece(self.add_file(f"{name}.parquet", content), len(table) - start))
 
-    def publish(self, action: Action, state: State) -> None:
+    def commit(self, action: Action, state: State) -> None:
         archive, created = self.archive, datetime.now(UTC).isoformat(timespec="seconds")
         record = Record(self.run, created, VERSION, action, self._checksums, state)
         _write(self.folder / RECORD, record.to_json())

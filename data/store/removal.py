@@ -83,7 +83,7 @@ class Removal:
                 )
             state = self._state_after(draft)
             chain = self.chains[0] if self.chains else None
-            draft.publish(Action("remove", f"{self.what} withdrawn", chain), state)
+            draft.commit(Action("remove", f"{self.what} withdrawn", chain), state)
         for name in draft.before.chains.keys() - state.chains.keys():
             archive.report_path(name).unlink(missing_ok=True)
 

@@ -174,7 +174,7 @@ class Pruning:
             # A run may have come between the plan and the lock.
             files = tuple(sorted(set(self.files) - Inventory.of(self.archive).users().keys()))
             action = Action("prune", f"{len(files):,} superseded files deleted", deleted=files)
-            draft.publish(action, draft.before)
+            draft.commit(action, draft.before)
         for file in files:
             (self.archive.runs / file).unlink(missing_ok=True)
 

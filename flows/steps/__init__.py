@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from kohmap.data.store.archive import Archive
     from kohmap.model.settings import ModelSettings
 
-    from .prepare import Inputs
+    from .inputs import Inputs
 
 
 @dataclass(frozen=True)

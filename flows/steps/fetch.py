@@ -17,7 +17,8 @@ from kohmap.errors import InputError, KohmapError
 from ..settings import Settings
 from . import Files, Job, Request
 from .ingest import Ingested, SplitsBySymbol, plan_merges, read_source
-from .prepare import Inputs, gather_inputs
+from .inputs import Inputs
+from .prepare import gather_inputs
 
 
 @dataclass(frozen=True)

@@ -153,7 +153,7 @@ class PendingBars:
                 shared = int(bars.index.searchsorted(pd.Timestamp(plan.merge.first_change)))
                 pieces = draft.add_table("bars", to_table(bars), before.bars, shared)
                 action = Action("ingest", f"bars: {summary.changes}", prefect_run=prefect_run)
-                draft.publish(action, State(pieces, fingerprint_bars(bars), before.chains))
+                draft.commit(action, State(pieces, fingerprint_bars(bars), before.chains))
         return summary
 
     def _summary(self) -> Ingested:

@@ -13,7 +13,8 @@ from kohmap.data.store.schema import Day
 from kohmap.model.settings import MODEL
 
 from . import Job
-from .prepare import Inputs, gather_inputs
+from .inputs import Inputs
+from .prepare import gather_inputs
 
 
 @dataclass(frozen=True)

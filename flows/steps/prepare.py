@@ -1,49 +1,24 @@
 """Gathers what a chain is computed from, and refuses a request that it cannot serve."""
 
-from dataclasses import dataclass
-from datetime import date
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.reader import read_labels
-from kohmap.data.splits import AdjustedBars, adjust_bars
 from kohmap.data.store.archive import Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
 from kohmap.data.store.records import Chain
 from kohmap.errors import InputError
-from kohmap.features.build import Features, build_features
-from kohmap.features.labels import Labels, place_labels
+from kohmap.features.build import build_features
+from kohmap.features.labels import place_labels
 from kohmap.model.settings import MODEL
 
 from ..settings import load_settings, parse_model
 from . import Job, Request
-
-
-@dataclass(frozen=True)
-class Inputs:
-    bars: AdjustedBars
-    features: Features
-    labels: Labels | None
-    bars_fingerprint: str
-    fingerprints: NDArray[np.int64]
-    """For each bar, a hash of all that was known by then. A snapshot lasts while this does."""
-    notes: tuple[str, ...]
-
-    @cached_property
-    def dates(self) -> NDArray[np.datetime64]:
-        return self.bars.prices.index.to_numpy().astype("datetime64[D]")
-
-    def rows_between(self, start: date | None, end: date | None) -> range:
-        """The bars of a span that can have a snapshot."""
-        dates = self.dates
-        first = dates.searchsorted(np.datetime64(start)) if start else 0
-        stop = dates.searchsorted(np.datetime64(end), "right") if end else len(dates)
-        return range(max(int(first), self.features.first_day), int(stop))
+from .inputs import Inputs
 
 
 def stored_job(archive: Archive, name: str, chain: Chain, config: str | None) -> Job:

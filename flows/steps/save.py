@@ -113,7 +113,7 @@ class Writer:
                 chain = replace(chain, days=days, published=self._add_published(draft, new))
                 summary, span = "snapshots", Span(str(new["date"][0]), str(new["date"][-1]), count)
             action = Action(job.request.kind, summary, job.chain, job.request.prefect_run, span)
-            draft.publish(
+            draft.commit(
                 action, replace(draft.before, chains=draft.before.chains | {job.chain: chain})
             )
         self.run, self._chain, self._shared_inputs = draft.run, chain, len(self._inputs)

@@ -19,8 +19,8 @@ from kohmap.features.volatility import trailing_volatility
 
 from ..runtime.progress import announcing_compilation, progress_bar
 from . import Job
+from .inputs import Inputs
 from .plan import Plan, day_before, plan_chain
-from .prepare import Inputs
 from .save import Segment, Writer
 
 _SEGMENT_BYTES = 2**24
@@ -68,7 +68,7 @@ def _carry_out(job: Job, plan: Plan) -> int | None:
         for rows, start in zip(plan.missing, starts, strict=True)
     )
     with announcing_compilation(), progress_bar(str(job), total, job.alone) as advance:
-        trainer = Trainer(job, plan.inputs, advance)
+        trainer = ChainTrainer(job, plan.inputs, advance)
         writer = Writer(job, plan, trainer.inputs_table())
         segments = (
             segment
@@ -85,7 +85,7 @@ def _carry_out(job: Job, plan: Plan) -> int | None:
     return writer.run
 
 
-class Trainer:
+class ChainTrainer:
     """Runs the model from a stored day on, and gives its results the store's form."""
 
     def __init__(
@@ -141,8 +141,8 @@ class Trainer:
             days = Day.table(columns | {"fingerprint": inputs.fingerprints[row:stop]})
             self._on_days(stop - row)
             if row >= wanted.start:
-                walk, scaler = results.maps, inputs.features.scaler_on(slice(row, stop))
+                maps, scaler = results.maps, inputs.features.scaler_on(slice(row, stop))
                 yield Segment(
-                    days, Maps(dates, walk.prototypes, scaler.center, scaler.spread, walk.moves)
+                    days, Maps(dates, maps.prototypes, scaler.center, scaler.spread, maps.moves)
                 )
             state, row = ModelState(stop - 1, Day.of(days), results.maps.end), stop

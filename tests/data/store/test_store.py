@@ -20,7 +20,7 @@ from kohmap.errors import InputError, StoreError
 def save(archive, old, new):
     with drafting(archive) as draft:
         pieces = draft.add_table("bars", new, draft.before.bars, shared_rows(old, new))
-        draft.publish(Action("ingest", ""), State(pieces, "", {}))
+        draft.commit(Action("ingest", ""), State(pieces, "", {}))
     return pieces
 
 
@@ -64,7 +64,7 @@ def test_snapshots_come_back_exactly(tmp_path, window, with_base):
     with drafting(archive) as draft:
         base = draft.add_file("base.parquet", encode_maps(early)) if with_base else None
         file = draft.add_file("maps.parquet", encode_maps(written, base and early.snapshot(4)))
-        draft.publish(Action("backfill", ""), EMPTY)
+        draft.commit(Action("backfill", ""), EMPTY)
     for day, read in enumerate(read_snapshots(archive, file, base, range(150), 12)):
         np.testing.assert_equal(vars(read), vars(written.snapshot(day)))
 
