@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
@@ -23,6 +23,8 @@ from .tickers import canonical, is_code, title_guess, title_names, title_ticker,
 
 # Half the days of a price, even of the volatility index, move far less. A turnover moves more.
 _LARGEST_USUAL_MOVE = 0.12
+# Two vendors' closes of one instrument differ by far less at the median, over this many days.
+_SAME_PRICES, _SHARED_DAYS = 0.01, 20
 
 
 @dataclass
@@ -77,9 +79,36 @@ def read_symbols(paths: Sequence[Path], options: ReadOptions) -> tuple[Reading, 
         found = _open_paths(paths, options)
         names = _list_instruments(found.tables)
         separate = all(len(_instruments(table)) == 1 for table in found.tables)
+        if not options.symbol and not separate and (readings := _read_by_name(found, options)):
+            return readings
         if options.symbol or len(names) < 2 or not separate:
             return (_read_one(found, options),)
         return tuple(_read_one(found, replace(options, symbol=n), alone=False) for n in names)
+
+
+def _read_by_name(found: _Found, options: ReadOptions) -> tuple[Reading, ...]:
+    """sber.csv and gazp.csv are two instruments, unlike monday.csv and tuesday.csv, if they show
+    other prices for the same days. Empty where that is not plain."""
+    groups: dict[str | None, list[DatedTable]] = {}
+    for dated in found.tables:
+        names = _instruments(dated) or [title_guess([Path(dated.table.source).stem])]
+        groups.setdefault(names[0] if len(names) == 1 else None, []).append(dated)
+    if len(groups) < 2 or None in groups:
+        return ()
+    readings = []
+    for tables in groups.values():
+        with suppress(InputError):  # which is raised again when all are read as one
+            readings.append(_read_one(replace(found, tables=tables), options))
+    if len(readings) < len(groups) or not all(reading.symbol for reading in readings):
+        return ()
+    closes = np.log(pd.concat([r.bars["close"] for r in readings], axis=1, sort=True))
+    for number in range(len(readings)):
+        gaps = closes.sub(closes.iloc[:, number], axis=0).abs()
+        typical = gaps.loc[:, gaps.count().to_numpy() >= _SHARED_DAYS].median()
+        # One of them is the series against itself.
+        if len(typical) < 2 or (typical < _SAME_PRICES).sum() > 1:
+            return ()
+    return tuple(readings)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The commands that look after the store."""
 
+import shlex
 import sys
 from typing import Any
 
@@ -43,7 +44,8 @@ def remove(yes: bool, **options: Any) -> None:
     print(plan)
     if yes or _agrees("Remove?"):
         plan.carry_out()
-        print("Removed." + " `kohmap run` or `backfill` redoes the snapshots." * bool(plan.rows))
+        redo = f"kohmap backfill --symbol {shlex.quote(plan.archive.symbol)}"
+        print("Removed." + f" The next run, or `{redo}`, redoes the snapshots." * bool(plan.rows))
     else:
         print("Nothing was removed. Add --yes to remove it.")
 

@@ -80,6 +80,20 @@ def test_other_nameless_bars_are_refused(bars, name):
     assert files(Path("kohmap-store")) == before
 
 
+@pytest.mark.parametrize("first", ["sber", "SBER", "imoex"])
+def test_files_named_in_lower_case_are_kept_apart_where_their_prices_differ(first):
+    BARS.to_csv(f"{first}.csv")
+    OTHER[50:].to_csv("gazp.csv")
+    ingested = kohmap.ingest([f"{first}.csv", "gazp.csv"])
+    assert [(one.symbol, one.bars) for one in ingested] == [(first.upper(), 300), ("GAZP", 250)]
+
+
+def test_files_of_other_names_with_the_same_prices_are_one_series():
+    BARS[:200].to_csv("sber.csv")
+    BARS[150:].to_csv("broker.csv")
+    assert [one.bars for one in kohmap.ingest(["sber.csv", "broker.csv"])] == [300]
+
+
 def test_among_several_series_shared_days_decide():
     stored_as(BARS[:200], symbol="SBER")
     stored_as(OTHER[:200], symbol="GAZP")

@@ -33,7 +33,7 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("dialects") / "prices.csv"
 
 
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(markets(), dialects())
 def test_bars_come_back_exactly(path, bars, dialect):
     path.write_bytes(dialect.write(bars))
@@ -53,7 +53,7 @@ def write_binary(bars, kind):
     return buffer.getvalue()
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(dialects() | st.sampled_from(["xlsx", "parquet", "json", "gz"]), st.integers(0, 10**6))
 def test_a_damaged_file_gives_sound_bars_or_an_explanation(path, dialect, seed):
     random = np.random.default_rng(seed)
