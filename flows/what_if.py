@@ -51,12 +51,11 @@ class NextDay:
 
     def ladder(self) -> list[Rung]:
         notices = _staleness(self._chain)
-
-        def rung(move: float) -> Rung:
-            return Rung(**vars(summarise(self._chain_with(self._moved(move)), notices)), move=move)
-
         with announcing_compilation(), ThreadPoolExecutor(thread_count()) as threads:
-            return list(threads.map(rung, LADDER))
+            chains = threads.map(self._chain_with, map(self._moved, LADDER))
+            # Worded in this thread, which alone knows the language.
+            days = [summarise(chain, notices) for chain in chains]
+        return [Rung(**vars(day), move=move) for move, day in zip(LADDER, days, strict=True)]
 
     def _moved(self, move: float) -> float:
         return self._last_close * (1 + move)
