@@ -357,7 +357,7 @@ class Market:
         return [replace(found[0], left_out=left_out), *found[1:]]
 
     def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
-        from kohmap.views.compare import Pair
+        from kohmap.views.compare import Pair, setting_changes
 
         start, end = parse_day(first), parse_day(second)
         if start is None or end is None:
@@ -365,7 +365,10 @@ class Market:
         chain, before = self.chain(), before or self
         other = chain if before == self else before.chain()
         same = (other.archive, other.name, before.run) == (chain.archive, chain.name, self.run)
-        return Pair.of(chain, start, end, None if same else other)
+        if same:
+            return Pair.of(chain, start, end, None)
+        stored = before._state()[1].chains[other.name], self._state()[1].chains[chain.name]
+        return replace(Pair.of(chain, start, end, other), settings=setting_changes(*stored))
 
     def _walked(self) -> list[Archive]:
         return with_chain(self.archives(), self.config)

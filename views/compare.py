@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import date
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
+from kohmap.data.store.records import Chain
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scoring import confusion
 
@@ -58,6 +59,15 @@ class Agreement:
 
 
 @dataclass(frozen=True)
+class SettingChange:
+    """A value is None if that side's release had no such setting, or left it unset."""
+
+    name: str
+    before: Any
+    after: Any
+
+
+@dataclass(frozen=True)
 class Comparison:
     before: Side
     after: Side
@@ -82,6 +92,8 @@ class Comparison:
     """None within one chain, and where two share no day."""
     revised_closes: tuple[date, ...]
     """The dates for which the two sides hold different closes."""
+    settings: tuple[SettingChange, ...]
+    """Those in which the two sides differ."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +105,7 @@ class Pair:
     """Where the sides come from two runs or settings: both chains, up to the later date."""
     since: date = date.min
     """From when the rivals' forecasts are compared."""
+    settings: tuple[SettingChange, ...] = ()
 
     @classmethod
     def of(cls, chain: ChainView, first: date, second: date, other: ChainView | None) -> Self:
@@ -144,7 +157,21 @@ def compare(pair: Pair) -> Comparison:
         missing_days=int(trading_days - np.count_nonzero(dates >= start)),
         agreement=_agreement(*pair.rivals, pair.since) if pair.rivals else None,
         revised_closes=_revised_closes(*pair.rivals) if pair.rivals else (),
+        settings=pair.settings,
     )
+
+
+def setting_changes(before: Chain, after: Chain) -> tuple[SettingChange, ...]:
+    old, new = (
+        {
+            f"{table}.{key}": value
+            for table, values in chain.settings.items()
+            for key, value in values.items()
+        }
+        for chain in (before, after)
+    )
+    differing = (name for name in old | new if old.get(name) != new.get(name))
+    return tuple(SettingChange(name, old.get(name), new.get(name)) for name in differing)
 
 
 def regime_numbers(chain: ChainView) -> NDArray[np.int64]:

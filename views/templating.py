@@ -11,6 +11,7 @@ from kohmap.version import VERSION
 from . import palette
 from .language import TEMPLATE_GLOBALS
 
+_UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|\(\d+, \d+\)")
 _COLOURS = palette.REGIME_COLOURS | {
     "ink": palette.INK,
     "muted": palette.MUTED,
@@ -40,5 +41,5 @@ def environment(folder: Path) -> Environment:
 
 
 def _prose(text: str) -> Markup:
-    """Text whose dates are not broken at their hyphens."""
-    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="date">\g<0></span>', str(escape(text))))
+    """Text that breaks neither at the hyphens of a date nor inside a cell's "(16, 1)"."""
+    return Markup(_UNBROKEN.sub(r'<span class="whole">\g<0></span>', str(escape(text))))

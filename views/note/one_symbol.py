@@ -7,7 +7,7 @@ from kohmap.data.store.chain import ChainView
 
 from ..blocks import Fact, Facts
 from ..card import Card, make_card
-from ..language import _, ngettext
+from ..language import _
 from ..names import name_of
 from ..palette import level_colour
 from ..text.card import (
@@ -15,10 +15,11 @@ from ..text.card import (
     card_warnings,
     cell_sentence,
     forecast_sentence,
+    headline,
     similar_days_table,
     state_in_words,
 )
-from ..text.map import colour_reading
+from ..text.map import colour_reading, trail_reading
 from ..text.units import percent
 from ..track_record import accuracy_sentence, record_sentence
 from .map_picture import Ground, MapPicture, trail_picture
@@ -56,10 +57,7 @@ def symbol_sheet(noticed: Noticed) -> Sheet:
 
 
 def _title(card: Card) -> str:
-    figures = {"symbol": card.symbol, "regime": name_of(card.regime)}
-    if card.zone:
-        return _("{symbol}: {zone}; the forecast is {regime}", zone=name_of(card.zone), **figures)
-    return _("{symbol}: the forecast is {regime}", **figures)
+    return " ".join(filter(None, (f"{card.symbol}:", *headline(card), name_of(card.regime))))
 
 
 def _with_es(facts: Facts, card: Card) -> Facts:
@@ -76,14 +74,8 @@ def _with_es(facts: Facts, card: Card) -> Facts:
 def _map(card: Card, shape: tuple[int, int]) -> MapPicture:
     ground = Ground(shape, [*map(level_colour, card.levels)], card.zone is not None)
     week_ago = [v for v in card.trail if card.last_week and v.date == card.last_week.date]
-    trail = ngettext(
-        "The trail is the last {n:,} trading day, on the map of {day}.",
-        "The trail is the last {n:,} trading days, on the map of {day}.",
-        len(card.trail),
-        day=card.date,
-    )
     dated = [card.trail[-1], card.trail[0], *week_ago]
-    reading = f"{cell_sentence(card)} {trail} {colour_reading()}"
+    reading = f"{cell_sentence(card)} {trail_reading(len(card.trail), card.date)} {colour_reading()}"
     return trail_picture(_("On the map"), reading, ground, card.trail, dated)
 
 

@@ -4,13 +4,13 @@ from kohmap.features.settings import REGIMES
 
 from ..blocks import Figure, Panel
 from ..card import TRAIL_DAYS, Card
-from ..language import _, ngettext
+from ..language import _
 from ..names import name_of
 from ..palette import ACCENT
 from ..summary import is_week
-from ..text.card import card_facts, card_lead, card_warnings, caution
+from ..text.card import card_facts, card_lead, card_warnings, caution, headline
 from ..text.cell import cell_summary, cell_tables
-from ..text.map import colour_reading
+from ..text.map import colour_reading, trail_reading
 from ..text.units import percent
 from . import chooser, maps
 from .fan import fan_figure
@@ -25,7 +25,7 @@ def build(subject: Subject) -> Panel:
     own = cells.describe(card.row, card.col, episodes=chooser.EPISODES)
     values = {
         "card": card,
-        "zone": card.zone and _("Zone: {zone}.", zone=name_of(card.zone)),
+        "headline": headline(card),
         "regime": name_of(card.regime),
         "chances": _chances(card),
         "last_week": _last_week(card),
@@ -76,17 +76,11 @@ def _map(subject: Subject) -> Figure:
     for cell, date in zip(path.tolist()[::-1], dates[::-1], strict=True):
         visits.setdefault(cell, []).append(_("here on {day}", day=date))
     ring = {"symbol": "circle-open", "color": ACCENT, "line": {"width": 2.5}}
-    trail = ngettext(
-        "The trail is the last {n:,} trading day, on the map of {day}.",
-        "The trail is the last {n:,} trading days, on the map of {day}.",
-        len(path),
-        day=dates[-1],
-    )
     free = [] if cells.anchored else [_("This map is free: it has no fixed axes, and so no zones.")]
     return grid.figure(
         "map",
         _("Where the market is on the map of its own history"),
-        " ".join([colour_reading(), trail, *free]),
+        " ".join([colour_reading(), trail_reading(len(path), dates[-1]), *free]),
         grid.landscape(visits),
         [grid.marks("next", [], ring), grid.dated(path, dates), *grid.trail(path)],
         [

@@ -18,8 +18,8 @@ def aftermath_row(after: Aftermath) -> tuple[str, str, str]:
 
 def aftermath_reading(horizon: int) -> str:
     return ngettext(
-        "Over the next {n:,} trading day, by the thresholds of each day's own time.",
-        "Over the next {n:,} trading days, by the thresholds of each day's own time.",
+        "Outcomes cover the next {n:,} trading day, by the thresholds of their own time.",
+        "Outcomes cover the next {n:,} trading days, by the thresholds of their own time.",
         horizon,
     )
 

@@ -47,10 +47,18 @@ def age_in_words(days: int) -> str:
     return ngettext("{n:,} day old", "{n:,} days old", days) if days else _("today")
 
 
+def headline(day: Summary) -> tuple[str, str]:
+    """Of a page: the zone, if any, and the words that lead up to the regime."""
+    # "Fall" alone would not say of what.
+    ordinary = {"fall": _("Falling market"), "range": _("Sideways market"), "rise": _("Rising market")}
+    zone = day.zone and ordinary.get(day.zone, capitalised(name_of(day.zone)))
+    return f"{zone}." if zone else "", _("Volatility forecast:")
+
+
 def state_in_words(day: Summary) -> str:
     """Such as "Quiet fall for 12 trading days; volatility 0.8 of its usual; 5.6% below the 50-day
     average." """
-    clauses = [_lasted(day.zone, day.zone_days or 1)] if day.zone else []
+    clauses = [_zone_stay(day.zone, day.zone_days or 1)] if day.zone else []
     if day.multiple is None:
         clauses.append(_("volatility {recent:.1%} a year", recent=day.recent_volatility))
     elif round(day.multiple, 1) == 1:
@@ -122,7 +130,7 @@ def risk_facts(day: Summary) -> list[Fact]:
         high=day.volatility_high,
     )
     price = _(
-        "90% range {low} to {high}; chance of a 10% fall {chance}",
+        "90% range {low} to {high}; {chance} chance of a 10% fall on the way",
         low=format_price(day.price_low, 4),
         high=format_price(day.price_high, 4),
         chance=percent(day.p_fall),
@@ -159,7 +167,7 @@ def similar_days_table(card: Card) -> Table:
 
 def _facts(card: Card) -> Iterator[Fact | None]:
     yield Fact("close", _("Close"), _close(card))
-    lasted = "; ".join(filter(None, (_lasted(card.regime, card.regime_days), why_regime(card))))
+    lasted = "; ".join(filter(None, (_regime_stay(card), why_regime(card))))
     yield Fact("regime", _("Regime forecast"), lasted, card.regime)
     ahead = ngettext("Next {n:,} day", "Next {n:,} days", card.horizon)
     yield Fact("chances", ahead, _chances(card))
@@ -206,11 +214,26 @@ def _chances(day: Summary) -> str:
     return ", ".join(f"{name_of(name)} {percent(p)}" for name, p in day.probabilities.items())
 
 
-def _lasted(code: str, days: int) -> str:
+def _zone_stay(zone: str, days: int) -> str:
     if days == 1:
-        return _("{name} since this day", name=name_of(code))
+        return _("{name}, new on this day", name=name_of(zone))
     return ngettext(
-        "{name} for {n:,} trading day", "{name} for {n:,} trading days", days, name=name_of(code)
+        "{name} for the last {n:,} trading day",
+        "{name} for the last {n:,} trading days",
+        days,
+        name=name_of(zone),
+    )
+
+
+def _regime_stay(day: Summary) -> str:
+    """ "Stress for 6 days" would read as how long the stress will last."""
+    if day.regime_days == 1:
+        return _("{name}, new on this day", name=name_of(day.regime))
+    return ngettext(
+        "{name}, as on the previous {n:,} trading day",
+        "{name}, as on the previous {n:,} trading days",
+        day.regime_days - 1,
+        name=name_of(day.regime),
     )
 
 

@@ -73,7 +73,12 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
         [entries for entries in rows if any(entries[1:])],
         regimes=[1, 2],
     )
-    title = _("{symbol}: {first} to {second}", symbol=after.symbol, first=names[0], second=names[1])
+    both = {"symbol": after.symbol, "first": names[0], "second": names[1]}
+    title = (
+        _("{symbol}: {first} to {second}", **both)
+        if comparison.one_source
+        else _("{symbol}: {first} against {second}", **both)
+    )
     lead = [_zone_change(comparison, names), _forecast_change(comparison, names)]
     if comparison.price_change:
         lead.append(_("The price changed by {change:+.1%}.", change=comparison.price_change))
@@ -90,7 +95,19 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
         lead.append(_("The horizons differ: {first} and {second} trading days.", **horizons))
     lead.append(comparison.incomparable or "")
     blocks: list[Block] = [*(Remark(text, "notice") for text in comparison.notices), table]
+    if comparison.settings:
+        blocks.append(_settings(comparison))
     return Panel("overview", title, " ".join(filter(None, lead)), blocks)
+
+
+def _settings(comparison: Comparison) -> Table:
+    def written(value: object) -> str:
+        if isinstance(value, list):
+            return ", ".join(map(str, value))
+        return "" if value is None else str(value)
+
+    rows = [(one.name, written(one.before), written(one.after)) for one in comparison.settings]
+    return Table(_("The settings that differ"), "", ("", *source_names(comparison)), rows)
 
 
 def _zone_change(comparison: Comparison, names: tuple[str, str]) -> str:
@@ -178,7 +195,11 @@ def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> 
         tables.append(_axes(comparison, change, names))
     features = Table(
         _("The features behind the move"),
-        _("Those that weigh most in the move come first. Volatility is per year."),
+        _(
+            "Those that moved the market furthest on the map come first, so a feature of little "
+            "weight, such as one day's return, can come last even in a crash. Volatility is per "
+            "year."
+        ),
         (_("Feature"), *names),
         [*map(_values, change.features[:_LISTED_FEATURES])],
     )

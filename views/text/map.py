@@ -1,6 +1,7 @@
 """The map's labels, and the map itself in characters."""
 
 from dataclasses import dataclass
+from datetime import date
 from itertools import pairwise
 
 from kohmap.features.settings import REGIMES
@@ -8,7 +9,7 @@ from kohmap.model.zones import borders
 
 from ..blocks import Remark, Sketch, Stroke
 from ..card import Card
-from ..language import _, fmt, pgettext
+from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
 from ..palette import REGIME_COLOURS, level_colour
 
@@ -52,6 +53,15 @@ def colour_reading() -> str:
     return _(
         "A cell's colour is the regime that followed the days in and around it, each judged by "
         "the thresholds of its own time."
+    )
+
+
+def trail_reading(days: int, last: date) -> str:
+    return ngettext(
+        "The trail is the last {n:,} trading day, on the map of {day}.",
+        "The trail is the last {n:,} trading days, on the map of {day}.",
+        days,
+        day=last,
     )
 
 

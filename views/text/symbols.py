@@ -46,7 +46,7 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
             figures("multiple", ".1f"),
             _("Vol / usual: the volatility of the last 20 days over the symbol's own usual."),
         ),
-        (_("Regime"), [name_of(one.regime) for one in summaries], ""),
+        (_("Forecast"), [name_of(one.regime) for one in summaries], ""),
         (
             _("Stress"),
             [percent(one.p_stress) for one in summaries],
@@ -63,5 +63,5 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
         header,
         list(zip(*columns, strict=True)),
         "full",
-        regimes=[header.index(_("Regime"))],
+        regimes=[header.index(_("Forecast"))],
     )

@@ -29,12 +29,12 @@ def supposition(day: Summary) -> str:
 def describe_ladder(rungs: Sequence[Rung]) -> Panel:
     first = rungs[0]
     header = (
-        *(_("Move"), _("Close"), _("Zone") if first.zone else _("Cell"), _("Regime")),
+        *(_("Move"), _("Close"), _("Zone") if first.zone else _("Cell"), _("Forecast")),
         *(_("Stress"), _("Next vol"), _("VaR")),
     )
     rows = [
         (
-            fmt(rung.move, "+.0%"),
+            fmt(rung.move, "+.0%" if rung.move else ".0%"),
             format_price(rung.close),
             name_of(rung.zone) if rung.zone else f"({rung.row}, {rung.col})",
             name_of(rung.regime),
@@ -45,7 +45,7 @@ def describe_ladder(rungs: Sequence[Rung]) -> Panel:
         for rung in rungs
     ]
     title = _("What if {symbol} moved on {day}?", symbol=first.symbol, day=first.date)
-    reading = [_("Next vol: expected, per year."), _("VaR: 99%, over one day.")]
+    reading = [_("Stress: its chance."), _("Next vol: expected, per year."), _("VaR: 99%, over one day.")]
     blocks = Table("", "", header, rows, regimes=[3]), Remark(" ".join(reading), "caution")
     notices = [Remark(notice, "notice") for notice in first.notices]
     return Panel("ladder", title, "", [*notices, *blocks])

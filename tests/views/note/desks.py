@@ -37,7 +37,7 @@ def copies(desk, store, symbols):
 def words(page):
     """What a page's reader sees, or hears."""
     page = re.sub(r"<(style|script)\b.*?</\1>", "", page, flags=re.S)
-    page = re.sub(r'<span class="date">(.*?)</span>', r"\1", page)
+    page = re.sub(r'<span class="whole">(.*?)</span>', r"\1", page)
     spoken = re.findall(r'(?:aria-label|title|placeholder)="(.*?)"', page)
     return html.unescape(
         re.sub(r"[ \n]+", " ", " ".join([re.sub(r"<.*?>", " ", page, flags=re.S), *spoken]))
