@@ -82,7 +82,7 @@ class Market:
         """Those that have this chain; only the one, if a symbol or a run was chosen."""
         if self.symbol is not None or self.run is not None:
             return [self._state()[0].symbol]
-        return [archive.symbol for archive in self._walked()]
+        return [archive.symbol for archive in self._with_chain()]
 
     @_worded
     def cards(self, as_of: Day = None) -> list[Card]:
@@ -176,9 +176,9 @@ class Market:
 
     def zones(self, as_of: Day = None) -> Zones:
         """Each zone's share of days, usual stay, where the market went next and what followed."""
-        from kohmap.views.zones import survey_zones
+        from kohmap.views.zones import zone_statistics
 
-        return survey_zones(self._cells(as_of))
+        return zone_statistics(self._cells(as_of))
 
     @_worded
     def compare(
@@ -225,7 +225,7 @@ class Market:
         Without `out`, the latest report is refreshed in the store, and any other (of a past day
         or run, or with events) is written to the current folder.
         """
-        from kohmap.views.report.page import render_report
+        from kohmap.views.report.page import report_page
 
         chain, notices = self._noticed(as_of)
         is_latest = as_of is None and events is None and self.run is None
@@ -236,9 +236,7 @@ class Market:
             parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * (events is not None)
             out = f"{'-'.join(parts)}.html"
         path = _page_path(out, chain, is_latest)
-        return _save(
-            path, render_report(chain, _events(events, date_format, chain, as_of), notices)
-        )
+        return _save(path, report_page(chain, _events(events, date_format, chain, as_of), notices))
 
     @_worded
     def note(self, out: Location | None = None, as_of: Day = None) -> Path:
@@ -251,7 +249,7 @@ class Market:
         from kohmap.views.note.paths import choose_path
 
         is_whole = self.symbol is None and self.run is None
-        archives = (self._walked() or self.archives()) if is_whole else [self._state()[0]]
+        archives = (self._with_chain() or self.archives()) if is_whole else [self._state()[0]]
         note = make_note(archives, self.config, parse_day(as_of), self.run, self.settings_notices())
         is_latest = is_whole and as_of is None
         return _save(choose_path(self.store, note, out, self.run, is_latest), note.html)
@@ -370,14 +368,14 @@ class Market:
         stored = before._state()[1].chains[other.name], self._state()[1].chains[chain.name]
         return replace(Pair.of(chain, start, end, other), settings=setting_changes(*stored))
 
-    def _walked(self) -> list[Archive]:
+    def _with_chain(self) -> list[Archive]:
         return with_chain(self.archives(), self.config)
 
     def _state(self) -> tuple[Archive, State]:
         archives = self.archives()
         if len(archives) > 1:
             # If no symbol has the chain, any one's error names the chains that it does have.
-            symbols = [archive.symbol for archive in self._walked()] or self.store.symbols()[:1]
+            symbols = [archive.symbol for archive in self._with_chain()] or self.store.symbols()[:1]
             symbol = symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
             archives = replace(self, symbol=symbol).archives()
         state = archives[0].state(self.run)

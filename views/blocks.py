@@ -22,8 +22,7 @@ _NUMBER = re.compile(r"$|[<>+\-−×]?\d(?!\d*-|\d\.\d\d\.\d{4})")
 class Figure:
     name: str
     title: str
-    reading: str
-    """How to read it."""
+    caption: str
     traces: list[Spec]
     layout: Spec
     width: Width = "full"
@@ -39,7 +38,7 @@ class Table:
     """Without rows, it is not drawn."""
 
     title: str
-    reading: str
+    caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     width: Width = "half"

@@ -11,12 +11,12 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 from kohmap.data.store.schema import Day
 from kohmap.features.settings import MAX_WINDOW, REGIMES
-from kohmap.model.evaluation.record import TrackRecord
+from kohmap.model.evaluation.record import TrackRecord, measure_record
 
 from .cell import Cells
-from .past import Aftermath, Followed
+from .past import DayOutcome, Followed
 from .summary import Summary, summarise, week_before
-from .track_record import track_record
+from .track_record import forecasts_of
 
 TRAIL_DAYS = 20
 SNAPSHOTS = MAX_WINDOW
@@ -46,7 +46,7 @@ class Trait:
 
 
 @dataclass(frozen=True)
-class Analogue(Aftermath):
+class Analogue(DayOutcome):
     """A similar day, and what followed it."""
 
     date: date
@@ -100,7 +100,8 @@ def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None
     chain = replace(chain, days=chain.days[-SNAPSHOTS:])
     day, cells = chain.day(), cells or Cells(chain)
     past, cell = cells.past, cells.of_day[-1]
-    same_regime = np.array([name == day.regime for name in chain.days["regime"].to_pylist()])
+    forecasts = forecasts_of(chain)
+    same_regime = forecasts.days[forecasts.regimes == forecasts.regimes[-1]]
     similar = zip(day.analogue_rows, day.analogue_weights, strict=True)
     trail = zip(cells.dates[-TRAIL_DAYS:].tolist(), cells.of_day[-TRAIL_DAYS:], strict=True)
     initials = np.array([*(name[0] for name in REGIMES), " "])[cells.shades]
@@ -115,15 +116,15 @@ def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None
         day_change=float(past.prices[-1] / past.prices[-2] - 1),
         last_week=_last_week(chain, day, week_before(past.dates)),
         margin=None if chain.settings.costs else chain.settings.margin,
-        record=track_record(chain),
-        after_such_calls=Followed.count(past, to_numpy(chain.days["bar"])[same_regime]),
+        record=measure_record(forecasts),
+        after_such_calls=Followed.count(past, same_regime),
         after_this_cell=cells.after_days(np.flatnonzero(cells.of_day == cell)),
         traits=tuple(
             Trait(x.name, x.title, x.unit, x.mean, chain.inputs[x.name][-1].as_py(), x.usual)
             for x in cells.profiles.of(cell, _TRAITS)
         ),
         analogues=tuple(
-            Analogue(past.dates.item(bar), weight, **vars(past.aftermath(bar)))
+            Analogue(past.dates.item(bar), weight, **vars(past.outcome(bar)))
             for bar, weight in similar
         ),
         trail=tuple(Visit(when, *cells.place(where)) for when, where in trail),

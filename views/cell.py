@@ -15,7 +15,7 @@ from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
 
 from .landscape import UNKNOWN_SHADE, regime_counts, risk_levels, shades_of
-from .past import Aftermath, Floats, Followed, Ints, PastDays
+from .past import DayOutcome, Floats, Followed, Ints, PastBars
 from .profile import Level, Profiles
 
 WEEK = 5
@@ -23,7 +23,7 @@ WEEK = 5
 
 
 @dataclass(frozen=True)
-class Episode(Aftermath):
+class Episode(DayOutcome):
     """Days in one cell, each less than a horizon after the one before, and what followed the
     first."""
 
@@ -71,7 +71,7 @@ class Cells:
     `dates`, `closes` (adjusted for splits), `regimes` and `of_day` run."""
 
     def __init__(self, chain: ChainView) -> None:
-        self.chain, self.snapshot, self.past = chain, chain.snapshot(), PastDays(chain)
+        self.chain, self.snapshot, self.past = chain, chain.snapshot(), PastBars(chain)
         self.anchored = bool(chain.settings.pull)
         bars = self.snapshot.bars
         self.dates, self.closes = self.past.dates[bars], self.past.prices[bars]
@@ -141,8 +141,8 @@ class Cells:
         ]
         return np.nanmean(around, axis=0, dtype=np.float64).ravel()
 
-    def after(self, day: int) -> Aftermath:
-        return self.past.aftermath(self.snapshot.first_bar + day)
+    def after(self, day: int) -> DayOutcome:
+        return self.past.outcome(self.snapshot.first_bar + day)
 
     def after_days(self, days: Ints) -> Followed:
         return Followed.count(self.past, self.snapshot.first_bar + days)
@@ -191,8 +191,12 @@ class Cells:
         return Episode(*span, **vars(self.after(first)))
 
     def _destinations(self, days: Ints) -> tuple[Destination, ...]:
-        later = self.of_day[days[days + WEEK < len(self.of_day)] + WEEK]
+        later = self.of_day[WEEK:]
+        counts = Counter(later[days[days < len(later)]].tolist())
+        ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         return tuple(
-            Destination(*self.place(cell), count, self.regime(cell), self.zones[cell])
-            for cell, count in Counter(sorted(later.tolist())).most_common()
+            [
+                Destination(*self.place(cell), count, self.regime(cell), self.zones[cell])
+                for cell, count in ranked
+            ]
         )

@@ -16,6 +16,7 @@ from kohmap.model.evaluation.scoring import confusion
 from .cell import Cells
 from .compare_maps import MapChange, map_change
 from .language import _
+from .past import regime_numbers
 from .summary import Summary, summarise
 
 Counts = dict[str, dict[str, int]]
@@ -101,10 +102,10 @@ class Pair:
     before: Cells
     after: Cells
     asked: tuple[date, date]
-    rivals: tuple[ChainView, ChainView] | None = None
+    chains: tuple[ChainView, ChainView] | None = None
     """Where the sides come from two runs or settings: both chains, up to the later date."""
     since: date = date.min
-    """From when the rivals' forecasts are compared."""
+    """From when the two chains' forecasts are compared."""
     settings: tuple[SettingChange, ...] = ()
 
     @classmethod
@@ -128,7 +129,7 @@ class Pair:
 
 
 def compare(pair: Pair) -> Comparison:
-    obstacle = _obstacle(pair.before, pair.after)
+    incomparable = _why_incomparable(pair.before, pair.after)
     chain, start = pair.later.chain, np.datetime64(pair.dates[0])
     dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
     forecasts = regime_numbers(chain)
@@ -145,18 +146,18 @@ def compare(pair: Pair) -> Comparison:
     return Comparison(
         before=_side(pair.before.chain),
         after=_side(pair.after.chain),
-        one_source=pair.rivals is None,
+        one_source=pair.chains is None,
         notices=_replaced_dates(pair),
         price_change=_price_change(pair) if one_symbol else None,
         largest_move=_largest_move(pair) if one_symbol else None,
-        maps=None if obstacle else map_change(pair.before, pair.after, pair.later),
-        incomparable=obstacle,
+        maps=None if incomparable else map_change(pair.before, pair.after, pair.later),
+        incomparable=incomparable,
         transitions=_counts(forecasts[nights], forecasts[nights + 1]),
         switches=switches("regime"),
         zone_switches=switches("zone"),
         missing_days=int(trading_days - np.count_nonzero(dates >= start)),
-        agreement=_agreement(*pair.rivals, pair.since) if pair.rivals else None,
-        revised_closes=_revised_closes(*pair.rivals) if pair.rivals else (),
+        agreement=_agreement(*pair.chains, pair.since) if pair.chains else None,
+        revised_closes=_revised_closes(*pair.chains) if pair.chains else (),
         settings=pair.settings,
     )
 
@@ -174,16 +175,11 @@ def setting_changes(before: Chain, after: Chain) -> tuple[SettingChange, ...]:
     return tuple(SettingChange(name, old.get(name), new.get(name)) for name in differing)
 
 
-def regime_numbers(chain: ChainView) -> NDArray[np.int64]:
-    """Each snapshot's forecast, as its place in `REGIMES`."""
-    return np.array([*map(REGIMES.index, chain.days["regime"].to_pylist())])
-
-
 def _side(chain: ChainView) -> Side:
     return Side(**vars(summarise(chain)), run=chain.day().run)
 
 
-def _obstacle(before: Cells, after: Cells) -> str | None:
+def _why_incomparable(before: Cells, after: Cells) -> str | None:
     """Why two maps cannot be compared cell by cell, if they cannot."""
     first, second = before.chain, after.chain
     if first.shape != second.shape:

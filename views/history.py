@@ -9,7 +9,7 @@ from kohmap.data.store.schema import HistoryDay
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 
-from .past import PastDays
+from .past import PastBars
 
 
 def history_frame(table: pa.Table, with_runs: bool) -> pd.DataFrame:
@@ -33,7 +33,7 @@ def history_frame(table: pa.Table, with_runs: bool) -> pd.DataFrame:
 
 def with_outcomes(history: pd.DataFrame, chain: ChainView) -> pd.DataFrame:
     """A chain's part of the long table: its symbol first, and what followed each day last."""
-    past = PastDays(chain)
+    past = PastBars(chain)
     known = np.full(len(past.dates), np.datetime64("NaT", "D"))
     known[: -chain.horizon] = past.dates[chain.horizon :]
     columns = {"date": known, "volatility": past.outcomes, "change": past.changes}

@@ -4,7 +4,7 @@ A language is one gettext file, locales/CODE.po, which is read as it is. English
 own wording and needs neither a file nor Babel.
 
 A message is a whole sentence with named fields, as for `str.format`. Its numbers and dates are
-given as they are, and are written in the language's own way:
+given as they are, and are written in the language's own way (`{day:long}` names the month):
 
     _("On {day} the close changed by {change:+.1%}.", day=day, change=change)
     ngettext("{n:,} day", "{n:,} days", count)
@@ -86,8 +86,8 @@ def N_(message: str) -> str:
 def fmt(value: object, spec: str = "") -> str:
     """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`."""
     lang = _current.get()
-    if isinstance(value, date) and (spec or lang != ENGLISH):
-        return _date_writer(lang, spec or "short")(value)
+    if isinstance(value, date):
+        return _date_writer(lang, spec)(value)
     text = format(value, spec)
     return text.translate(_signs(lang)) if lang != ENGLISH and isinstance(value, Real) else text
 
@@ -105,6 +105,10 @@ TEMPLATE_GLOBALS = {
 
 
 def _filled(message: str, values: Mapping[str, object]) -> str:
+    if not values:
+        return message
+    if _current.get() == ENGLISH and ":long}" not in message:
+        return message.format_map(values)
     parts = _parsed(message)
     return "".join([text + fmt(values[name], spec) if name else text for text, name, spec in parts])
 
@@ -117,11 +121,15 @@ def _parsed(message: str) -> list[tuple[str, str | None, str]]:
 
 @cache
 def _date_writer(lang: str, spec: str) -> Callable[[date], str]:
+    if lang == ENGLISH and not spec:
+        return str
     from babel import Locale
     from babel.dates import parse_pattern
 
     locale = Locale.parse("en_GB" if lang == ENGLISH else lang)
-    return partial(parse_pattern(locale.date_formats.get(spec, spec)).apply, locale=locale)
+    return partial(
+        parse_pattern(locale.date_formats.get(spec or "short", spec)).apply, locale=locale
+    )
 
 
 @cache

@@ -1,5 +1,6 @@
 """Past days, each judged by its own time: by its own thresholds and its own usual volatility."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -20,12 +21,12 @@ UNMATURED = -1
 
 
 @dataclass(frozen=True, kw_only=True)
-class Aftermath:
+class DayOutcome:
     """What came over the horizon after a day. All is None until that has passed."""
 
     volatility: float | None = None
     multiple: float | None = None
-    """The volatility over the day's usual. See `PastDays.multiples`."""
+    """The volatility over the day's usual. See `PastBars.multiples`."""
     regime: str | None = None
     change: float | None = None
     """Of the price."""
@@ -42,7 +43,7 @@ class Followed:
     median_multiple: float | None
 
     @classmethod
-    def count(cls, past: "PastDays", bars: Ints) -> Self:
+    def count(cls, past: "PastBars", bars: Ints) -> Self:
         bars = bars[past.regimes[bars] != UNMATURED]
         calm, normal, stress = np.bincount(past.regimes[bars], minlength=len(REGIMES)).tolist()
         multiple = None if past.multiples is None else median(past.multiples[bars])
@@ -53,7 +54,7 @@ class Followed:
         return self.calm + self.normal + self.stress
 
 
-class PastDays:
+class PastBars:
     """Each array has a row for each of a chain's bars."""
 
     def __init__(self, chain: ChainView) -> None:
@@ -88,10 +89,10 @@ class PastDays:
         changes[: -self.horizon] = self.prices[self.horizon :] / self.prices[: -self.horizon] - 1
         return changes
 
-    def aftermath(self, bar: int) -> Aftermath:
+    def outcome(self, bar: int) -> DayOutcome:
         if (regime := self.regimes.item(bar)) == UNMATURED:
-            return Aftermath()
-        return Aftermath(
+            return DayOutcome()
+        return DayOutcome(
             volatility=self.outcomes.item(bar),
             multiple=None if self.multiples is None else self.multiples.item(bar),
             regime=REGIMES[regime],
@@ -103,7 +104,7 @@ class PastDays:
 
         So two episodes share none of the days that followed their first days.
         """
-        breaks = np.flatnonzero(np.diff(bars) >= self.horizon) + 1
+        breaks = (bars[1:] - bars[:-1] >= self.horizon).nonzero()[0] + 1
         return list(pairwise([0, *breaks.tolist(), len(bars)])) if len(bars) else []
 
     def features(self, bars: slice) -> Floats:
@@ -129,5 +130,18 @@ class PastDays:
 
 def median(values: NDArray[np.floating] | Ints) -> float | None:
     """numpy's own imports numpy.ma, which would show in `today`."""
-    middle = np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1]
-    return float(middle[0] + middle[-1]) / 2 if len(middle) else None
+    ordered = values.copy()
+    ordered.sort()
+    half = len(ordered) // 2
+    return (ordered.item(half) + ordered.item(~half)) / 2 if len(ordered) else None
+
+
+def day_numbers(chain: ChainView, column: str, codes: Sequence[str]) -> Ints:
+    """Each snapshot's regime or zone, as its place in `codes`."""
+    places = {code: place for place, code in enumerate(codes)}
+    return np.fromiter(map(places.__getitem__, chain.days[column].to_pylist()), np.int64)
+
+
+def regime_numbers(chain: ChainView) -> Ints:
+    """Each snapshot's forecast."""
+    return day_numbers(chain, "regime", REGIMES)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from .names import feature_titles
-from .past import Ints, PastDays
+from .past import Ints, PastBars
 
 
 @dataclass(frozen=True)
 class Level:
-    """One feature in one cell, in the units of `PastDays.features`."""
+    """One feature in one cell, in the units of `PastBars.features`."""
 
     name: str
     title: str
@@ -23,8 +23,9 @@ class Level:
 
 
 class Profiles:
-    def __init__(self, past: PastDays, bars: slice, cell_of_day: Ints, hits: Ints) -> None:
-        self._features, self._titles = past.chain.features, feature_titles(past.chain)
+    def __init__(self, past: PastBars, bars: slice, cell_of_day: Ints, hits: Ints) -> None:
+        titles = feature_titles(past.chain)
+        self._features = [(one.name, titles[one.name], one.unit) for one in past.chain.features]
         values = past.features(bars)
         sums = [np.bincount(cell_of_day, row, len(hits)) for row in values]
         self.means = np.array(sums) / np.where(hits, hits, np.nan)
@@ -35,13 +36,11 @@ class Profiles:
             for row, means in zip(values, self.means, strict=True)
         ]
         self._ranks = np.array(below) / (2 * len(cell_of_day))
+        self._order = np.argsort(-np.abs(self._ranks - 0.5), axis=0, kind="stable")
         self._usual = values[:, len(cell_of_day) // 2].tolist()
 
     def of(self, cell: int, count: int | None = None) -> tuple[Level, ...]:
         """The most unusual first."""
         means, ranks = self.means[:, cell].tolist(), self._ranks[:, cell].tolist()
-        levels = []
-        for k in sorted(range(len(ranks)), key=lambda k: -abs(ranks[k] - 0.5))[:count]:
-            name, unit = self._features[k].name, self._features[k].unit
-            levels.append(Level(name, self._titles[name], unit, means[k], self._usual[k], ranks[k]))
-        return tuple(levels)
+        order = self._order[:count, cell].tolist()
+        return tuple([Level(*self._features[k], means[k], self._usual[k], ranks[k]) for k in order])

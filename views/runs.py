@@ -54,7 +54,7 @@ def list_runs(archive: Archive) -> list[Run]:
 
 
 def render_runs(runs: Sequence[Run]) -> str:
-    """Plain text, because rich takes seconds to lay out the thousands of runs of a few years."""
+    """Never wrapped, so that each of the thousands of runs of a few years is one line."""
     rows = [("Symbol", "Run", "When (UTC)", "Kind", "Chain", "Stored")] + [
         (r.symbol, str(r.run), r.created[:16].replace("T", " "), r.kind, r.chain or "", r.summary)
         for r in runs

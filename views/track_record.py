@@ -5,12 +5,23 @@ from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
+from kohmap.data.store.schema import Day
 from kohmap.features.regimes import recent_frequencies
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.record import TrackRecord, measure_record
 from kohmap.model.evaluation.stored import History, StoredForecasts
 
 from .language import _, ngettext
+from .past import regime_numbers
+
+FORECAST_COLUMNS = [
+    name
+    for name in Day.schema().names
+    if name.startswith(
+        ("base_", "equal_", "p_", "var_", "es_", "price_", "ratio_low", "volatility")
+    )
+] + ["date", "bar", "regime", "cut_low", "cut_high"]
+"""All that `forecasts_of` needs of `days`."""
 
 
 def track_record(chain: ChainView) -> TrackRecord | None:
@@ -40,7 +51,7 @@ def forecasts_of(chain: ChainView) -> StoredForecasts:
         dates=to_numpy(chain.days["date"]),
         days=days,
         thresholds=thresholds,
-        regimes=np.array([*map(REGIMES.index, chain.days["regime"].to_pylist())]),
+        regimes=regime_numbers(chain),
         probabilities=by_regime("p"),
         frequencies=frequencies,
         equal_weights=by_regime("equal"),

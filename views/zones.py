@@ -5,12 +5,14 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
+from kohmap.data.store.chain import ChainView
 from kohmap.model.zones import ZONES, follow_zones
 
 from .cell import Cells
-from .past import UNMATURED, Followed, Ints, median
+from .past import UNMATURED, Followed, Ints, day_numbers, median
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Zones:
     """Row by row. A free map has none."""
 
 
-def survey_zones(cells: Cells) -> Zones:
+def zone_statistics(cells: Cells) -> Zones:
     chain = cells.chain
     of_day = zones_of_days(cells) if cells.anchored else None
     zones = () if of_day is None else tuple(_zone(cells, of_day, k) for k in range(len(ZONES)))
@@ -55,9 +57,15 @@ def zones_of_days(cells: Cells) -> Ints:
     snapshot."""
     zones = follow_zones(cells.of_day, cells.chain.shape).astype(np.int64)
     days = to_numpy(cells.chain.days["bar"]) - cells.snapshot.first_bar
-    stored = np.array([*map(ZONES.index, cells.chain.days["zone"].to_pylist())])
+    stored = day_numbers(cells.chain, "zone", ZONES)
     zones[days[days >= 0]] = stored[days >= 0]
     return zones
+
+
+def turbulent_days(chain: ChainView, first: int) -> NDArray[np.bool_]:
+    """For each snapshot from the `first` on."""
+    zones = chain.days["zone"].slice(first).to_pylist()
+    return np.array([zone in ZONES[-3:] for zone in zones], bool)
 
 
 def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:

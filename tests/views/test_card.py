@@ -11,7 +11,7 @@ import pytest
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.views.card import make_card
-from kohmap.views.text.card import card_facts, describe_card, state_in_words
+from kohmap.views.text.card import card_facts, describe_card, headline, state_in_words
 from kohmap.views.text.draw import to_markdown, to_terminal
 from kohmap.views.text.map import sketch_map
 from tests.stores import day
@@ -48,9 +48,21 @@ def test_the_card_leads_with_the_state_in_words(market):
     assert card.week_change == pytest.approx(close.iloc[-1] / close.iloc[-6] - 1)
     figures = {"recent_volatility": 0.16, "usual_volatility": 0.2, "average_distance": -0.056}
     assert state_in_words(replace(card, zone="quiet-fall", zone_days=12, **figures)) == (
-        "Quiet fall for 12 trading days; volatility 0.8 of its usual; "
+        "Quiet fall for the last 12 trading days; volatility 0.8 of its usual; "
         "5.6% below the 50-day average."
     )
+
+
+def test_the_forecast_and_the_headline_cannot_be_read_as_something_else(market):
+    card = replace(market.today(), regime="stress", regime_days=6, zone="fall")
+    assert facts(card)["Regime forecast"].startswith("stress, as on the previous 5 trading days")
+    assert facts(replace(card, regime_days=1))["Regime forecast"].startswith("stress, new on")
+    zones = ("fall", "turbulent-fall", None)
+    assert [headline(replace(card, zone=zone))[0] for zone in zones] == [
+        "Falling market.",
+        "Turbulent fall.",
+        "",
+    ]
 
 
 def test_json_has_every_figure_of_the_history(cli, market, store):

@@ -29,9 +29,9 @@ def test_each_zone_is_counted_from_the_days(market):
     visits = visits.agg(zone="first", days="size")
     visits["next"] = visits["zone"].shift(-1)
 
-    survey = market.zones()
-    assert sum(zone.visits > 1 for zone in survey.zones) >= 6
-    for zone in (zone for zone in survey.zones if zone.visits > 1):
+    statistics = market.zones()
+    assert sum(zone.visits > 1 for zone in statistics.zones) >= 6
+    for zone in (zone for zone in statistics.zones if zone.visits > 1):
         own, stays = days[days["zone"] == zone.zone], visits[visits["zone"] == zone.zone]
         assert (zone.share, zone.visits) == (len(own) / len(days), len(stays))
         assert zone.usual_stay == stays.dropna()["days"].median()

@@ -1,13 +1,16 @@
 """The note of several symbols: all on one map, a row each, and their turbulence over time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kohmap.data.store.archive import DEFAULT_SYMBOL
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
+from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES
 
@@ -16,15 +19,17 @@ from ..cell import Cells
 from ..language import _, ngettext
 from ..names import capitalised, name_of
 from ..palette import level_colour
-from ..summary import Summary, is_week, summarise, week_before
-from ..text.map import colour_reading
+from ..summary import COLUMNS, Summary, is_week, summarise, week_before
+from ..text.map import colour_caption
 from ..text.symbols import describe_symbols
-from ..track_record import track_record
-from .map_picture import Ground, MapPicture, Place, desk_picture
+from ..track_record import FORECAST_COLUMNS, track_record
+from ..zones import turbulent_days
+from .map_picture import Background, MapPicture, Place, desk_picture
 from .sheet import Noticed, Part, Section, Sheet
-from .timeline import Timeline, share_chart
-from .turbulence import Turbulence
+from .timeline import Dates, Timeline, share_chart
 
+DESK_COLUMNS = sorted({*COLUMNS[0], *FORECAST_COLUMNS}), COLUMNS[1]
+"""All that a desk needs of each chain's `days` and `inputs`."""
 _SPAN = np.timedelta64(3 * 365, "D")
 _MOST_NAMED = 10
 
@@ -43,14 +48,38 @@ class Member:
         return is_week(dates[before].item(), self.day.date) and values[before] != values[-1]
 
 
-def desk_sheet(chains: Sequence[Noticed]) -> Sheet:
+@dataclass(frozen=True)
+class Turbulence:
+    dates: Dates
+    """Those on which any of the symbols has a snapshot."""
+    turbulent: NDArray[np.int64]
+    counted: NDArray[np.int64]
+    """A symbol counts from its first snapshot, and by its latest until that is stale."""
+
+    @classmethod
+    def of(cls, chains: Sequence[ChainView], start: np.datetime64) -> Self:
+        """Of anchored chains, from `start` on."""
+        calendars = [to_numpy(chain.days["date"]) for chain in chains]
+        dates = np.unique(np.concatenate([own[own >= start] for own in calendars]))
+        turbulent, counted = np.zeros((2, len(dates)), np.int64)
+        for chain, own in zip(chains, calendars, strict=True):
+            latest = own.searchsorted(dates, "right") - 1
+            fresh = (latest >= 0) & ((dates - own[latest]).astype(int) <= chain.stale_after_days)
+            first = max(0, int(latest[0]))
+            turbulent[fresh] += turbulent_days(chain, first)[latest[fresh] - first]
+            counted += fresh
+        return cls(dates, turbulent, counted)
+
+
+def desk_sheet(chains: Sequence[Noticed], whole: Callable[[ChainView], ChainView]) -> Sheet:
+    """The chains need only `DESK_COLUMNS`; `whole` reads one of them with all its columns."""
     members, shared = _members(chains)
     fresh = [one for one in members if not one.stale]
     anchored = [one.chain for one in members if one.day.zone]
     last = max(one.day.date for one in fresh)
 
     title, lead, sections = _stress_count(fresh), [], _changes(fresh)
-    left: list[Part] = [_map(members)] if anchored else []
+    left: list[Part] = [_map(members, whole)] if anchored else []
     right: list[Part] = [*sections]
     if any(one.day.zone for one in fresh):
         turbulence = Turbulence.of(anchored, np.datetime64(last) - _SPAN)
@@ -75,7 +104,7 @@ def _members(chains: Sequence[Noticed]) -> tuple[list[Member], list[Remark]]:
     shared = [text for text in days[0].notices if all(text in day.notices for day in days)]
     members = [
         Member(
-            chain,
+            replace(chain, days=Day.conform(chain.days)),  # format 1 lacks some columns
             replace(day, notices=tuple(text for text in day.notices if text not in shared)),
             (last - day.date).days > chain.stale_after_days,
         )
@@ -86,9 +115,9 @@ def _members(chains: Sequence[Noticed]) -> tuple[list[Member], list[Remark]]:
 
 
 def _shares(turbulence: Turbulence) -> Timeline:
-    reading = _("Of the symbols that had data on each day.")
+    caption = _("Of the symbols that had data on each day.")
     shares = turbulence.turbulent / turbulence.counted
-    return share_chart(_("Share in turbulence"), reading, turbulence.dates, shares)
+    return share_chart(_("Share in turbulence"), caption, turbulence.dates, shares)
 
 
 def _stress_count(fresh: Sequence[Member]) -> str:
@@ -136,32 +165,33 @@ def _grouped(title: str, members: Sequence[Member], column: str) -> Section:
     return Section(title, Facts(facts))
 
 
-def _map(members: Sequence[Member]) -> MapPicture:
+def _map(members: Sequence[Member], whole: Callable[[ChainView], ChainView]) -> MapPicture:
     anchored = [one for one in members if one.day.zone]
-    host = min(anchored, key=_seniority)
-    ground = Ground(host.chain.shape, [*map(level_colour, Cells(host.chain).levels)], zoned=True)
+    host = min(anchored, key=_colour_priority)
+    levels = Cells(whole(host.chain)).levels
+    ground = Background(host.chain.shape, zoned=True, colours=[*map(level_colour, levels)])
     places = [
         Place(one.day.symbol, one.day.row, one.day.col, one.chain.shape, one.stale)
         for one in anchored
     ]
-    reading = [
+    caption = [
         _(
             "Each symbol is judged by its own usual volatility, and keeps its zone until it is "
             "clear of the border."
         ),
-        colour_reading(),
+        colour_caption(),
         _("The colours are those of {symbol}.", symbol=host.day.symbol),
     ]
     if any(one.stale for one in anchored):
-        reading.append(_("A hollow dot is a symbol's last known place."))
+        caption.append(_("A hollow dot is a symbol's last known place."))
     if free := [one for one in members if not one.day.zone]:
-        reading.append(
+        caption.append(
             _("Not shown, as their maps have no zones: {symbols}.", symbols=_named(free))
         )
-    return desk_picture(_("On the map"), " ".join(reading), ground, places)
+    return desk_picture(_("On the map"), " ".join(caption), ground, places)
 
 
-def _seniority(one: Member) -> tuple[bool, bool, int, str]:
+def _colour_priority(one: Member) -> tuple[bool, bool, int, str]:
     """The index lends the map its colours; without it, the longest history does."""
     return one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.days), one.day.symbol
 

@@ -1,5 +1,7 @@
 """The note of one symbol: its card, laid out as a page."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from kohmap.data.store.arrays import to_numpy
@@ -19,20 +21,20 @@ from ..text.card import (
     similar_days_table,
     state_in_words,
 )
-from ..text.map import colour_reading, trail_reading
+from ..text.map import colour_caption, trail_caption
 from ..text.units import percent
 from ..track_record import accuracy_sentence, record_sentence
-from .map_picture import Ground, MapPicture, trail_picture
-from .sheet import Chance, Noticed, Part, Prose, Section, Sheet
+from ..zones import turbulent_days
+from .map_picture import Background, MapPicture, trail_picture
+from .sheet import Chance, Part, Prose, Section, Sheet
 from .timeline import Timeline, price_chart
-from .turbulence import turbulent_days
 
 _OF_THE_WEEK = ("close", "why", "trend", "label")
 _IN_BRIEF = ("close", "volatility", "var", "why")
 
 
-def symbol_sheet(noticed: Noticed) -> Sheet:
-    chain, card = noticed[0], make_card(*noticed)
+def symbol_sheet(chain: ChainView, notices: Sequence[str]) -> Sheet:
+    card = make_card(chain, notices)
     facts = card_facts(card)
     named = {fact.name: fact for fact in facts.rows}
     chances = [Chance(name, p, percent(p)) for name, p in card.probabilities.items()]
@@ -72,11 +74,12 @@ def _with_es(facts: Facts, card: Card) -> Facts:
 
 
 def _map(card: Card, shape: tuple[int, int]) -> MapPicture:
-    ground = Ground(shape, [*map(level_colour, card.levels)], card.zone is not None)
+    ground = Background(shape, card.zone is not None, [*map(level_colour, card.levels)])
     week_ago = [v for v in card.trail if card.last_week and v.date == card.last_week.date]
     dated = [card.trail[-1], card.trail[0], *week_ago]
-    reading = f"{cell_sentence(card)} {trail_reading(len(card.trail), card.date)} {colour_reading()}"
-    return trail_picture(_("On the map"), reading, ground, card.trail, dated)
+    trail = trail_caption(len(card.trail), card.date)
+    caption = f"{cell_sentence(card)} {trail} {colour_caption()}"
+    return trail_picture(_("On the map"), caption, ground, card.trail, dated)
 
 
 def _prices(chain: ChainView, zoned: bool) -> Timeline:
@@ -85,6 +88,6 @@ def _prices(chain: ChainView, zoned: bool) -> Timeline:
     snapshot, shaded = int(bars.searchsorted(first)), np.zeros(len(dates), bool)
     shaded[bars[snapshot:]] = turbulent_days(chain, snapshot)
     prices = chain.prices * (chain.inputs["close"][-1].as_py() / chain.prices[-1])
-    reading = _("Shaded: days in a turbulent zone.") if zoned and shaded.any() else ""
+    caption = _("Shaded: days in a turbulent zone.") if zoned and shaded.any() else ""
     title = _("The price over a year")
-    return price_chart(title, reading, dates[first:], prices[first:], shaded[first:])
+    return price_chart(title, caption, dates[first:], prices[first:], shaded[first:])

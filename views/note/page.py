@@ -9,7 +9,7 @@ from pathlib import Path
 from jinja2 import Environment
 
 from kohmap.data.store.archive import SIMULATED, Archive
-from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
+from kohmap.data.store.chain import DEFAULT_CHAIN, ChainView, chain_name, open_chain
 from kohmap.errors import InputError, NoSnapshotError
 
 from ..blocks import Remark
@@ -19,7 +19,7 @@ from ..reading import noticed_chain
 from ..templating import environment
 from ..text.card import caution
 from ..text.map import axis_titles
-from .desk import desk_sheet
+from .desk import DESK_COLUMNS, desk_sheet
 from .one_symbol import symbol_sheet
 from .sheet import Noticed
 
@@ -48,8 +48,17 @@ def make_note(
     notices: Sequence[str] = (),
 ) -> Note:
     """In the current language. Of one symbol or of a desk, by how many can be read."""
+
+    def whole(chain: ChainView) -> ChainView:
+        last = chain.days["date"][-1].as_py()
+        return open_chain(chain.archive, chain.archive.state(run), config).as_of(last)
+
     chains, unread = _read(archives, config, as_of, run)
-    sheet = symbol_sheet(chains[0]) if len(chains) == 1 else desk_sheet(chains)
+    if len(chains) > 1:
+        sheet = desk_sheet(chains, whole)
+    else:
+        chain, warnings = chains[0]
+        sheet = symbol_sheet(whole(chain) if len(archives) > 1 else chain, warnings)
     if unread:
         text = _(
             "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
@@ -74,10 +83,11 @@ def _read(
 ) -> tuple[list[Noticed], list[str]]:
     """The chains, and the symbols that cannot be read. With no chain, the first one's error."""
     chains: list[Noticed] = []
-    errors = {}
+    errors, columns = {}, DESK_COLUMNS if len(archives) > 1 else None
     for archive in archives:
         try:
-            chains.append(noticed_chain(archive, archive.state(run), config, as_of, stale=True))
+            state = archive.state(run)
+            chains.append(noticed_chain(archive, state, config, as_of, True, columns=columns))
         except InputError as error:
             errors[archive.symbol] = error
     if not chains:

@@ -7,8 +7,8 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
+from ..labels import Box
 from ..language import fmt
-from .labels import Box
 
 Dates = NDArray[np.datetime64]
 Values = NDArray[np.float64]
@@ -29,7 +29,7 @@ class Tick:
 @dataclass(frozen=True)
 class Timeline:
     title: str
-    reading: str
+    caption: str
     height: int
     plot: Box
     across: Sequence[Tick]
@@ -71,7 +71,7 @@ class _Scales:
         return [*map(Tick, self.x(days).tolist(), map(_month, days.tolist()))]
 
 
-def share_chart(title: str, reading: str, dates: Dates, shares: Values) -> Timeline:
+def share_chart(title: str, caption: str, dates: Dates, shares: Values) -> Timeline:
     levels, height = np.linspace(0, 1, 3), 130
     scales = _Scales(dates, 0, 1, Box(4, 8, WIDTH - 42, height - 22))
     stretches = scales.stretches(shares)
@@ -80,11 +80,11 @@ def share_chart(title: str, reading: str, dates: Dates, shares: Values) -> Timel
     line = "".join(f"M{x[0]:.1f} {y[0]:.1f}{_steps(x, y)}" for x, y in stretches)
     up = [*map(Tick, scales.y(levels).tolist(), (fmt(level, ".0%") for level in levels))]
     last = scales.plot.right, float(stretches[-1][1][-1])
-    return Timeline(title, reading, height, scales.plot, scales.months(), up, line, area, last)
+    return Timeline(title, caption, height, scales.plot, scales.months(), up, line, area, last)
 
 
 def price_chart(
-    title: str, reading: str, dates: Dates, prices: Values, shaded: NDArray[np.bool_]
+    title: str, caption: str, dates: Dates, prices: Values, shaded: NDArray[np.bool_]
 ) -> Timeline:
     low, high, height = float(prices.min()), float(prices.max()), 140
     margin = 0.04 * (high - low or high)
@@ -104,7 +104,7 @@ def price_chart(
     )
     up = [*map(Tick, scales.y(levels).tolist(), texts)]
     last = plot.right, float(stretches[-1][1][-1])
-    return Timeline(title, reading, height, plot, scales.months(), up, line, area, last)
+    return Timeline(title, caption, height, plot, scales.months(), up, line, area, last)
 
 
 def _steps(x: Values, y: Values) -> str:

@@ -14,6 +14,7 @@ from ..blocks import Figure, Spec
 from ..language import _, pgettext
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
+from ..past import regime_numbers
 from .maps import banded, regime_key
 
 _MOST_POINTS = 10_000
@@ -125,18 +126,6 @@ class Prices:
         return time_layout(unit, **log_axis(self.adjusted[shown], ",~r"))
 
 
-def regime_numbers(chain: ChainView) -> NDArray[np.int8]:
-    """Each snapshot's forecast, as its place in `REGIMES`."""
-    return numbered(chain, "regime", REGIMES)
-
-
-def numbered(chain: ChainView, column: str, codes: tuple[str, ...]) -> NDArray[np.int8]:
-    """A column of the chain's days, as places in `codes`."""
-    encoded = chain.days[column].combine_chunks().dictionary_encode()
-    places = np.array([*map(codes.index, encoded.dictionary.to_pylist())], np.int8)
-    return places[to_numpy(encoded.indices)]  # type: ignore[no-any-return]
-
-
 def forecasts_figure(
     chain: ChainView, name: str, title: str, first_bar: int, last_days: int | None = None
 ) -> Figure:
@@ -162,8 +151,8 @@ def forecasts_figure(
         "hovermode": "x",
     }
     key = regime_key() + [("empty", names[-1])] * (_NO_SNAPSHOT in shading["z"])
-    reading = _("The close, shaded by the forecast made on each day from what was known then.")
-    return Figure(name, title, reading, [shading, price], layout, key=key)
+    caption = _("The close, shaded by the forecast made on each day from what was known then.")
+    return Figure(name, title, caption, [shading, price], layout, key=key)
 
 
 def date_range(dates: NDArray[np.datetime64]) -> Spec:

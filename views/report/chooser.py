@@ -75,5 +75,5 @@ def days_figure(cells: Cells) -> Figure:
     layout = prices.layout()
     layout["xaxis"] |= charts.date_range(prices.dates)
     traces = [prices.points().line(prices.adjusted, FAINT), dots]
-    reading = _("Each dot is a day that lies in the cell.")
-    return Figure("cell_days", _("The cell's days"), reading, traces, layout, height=210)
+    caption = _("Each dot is a day that lies in the cell.")
+    return Figure("cell_days", _("The cell's days"), caption, traces, layout, height=210)

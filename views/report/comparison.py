@@ -16,13 +16,13 @@ from ..compare_maps import MapChange
 from ..language import _
 from ..palette import INK
 from ..text.compare import describe_comparison, side_names, source_names
-from ..text.map import colour_reading
+from ..text.map import colour_caption
 from . import charts
-from .maps import Grid
+from .maps import MapFigures
 from .render import render_page
 
 
-def render_comparison(pair: Pair) -> str:
+def render_comparison(pair: Pair) -> bytes:
     panels = illustrated_panels(pair)
     return render_page(panels[0].title, pair.later.chain, panels)
 
@@ -32,14 +32,14 @@ def illustrated_panels(pair: Pair) -> list[Panel]:
     comparison = compare(pair)
     names = side_names(comparison)
     figures = {"overview": [_between(pair)]}
-    if pair.rivals and comparison.agreement:
-        rivals = zip(pair.rivals, ("before", "after"), source_names(comparison), strict=True)
+    if pair.chains and comparison.agreement:
+        chains = zip(pair.chains, ("before", "after"), source_names(comparison), strict=True)
         start = comparison.agreement.start
         figures["agreement"] = [
             charts.forecasts_figure(
                 chain, f"calls_{key}", _("Forecasts: {name}", name=name), _bar_of(chain, start)
             )
-            for chain, key, name in rivals
+            for chain, key, name in chains
         ]
     if comparison.maps:
         figures["move"] = [_move(pair, comparison.maps, names)]
@@ -49,7 +49,7 @@ def illustrated_panels(pair: Pair) -> list[Panel]:
         for panel in describe_comparison(comparison)
     ]
     both = [_own_map(pair.before, "before", names[0]), _own_map(pair.after, "after", names[1])]
-    return [*panels, Panel("maps", _("The two maps"), colour_reading(), both)]
+    return [*panels, Panel("maps", _("The two maps"), colour_caption(), both)]
 
 
 def _arranged(panel: Panel, figures: list[Figure]) -> list[Block]:
@@ -68,33 +68,33 @@ def _between(pair: Pair) -> Figure:
     start = max(0, _bar_of(chain, pair.dates[0]) - TRAIL_DAYS)
     title = _("The price and the forecasts of {name}", name=f"{chain.symbol} ({chain.name})")
     figure = charts.forecasts_figure(
-        chain, "calls", title if pair.rivals else _("The price"), start
+        chain, "calls", title if pair.chains else _("The price"), start
     )
     lines = [
         {"type": "line", "x0": str(day), "x1": str(day), "yref": "paper", "y0": 0, "y1": 1}
         | {"line": {"color": INK, "width": 1.5, "dash": "dot"}}
         for day in pair.dates
     ]
-    reading = f"{figure.reading} {_('Dotted lines mark the dates compared.')}"
+    caption = f"{figure.caption} {_('Dotted lines mark the dates compared.')}"
     layout = figure.layout | {"shapes": lines}
-    return replace(figure, layout=layout, reading=reading, width="half", height=250)
+    return replace(figure, layout=layout, caption=caption, width="half", height=250)
 
 
 def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
     """Both days on the later map, since a cell of the earlier one is a place on that one only."""
     cells = pair.later
-    grid = Grid(cells)
+    grid = MapFigures(cells)
     ends = [row * cells.chain.shape[1] + col for row, col in change.cells]
     between = cells.dates > np.datetime64(pair.dates[0])
     # Months of daily steps would cover the map, so one straight line stands for them.
-    daily = not pair.rivals and np.count_nonzero(between) <= 2 * TRAIL_DAYS
+    daily = not pair.chains and np.count_nonzero(between) <= 2 * TRAIL_DAYS
     path = np.array([ends[0], *cells.of_day[between]] if daily else ends)
     dates = [pair.before.snapshot.date, pair.after.snapshot.date]
     marks = grid.trail(path)
     if daily:
-        marks.insert(0, grid.dated(path, [dates[0], *cells.dates[between].tolist()]))
+        marks[:0] = grid.dated(path, [dates[0], *cells.dates[between].tolist()])
     elif dates[0] != dates[1]:
-        marks.insert(0, grid.dated(path, dates))
+        marks[:0] = grid.dated(path, dates)
     line = _("each move") if daily else _("the whole move, as a straight line")
     return grid.figure(
         "move",
@@ -107,7 +107,7 @@ def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
 
 
 def _shifts(change: MapChange, after: Cells) -> Figure:
-    grid = Grid(after)
+    grid = MapFigures(after)
     figure = grid.figure(
         "shifts",
         _("How far each prototype moved"),
@@ -121,7 +121,7 @@ def _shifts(change: MapChange, after: Cells) -> Figure:
 
 
 def _own_map(cells: Cells, name: str, title: str) -> Figure:
-    grid = Grid(cells)
-    reading = _("The map as it stood, with nothing learned later.")
+    grid = MapFigures(cells)
+    caption = _("The map as it stood, with nothing learned later.")
     key = [*grid.landscape_key(), grid.here_key()]
-    return grid.figure(name, title, reading, grid.landscape(), [grid.here()], key)
+    return grid.figure(name, title, caption, grid.landscape(), [grid.here()], key)

@@ -10,17 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.zones import ZONES, borders
+from kohmap.model.zones import borders
 
 from ..blocks import Figure, Spec, Width
-from ..cell import Cells
+from ..cell import WEEK, Cells
+from ..labels import Dot, MapLayout, ZoneName
 from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
 from ..palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
 from ..text.map import axis_titles
-from .labels import place_dates, place_zone_names
 
-Shape = tuple[int, int]
 Key = list[tuple[str, str]]
 _FULL_LEVEL, _UNKNOWN_LEVEL = 100, 125
 _NOTES_PER_CELL = 4
@@ -54,11 +53,12 @@ def level_bytes(levels: NDArray[np.float64]) -> NDArray[np.int8]:
     return np.nan_to_num(_FULL_LEVEL * levels, nan=_UNKNOWN_LEVEL).round().astype(np.int8)
 
 
-class Grid:
+class MapFigures:
     """Draws on one day's map. Only the cells take the pointer; every mark lets it through."""
 
     def __init__(self, cells: Cells) -> None:
         self.cells, self.shape = cells, cells.chain.shape
+        self._layout = MapLayout(self.shape, cells.anchored)
         days = cache(lambda hits: ngettext("{n:,} day", "{n:,} days", hits))
         zone = cache(lambda code: f", {name_of(code)}" if code else "")
         self._hovers = [
@@ -70,7 +70,7 @@ class Grid:
         self,
         name: str,
         title: str,
-        reading: str,
+        caption: str,
         ground: Spec,
         marks: Sequence[Spec],
         key: Sequence[tuple[str, str]] = (),
@@ -97,11 +97,16 @@ class Grid:
         zones: list[Spec] = []
         if anchored:
             zones = [self._borders("white" if ground["showscale"] else INK)]
-            zones += [] if tile else [self._zone_names(marks, halo=ground["showscale"])]
+            if not tile and all(mark["name"] != "zones" for mark in marks):
+                dots = (
+                    self._dot(*at) for one in marks for at in zip(one["y"], one["x"], strict=True)
+                )
+                names = self._layout.zone_names([dot.box for dot in dots])
+                zones.append(self._zone_names(names, halo=ground["showscale"]))
         # A map of one row or one column still needs room to be clicked.
         aspect = min(max(cols / rows, 0.7), 3) * (0.83 if tile else 1)
         traces = [ground, *zones, *marks]
-        return Figure(name, title, reading, traces, layout, width, aspect=aspect, key=key)
+        return Figure(name, title, caption, traces, layout, width, aspect=aspect, key=key)
 
     def landscape(self, notes: Mapping[int, Sequence[str]] | None = None) -> Spec:
         """The colours of `palette.level_colour`. `notes` join the hover text of their cells."""
@@ -199,18 +204,33 @@ class Grid:
             self.here(cell=cells[-1]),
         ]
 
-    def dated(self, cells: NDArray[Any], dates: Sequence[date]) -> Spec:
-        """Some of a trail's dates, each at the end of a dotted line from its cell."""
-        labels = place_dates(cells, self.shape)
-        lines = [(self.cells.place(cells[one.number]), one.at, _LIFT) for one in labels]
-        y, x = np.array(lines, np.float32).reshape(-1, 2).T
-        return _overlay("lines+text", x, y) | {
+    def dated(self, cells: NDArray[Any], dates: Sequence[date]) -> list[Spec]:
+        """The zones' names, and the dates of a trail's ends and of a week before its end. Each
+        date stands at the end of a dotted line from its cell."""
+        dots, last = [self._dot(*self.cells.place(cell)) for cell in cells], len(cells) - 1
+        texts = {day: fmt(dates[day]) for day in (last, 0, max(0, last - WEEK))}
+        names, labels = self._layout.label_trail(dots, texts)
+        lines, sides = [], []
+        for label in labels:
+            dot, box = label.dot, label.box
+            # Pinned where it faces the dot, a date stays beside it on a map of any size.
+            down = "bottom" if box.top >= dot.y else "top" if box.bottom <= dot.y else "middle"
+            across = {"start": "right", "middle": "center", "end": "left"}[label.align[0]]
+            end = label.align[1], {"bottom": box.top, "top": box.bottom}.get(down, box.middle[1])
+            lines.append((self._layout.place(dot.x, dot.y), self._layout.place(*end), _LIFT))
+            sides += 3 * [f"{down} {across}"]
+        y, x = np.array(lines, np.float32).reshape(-1, 2).round(3).T
+        written = _overlay("lines+text", x, y) | {
             "name": "dates",
             "line": {"color": INK, "width": 1, "dash": "1px,2px"},
-            "text": [text for one in labels for text in ("", fmt(dates[one.number]), "")],
-            "textposition": [one.side for one in labels for _point in range(3)],
+            "text": [text for label in labels for text in ("", label.lines[0], "")],
+            "textposition": sides,
             "textfont": {"color": INK, "size": 12, "shadow": _HALO},
         }
+        return [*[self._zone_names(names, halo=False)] * self.cells.anchored, written]
+
+    def _dot(self, row: int, col: int) -> Dot:
+        return Dot(*self._layout.point(int(row), int(col), self.shape), radius=9)
 
     def _heatmap(self, values: NDArray[Any]) -> Spec:
         gap = 1 if max(self.shape) <= 50 else 0
@@ -224,16 +244,12 @@ class Grid:
         look = {"line": {"color": colour, "width": 1.5}, "opacity": 0.55}
         return _overlay("lines", x, y) | look | {"name": "borders"}
 
-    def _zone_names(self, marks: Sequence[Spec], halo: bool) -> Spec:
-        marked = np.vstack([np.column_stack([mark["y"], mark["x"]]) for mark in marks])
-        labels = place_zone_names(marked, self.shape)
-        y, x = np.array([one.at for one in labels], np.float32).T
-        names = [name_of(ZONES[one.number]) for one in labels]
-        return _overlay("markers+text", x, y) | {
+    def _zone_names(self, names: Sequence[ZoneName], halo: bool) -> Spec:
+        places = [self._layout.place(*name.box.middle) for name in names]
+        y, x = np.array(places, np.float32).reshape(-1, 2).T
+        return _overlay("text", x, y) | {
             "name": "zones",
-            "marker": {"size": 5, "opacity": 0},
-            "text": [name.replace(" ", "<br>") for name in names],
-            "textposition": [one.side for one in labels],
+            "text": ["<br>".join(name.lines) for name in names],
             "textfont": {
                 "color": INK,
                 "size": 11,

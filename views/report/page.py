@@ -13,14 +13,18 @@ from ..card import make_card
 from ..cell import Cells
 from ..language import _
 from .events import Event
-from .maps import Grid
+from .maps import MapFigures
 from .render import render_page
 from .subject import Subject
 
 
-def render_report(
+def render_report(chain: ChainView) -> str:
+    return report_page(chain).decode()
+
+
+def report_page(
     chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
-) -> str:
+) -> bytes:
     """The page for the chain's last day. It depends on nothing later, not even on the clock."""
     panels = report_panels(chain, events, notices)
     title = _(
@@ -38,7 +42,7 @@ def report_panels(
     """A module whose `build` gives None has nothing to say of this chain."""
     chain = replace(chain, days=chain.days.combine_chunks(), inputs=chain.inputs.combine_chunks())
     cells = Cells(chain)
-    subject = Subject(chain, make_card(chain, notices, cells), cells, Grid(cells), events)
+    subject = Subject(chain, make_card(chain, notices, cells), cells, MapFigures(cells), events)
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
     panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))

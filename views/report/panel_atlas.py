@@ -19,9 +19,9 @@ _MOST_VALUES = 650_000
 def build(subject: Subject) -> Panel:
     cells, grid, titles = subject.cells, subject.grid, feature_titles(subject.chain)
 
-    def tile(name: str, title: str, reading: str, values: NDArray[Any], unit: str = "") -> Figure:
+    def tile(name: str, title: str, caption: str, values: NDArray[Any], unit: str = "") -> Figure:
         ground = grid.amounts(values, unit)
-        return grid.figure(name, title, reading, ground, [grid.here(11)], width="tile")
+        return grid.figure(name, title, caption, ground, [grid.here(11)], width="tile")
 
     features = subject.chain.features[: _MOST_VALUES // len(cells.hits)]
     mean, geometric = _("Each cell's mean."), _("Geometric mean, per year.")
@@ -37,8 +37,8 @@ def build(subject: Subject) -> Panel:
     ]
     hits = np.where(cells.hits, cells.hits, np.nan)
     tiles.append(tile("hits", _("Hit counts"), _("The number of days in the cell."), hits))
-    reading = _("Scaled distance to the neighbours. Dark ridges part unlike states.")
-    tiles.append(tile("u_matrix", _("U-matrix"), reading, cells.gaps))
+    caption = _("Scaled distance to the neighbours. Dark ridges part unlike states.")
+    tiles.append(tile("u_matrix", _("U-matrix"), caption, cells.gaps))
     lead = [
         _(
             "The same cells, one feature at a time. Darker is higher, a white cell has no days, "

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..blocks import Panel, Table
 from ..language import _, fmt, ngettext
-from ..text.aftermath import aftermath_header, aftermath_reading, aftermath_row
+from ..text.outcomes import outcome_caption, outcome_header, outcome_row
 from .events import Event
 from .subject import Subject
 
@@ -72,8 +72,8 @@ def _table(subject: Subject, placed: list[tuple[int, Event]]) -> Table:
         (
             fmt(event.date),
             event.label,
-            subject.whereabouts(day),
-            *aftermath_row(subject.cells.after(day)),
+            subject.location(day),
+            *outcome_row(subject.cells.after(day)),
         )
         for day, event in placed[:_LISTED_EVENTS]
     ]
@@ -81,8 +81,8 @@ def _table(subject: Subject, placed: list[tuple[int, Event]]) -> Table:
     holiday = _("An event on a day without trading takes the last trading day before it.")
     return Table(
         latest if len(rows) < len(placed) else _("What followed your events"),
-        f"{aftermath_reading(subject.chain.horizon)} {holiday}",
-        (_("Date"), _("Event"), _("Where"), *aftermath_header()),
+        f"{outcome_caption(subject.chain.horizon)} {holiday}",
+        (_("Date"), _("Event"), _("Where"), *outcome_header()),
         rows,
         regimes=[3],
     )

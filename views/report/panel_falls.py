@@ -31,7 +31,7 @@ def build(subject: Subject) -> Panel:
             note = _("{day}, before a fall of {fall:.1%}", day=cells.dates.item(day), fall=-change)
             notes.setdefault(cells.of_day.item(day), []).append(note)
         span = (fmt(cells.dates.item(day)) for day in (start, start + horizon))
-        rows.append((*span, fmt(change, "+.1%"), subject.whereabouts(start)))
+        rows.append((*span, fmt(change, "+.1%"), subject.location(start)))
     inside = (
         _("The market is in a cell where it stood in the week before one of its worst falls.")
         if cells.of_day[-1] in notes

@@ -10,7 +10,7 @@ from ..palette import ACCENT
 from ..summary import is_week
 from ..text.card import card_facts, card_lead, card_warnings, caution, headline
 from ..text.cell import cell_summary, cell_tables
-from ..text.map import colour_reading, trail_reading
+from ..text.map import colour_caption, trail_caption
 from ..text.units import percent
 from . import chooser, maps
 from .fan import fan_figure
@@ -80,9 +80,9 @@ def _map(subject: Subject) -> Figure:
     return grid.figure(
         "map",
         _("Where the market is on the map of its own history"),
-        " ".join([colour_reading(), trail_reading(len(path), dates[-1]), *free]),
+        " ".join([colour_caption(), trail_caption(len(path), dates[-1]), *free]),
         grid.landscape(visits),
-        [grid.marks("next", [], ring), grid.dated(path, dates), *grid.trail(path)],
+        [grid.marks("next", [], ring), *grid.dated(path, dates), *grid.trail(path)],
         [
             *grid.landscape_key(),
             *maps.trail_key(dates[0], dates[-1]),

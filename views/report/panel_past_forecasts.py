@@ -12,6 +12,7 @@ from ..blocks import Figure, Panel
 from ..language import _, ngettext
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
+from ..past import regime_numbers
 from . import charts
 from .maps import regime_key
 from .subject import Subject
@@ -35,7 +36,7 @@ def build(subject: Subject) -> Panel:
         figures += [chances, _thresholds(chain, points)]
     if first < year_ago:
         figures.insert(0, _overview(chain, first))
-    recent = charts.regime_numbers(chain)[bars >= year_ago]
+    recent = regime_numbers(chain)[bars >= year_ago]
     counts = [
         ngettext("{regime} on {n:,} day", "{regime} on {n:,} days", count, regime=name_of(code))
         for code, count in zip(REGIMES, np.bincount(recent).tolist(), strict=False)
@@ -90,7 +91,7 @@ def _thresholds(chain: ChainView, points: charts.Points) -> Figure:
     layout = charts.time_layout(
         _("volatility, log scale"), fixedrange=True, **charts.log_axis(known, ".3~%")
     )
-    reading = ngettext(
+    caption = ngettext(
         "The line is the volatility, per year, of the {n:,} trading day after each day.",
         "The line is the volatility, per year, of the {n:,} trading days after each day.",
         chain.horizon,
@@ -103,7 +104,7 @@ def _thresholds(chain: ChainView, points: charts.Points) -> Figure:
     return Figure(
         "cuts",
         _("What followed, and what counted as calm, normal and stress"),
-        f"{reading} {origin}",
+        f"{caption} {origin}",
         [*bands, *fitted, points.line(outcomes, INK, "%{y:.1%}") | {"meta": "fit"}],
         layout | {"hovermode": "x"},
         height=220,

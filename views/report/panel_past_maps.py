@@ -17,6 +17,7 @@ from ..cell import Cells
 from ..landscape import risk_levels
 from ..language import _
 from ..names import name_of
+from ..past import day_numbers, regime_numbers
 from ..text.units import percent
 from . import charts, maps
 from .subject import Subject
@@ -52,8 +53,8 @@ def build(subject: Subject) -> Panel:
     )
     first_bar = max(0, min(int(bars[0]), len(chain.inputs) - TRAIL_DAYS))
     price = charts.forecasts_figure(chain, "past_price", _("Where that day lies"), first_bar)
-    reading = _("The upright line is the chosen day. Click or tap to move it.")
-    price = replace(price, reading=reading, width="half", height=300)
+    caption = _("The upright line is the chosen day. Click or tap to move it.")
+    price = replace(price, caption=caption, width="half", height=300)
     lead = _("Type any date, or slide through the years. Nothing shown was learned later.")
     values = {"first": dates.item(0), "stops": len(content["stops"]), "content": content}
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
@@ -74,8 +75,8 @@ def _content(cells: Cells, dates: NDArray[Any], bars: NDArray[Any]) -> dict[str,
         "bars": bars,
         "cells": (rows * chain.shape[1] + cols).astype(np.int16),
         "cols": chain.shape[1],
-        "regimes": charts.regime_numbers(chain),
-        "zones": charts.numbered(chain, "zone", ZONES) if cells.anchored else None,
+        "regimes": regime_numbers(chain).astype(np.int8),
+        "zones": day_numbers(chain, "zone", ZONES).astype(np.int8) if cells.anchored else None,
         "chances": points.round().astype(np.uint8),
         "stops": stops,
         "kept": kept,

@@ -20,7 +20,7 @@ _MOST_DAILY = 300
 class _Measure:
     column: str
     title: str
-    reading: str
+    caption: str
     is_share: bool
 
 
@@ -77,8 +77,8 @@ def build(subject: Subject) -> Panel:
         digits = ".2~%" if measure.is_share else ".3~r"
         traces = [points.line(means, ACCENT, f"%{{y:{digits}}}")]
         layout = charts.time_layout(unit, rangemode="tozero", tickformat=digits)
-        title, reading = _(measure.title), _(measure.reading)
-        return Figure(measure.column, title, reading, traces, layout, "half", 190)
+        title, caption = _(measure.title), _(measure.caption)
+        return Figure(measure.column, title, caption, traces, layout, "half", 190)
 
     if monthly:
         lead += " " + _("The lines are monthly means.")

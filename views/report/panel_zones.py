@@ -5,7 +5,7 @@ from dataclasses import replace
 from ..blocks import Panel, Table
 from ..language import _
 from ..text.zones import describe_zones
-from ..zones import survey_zones
+from ..zones import zone_statistics
 from .subject import Subject
 
 ORDER = 5
@@ -14,6 +14,6 @@ ORDER = 5
 def build(subject: Subject) -> Panel | None:
     if not subject.cells.anchored:
         return None
-    panel = describe_zones(survey_zones(subject.cells))
+    panel = describe_zones(zone_statistics(subject.cells))
     tables = [replace(one, width="full") for one in panel.blocks if isinstance(one, Table)]
     return Panel(panel.name, _("Zones"), f"{panel.title}. {panel.lead}", tables)

@@ -1,5 +1,6 @@
 """Panels as one HTML page that needs no network, or as plotly figures for a notebook."""
 
+import base64
 import html
 import textwrap
 from collections.abc import Sequence
@@ -8,8 +9,11 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from jinja2 import Environment
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
+from numpy.typing import NDArray
 
 from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.chain import ChainView
@@ -20,7 +24,6 @@ from ..language import fmt, pgettext, separators
 from ..templating import environment
 from ..text.card import age_in_words
 from .maps import as_text
-from .packing import pack
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _FONT = "system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', Arial, sans-serif"
@@ -37,7 +40,7 @@ _LOOK = {
 }
 
 
-def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> str:
+def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> bytes:
     """A panel's script finds the panel's value "content" in `CONTENT.panels`."""
     content = {
         "look": _look(),
@@ -51,7 +54,7 @@ def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> str:
         "panels": {panel.name: panel.values.get("content") for panel in panels},
     }
     scripts = ["page.js", *(panel.template.replace(".html", ".js") for panel in panels)]
-    return (
+    page = (
         _templates()
         .get_template("page.html")
         .render(
@@ -61,10 +64,13 @@ def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> str:
             ages=[*map(age_in_words, range(12))],
             simulated=chain.symbol == SIMULATED,
             panels=panels,
-            content=pack(content),
+            content=_pack(content),
             scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
         )
     )
+    # Five megabytes are spared being decoded, joined and encoded again.
+    before, after = page.encode().split(b"<script>plotly.js</script>")
+    return b"".join([before, b"<script>", _plotly(), b"</script>", after])
 
 
 def notebook_figures(chain: ChainView, panels: Sequence[Panel]) -> dict[str, Any]:
@@ -73,6 +79,24 @@ def notebook_figures(chain: ChainView, panels: Sequence[Panel]) -> dict[str, Any
 
     source = f"{chain.symbol}, {fmt(chain.day().date)}"
     return {one.name: Drawn(one.traces, _captioned(one, source)) for one in _figures(panels)}
+
+
+def _pack(content: dict[str, Any]) -> Markup:
+    """JSON for a script element, with each array once and in binary. page.js unpacks it."""
+    numbers: dict[tuple[str, int, bytes], int] = {}
+
+    def refer(array: NDArray[Any]) -> dict[str, int]:
+        kind = array.dtype.str[1:]
+        if array.dtype.kind == "M":
+            kind, array = np.datetime_data(array.dtype)[0], array.astype(np.int32)
+        width = array.shape[1] if array.ndim == 2 else 0
+        return {"packed": numbers.setdefault((kind, width, array.tobytes()), len(numbers))}
+
+    text = htmlsafe_json_dumps(content, default=refer, separators=(",", ":"), ensure_ascii=False)
+    arrays = ",".join(
+        f'["{kind}",{width},"{base64.b64encode(data).decode()}"]' for kind, width, data in numbers
+    )
+    return Markup(f'{{"content":{text},"arrays":[{arrays}]}}')
 
 
 def _figures(panels: Sequence[Panel]) -> list[Figure]:
@@ -85,7 +109,7 @@ def _look() -> Spec:
 
 def _captioned(figure: Figure, source: str) -> Spec:
     side = 340 if figure.width == "tile" else 560
-    lines = [*map(as_text, textwrap.wrap(f"{source}. {figure.reading}", side // 7))]
+    lines = [*map(as_text, textwrap.wrap(f"{source}. {figure.caption}", side // 7))]
     if swatches := [
         f'<span style="color:{palette.REGIME_COLOURS[mark]}">■</span> {meaning}'
         for mark, meaning in figure.key
@@ -106,21 +130,22 @@ def _captioned(figure: Figure, source: str) -> Spec:
 @cache
 def _templates() -> Environment:
     templates = environment(_TEMPLATES)
-    # Importing plotly to ask it for its script would take longer than reading the script.
-    plotly = find_spec("plotly")
-    assert plotly and plotly.origin
-    templates.globals |= {
-        "font": Markup(_FONT),
-        "verbatim": lambda name: _verbatim(_TEMPLATES / name),
-        "plotly": _verbatim(Path(plotly.origin).with_name("package_data") / "plotly.min.js"),
-    }
+    templates.globals |= {"font": Markup(_FONT), "verbatim": _verbatim}
     templates.filters["body"] = _body
     return templates
 
 
 @cache
-def _verbatim(path: Path) -> Markup:
-    return Markup(path.read_bytes().decode())
+def _verbatim(name: str) -> Markup:
+    return Markup((_TEMPLATES / name).read_bytes().decode())
+
+
+@cache
+def _plotly() -> bytes:
+    """Importing plotly to ask it for its script would take longer than reading the script."""
+    plotly = find_spec("plotly")
+    assert plotly and plotly.origin
+    return (Path(plotly.origin).with_name("package_data") / "plotly.min.js").read_bytes()
 
 
 def _body(table: Table) -> Markup:

@@ -13,7 +13,7 @@ from ..names import name_of
 from ..past import Ints
 from ..zones import zones_of_days
 from .events import Event
-from .maps import Grid
+from .maps import MapFigures
 
 
 @dataclass(frozen=True)
@@ -21,11 +21,11 @@ class Subject:
     chain: ChainView
     card: Card
     cells: Cells
-    grid: Grid
+    grid: MapFigures
     events: Sequence[Event] | None
     """Oldest first; None if the user gave none."""
 
-    def whereabouts(self, day: int) -> str:
+    def location(self, day: int) -> str:
         """A training day's cell on the last map, and its zone if the map has zones."""
         cell = "({},\N{NO-BREAK SPACE}{})".format(*self.cells.place(self.cells.of_day[day]))
         return f"{name_of(ZONES[self._zones[day]])} {cell}" if self.cells.anchored else cell

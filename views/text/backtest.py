@@ -47,12 +47,12 @@ def _quantile_losses(risk: RiskBacktest) -> Table:
         shares = fmt(test.breaches / test.days, ".1%")
         rows.append((names, shares, *(fmt(1e4 * loss, ".2f") for loss in found)))
         best.append((row, 2 + found.index(min(found))))
-    reading = [
+    caption = [
         _("In basis points; less is better. Breached: the share of days that broke kohmap's VaR."),
         *(_relative(loss, titles[loss.model]) for loss in risk.relative_losses),
     ]
     heads = (_("VaR"), _("Breached"), *(titles[model] for model in models))
-    return Table(_("Quantile loss"), " ".join(reading), heads, rows, bold=best)
+    return Table(_("Quantile loss"), " ".join(caption), heads, rows, bold=best)
 
 
 def _relative(loss: RelativeLoss, title: str) -> str:
@@ -79,13 +79,13 @@ def _breaches(risk: RiskBacktest) -> Table:
         for test in risk.var
         if test.level == _HEADLINE_LEVEL
     ]
-    reading = _(
+    caption = _(
         "It should be broken on 1% of days. A p-value under 0.05 means too many or too few "
         "breaches (Kupiec), or breaches that come in runs (Christoffersen). The tests take only "
         "returns that do not overlap."
     )
     heads = ("", _("Breaches"), _("Share"), _("Kupiec"), _("Christoffersen"))
-    return Table(_("Breaches of the 99% VaR"), reading, heads, rows, "full")
+    return Table(_("Breaches of the 99% VaR"), caption, heads, rows, "full")
 
 
 def _p_value(value: float | None) -> str:

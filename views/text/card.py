@@ -11,8 +11,8 @@ from ..language import _, fmt, ngettext
 from ..names import capitalised, name_of
 from ..summary import Summary
 from ..track_record import record_sentence
-from .aftermath import aftermath_header, aftermath_reading, aftermath_row, followed_sentence
 from .map import sketch_map
+from .outcomes import followed_sentence, outcome_caption, outcome_header, outcome_row
 from .symbols import warnings_of
 from .units import format_feature, format_price, percent
 from .why import why_changed, why_regime
@@ -50,7 +50,11 @@ def age_in_words(days: int) -> str:
 def headline(day: Summary) -> tuple[str, str]:
     """Of a page: the zone, if any, and the words that lead up to the regime."""
     # "Fall" alone would not say of what.
-    ordinary = {"fall": _("Falling market"), "range": _("Sideways market"), "rise": _("Rising market")}
+    ordinary = {
+        "fall": _("Falling market"),
+        "range": _("Sideways market"),
+        "rise": _("Rising market"),
+    }
     zone = day.zone and ordinary.get(day.zone, capitalised(name_of(day.zone)))
     return f"{zone}." if zone else "", _("Volatility forecast:")
 
@@ -75,7 +79,7 @@ def state_in_words(day: Summary) -> str:
         clauses.append(_("at the 50-day average"))
     state = f"{capitalised('; '.join(clauses))}."
     caveat = _("The zone weighs other spans too, and can lead or lag these figures.")
-    return f"{state} {caveat}" if _belies_zone(day) else state
+    return f"{state} {caveat}" if _contradicts_zone(day) else state
 
 
 def card_lead(card: Card) -> str:
@@ -158,9 +162,9 @@ def traits_table(card: Card) -> Table:
 def similar_days_table(card: Card) -> Table:
     return Table(
         _("Similar days"),
-        aftermath_reading(card.horizon),
-        (_("Day"), *aftermath_header()),
-        [(fmt(one.date), *aftermath_row(one)) for one in card.analogues],
+        outcome_caption(card.horizon),
+        (_("Day"), *outcome_header()),
+        [(fmt(one.date), *outcome_row(one)) for one in card.analogues],
         regimes=[1],
     )
 
@@ -237,7 +241,7 @@ def _regime_stay(day: Summary) -> str:
     )
 
 
-def _belies_zone(day: Summary) -> bool:
+def _contradicts_zone(day: Summary) -> bool:
     """Whether a figure points away from the zone's name."""
     if day.zone is None or day.multiple is None:
         return False

@@ -1,13 +1,13 @@
 """A cell in words and tables."""
 
-from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 from ..blocks import Panel, Table
 from ..cell import Cell
-from ..language import _, fmt, ngettext, pgettext
+from ..language import _, current_language, fmt, ngettext, pgettext
 from ..names import name_of
-from .aftermath import aftermath_header, aftermath_row, episode_reading, followed_sentence
+from .outcomes import episode_caption, followed_sentence, outcome_header, outcome_row
 from .units import format_feature
 
 _DESTINATIONS = 5
@@ -52,16 +52,17 @@ def cell_summary(cell: Cell) -> str:
 
 def cell_rows(cell: Cell) -> tuple[Sequence[Sequence[str]], ...]:
     """Those of `cell_tables`."""
+    lang = current_language()
     profile = [
         (
             level.title,
             format_feature(level.mean, level.unit),
-            format_feature(level.usual, level.unit),
+            _median_entry(level.usual, level.unit, lang),
             str(round(100 * level.rank)),
         )
         for level in cell.profile
     ]
-    episodes = [(fmt(e.first), fmt(e.last), str(e.days), *aftermath_row(e)) for e in cell.episodes]
+    episodes = [(fmt(e.first), fmt(e.last), str(e.days), *outcome_row(e)) for e in cell.episodes]
     return profile, episodes, _destinations(cell)
 
 
@@ -71,14 +72,14 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
     return (
         Table(
             _("Profile"),
-            _profile_reading(restated=cell.zone is not None),
+            _profile_caption(restated=cell.zone is not None),
             (_("Feature"), _("This cell"), _("All days"), _("Percentile")),
             profile,
         ),
         Table(
             _("Episodes"),
-            episode_reading(cell.horizon),
-            (pgettext("date", "From"), pgettext("date", "To"), _("Days"), *aftermath_header()),
+            episode_caption(cell.horizon),
+            (pgettext("date", "From"), pgettext("date", "To"), _("Days"), *outcome_header()),
             episodes,
             regimes=[3],
         ),
@@ -92,7 +93,13 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
     )
 
 
-def _profile_reading(restated: bool) -> str:
+@lru_cache(maxsize=512)
+def _median_entry(raw: float, unit: str, _lang: str) -> str:
+    """The same in all of a map's cells."""
+    return format_feature(raw, unit)
+
+
+def _profile_caption(restated: bool) -> str:
     means = _("The cell's mean, and the median of all days. Volatility is per year.")
     restating = _("Past days are restated at the present usual volatility.")
     return f"{means} {restating}" if restated else means
@@ -102,11 +109,20 @@ def _destinations(cell: Cell) -> list[Sequence[str]]:
     """The most frequent cells, then the others together by their zone or colour."""
     listed, others = cell.destinations[:_DESTINATIONS], cell.destinations[_DESTINATIONS:]
     groups = [(f"({d.row}, {d.col})", d.days, d.zone or d.regime) for d in listed]
-    for kind, count in Counter(d.zone or d.regime for d in others).most_common():
-        days = sum(d.days for d in others if (d.zone or d.regime) == kind)
-        groups.append((ngettext("{n:,} other cell", "{n:,} other cells", count), days, kind))
+    by_kind: dict[str | None, list[int]] = {}
+    for one in others:
+        by_kind.setdefault(one.zone or one.regime, []).append(one.days)
+    for kind, days in sorted(by_kind.items(), key=lambda item: -len(item[1])):
+        groups.append(
+            (ngettext("{n:,} other cell", "{n:,} other cells", len(days)), sum(days), kind)
+        )
     total = sum(d.days for d in cell.destinations)
     return [
-        (where, str(days), fmt(days / total, ".0%"), name_of(kind) if kind else _("not yet known"))
-        for where, days, kind in groups
+        (
+            where,
+            str(count),
+            fmt(count / total, ".0%"),
+            name_of(kind) if kind else _("not yet known"),
+        )
+        for where, count, kind in groups
     ]

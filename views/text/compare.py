@@ -163,12 +163,12 @@ def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
             )
         )
     first, second = source_names(comparison)
-    reading = _(
+    caption = _(
         "Rows: {first}. Columns: {second}. On the diagonal, the two agree.",
         first=first,
         second=second,
     )
-    table = _matrix(_("Days by the two forecasts"), reading, agreement.calls)
+    table = _matrix(_("Days by the two forecasts"), caption, agreement.calls)
     return Panel("agreement", _("How often the forecasts agree"), " ".join(lead), [table])
 
 
@@ -321,21 +321,21 @@ def _transitions(comparison: Comparison) -> Panel:
 
 
 def _switches(title: str, switches: Sequence[Switch]) -> Table:
-    listed, reading = switches[-_LISTED_SWITCHES:], _("The date is the first day after the change.")
+    listed, caption = switches[-_LISTED_SWITCHES:], _("The date is the first day after the change.")
     if len(listed) < len(switches):
-        reading += " " + _("Only the last {count} are listed.", count=len(listed))
+        caption += " " + _("Only the last {count} are listed.", count=len(listed))
     return Table(
         title,
-        reading,
+        caption,
         (_("Date"), pgettext("regime", "From"), pgettext("regime", "To")),
         [(fmt(one.date), name_of(one.before), name_of(one.after)) for one in listed],
         regimes=[1, 2],
     )
 
 
-def _matrix(title: str, reading: str, counts: Counts) -> Table:
+def _matrix(title: str, caption: str, counts: Counts) -> Table:
     rows = [(name_of(name), *(fmt(n, ",") for n in row.values())) for name, row in counts.items()]
-    return Table(title, reading, ("", *map(name_of, REGIMES)), rows, regimes=[0])
+    return Table(title, caption, ("", *map(name_of, REGIMES)), rows, regimes=[0])
 
 
 def _later(comparison: Comparison) -> int:

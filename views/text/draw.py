@@ -44,11 +44,11 @@ def _terminal_parts(panel: Panel, width: int) -> Iterator[list[str]]:
                     *("".join(map(_paint, line)) for line in picture),
                     "  ".join(map(_paint, key)),
                 ]
-            case Table(title, reading, rows=rows) if rows:
+            case Table(title, caption, rows=rows) if rows:
                 yield [
                     *lines(title, bold=True),
                     *_table_lines(block, width),
-                    *lines(reading, dim=True),
+                    *lines(caption, dim=True),
                 ]
 
 
@@ -126,12 +126,12 @@ def _markdown_parts(panel: Panel) -> Iterator[str]:
                 picture = ("".join(stroke.text for stroke in line).rstrip() for line in lines)
                 yield "\n".join(["```", *picture, "```"])
                 yield _escape("  ".join(part.text for part in key))
-            case Table(title, reading, header, rows) if rows:
+            case Table(title, caption, header, rows) if rows:
                 head, *body = ([*map(_escape, row)] for row in (header, *rows))
                 rule = ["--:" if k in block.numbers else "---" for k in range(len(head))]
                 yield title and f"**{_escape(title)}**"
                 yield "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *body))
-                yield _escape(reading)
+                yield _escape(caption)
 
 
 def _escape(text: str) -> str:

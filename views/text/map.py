@@ -49,14 +49,14 @@ def axis_titles() -> tuple[str, str]:
     return _("volatility"), pgettext("axis", "trend")
 
 
-def colour_reading() -> str:
+def colour_caption() -> str:
     return _(
         "A cell's colour is the regime that followed the days in and around it, each judged by "
         "the thresholds of its own time."
     )
 
 
-def trail_reading(days: int, last: date) -> str:
+def trail_caption(days: int, last: date) -> str:
     return ngettext(
         "The trail is the last {n:,} trading day, on the map of {day}.",
         "The trail is the last {n:,} trading days, on the map of {day}.",

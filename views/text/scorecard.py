@@ -39,13 +39,13 @@ def describe_scorecard(scorecard: Scorecard) -> Panel:
         "Regime of the next {n} trading days",
         scorecard.horizon,
     )
-    reading = _(
+    caption = _(
         "Skill: 1 is perfect, 0 is no better than the class frequencies. Brier score, log-loss and "
         "calibration error: less is better. Lead: kohmap's skill less the baseline's; where its "
         "interval spans 0, it may be chance."
     )
     blocks += [
-        _models(title, reading, scorecard.models),
+        _models(title, caption, scorecard.models),
         _confusion(scorecard, scorecard.record),
         _reliability(scorecard),
         _onsets(scorecard.onsets, scorecard.record),
@@ -68,7 +68,7 @@ def _lead(score: ModelScore | Standing) -> tuple[str, str]:
     return lead, _("{low:+.3f} to {high:+.3f}", low=interval[0], high=interval[1])
 
 
-def _models(title: str, reading: str, models: Sequence[ModelScore]) -> Table:
+def _models(title: str, caption: str, models: Sequence[ModelScore]) -> Table:
     rows = [
         (
             m.title,
@@ -79,18 +79,18 @@ def _models(title: str, reading: str, models: Sequence[ModelScore]) -> Table:
     ]
     scores = _("Skill"), _("Brier"), _("Log-loss"), _("Calib.")
     heads = ("", *scores, _("Lead"), _("95% interval"))
-    return Table(title, reading, heads, rows, "full", bold=[(0, 0)])
+    return Table(title, caption, heads, rows, "full", bold=[(0, 0)])
 
 
 def _ranking(ranking: Ranking, base: str) -> list[Block]:
-    def table(title: str, reading: str, standings: Sequence[Standing | None]) -> Table:
+    def table(title: str, caption: str, standings: Sequence[Standing | None]) -> Table:
         rows = [
             (chain.chain, fmt(standing.skill, ".3f"), fmt(standing.brier, ".3f"), *_lead(standing))
             for chain, standing in zip(ranking.chains, standings, strict=True)
             if standing
         ]
         heads = (_("Chain"), _("Skill"), _("Brier"), _("Lead"), _("95% interval"))
-        return Table(title, reading, heads, rows)
+        return Table(title, caption, heads, rows)
 
     chains = ranking.chains
     overall = table(
@@ -128,11 +128,11 @@ def _confusion(scorecard: Scorecard, record: TrackRecord) -> Table:
         (name_of(regime), *(fmt(count, ",") for count in counts))
         for regime, counts in zip(REGIMES, scorecard.confusion, strict=True)
     ]
-    reading = [accuracy_sentence(record)]
+    caption = [accuracy_sentence(record)]
     if (switches := scorecard.switches_per_year) is not None:
-        reading.append(_("The regime shown changed {count:.1f} times a year.", count=switches))
+        caption.append(_("The regime shown changed {count:.1f} times a year.", count=switches))
     heads = (_("Followed"), *(_("forecast {regime}", regime=name_of(code)) for code in REGIMES))
-    return Table(_("Forecasts and what followed"), " ".join(reading), heads, rows, regimes=[0])
+    return Table(_("Forecasts and what followed"), " ".join(caption), heads, rows, regimes=[0])
 
 
 def _reliability(scorecard: Scorecard) -> Table:
@@ -148,8 +148,8 @@ def _reliability(scorecard: Scorecard) -> Table:
         )
         for low, high in sorted({(part.low, part.high) for part in bins})
     ]
-    reading = _("How often a regime came, of the days that gave it each probability.")
-    return Table(_("Calibration"), reading, (_("Probability"), *map(name_of, REGIMES)), rows)
+    caption = _("How often a regime came, of the days that gave it each probability.")
+    return Table(_("Calibration"), caption, (_("Probability"), *map(name_of, REGIMES)), rows)
 
 
 def _onsets(onsets: Onsets, record: TrackRecord) -> Table | Remark:
@@ -164,7 +164,7 @@ def _onsets(onsets: Onsets, record: TrackRecord) -> Table | Remark:
         )
         for model in onsets.models
     ]
-    reading = (
+    caption = (
         warnings_sentence(record),
         ngettext(
             "The days before stress lie in {n:,} episode.",
@@ -174,7 +174,7 @@ def _onsets(onsets: Onsets, record: TrackRecord) -> Table | Remark:
         _("A model warns when stress is its likeliest regime. An AUC of 0.5 is guessing."),
     )
     heads = ("", _("Warned"), _("False alarms"), _("AUC"))
-    return Table(_("Stress out of a quiet market"), " ".join(reading), heads, rows)
+    return Table(_("Stress out of a quiet market"), " ".join(caption), heads, rows)
 
 
 def _years(scorecard: Scorecard) -> Table:
@@ -185,9 +185,9 @@ def _years(scorecard: Scorecard) -> Table:
         rows.append([str(year.year), str(year.days), *(fmt(skill, ".2f") for skill in skills)])
         best.append((row, 2 + skills.index(max(skills))))
     names = (_(_YEAR_HEADS[m.name]) if m.name in _YEAR_HEADS else m.title for m in models)
-    reading = _("The best of each year is in bold.")
+    caption = _("The best of each year is in bold.")
     return Table(
-        _("Skill by year"), reading, (_("Year"), _("Days"), *names), rows, "full", (), best
+        _("Skill by year"), caption, (_("Year"), _("Days"), *names), rows, "full", (), best
     )
 
 
@@ -197,5 +197,5 @@ def _baselines(scorecard: Scorecard) -> Table:
     names += [model.name for model in scorecard.trend.models] if scorecard.trend else []
     titles = model_titles()
     rows = [(titles[name], explain(name)) for name in dict.fromkeys(names) if name != OURS]
-    reading = _("None knows more on any day than kohmap did.")
-    return Table(_("The baselines"), reading, ("", _("Forecast")), rows, "full")
+    caption = _("None knows more on any day than kohmap did.")
+    return Table(_("The baselines"), caption, ("", _("Forecast")), rows, "full")

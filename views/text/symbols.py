@@ -56,10 +56,10 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
         (_("VaR"), figures("var_1", ".1%"), _("VaR: 99%, over one day.")),
         (_("Week"), figures("week_change", "+.1%"), _("Week: the change in price.")),
     ]
-    header, columns, readings = zip(*(column for column in every if any(column[1])), strict=True)
+    header, columns, captions = zip(*(column for column in every if any(column[1])), strict=True)
     return Table(
         _("On {day}", day=last) if first == last else "",
-        " ".join(filter(None, readings)),
+        " ".join(filter(None, captions)),
         header,
         list(zip(*columns, strict=True)),
         "full",

@@ -7,6 +7,13 @@ import numpy as np
 
 from ..language import fmt
 
+_SPECS = {
+    "number": (",.0f", ",.1f", ",.2f"),
+    "log_percent": (",.0%", ",.1%", ",.2%"),
+    **dict.fromkeys(("percent", "log_ratio"), ("+,.0%", "+,.1%", "+,.2%")),
+}
+"""By unit, then by the number of decimals."""
+
 
 def shown(raw: Any, unit: str) -> Any:
     """A raw value, or an array of them, as it is displayed: percentages are multiplied by 100."""
@@ -23,11 +30,8 @@ def suffix(unit: str) -> str:
 
 def format_feature(raw: float, unit: str) -> str:
     value = float(shown(raw, unit))
-    sign = "+" if unit in ("percent", "log_ratio") else ""
-    digits = 0 if abs(value) >= 100 else 1 if abs(value) >= 2 else 2
-    if unit == "number":
-        return fmt(value, f",.{digits}f")
-    return fmt(value / 100, f"{sign},.{digits}%")
+    digits = 0 if (size := abs(value)) >= 100 else 1 if size >= 2 else 2
+    return fmt(value if unit == "number" else value / 100, _SPECS[unit][digits])
 
 
 def format_price(price: float, digits: int = 6) -> str:

@@ -45,7 +45,11 @@ def describe_ladder(rungs: Sequence[Rung]) -> Panel:
         for rung in rungs
     ]
     title = _("What if {symbol} moved on {day}?", symbol=first.symbol, day=first.date)
-    reading = [_("Stress: its chance."), _("Next vol: expected, per year."), _("VaR: 99%, over one day.")]
-    blocks = Table("", "", header, rows, regimes=[3]), Remark(" ".join(reading), "caution")
+    caption = [
+        _("Stress: its chance."),
+        _("Next vol: expected, per year."),
+        _("VaR: 99%, over one day."),
+    ]
+    blocks = Table("", "", header, rows, regimes=[3]), Remark(" ".join(caption), "caution")
     notices = [Remark(notice, "notice") for notice in first.notices]
     return Panel("ladder", title, "", [*notices, *blocks])

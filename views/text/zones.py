@@ -6,37 +6,39 @@ from ..blocks import Panel, Table
 from ..language import _, fmt
 from ..names import capitalised, name_of
 from ..zones import Zone, Zones
-from .aftermath import episode_reading, volatility_entry
+from .outcomes import episode_caption, volatility_entry
 
 _NEXT_ZONES = 2
 
 
-def describe_zones(survey: Zones) -> Panel:
+def describe_zones(statistics: Zones) -> Panel:
     title = _(
         "The zones of {symbol}, {start} to {end}",
-        symbol=survey.symbol,
-        start=survey.start,
-        end=survey.date,
+        symbol=statistics.symbol,
+        start=statistics.start,
+        end=statistics.date,
     )
-    if survey.zone is None:
+    if statistics.zone is None:
         return Panel("zones", title, _("This map is free: it has no fixed axes, and so no zones."))
-    present = [(row, 0) for row, one in enumerate(survey.zones) if one.zone == survey.zone]
+    present = [(row, 0) for row, one in enumerate(statistics.zones) if one.zone == statistics.zone]
     stays = Table(
         _("Time in each zone"),
         _("A visit is an unbroken stay. The usual stay is their median, in trading days."),
         (_("Zone"), _("Days"), _("Visits"), _("Usual stay"), _("Went next to")),
-        [*map(_stays, survey.zones)],
+        [*map(_stays, statistics.zones)],
         bold=present,
     )
     regimes = (capitalised(name_of(regime)) for regime in REGIMES)
     followed = Table(
         _("What followed, in episodes"),
-        " ".join((episode_reading(survey.horizon), _("Volatility and price are medians."))),
+        " ".join((episode_caption(statistics.horizon), _("Volatility and price are medians."))),
         (_("Zone"), _("Episodes"), *regimes, _("Volatility"), _("Price")),
-        [*map(_followed, survey.zones)],
+        [*map(_followed, statistics.zones)],
         bold=present,
     )
-    lead = _("The market's zone on {day}: {zone}.", day=survey.date, zone=name_of(survey.zone))
+    lead = _(
+        "The market's zone on {day}: {zone}.", day=statistics.date, zone=name_of(statistics.zone)
+    )
     return Panel("zones", title, lead, [stays, followed])
 
 

@@ -7,16 +7,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kohmap.model.zones import ZONES, cell_zones
-from kohmap.views.note.map_picture import Ground, Place, desk_picture
+from kohmap.views.note.desk import Turbulence
+from kohmap.views.note.map_picture import Background, Place, desk_picture
 from kohmap.views.note.timeline import price_chart, share_chart
-from kohmap.views.note.turbulence import Turbulence
 from tests.views.note.desks import BARS, DATES
 
 SHAPES = st.tuples(st.integers(1, 60), st.integers(1, 60))
 
 
 def ground(shape):
-    return Ground(shape, ["#fff"] * (shape[0] * shape[1]), zoned=True)
+    return Background(shape, zoned=True, colours=["#fff"] * (shape[0] * shape[1]))
 
 
 @given(SHAPES, st.data())

@@ -21,7 +21,6 @@ from kohmap.views.cell import Cells
 from kohmap.views.names import name_of
 from kohmap.views.palette import AMOUNT_COLOURS, REGIME_COLOURS
 from kohmap.views.report.charts import extremes
-from kohmap.views.report.labels import place_dates, place_zone_names
 from kohmap.views.report.page import report_panels
 from kohmap.views.report.panel_falls import worst_falls
 from kohmap.views.report.panel_past_maps import period_ends
@@ -189,9 +188,7 @@ def test_every_map_has_its_axes_and_zones(market, history):
         assert re.fullmatch("turbulent .* quiet", figure.layout.yaxis.title.text)
         assert np.isnan(trace(figure, "borders").x).sum() == 4
     names = trace(maps["map"], "zones")
-    rows = names.y + [0.5 if "bottom" in side else -0.5 for side in names.textposition]
-    cols = names.x + [0.5 if "right" in side else -0.5 for side in names.textposition]
-    beside = cell_zones((20, 20))[(20 * rows + cols).astype(int)]
+    beside = cell_zones((20, 20))[(20 * names.y.round() + names.x.round()).astype(int)]
     assert [text.replace("<br>", " ") for text in names.text] == [name_of(ZONES[k]) for k in beside]
     assert len(beside) == 9
 
@@ -235,19 +232,6 @@ def test_the_trail_runs_in_order_and_is_dated(market):
     ]
 
 
-def test_a_zones_name_makes_way_for_marks():
-    labels = place_zone_names(np.array([[0.0, 1.0]]), (20, 20))
-    assert [label.side for label in labels] == ["bottom left", *["bottom right"] * 8]
-
-
-@given(st.lists(st.integers(0, 399), min_size=1, max_size=40))
-def test_a_trails_last_day_is_always_dated_and_no_cell_twice(cells):
-    labels = place_dates(np.array(cells), (20, 20))
-    assert labels[0].number == len(cells) - 1
-    assert len({cells[label.number] for label in labels}) == len(labels)
-    assert all(((label.at > -1) & (label.at < 20)).all() for label in labels)
-
-
 def test_events_mark_the_cell_of_their_last_trading_day_or_are_counted(market, tmp_path):
     friday = next(date for date in BARS.index[600:] if date.day_of_week == 4)
     dates = [*BARS.index[:2], friday + pd.Timedelta(days=2), pd.Timestamp("2062-06-01")]
@@ -285,7 +269,7 @@ def test_every_figure_says_how_to_read_it(market):
     blocks = [block for panel in report_panels(market.chain()) for block in panel.blocks]
     figures = [block for block in blocks if isinstance(block, Figure)]
     assert len(figures) > 25
-    assert all(figure.title and figure.reading.endswith(".") for figure in figures)
+    assert all(figure.title and figure.caption.endswith(".") for figure in figures)
 
 
 def test_the_week_before_the_worst_fall_is_marked(tmp_path):

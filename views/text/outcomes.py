@@ -2,21 +2,21 @@
 
 from ..language import _, fmt, ngettext
 from ..names import name_of
-from ..past import Aftermath, Followed
+from ..past import DayOutcome, Followed
 
 
-def aftermath_header() -> tuple[str, str, str]:
+def outcome_header() -> tuple[str, str, str]:
     return _("Followed by"), _("Volatility"), _("Price")
 
 
-def aftermath_row(after: Aftermath) -> tuple[str, str, str]:
+def outcome_row(after: DayOutcome) -> tuple[str, str, str]:
     if after.regime is None:
         return _("not yet known"), "", ""
     volatility = volatility_entry(after.volatility, after.multiple)
     return name_of(after.regime), volatility, fmt(after.change, "+.1%")
 
 
-def aftermath_reading(horizon: int) -> str:
+def outcome_caption(horizon: int) -> str:
     return ngettext(
         "Outcomes cover the next {n:,} trading day, by the thresholds of their own time.",
         "Outcomes cover the next {n:,} trading days, by the thresholds of their own time.",
@@ -24,13 +24,13 @@ def aftermath_reading(horizon: int) -> str:
     )
 
 
-def episode_reading(horizon: int) -> str:
+def episode_caption(horizon: int) -> str:
     episode = ngettext(
         "Visits less than {n:,} trading day apart are one episode, judged by its first day.",
         "Visits less than {n:,} trading days apart are one episode, judged by its first day.",
         horizon,
     )
-    return f"{episode} {aftermath_reading(horizon)}"
+    return f"{episode} {outcome_caption(horizon)}"
 
 
 def volatility_entry(volatility: float | None, multiple: float | None) -> str:

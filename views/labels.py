@@ -1,0 +1,187 @@
+"""Where words fit on a map, so that none covers another or leaves the picture.
+
+Lengths are those of the note's SVG, about a phone's pixels. The report converts them to cells.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, pairwise
+
+from kohmap.model.zones import ZONES, borders
+
+from .names import name_of
+
+Shape = tuple[int, int]
+
+_LEFT, _WIDTH = 18, 382
+_ZONE_LETTER, _ZONE_LINE = 6.6, 11
+_LINE_HEIGHT = 13.0
+_LETTER_WIDTH = 8.2
+"""Of a bold capital in a wide font. The reader's font is not known."""
+_GAPS = (2, 9, 18, 30, 44, 60)
+_DIRECTIONS = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (1, 1), (-1, -1), (-1, 1))
+
+
+@dataclass(frozen=True)
+class Box:
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    def overlaps(self, other: "Box") -> bool:
+        across = self.left < other.right and other.left < self.right
+        return across and self.top < other.bottom and other.top < self.bottom
+
+    @property
+    def middle(self) -> tuple[float, float]:
+        return (self.left + self.right) / 2, (self.top + self.bottom) / 2
+
+    def nearest(self, x: float, y: float) -> tuple[float, float]:
+        return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
+
+
+@dataclass(frozen=True)
+class Dot:
+    x: float
+    y: float
+    radius: float
+    text: str = ""
+    """Written on it."""
+    hollow: bool = False
+
+    @property
+    def box(self) -> Box:
+        x, y, r = self.x, self.y, self.radius
+        return Box(x - r, y - r, x + r, y + r)
+
+
+@dataclass(frozen=True)
+class Label:
+    lines: Sequence[str]
+    box: Box
+    dot: Dot
+
+    @property
+    def align(self) -> tuple[str, float]:
+        """SVG's text anchor and its x: the text hugs the side of its box that faces the dot."""
+        if self.box.left >= self.dot.x:
+            return "start", self.box.left
+        if self.box.right <= self.dot.x:
+            return "end", self.box.right
+        return "middle", self.box.middle[0]
+
+    @property
+    def leader(self) -> tuple[float, float] | None:
+        """Where a line from the dot meets a label that had to stand off."""
+        end = self.box.nearest(self.dot.x, self.dot.y)
+        return end if math.dist(end, (self.dot.x, self.dot.y)) > self.dot.radius + 4 else None
+
+
+@dataclass
+class Labeller:
+    frame: Box
+    taken: list[Box]
+    dots: Sequence[Dot] = ()
+    """Those that want labels."""
+    labels: list[Label] = field(default_factory=list)
+
+    def add(self, dot: Dot, *wordings: Sequence[str]) -> None:
+        """Sets the first of the wordings for which there is room; with no room, none."""
+        # Close to another dot, it would be read as that one's.
+        others = [replace(one, radius=one.radius + 5).box for one in self.dots if one != dot]
+        for lines in wordings:
+            for box in self._places(dot, lines):
+                if not any(map(box.overlaps, chain(self.taken, others))):
+                    self.taken.append(replace(box, left=box.left - 6, right=box.right + 6))
+                    self.labels.append(Label(lines, box, dot))
+                    return
+
+    def _places(self, dot: Dot, lines: Sequence[str]) -> Iterator[Box]:
+        """Nearest first, each pushed inside the frame."""
+        width, height = _LETTER_WIDTH * max(map(len, lines)), _LINE_HEIGHT * len(lines)
+        frame = self.frame
+        for gap in _GAPS:
+            for across, down in _DIRECTIONS:
+                reach = (dot.radius + gap) / math.hypot(across, down)
+                left = dot.x + across * reach + (across - 1) * width / 2
+                top = dot.y + down * reach + (down - 1) * height / 2
+                left = min(max(left, frame.left), frame.right - width)
+                top = min(max(top, frame.top), frame.bottom - height)
+                yield Box(left, top, left + width, top + height)
+
+
+@dataclass(frozen=True)
+class ZoneName:
+    lines: Sequence[str]
+    box: Box
+
+
+@dataclass(frozen=True)
+class MapLayout:
+    shape: Shape
+    zoned: bool
+
+    @property
+    def frame(self) -> Box:
+        rows, cols = self.shape
+        return Box(_LEFT, 0, _LEFT + _WIDTH, round(_WIDTH * min(max(rows / cols, 0.6), 1) * 0.92))
+
+    @property
+    def zones(self) -> dict[str, Box]:
+        """The zones that this grid has."""
+        if not self.zoned:
+            return {}
+        (rows, cols), (down, across) = self.shape, borders(self.shape)
+        tops = pairwise(self.frame.bottom * row / rows for row in (0, *down, rows))
+        lefts = [*pairwise(_LEFT + _WIDTH * col / cols for col in (0, *across, cols))]
+        boxes = (Box(left, top, right, bottom) for top, bottom in tops for left, right in lefts)
+        named = zip(ZONES, boxes, strict=True)
+        return {zone: b for zone, b in named if b.left < b.right and b.top < b.bottom}
+
+    def point(self, row: int, col: int, shape: Shape) -> tuple[float, float]:
+        """Anchors make a place the same share of the way across any grid."""
+        return _LEFT + _WIDTH * (col + 0.5) / shape[1], self.frame.bottom * (row + 0.5) / shape[0]
+
+    def place(self, x: float, y: float) -> tuple[float, float]:
+        """The row and column of a point, with their fractions."""
+        rows, cols = self.shape
+        return rows * y / self.frame.bottom - 0.5, cols * (x - _LEFT) / _WIDTH - 0.5
+
+    def zone_names(self, taken: Sequence[Box]) -> list[ZoneName]:
+        """Each where in its zone it hides least of what is `taken`."""
+        names = []
+        for zone, room in self.zones.items():
+            lines = name_of(zone).split()
+            half, height = _ZONE_LETTER * max(map(len, lines)) / 2, _ZONE_LINE * len(lines)
+            if 2 * half > room.right - room.left or height > room.bottom - room.top:
+                continue
+            (x, y), near = room.middle, [*filter(room.overlaps, taken)]
+            tops = (room.top + 4, y - height / 2, room.bottom - height - 4)
+            boxes = [Box(x - half, top, x + half, top + height) for top in tops]
+            names.append(ZoneName(lines, min(boxes, key=lambda box: sum(map(box.overlaps, near)))))
+        return names
+
+    def labeller(self, taken: Sequence[Box]) -> tuple[list[ZoneName], Labeller]:
+        """The zones' names, and the room that they and what is `taken` leave."""
+        names, frame = self.zone_names(taken), self.frame
+        inside = Box(frame.left + 2, frame.top + 2, frame.right - 2, frame.bottom - 2)
+        return names, Labeller(inside, [*taken, *(name.box for name in names)])
+
+    def label_trail(
+        self, dots: Sequence[Dot], texts: Mapping[int, str]
+    ) -> tuple[list[ZoneName], list[Label]]:
+        """`texts` are by the dots' numbers. Of several in one place, only the first is set."""
+        line = []
+        for a, b in pairwise(dots):
+            steps = int(math.dist((a.x, a.y), (b.x, b.y)) / 8) + 1
+            for share in (step / steps for step in range(1, steps)):
+                line.append(Dot(a.x + share * (b.x - a.x), a.y + share * (b.y - a.y), 1))
+        names, labeller = self.labeller([dot.box for dot in (*dots, *line)])
+        labelled = set()
+        for number, text in texts.items():
+            if ((dot := dots[number]).x, dot.y) not in labelled:
+                labelled.add((dot.x, dot.y))
+                labeller.add(dot, [text])
+        return names, labeller.labels
