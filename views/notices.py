@@ -14,6 +14,7 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 from kohmap.data.store.records import Chain, State
 from kohmap.features.settings import Indicator
+from kohmap.model.settings import MODEL
 
 from .language import _, ngettext
 
@@ -72,6 +73,12 @@ def unseen_notices(
     return [
         _("Bars were revised after this snapshot was made. `kohmap run` or `backfill` redoes it.")
     ]
+
+
+def release_notices(chain: Chain) -> list[str]:
+    if chain.model >= MODEL:
+        return []
+    return [_("An earlier release made this chain. `kohmap backfill` computes it anew.")]
 
 
 def bar_notices(chain: ChainView) -> list[str]:

@@ -10,7 +10,7 @@ from kohmap.data.store.chain import ChainView, chain_name, open_chain
 from kohmap.data.store.records import Chain, State
 from kohmap.errors import StoreError
 
-from .notices import stale_notices, unseen_notices
+from .notices import release_notices, stale_notices, unseen_notices
 
 
 def with_chain(archives: Sequence[Archive], config: str | None) -> list[Archive]:
@@ -46,6 +46,7 @@ def noticed_chain(
     chain = chain.as_of(as_of) if as_of else chain
     stored, bar = state.chains[chain.name], len(chain.inputs) - 1
     notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
+    notices += release_notices(stored)
     if stale and as_of is None:
         last = chain.days["date"][-1].as_py()
         notices += stale_notices(chain.symbol, last, chain.stale_after_days)

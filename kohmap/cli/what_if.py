@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import click
@@ -26,8 +25,7 @@ def what_if(market: Market, close: float | None, move: str | None, as_json: bool
 
     With neither --close nor --move, a ladder of moves.
     """
-    from kohmap.views.text.card import describe_card
-    from kohmap.views.text.what_if import describe_ladder, supposition
+    from kohmap.views.text.what_if import describe_ladder, describe_supposed_card
 
     result = market.what_if(close, move)
     if as_json:
@@ -35,4 +33,4 @@ def what_if(market: Market, close: float | None, move: str | None, as_json: bool
     elif isinstance(result, list):
         show(describe_ladder(result))
     else:
-        show(replace(describe_card(result), title=supposition(result)))
+        show(describe_supposed_card(result))

@@ -186,5 +186,11 @@ def test_every_view_works_without_zones_or_risk(cli, kind):
         assert not re.search(r"\b(None|nan)\b", shown.out)
         assert "NaN" not in cli(*command, "--config", "tiny", "--json").out
     assert ("no zones" in cli("zones", "--config", "tiny").out) == (kind != "one cell wide")
-    assert ("VaR" in cli("today", "--config", "tiny").out) == (kind != "format 1")
+    card = cli("today", "--config", "tiny").out
+    assert ("VaR" in card) == ("An earlier release" not in card) == (kind != "format 1")
+
+
+def test_a_supposed_card_says_when_the_real_data_ends(cli, store):
+    shown = cli("what-if", "--store", store, "--symbol", "IMOEX", "--move", "-5%").out
+    assert re.findall(r"stale: it ends on ([\d-]+)", shown) == [day(BARS, -1)]
     assert cli("history", "--all", "--config", "tiny").code == 0

@@ -151,7 +151,7 @@ def test_two_runs_of_one_date_show_the_revision(cli, tmp_path):
     assert comparison.agreement.first_difference == BARS.index[880].date()
     assert comparison.maps.mean_shift > 0
     shown = cli("compare", LAST, LAST, "--store", tmp_path, "--before-run", 2).out
-    assert f"{LAST} (run 2) to {LAST} (run 4)" in shown
+    assert f"{LAST} (run 2) against {LAST} (run 4)" in shown
 
 
 def test_older_history_leaves_days_matched_by_date(tmp_path):
@@ -195,6 +195,9 @@ def test_two_settings_are_named_and_their_difference_is_no_change(cli, market, s
     ) in shown
     assert "went from" not in shown
     assert "The days in between, by settings default alone" in shown
+    assert "map.rows 10 20" in shown
+    free = market.compare(LAST, LAST, kohmap.open(store, config="free"))
+    assert [(one.name, one.before) for one in free.settings] == [("map.pull", 0)]
 
 
 def test_a_date_without_a_snapshot_is_not_replaced_in_silence(cli, market, store):

@@ -143,7 +143,8 @@ def _week_before(turbulence: Turbulence) -> list[str]:
     if then == len(turbulence.dates) - 1:
         return []
     counts = {"count": turbulence.turbulent[then], "total": turbulence.counted[then]}
-    return [_("On {day} it was {count:,} of {total:,}.", day=turbulence.dates.item(then), **counts)]
+    day = turbulence.dates.item(then)
+    return [_("In turbulence on {day}: {count:,} of {total:,}.", day=day, **counts)]
 
 
 def _changes(fresh: Sequence[Member]) -> list[Section]:

@@ -55,11 +55,8 @@ def symbol_sheet(chain: ChainView, notices: Sequence[str]) -> Sheet:
         [[_prices(chain, bool(card.zone))], [Section(_("What changed"), week)]],
         [[similar_days_table(card)], [Prose(_("Track record"), trust)]],
     ]
-    return Sheet(card.date, _title(card), state_in_words(card), warnings, rows, brief)
-
-
-def _title(card: Card) -> str:
-    return " ".join(filter(None, (f"{card.symbol}:", *headline(card), name_of(card.regime))))
+    title = " ".join([*headline(card, card.symbol), name_of(card.regime)])
+    return Sheet(card.date, title, state_in_words(card), warnings, rows, brief)
 
 
 def _with_es(facts: Facts, card: Card) -> Facts:

@@ -47,16 +47,17 @@ def age_in_words(days: int) -> str:
     return ngettext("{n:,} day old", "{n:,} days old", days) if days else _("today")
 
 
-def headline(day: Summary) -> tuple[str, str]:
-    """Of a page: the zone, if any, and the words that lead up to the regime."""
+def headline(day: Summary, symbol: str = "") -> tuple[str, str]:
+    """Of a page: a sentence of the symbol and the zone, if any, and the words that lead up to the regime."""
     # "Fall" alone would not say of what.
     ordinary = {
-        "fall": _("Falling market"),
-        "range": _("Sideways market"),
-        "rise": _("Rising market"),
+        "fall": _("falling market"),
+        "range": _("sideways market"),
+        "rise": _("rising market"),
     }
-    zone = day.zone and ordinary.get(day.zone, capitalised(name_of(day.zone)))
-    return f"{zone}." if zone else "", _("Volatility forecast:")
+    zone = day.zone and ordinary.get(day.zone, name_of(day.zone))
+    state = ": ".join(filter(None, (symbol, zone)))
+    return state and f"{capitalised(state)}.", _("Volatility forecast:")
 
 
 def state_in_words(day: Summary) -> str:

@@ -1,12 +1,15 @@
 """A ladder of next closes, as a table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..blocks import Panel, Remark, Table
+from ..card import Card
 from ..language import _, fmt
 from ..names import name_of
+from ..notices import stale_notices
 from ..summary import Summary
+from .card import describe_card
 from .units import format_price, percent
 
 
@@ -17,13 +20,18 @@ class Rung(Summary):
     move: float
 
 
-def supposition(day: Summary) -> str:
-    return _(
+def describe_supposed_card(card: Card) -> Panel:
+    """A notice that the data is stale names the last real day, not the supposed one."""
+    title = _(
         "What if {symbol} closed at {close} on {day}? Nothing is stored.",
-        symbol=day.symbol,
-        close=format_price(day.close),
-        day=day.date,
+        symbol=card.symbol,
+        close=format_price(card.close),
+        day=card.date,
     )
+    stale = stale_notices(card.symbol, card.date, after_days=0)
+    real = stale_notices(card.symbol, card.previous_date, after_days=0)
+    notices = [new for old in card.notices for new in (real if old in stale else [old])]
+    return replace(describe_card(replace(card, notices=tuple(notices))), title=title)
 
 
 def describe_ladder(rungs: Sequence[Rung]) -> Panel:

@@ -109,7 +109,7 @@ def test_other_grids_share_the_map_and_free_maps_stay_off_it(desk, tmp_path):
 def test_format_1_has_a_note_without_zones_or_risk_figures(tmp_path):
     shutil.copytree(FORMAT_1 / "store", tmp_path, dirs_exist_ok=True)
     one = words(note(kohmap.open(tmp_path, config="tiny")).html)
-    assert "SIMULATED: Volatility forecast:" in one
+    assert "SIMULATED. Volatility forecast:" in one
     assert "Simulated data" in one
     shutil.copytree(tmp_path / "symbols" / "SIMULATED", tmp_path / "symbols" / "OTHER")
     two = words(note(kohmap.open(tmp_path, config="tiny")).html)

@@ -107,7 +107,7 @@ def test_a_run_refreshes_the_report_and_labels_simulated_data(market, tmp_path):
 def test_bars_that_the_chain_has_not_seen_are_mentioned(tmp_path):
     kohmap.backfill(BARS, store=tmp_path, start=PAST, end=PAST)
     page = kohmap.open(tmp_path).report().read_text()
-    assert f'bars up to <span class="date">{day(BARS, -1)}' in page
+    assert f'bars up to <span class="whole">{day(BARS, -1)}' in page
 
 
 def test_each_past_day_is_its_own_card(market, tmp_path):
