@@ -158,7 +158,7 @@ class MapLayout:
             if 2 * half > room.right - room.left or height > room.bottom - room.top:
                 continue
             (x, y), near = room.middle, [*filter(room.overlaps, taken)]
-            tops = (room.top + 4, y - height / 2, room.bottom - height - 4)
+            tops = (room.top + 6, y - height / 2, room.bottom - height - 6)
             boxes = [Box(x - half, top, x + half, top + height) for top in tops]
             names.append(ZoneName(lines, min(boxes, key=lambda box: sum(map(box.overlaps, near)))))
         return names

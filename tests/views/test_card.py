@@ -188,9 +188,9 @@ def test_every_view_works_without_zones_or_risk(cli, kind):
     assert ("no zones" in cli("zones", "--config", "tiny").out) == (kind != "one cell wide")
     card = cli("today", "--config", "tiny").out
     assert ("VaR" in card) == ("An earlier release" not in card) == (kind != "format 1")
+    assert cli("history", "--all", "--config", "tiny").code == 0
 
 
 def test_a_supposed_card_says_when_the_real_data_ends(cli, store):
     shown = cli("what-if", "--store", store, "--symbol", "IMOEX", "--move", "-5%").out
     assert re.findall(r"stale: it ends on ([\d-]+)", shown) == [day(BARS, -1)]
-    assert cli("history", "--all", "--config", "tiny").code == 0

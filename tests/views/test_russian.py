@@ -104,7 +104,9 @@ def test_no_english_is_left_in_the_terminal(store, cli, command):
     result = cli(*command.split(), "--store", store, "--lang", "ru")
     assert result.code == 0, result.err
     assert re.search("[а-я]{5}", result.out)
-    assert english(result.out.replace("\n", " ")) == set()
+    # Settings are quoted as their file has them.
+    shown = re.sub(r"Различия в настройках\n(.+\n)+", "", result.out)
+    assert english(shown.replace("\n", " ")) == set()
 
 
 @pytest.mark.parametrize("config", ["short", "textbook", "tiny"])

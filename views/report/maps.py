@@ -90,7 +90,7 @@ class MapFigures:
                     f"{start} ↔ {end}" if tile else f"{start} ← <b>{quantity}</b> → {end}"
                 )
             if tile:
-                axis["title"] |= {"font": {"size": 11}, "standoff": 0}
+                axis["title"] |= {"font": {"size": 10}, "standoff": 0}
                 axis |= {"visible": anchored, "showticklabels": False, "ticks": ""}
         margin = {"l": 18 * anchored, "b": 40 + 18 * anchored} if tile else {"l": 44, "b": 38}
         layout = {"xaxis": across[0], "yaxis": down[0], "margin": margin | {"r": 2, "t": 2}}

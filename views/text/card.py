@@ -48,7 +48,7 @@ def age_in_words(days: int) -> str:
 
 
 def headline(day: Summary, symbol: str = "") -> tuple[str, str]:
-    """Of a page: a sentence of the symbol and the zone, if any, and the words that lead up to the regime."""
+    """A sentence of the symbol and the zone, if any; and the words that lead up to the regime."""
     # "Fall" alone would not say of what.
     ordinary = {
         "fall": _("falling market"),

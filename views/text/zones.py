@@ -24,7 +24,7 @@ def describe_zones(statistics: Zones) -> Panel:
     stays = Table(
         _("Time in each zone"),
         _("A visit is an unbroken stay. The usual stay is their median, in trading days."),
-        (_("Zone"), _("Days"), _("Visits"), _("Usual stay"), _("Went next to")),
+        (_("Zone"), _("Share"), _("Visits"), _("Usual stay"), _("Went next to")),
         [*map(_stays, statistics.zones)],
         bold=present,
     )
