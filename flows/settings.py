@@ -12,9 +12,9 @@ from typing import Any, TypeVar, get_type_hints
 from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from pydantic_core import ErrorDetails
 
+from kohmap.data.breaks.adjust import parse_splits
 from kohmap.data.reader.decoding import decode
 from kohmap.data.source import SourceSettings
-from kohmap.data.splits import parse_splits
 from kohmap.data.store.archive import file_name
 from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
 from kohmap.errors import InputError
