@@ -46,10 +46,10 @@ def verify_archive(archive: Archive, sample: int, config: str | None) -> Verifie
         for name, stored in state.chains.items():
             try:
                 job = stored_job(archive, name, stored, config)
+                results = _recompute(job, open_chain(archive, state, name), sample)
             except InputError as error:
                 notes.append(f"{error} It was not recomputed.")
                 continue
-            results = _recompute(job, open_chain(archive, state, name), sample)
             recomputed += len(results)
             if not results:
                 notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")

@@ -81,9 +81,9 @@ def _check_span(job: Job, inputs: Inputs) -> None:
     if first_day >= len(dates):
         short = load_settings("short").models["short"].features
         least = build_features(inputs.bars.prices, {}, short).first_day + 1
-        advice = "" if short == job.model.features else f", or use --config short ({least} bars)"
+        advice = f", or use --config short ({least} bars)" if len(dates) >= least else ""
         raise InputError(
-            f"The history of {symbol} is too short: it has {len(dates):,} bars, and the first "
+            f"The history of {symbol} is too short: it has {len(dates):,} bar(s), and the first "
             f"snapshot needs {first_day + 1:,}. Give a longer history{advice}."
         )
     start, end = job.request.start, job.request.end
