@@ -62,10 +62,11 @@ def identify(
         return usual
     if not stored:
         return UNNAMED
+    span = " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in bars.index[[0, -1]]))
     raise InputError(
-        f"Nothing says which instrument the bars from {bars.index[0]:%Y-%m-%d} to "
-        f"{bars.index[-1]:%Y-%m-%d} belong to, and they do not plainly continue one stored series "
-        f"({list_some(stored)}). Nothing was stored. Name them with --symbol."
+        f"Nothing says which instrument the bars of {span} belong to, and they do not plainly "
+        f"continue one stored series ({list_some(stored)}). Nothing was stored. Name them with "
+        "--symbol."
     )
 
 

@@ -180,8 +180,8 @@ def _merge_values(
         gap = np.median(distance[shared, _CLOSE])
         if gap > _OTHER_INSTRUMENT:
             notes.append(
-                f"the new closes differ by {gap:.1%} at the median; stored bars outside the file "
-                "were kept, and `kohmap remove` withdraws them"
+                f"the new closes differ by {_format_distance(gap)} at the median; any stored bars "
+                "outside the file were kept, and `kohmap remove` withdraws them"
             )
 
     merged = np.where(take, offered, old)
@@ -257,12 +257,16 @@ def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared:
     worst = days[int(sizes.argmax())]
     raise InputError(
         f"The new bars would revise {len(dates):,} of the {shared:,} stored bars that they "
-        f"overlap: {len(sizes):,} {what} differ, by {100 * np.median(sizes):.3g}% at the median "
-        f"and up to {100 * sizes.max():.3g}% (on {worst:%Y-%m-%d}). They seem to "
-        "come from another vendor or instrument, so nothing was stored. Choose --append to take "
-        "only the new dates, --replace to prefer the new prices (the old bars stay readable), or "
-        "another --symbol."
+        f"overlap: {len(sizes):,} {what} differ, by {_format_distance(np.median(sizes))} at the "
+        f"median and up to {_format_distance(sizes.max())} (on {worst:%Y-%m-%d}). They seem to "
+        "come from another vendor or instrument, or to be adjusted for a split or dividends, so "
+        "nothing was stored. Choose --append to take only the new dates, --replace to prefer the "
+        "new prices (the old bars stay readable), or another --symbol."
     )
+
+
+def _format_distance(distance: float) -> str:
+    return f"{100 * distance:.3g}%" if distance < 1 else f"a factor of {1 + distance:,.4g}"
 
 
 def _volumes_are_unlike(distance: NDArray[np.float64]) -> bool:

@@ -13,7 +13,8 @@ _LONGEST_ROUND_TRIP = 250
 # A bad tick is this many recent daily moves away, but within these bounds, in log terms.
 _TICK_MOVES = 8
 _TICK_BOUNDS = np.log([1.15, 1.33])
-_TICK_BARS, _TICK_DAYS = 3, 14
+_TICK_BARS, _TICK_DAYS = (3, 10), (14, 28)
+"""How soon it is back: below the upper bound, and beyond it."""
 _TICK_LEFT = (0.2, 0.35)
 """The share of the leap that may be left on return: below the upper bound, and beyond it."""
 _RECENT = 20
@@ -41,14 +42,15 @@ def find_bad_ticks(bars: pd.DataFrame) -> list[tuple[int, int]]:
         size, before = abs(moves[away]), close[away - 1]
         recent = moves[max(1, away - _RECENT) : away]
         usual = np.sqrt(np.mean(recent**2)) if len(recent) else 0
-        left = np.abs(close[away + 1 : away + 1 + _TICK_BARS] - before) / size
-        is_back = left < _TICK_LEFT[int(size >= _TICK_BOUNDS[1])]
+        far = int(size >= _TICK_BOUNDS[1])
+        left = np.abs(close[away + 1 : away + 1 + _TICK_BARS[far]] - before) / size
+        is_back = left < _TICK_LEFT[far]
         if size < min(_TICK_MOVES * usual, _TICK_BOUNDS[1]) or not is_back.any():
             continue
         back = away + 1 + int(is_back.argmax())
         halfway = (before + close[away]) / 2
         traded_back = low[back] <= halfway <= high[back]
-        soon = (bars.index[back] - bars.index[away - 1]).days <= _TICK_DAYS
+        soon = (bars.index[back] - bars.index[away - 1]).days <= _TICK_DAYS[far]
         if soon and abs(moves[back]) > size / 1.5 and not traded_back:
             ticks.append((away, back))
     return ticks

@@ -75,7 +75,7 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
         return Verdict(whole if by_close > 1 else 1 / whole, certain=False)
 
     if size_of(ratio) > 5:
-        certain = spread < 2
+        certain = True
     elif size_of(ratio) > 3:
         certain = narrow or (
             spread == 1 and size_of(ratio) == 5 and size_of(by_close / ratio) < 1.06
@@ -84,7 +84,9 @@ def judge_jump(bars: pd.DataFrame) -> Verdict:
         certain = (
             narrow and 0.8 < volume_growth(recent) ** np.sign(ratio - 1) / size_of(ratio) < 2.5
         )
-    certain = certain and not _has_rival(ratio, jump)
+    # A split moves all of a day's prices. A close that moved alone is a typing error.
+    prices = recent[["open", "high", "low", "close"]].iloc[-1]
+    certain = certain and prices.max() < 2 * prices.min() and not _has_rival(ratio, jump)
     # A first bar has nothing before it to show that it is not the wrong one.
     return Verdict(ratio, bool(certain) and not traded and len(bars) > 2)
 

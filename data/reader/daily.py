@@ -11,6 +11,7 @@ from kohmap.errors import InputError
 
 from ..bars import make_bars
 from ..breaks.jumps import JUMP_RATIO, describe_jump, find_round_trips
+from ..breaks.split_rule import LEAST_JUMP
 from ..clock import moscow_now
 from ..merge import MAX_BARS, TOLERANCE
 from .reading import Remarks
@@ -245,11 +246,15 @@ def _refuse_stray_dates(rows: Rows) -> None:
 
 
 def _clear_outlying_prices(rows: Rows, remarks: Remarks) -> dict[str, NDArray[np.float64]]:
-    """The values, without opens, highs and lows that are sixfold away from the close."""
-    values = dict(rows.values)
+    """The values, without opens, highs and lows that are sixfold away from the close.
+
+    Where the close has jumped, they stay: they show whether it is the close that is wrong.
+    """
+    values, close = dict(rows.values), np.log(rows.values["close"])
+    steady = np.abs(np.diff(close, prepend=close[:1])) < np.log(LEAST_JUMP)
     for name in ("open", "high", "low"):
         if name in values:
-            outlying = np.abs(np.log(values[name] / values["close"])) >= np.log(JUMP_RATIO)
+            outlying = steady & (np.abs(np.log(values[name]) - close) >= np.log(JUMP_RATIO))
             if outlying.any():
                 row = int(outlying.argmax())
                 found = (

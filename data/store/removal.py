@@ -96,7 +96,8 @@ class Removal:
         chains = before.chains
         if rows.stop == len(bars):
             last = bars.index[rows.start - 1].date()
-            chains = {name: self._cut_back(chain, last) for name, chain in chains.items()}
+            shortened = {name: self._cut_back(chain, last) for name, chain in chains.items()}
+            chains = {name: chain for name, chain in shortened.items() if chain.days}
         bars = bars.drop(bars.index[rows.start : rows.stop])
         pieces = draft.add_table("bars", to_table(bars), before.bars, rows.start)
         return State(pieces, fingerprint_bars(bars), chains)
@@ -112,4 +113,4 @@ class Removal:
 
         # What was published stays on record, unless its day has never been.
         published = up_to(chain.published, max(last, moscow_now().date())) or chain.published
-        return replace(chain, days=up_to(chain.days, last) or chain.days, published=published)
+        return replace(chain, days=up_to(chain.days, last), published=published)

@@ -155,6 +155,12 @@ def test_after_removing_bars_a_run_gives_what_a_store_without_them_has(store, ba
     assert not kohmap.verify()[0].problems
 
 
+def test_a_chain_goes_with_the_bars_of_all_its_snapshots(store, cli, bars):
+    kohmap.remove(start=bars.index[100])
+    assert "no snapshots" in cli("today").err
+    assert cli("verify", "--sample", 1).code == cli("today", "--run", 4).code == 0
+
+
 def test_a_removed_chain_or_symbol_stays_readable_until_pruned(store, cli, bars):
     kohmap.backfill(config="short")
     assert cli("remove", "--config", "short", "--yes").code == 0

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from kohmap.data.bars import mark_bars
 from kohmap.data.breaks.adjust import adjust_bars, parse_splits
-from kohmap.data.reader import ReadOptions, read_bars
+from kohmap.data.reader import ReadOptions, read_bars, read_frame
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 
@@ -122,6 +122,23 @@ def test_a_tick_that_comes_straight_back_is_refused(factor, length, columns):
     bars.loc[bars.index[150 : 150 + length], columns] *= factor
     with pytest.raises(InputError, match=f"kohmap remove --symbol X --from {DAY}.*--no-split"):
         adjustment(bars)
+
+
+@pytest.mark.parametrize("factor", [1.4, 0.6])
+def test_a_large_tick_that_stays_for_a_week_is_refused(factor):
+    bars = BARS.copy()
+    bars.iloc[150:156, :4] *= factor
+    with pytest.raises(InputError, match=f"--from {DAY} --to {BARS.index[155].date()}"):
+        adjustment(bars)
+
+
+@pytest.mark.parametrize("factor", [5, 10, 100, 0.1])
+@pytest.mark.parametrize("columns", [["open", "close"], ["open", "high", "low", "close"]])
+def test_a_last_close_that_jumps_without_its_days_other_prices_is_no_split(factor, columns):
+    bars = BARS[columns].copy()
+    bars.iloc[-1, -1] *= factor
+    with pytest.raises(InputError, match="decimal point"):
+        adjustment(read_frame(bars, ReadOptions()).bars)
 
 
 def test_the_move_across_a_hole_is_left_out_but_not_that_across_a_closure():
