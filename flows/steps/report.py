@@ -20,9 +20,9 @@ def refresh_report(job: Job) -> str:
     drawn_from = repr((state.chains.get(job.chain), VERSION, lang)).encode()
     stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
     if not (path.exists() and path.read_bytes().endswith(stamp)):
-        from kohmap.views.report.page import render_report
+        from kohmap.views.report.page import report_page
 
         with speaking(lang):
-            page = render_report(open_chain(archive, state, job.chain))
-        replace_file(path, page.encode() + stamp)
+            page = report_page(open_chain(archive, state, job.chain))
+        replace_file(path, page + stamp)
     return f"Report: {path}"
