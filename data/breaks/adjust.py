@@ -154,9 +154,10 @@ def parse_splits(splits: Mapping[Any, float | str]) -> dict[date, float]:
 
 
 def _refuse_false_bars(bars: pd.DataFrame, symbol: str) -> None:
-    today = pd.Timestamp(moscow_now().date())
-    # The reader refuses them, but a store of format 1 may hold some.
-    if len(future := bars.index[bars.index.searchsorted(today, "right") :]):
+    # The reader refuses future dates, but a store of format 1 may hold one. The bar that `what-if`
+    # supposes is a few days ahead.
+    next_week = pd.Timestamp(moscow_now().date()) + pd.Timedelta(days=7)
+    if len(future := bars.index[bars.index.searchsorted(next_week) :]):
         raise InputError(
             f"the stored bar of {future[0]:%Y-%m-%d} lies in the future. "
             f"{_removal_command(symbol, future)} withdraws it."

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kohmap
 from kohmap.data.bars import mark_bars
 from kohmap.data.breaks.adjust import adjust_bars, parse_splits
+from kohmap.data.clock import moscow_now
 from kohmap.data.reader import ReadOptions, read_bars, read_frame
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
@@ -159,6 +161,12 @@ def test_a_stored_bar_in_the_future_is_refused_with_the_way_to_remove_it():
     bars = BARS.rename({BARS.index[-1]: pd.Timestamp("2142-01-10")})
     with pytest.raises(InputError, match="kohmap remove --symbol X --from 2142-01-10"):
         adjustment(bars)
+
+
+def test_what_if_may_suppose_a_bar_after_todays(tmp_path):
+    bars = BARS.set_axis(pd.date_range(end=moscow_now().date(), periods=len(BARS), name="date"))
+    kohmap.backfill(bars, store=tmp_path, symbol="X", config="short")
+    assert kohmap.open(tmp_path).what_if(move=-0.05).date >= moscow_now().date()
 
 
 def test_ratios_are_read_as_people_write_them():
