@@ -18,6 +18,7 @@ from kohmap.features.build import build_features
 from kohmap.features.settings import YEAR, FeatureSettings
 from kohmap.flows.settings import load_settings
 from kohmap.model.map import map_inputs, walk_cells
+from kohmap.model.zones import ZONES, follow_zones
 
 SERIES = ("IMOEX", "RTSI", "RGBI", "USDRUB", "RVI", "MOEXOG", "MOEXFN", "MOEXMM")
 CRASHES = ["2008-10-24", "2020-03-18", "2022-02-24"]
@@ -52,7 +53,9 @@ class Chain:
         close = self.bars["close"]
         volatility = np.sqrt(YEAR * np.square(np.log(close).diff()).rolling(20).mean())
         days = pd.DataFrame(vars(self.walk.figures), self.bars.index[self.features.first_day :])
+        shape = self.settings.rows, self.settings.cols
         return days.assign(
+            placed=np.array(ZONES)[follow_zones(self.walk.moves.own_cells, shape)],
             distance=close / close.rolling(50).mean() - 1,
             multiple=volatility / days["usual_volatility"],
         )
@@ -118,7 +121,7 @@ def stability(imoex):
 
 def behaviour(name, chain, since=None, until=None):
     days = chain.days[since:until]
-    zone, places = days["zone"].str, days[["row", "col"]]
+    zone, places = days["placed"].str, days[["row", "col"]]
     step = steps(places, places.shift())
     noisy = replace(chain, bars=with_noise(chain.bars)).days[["row", "col"]]
     return {
@@ -207,7 +210,8 @@ def main():
     rows += [behaviour(name, chain) for name, chain in chains.items()]
     print_table(
         "Steps and zones. Rise and fall are true above and below the 50-day average; quiet and "
-        "turbulent, below and above the usual volatility",
+        "turbulent, below and above the usual volatility. These are the cells' names, before the "
+        "rule that corrects a false one",
         rows,
     )
     speed(imoex)

@@ -2,14 +2,18 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .own_time import Values, average_distance_days, move_scale, volatility_scale
 from .volatility import ewma_volatility, log_returns, log_volatility, trailing_volatility
 
+_ROUNDING = 1e-6
 
-def compute_axes(bars: pd.DataFrame, usual: Values) -> Values:
+
+def compute_axes(bars: pd.DataFrame, usual: Values) -> tuple[Values, NDArray[np.int8]]:
     """Volatility and trend for each bar: 0 is usual or flat, and 1 about a standard deviation.
 
+    Then the signs of their main measures, which are the figures that the card shows.
     Early bars use the history that they have, so the axes never delay the first snapshot.
     """
     standardise = volatility_scale(usual).standardise
@@ -24,12 +28,14 @@ def compute_axes(bars: pd.DataFrame, usual: Values) -> Values:
     today = standardise(np.log(close / average).to_numpy())
     fortnight = standardise(np.log(close.rolling(10, min_periods=1).mean() / average).to_numpy())
     trend = today + _lean(today, fortnight)
-    return np.column_stack([volatility, trend])
+    main = np.column_stack([month, today])
+    signs = (main > _ROUNDING).astype(np.int8) - (main < -_ROUNDING)
+    return np.column_stack([volatility, trend]), signs
 
 
 def _lean(main: Values, other: Values) -> Values:
     """A third of the way to another measure, which steadies the daily step.
 
-    It is limited, so that a zone's name cannot contradict the main measure, which the card shows.
+    It is limited, so that a day's place follows the main measure.
     """
     return np.clip(other - main, -1, 1) / 3

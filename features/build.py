@@ -37,6 +37,7 @@ class Features:
     usual_volatility: NDArray[np.float64]
     axes: NDArray[np.float64]
     """Each bar's volatility and trend, as `compute_axes` gives them."""
+    axis_signs: NDArray[np.int8]
 
     @cached_property
     def samples(self) -> NDArray[np.float32]:
@@ -111,7 +112,7 @@ def build_features(
         settings,
         scales,
         usual,
-        compute_axes(bars, usual),
+        *compute_axes(bars, usual),
     )
 
 

@@ -104,8 +104,8 @@ class FeatureSettings:
     )
     scaling: Literal["robust", "unit"] = "robust"
     clip: float = 6.0
-    refit_every: int = 21
-    """Has no effect: nothing is refitted. Settings files may still hold it."""
+    refit_every: int = 1
+    """Bars between refits of the linear forecast of volatility."""
     window: int = MAX_WINDOW
     min_rows: int = 260
     weights: dict[str, float] = field(default_factory=dict, hash=False)
@@ -122,6 +122,8 @@ class FeatureSettings:
             raise ValueError(f"scaling must be 'robust' or 'unit', not {self.scaling!r}")
         if not 0 < self.clip <= 1000:
             raise ValueError(f"clip must be above 0 and at most 1000, not {self.clip}")
+        if self.refit_every < 1:
+            raise ValueError(f"refit_every must be 1 or more, not {self.refit_every}")
         if not 30 <= self.min_rows <= self.window <= MAX_WINDOW:
             raise ValueError(
                 f"min_rows ({self.min_rows}) and window ({self.window}) must satisfy "

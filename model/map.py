@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kohcore._runtime.jit import Bools, Floats32, Floats64, Ints16, Ints64
+from kohcore._runtime.jit import Bools, Floats32, Floats64, Ints8, Ints16, Ints64
 from kohcore.walk import MapSettings, Moves, walk_map
 from kohmap.features.build import Features
 
@@ -82,10 +82,13 @@ def walk_cells(
         cell_points(shape) * axis_weight(features.weights),
         _RESOLUTIONS[features.settings.scaling],
     )
-    moves = days.moves
+    moves, signs = days.moves, features.axis_signs[start:stop]
+    zones = (
+        _zones(moves.own_cells, signs, shape, before) if settings.pull else _no_zones(len(signs))
+    )
     figures = MapFigures(
         *np.divmod(moves.own_cells, settings.cols),
-        *(_zones(moves.own_cells, shape, before) if settings.pull else _no_zones(stop - start)),
+        *zones,
         usual_volatility=features.usual_volatility[start:stop],
         unfamiliar=days.distance_rank >= UNFAMILIAR,
         moved_share=days.moved_share,
@@ -100,10 +103,10 @@ def walk_cells(
 
 
 def _zones(
-    cells: Ints16, shape: tuple[int, int], before: MapState | None
+    cells: Ints16, signs: Ints8, shape: tuple[int, int], before: MapState | None
 ) -> tuple[NDArray[Any], Ints64]:
     last = ZONES.index(before.zone) if before and before.zone else None
-    zones = follow_zones(cells, shape, last)
+    zones = follow_zones(cells, shape, last, signs)
     return np.array(ZONES, object)[zones], days_in_zone(
         zones, last, (before and before.zone_days) or 0
     )

@@ -12,21 +12,29 @@ from kohcore._runtime.threads import spread
 from kohmap.features.build import Features
 from kohmap.features.regimes import recent_frequencies
 from kohmap.features.settings import REGIMES, YEAR
-from kohmap.features.volatility import forward_volatility, log_volatility
+from kohmap.features.volatility import forward_volatility, log_volatility, trailing_volatility
 
 from .decision import Decision
 from .evaluation.scoring import UNIFORM_SHARE
 from .risk import SHORT_SPANS, RiskDays, VolatilityParts
 from .sample.days import Figures, PastDays, forecast_days
-from .sample.returns import Returns
+from .sample.returns import Returns, move_limits
 from .sample.similarity import Bandwidths, episode_gap, log_ages
 from .settings import RegimeSettings
 from .thresholds import daily_thresholds
-from .volatility_forecast import VolatilityForecast, build_predictors, forecast_volatility
+from .volatility_forecast import (
+    VolatilityForecast,
+    build_predictors,
+    error_widths,
+    forecast_volatility,
+)
 
 _DAYS_AT_ONCE = 512
 _LARGEST_SURPRISE = 3.0
 """Twenty times the forecast. The end of a peg is thousands, and would be applied to any level."""
+_CEILING = 2.0
+"""A jump out of a quiet time, rescaled to a wild one, would be absurd. So a quantile exceeds the
+highest volatility so far only up to this many times the forecast, or the high threshold."""
 
 
 class RegimeState(Protocol):
@@ -70,18 +78,25 @@ class RegimeModel:
 
         if settings.sigma is None:
             predictors, short = build_predictors(bars), max(SHORT_SPANS)
-            self._linear = forecast_volatility(predictors, self.outcomes, settings.horizon)
-            near = forecast_volatility(predictors, forward_volatility(bars, short), short)
+            every = features.settings.refit_every
+            self._linear = forecast_volatility(predictors, self.outcomes, settings.horizon, every)
+            near = forecast_volatility(predictors, forward_volatility(bars, short), short, every)
         else:
             # The plain PNN forecasts no level. It only judges each day by its own time.
             stress = np.log(np.ascontiguousarray(self.thresholds[:, 1]))
             self._linear = near = VolatilityForecast(stress, *np.zeros((3, len(bars))))
         level = self._linear.level
         self._levels = level.astype(np.float32)
-        surprises = log_volatility(self.outcomes) - self._levels
-        self._surprises = np.minimum(surprises, _LARGEST_SURPRISE).astype(np.float32)
+        errors = log_volatility(self.outcomes) - self._levels
+        self._widths = np.ones(len(bars), np.float32)
+        if settings.sigma is None:
+            self._widths[:] = error_widths(errors, settings.horizon)
+        self._surprises = np.minimum(errors / self._widths, _LARGEST_SURPRISE).astype(np.float32)
         levels = np.array([*[near.level] * len(SHORT_SPANS), level])
         self._deviations = np.exp(levels) * np.sqrt(self._spans / YEAR)[:, None]
+        self._limits = move_limits(self._log_closes, self._spans, self._deviations)
+        highest = np.fmax.accumulate(trailing_volatility(bars, settings.horizon))
+        self._ceilings = np.fmax(highest, _CEILING * np.fmax(np.exp(level), self.thresholds[:, 1]))
 
     def forecast(
         self, start: int, stop: int, previous: RegimeState | None
@@ -125,8 +140,12 @@ class RegimeModel:
     def _sample(self, start: int, stop: int, factors: Floats64, out: Figures) -> None:
         rows = slice(self._features.oldest_row(start), stop)
         patterns = np.array(self._features.samples[rows].T, order="C")
-        past = PastDays(patterns, self._levels[rows], self._surprises[rows], self._log_ages)
-        returns = Returns.following(self._log_closes[rows], self._spans, self._deviations[:, rows])
+        columns = self._levels, self._widths, self._surprises
+        levels, widths, surprises = (column[rows] for column in columns)
+        past = PastDays(patterns, levels, widths, surprises, self._ceilings[rows], self._log_ages)
+        returns = Returns.following(
+            self._log_closes[rows], self._spans, self._deviations[:, rows], self._limits[:, rows]
+        )
         gap, thresholds = episode_gap(self._settings.horizon), self.thresholds[start:stop]
         forecast_days(past, returns, self._bandwidths, gap, thresholds, factors, UNIFORM_SHARE, out)
         out.similar_rows[:] += rows.start

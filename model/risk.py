@@ -13,6 +13,8 @@ from .volatility_forecast import VolatilityForecast
 
 SHORT_SPANS = (1, 10)
 """The days over which VaR is given. The horizon is a third span."""
+_LEAST_RATIO = 0.001
+"""Keeps a loss from being rounded to 100%."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class RiskDays:
         low, median, high = figures.volatilities.T
         # Each of these has a row for each span. The spans' samples differ a little, and chance must
         # not make several days look safer than one, or a fall rarer than a VaR says.
-        lower, upper = figures.tails[:, :, 0], figures.tails[:, :, 1]
+        lower, upper = figures.tails[:, :, 0].clip(_LEAST_RATIO), figures.tails[:, :, 1]
         ratio_99, ratio_975, ratio_low, shortfall = np.minimum(lower, lower[:, :1]).T
         ratio_high = np.maximum(upper, upper[:, :1]).T[2]
         var, var_975, es = (np.maximum(1 - r, 0) for r in (ratio_99, ratio_975, shortfall))

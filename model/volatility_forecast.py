@@ -1,4 +1,4 @@
-"""The linear forecast of log volatility: its inputs, its prior and its daily fit."""
+"""The linear forecast of log volatility: its inputs, its prior and its fit."""
 
 from dataclasses import dataclass
 
@@ -33,6 +33,8 @@ _LARGEST_ERROR = 2.0
 """A peg or a halt gives errors of many units, which would bend the fit for years."""
 _USUAL_ERROR, _USUAL_ERROR_DAYS = 0.12, 75.0
 """A market's mean squared error, and the days of evidence that this assumption counts for."""
+_USUAL_MISS, _MISS_HALF_LIFE = 0.28, 500
+"""The mean absolute error that goes with it, and how fast a series' own errors are forgotten."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,12 +91,12 @@ def _daily_variance(bars: pd.DataFrame, squares: Floats64) -> Floats64:
 
 
 def forecast_volatility(
-    predictors: Predictors, outcomes: Floats64, horizon: int
+    predictors: Predictors, outcomes: Floats64, horizon: int, refit_every: int
 ) -> VolatilityForecast:
     """Forecasts `outcomes`, each of which may be learned from `horizon` rows after its own."""
     terms = np.empty(predictors.inputs.shape[::-1])
     targets = log_volatility(outcomes) - predictors.long_run
-    _regress_daily(predictors.inputs, targets, PRIOR, _PRIOR_STRENGTH, horizon, terms)
+    _regress(predictors.inputs, targets, horizon, min(refit_every, len(targets)), terms)
     return VolatilityForecast(
         long_run=predictors.long_run + terms[0],
         last_days=terms[1] + terms[2],
@@ -103,16 +105,23 @@ def forecast_volatility(
     )
 
 
+def error_widths(errors: Floats64, horizon: int) -> Floats64:
+    """How widely each row's forecast may miss, relative to a usual market's.
+
+    It lies halfway, in logarithms, between 1 and what the errors that had matured by then say.
+    """
+    misses = np.full(len(errors), np.nan)
+    misses[_WARM_UP + horizon :] = np.abs(errors[_WARM_UP:-horizon]).clip(max=_LARGEST_ERROR)
+    assumed = np.ones(int(_USUAL_ERROR_DAYS))
+    record = ewma(np.concatenate([assumed, misses / _USUAL_MISS]), _MISS_HALF_LIFE)
+    return np.sqrt(record[len(assumed) :].clip(0.5, 2))
+
+
 @jit_exact
-def _regress_daily(
-    inputs: Floats64,
-    targets: Floats64,
-    prior: Floats64,
-    strength: Floats64,
-    horizon: int,
-    terms: Floats64,
+def _regress(
+    inputs: Floats64, targets: Floats64, horizon: int, refit_every: int, terms: Floats64
 ) -> None:
-    """Ridge regression towards `prior`, with old rows fading. terms = coefficients · inputs."""
+    """Ridge regression towards `PRIOR`, with old rows fading. terms = coefficients · inputs."""
     rows, size = inputs.shape
     # The normal equations, with their right-hand side as the last column.
     sums, system = np.zeros((size, size + 1)), np.empty((size, size + 1))
@@ -123,29 +132,36 @@ def _regress_daily(
         if due >= _WARM_UP:
             error = targets[due]
             for a in range(size):
-                error -= prior[a] * inputs[due, a]
+                error -= PRIOR[a] * inputs[due, a]
             error = min(_LARGEST_ERROR, max(-_LARGEST_ERROR, error))
             squares, days = keep * squares + error * error, keep * days + 1
             for a in range(size):
                 for b in range(a, size):
                     sums[a, b] = keep * sums[a, b] + inputs[due, a] * inputs[due, b]
                 sums[a, size] = keep * sums[a, size] + inputs[due, a] * error
+        if row % refit_every == 0:
+            # Errors far smaller than a market's mean that volatility hardly changes. The prior,
+            # which expects it to persist, must then give way, or it would forecast the noise.
+            _solve(sums, min(1.0, max(0.1, squares / days / _USUAL_ERROR)) ** 3, system)
+        for a in range(size):
+            terms[a, row] = (PRIOR[a] + system[a, size]) * inputs[row, a]
 
-        # Errors far smaller than a market's mean that volatility hardly changes. The prior, which
-        # expects it to persist, must then give way, or it would forecast the noise.
-        trust = min(1.0, max(0.1, squares / days / _USUAL_ERROR)) ** 3
-        for a in range(size):
-            for b in range(a, size + 1):
-                system[a, b] = sums[a, b]
-            system[a, a] += trust * strength[a]
-        # Gaussian elimination on the upper triangle. numba's own solver would import SciPy.
-        for a in range(size):
-            for b in range(a + 1, size):
-                factor = system[a, b] / system[a, a]
-                for c in range(b, size + 1):
-                    system[b, c] -= factor * system[a, c]
-        for a in range(size - 1, -1, -1):
-            for b in range(a + 1, size):
-                system[a, size] -= system[a, b] * system[b, size]
-            system[a, size] /= system[a, a]
-            terms[a, row] = (prior[a] + system[a, size]) * inputs[row, a]
+
+@jit_exact
+def _solve(sums: Floats64, trust: float, system: Floats64) -> None:
+    """Leaves the solution in the last column of `system`. numba's own solver would import SciPy."""
+    size = len(sums)
+    for a in range(size):
+        for b in range(a, size + 1):
+            system[a, b] = sums[a, b]
+        system[a, a] += trust * _PRIOR_STRENGTH[a]
+    # Gaussian elimination on the upper triangle.
+    for a in range(size):
+        for b in range(a + 1, size):
+            factor = system[a, b] / system[a, a]
+            for c in range(b, size + 1):
+                system[b, c] -= factor * system[a, c]
+    for a in range(size - 1, -1, -1):
+        for b in range(a + 1, size):
+            system[a, size] -= system[a, b] * system[b, size]
+        system[a, size] /= system[a, a]

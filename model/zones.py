@@ -40,12 +40,18 @@ def cell_zones(shape: Shape) -> NDArray[np.int8]:
 
 
 def follow_zones(
-    cells: NDArray[np.integer], shape: Shape, before: int | None = None
+    cells: NDArray[np.integer],
+    shape: Shape,
+    before: int | None = None,
+    signs: NDArray[np.int8] | None = None,
 ) -> NDArray[np.int8]:
     """The zones of consecutive days, from their cells and the zone of the day before them.
 
     Along each border runs a margin, a tenth of the side wide, in which a day stays on the side
     that it came from. So a market that hovers at a border does not change zone every day.
+
+    `signs` (days, 2) tell on which side of the usual volatility and of the average each day lies.
+    No day is named against them, though under a peg stale features can place it so.
     """
     if before is None:
         before = int(cell_zones(shape)[cells[0]]) if len(cells) else 0
@@ -53,8 +59,9 @@ def follow_zones(
     # An odd cell of a margin goes to the middle band of rows, since the last rows lie far apart,
     # and to the outer bands of columns, since the middle one is narrow.
     row_margin, col_margin = ((side + 2) // 10 for side in shape)
-    down = _follow_bands(row, row_borders, row_margin, (row_margin + 1) // 2, before // 3)
-    across = _follow_bands(col, col_borders, col_margin, col_margin // 2, before % 3)
+    higher, above = (None, None) if signs is None else signs.T
+    down = _follow_bands(row, higher, row_borders, row_margin, (row_margin + 1) // 2, before // 3)
+    across = _follow_bands(col, above, col_borders, col_margin, col_margin // 2, before % 3)
     return (3 * down + across).astype(np.int8)
 
 
@@ -68,11 +75,15 @@ def days_in_zone(
 
 
 def _follow_bands(
-    places: NDArray[np.integer], firsts: Borders, margin: int, inner: int, before: int
-) -> NDArray[np.int64]:
+    places: NDArray[np.integer], signs: NDArray[np.int8] | None,
+    firsts: Borders, margin: int, inner: int, before: int,
+) -> NDArray[np.int64]:  # fmt: skip
     """Each day's band along one axis. `inner` cells of each margin lie in the middle band."""
     outer = margin - inner
     margins = (firsts[0] - outer, firsts[0] + inner), (firsts[1] - inner, firsts[1] + outer)
+    if signs is not None:
+        places = np.where(signs < 0, places, np.maximum(places, margins[0][1]))
+        places = np.where(signs > 0, places, np.minimum(places, margins[1][0] - 1))
     bands, days = np.zeros(len(places), np.int64), np.arange(len(places))
     for border, (start, stop) in enumerate(margins):
         decided = np.maximum.accumulate(np.where((places < start) | (places >= stop), days, -1))

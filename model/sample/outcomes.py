@@ -1,7 +1,7 @@
 """From the weighted past days to the regimes' probabilities and the volatility's quantiles.
 
-A past day's *surprise* is its log outcome less the level that was forecast for it. Added to
-today's level, the surprises can reach volatilities that the past never did.
+A past day's *surprise* is its log outcome less the level that was forecast for it, in widths of
+that forecast's errors. At today's level and width, they can reach volatilities never seen.
 """
 
 import math
@@ -13,7 +13,8 @@ from kohcore._runtime.jit import Floats32, Floats64, jit, jit_exact, jit_inline
 
 from .similarity import AMPLE, Bandwidths, total
 
-_LARGEST_SURPRISE = 16.0
+_BRACKET = 16.0
+"""No quantile's surprise is sought beyond ± this."""
 _BISECTIONS = 22
 _JUST_BELOW = 1 - 1e-12
 
@@ -23,6 +24,7 @@ class Outcomes(NamedTuple):
 
     surprises: Floats32
     level: float
+    width: float
     slope: np.float32
     """One over the width of the blur."""
     thresholds: Floats64
@@ -40,8 +42,8 @@ def blur_slope(bandwidths: Bandwidths, matured: int) -> np.float32:
 @jit_inline
 def _bounds(outcomes: Outcomes) -> tuple[float, float]:
     """The surprises that would reach the two thresholds."""
-    thresholds, level = outcomes.thresholds, outcomes.level
-    return math.log(thresholds[0]) - level, math.log(thresholds[1]) - level
+    thresholds, level, width = outcomes.thresholds, outcomes.level, outcomes.width
+    return (math.log(thresholds[0]) - level) / width, (math.log(thresholds[1]) - level) / width
 
 
 @jit_inline
@@ -94,15 +96,15 @@ def volatility_quantile(
         passed += shares[regime]
         regime += 1
     goal = (passed + shares[regime] * level / probabilities[regime]) * total(weights)
-    low = bounds[regime - 1] if regime > 0 else -_LARGEST_SURPRISE
-    high = bounds[regime] if regime < 2 else _LARGEST_SURPRISE
+    low = bounds[regime - 1] if regime > 0 else -_BRACKET
+    high = bounds[regime] if regime < 2 else _BRACKET
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
         if _weight_below(outcomes, weights, middle) < goal:
             low = middle
         else:
             high = middle
-    volatility = math.exp(outcomes.level + (low + high) / 2)
+    volatility = math.exp(outcomes.level + outcomes.width * (low + high) / 2)
     # Rounding must not carry it over a threshold.
     if regime < 2:
         volatility = min(volatility, outcomes.thresholds[regime] * _JUST_BELOW)

@@ -20,6 +20,8 @@ _SHORTFALL_LEVEL = 0.025
 FALL = 0.9
 _LARGEST = 20.0
 """In deviations. The end of a peg measures thousands, which says nothing about a floating price."""
+_PLAUSIBLE = 3.0
+"""In deviations. A rescaled return may be larger only up to the largest move so far."""
 
 _PRIOR_DAYS = 50.0
 """For a one-day return. Longer ones overlap, so the prior counts √span times as much for them."""
@@ -38,6 +40,13 @@ def _prior_sample() -> Floats64:
     return np.asarray(_PRIOR_SCALE * np.sign(levels - 0.5) * sizes)
 
 
+def move_limits(log_closes: Floats64, spans: Ints64, deviations: Floats64) -> Floats64:
+    """(spans, rows): the largest rescaled return that each row admits, in its deviations."""
+    before = log_closes[np.maximum(np.arange(len(log_closes)) - spans[:, None], 0)]
+    largest = np.maximum.accumulate(np.abs(log_closes - before), axis=1)
+    return np.asarray(np.maximum(largest / deviations, _PLAUSIBLE))
+
+
 class Returns(NamedTuple):
     """The log returns that followed consecutive rows, in units of each row's forecast deviation.
 
@@ -49,6 +58,7 @@ class Returns(NamedTuple):
     """In days. The last is the horizon."""
     deviations: Floats64
     """(spans, rows): the forecast standard deviation of each return."""
+    limits: Floats64
     ordered: Floats32
     """(spans, 2, rows): the returns from the least up, then their negatives from the least up."""
     rows: Ints32
@@ -58,7 +68,9 @@ class Returns(NamedTuple):
     prior: Floats64
 
     @classmethod
-    def following(cls, log_closes: Floats64, spans: Ints64, deviations: Floats64) -> Self:
+    def following(
+        cls, log_closes: Floats64, spans: Ints64, deviations: Floats64, limits: Floats64
+    ) -> Self:
         count, horizon = len(log_closes), int(spans[-1])
         # No day uses a return that ends after the last row, so any value can fill its place.
         padded = np.pad(log_closes, (0, spans.max()), "edge")
@@ -71,6 +83,7 @@ class Returns(NamedTuple):
         return cls(
             spans,
             np.ascontiguousarray(deviations),
+            np.ascontiguousarray(limits),
             np.stack([ordered, -ordered[:, ::-1]], axis=1),
             np.stack([rows, rows[:, ::-1]], axis=1),
             lowest,
@@ -91,12 +104,12 @@ def measure_risk(
     for k in range(len(returns.spans)):
         span, deviation = returns.spans[k], returns.deviations[k, today]
         known = weights[: max(0, len(weights) + 1 - span)]
-        days = effective_days(known)
+        days, limit = effective_days(known), returns.limits[k, today]
         prior_share = 1 / (1 + days / (_PRIOR_DAYS * math.sqrt(span)))
         unit = (1 - prior_share) / total(known) if days else 0.0
         for side in range(2):
             _walk_tail(
-                returns.ordered[k, side], returns.rows[k, side], known, first, unit,
+                returns.ordered[k, side], returns.rows[k, side], known, first, unit, limit,
                 returns.prior, spread, prior_share, deviation * (1 - 2 * side), tails[k, side],
             )  # fmt: skip
         if k == len(returns.spans) - 1:
@@ -108,15 +121,15 @@ def measure_risk(
 
 @jit_inline
 def _walk_tail(
-    ordered: Floats32, rows: Ints32, weights: Floats32, first: int, unit: float,
+    ordered: Floats32, rows: Ints32, weights: Floats32, first: int, unit: float, limit: float,
     prior: Floats64, spread: float, prior_share: float, deviation: float, out: Floats64,
 ) -> None:  # fmt: skip
     """Merges the past days and the prior from the far end, until the last level is reached."""
     i = j = reached = 0
     mass = beyond = 0.0
     while reached < len(TAIL_LEVELS) and j < len(prior):
-        if i < len(ordered) and ordered[i] < prior[j] * spread:
-            value, row = np.float64(ordered[i]), rows[i] - first
+        if i < len(ordered) and max(np.float64(ordered[i]), -limit) < prior[j] * spread:
+            value, row = max(np.float64(ordered[i]), -limit), rows[i] - first
             weight = unit * weights[row] if 0 <= row < len(weights) else 0.0
             i += 1
         else:

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kohcore._pnn.kernels import activities, least, squared_distances, weighted_sum
+from kohcore._pnn.kernels import activities, least, weighted_sum
 from kohcore._runtime.jit import Floats32, Ints32, jit, jit_exact
 
 SIMILAR_DAYS = 5
@@ -47,29 +47,21 @@ def episode_gap(horizon: int) -> int:
 
 @jit_exact
 def weigh_days(
-    patterns: Floats32, levels: Floats32, ages: Floats32, bandwidths: Bandwidths,
-    first: int, matured: int, exponents: Floats32, weights: Floats32,
+    distances: Floats32, levels: Floats32, ages: Floats32, bandwidths: Bandwidths,
+    matured: int, exponents: Floats32, weights: Floats32,
 ) -> None:  # fmt: skip
-    """Fills `exponents` and `weights` for the rows from `first` up to today, which is the next.
+    """Fills `exponents` and `weights` for the rows before today, which is the next in `levels`.
 
     The first `matured` of them have an outcome, and the most similar of those weighs 1. A later
     row, which only the short returns can use, weighs no more than that.
     """
     count = len(weights)
-    today = first + count
-    query = np.empty(len(patterns), np.float32)
-    for feature in range(len(query)):
-        query[feature] = patterns[feature, today]
-    all_distances = np.empty(today, np.float32)
-    squared_distances(query, patterns, None, all_distances)
-
     scarcity = min(1.0, matured / AMPLE) if bandwidths.adaptive else 1.0
     a, b = np.float32(bandwidths.features * scarcity), np.float32(bandwidths.level)
-    c, level = np.float32(bandwidths.recency), levels[today]
-    distances, their_levels = all_distances[first:], levels[first:]
+    c, level = np.float32(bandwidths.recency), levels[count]
     their_ages = ages[len(ages) - count :]
     for i in range(count):
-        step = their_levels[i] - level
+        step = levels[i] - level
         exponents[i] = a * distances[i] + b * step * step + c * their_ages[i]
     nearest = least(exponents[:matured])
     for i in range(matured, count):
@@ -102,13 +94,18 @@ def effective_days(weights: Floats32) -> float:
 
 @jit_exact
 def pick_episodes(
-    exponents: Floats32, weights: Floats32, gap: int, rows: Ints32, shares: Floats32
-) -> None:
-    """The heaviest rows that lie more than `gap` apart, heaviest first. Spoils `exponents`.
+    distances: Floats32, exponents: Floats32, weights: Floats32,
+    gap: int, rows: Ints32, shares: Floats32,
+) -> None:  # fmt: skip
+    """The heaviest similar rows that lie more than `gap` apart, heaviest first. Spoils `exponents`.
 
-    Where there is no further episode, the share is 0.
+    A row can be heavy just for being recent. It is similar if it is the nearest, or half as far as
+    the rows are on average. Where there is no further episode, the share is 0.
     """
-    whole = total(weights)
+    whole, matured = total(weights), distances[: len(weights)]
+    farthest = np.float32(max(total(matured) / len(matured) / 4, np.float64(least(matured))))
+    for i in range(len(matured)):
+        exponents[i] = exponents[i] if matured[i] <= farthest else np.float32(np.inf)
     for place in range(len(rows)):
         nearest, best = least(exponents), len(exponents) - 1
         while best > 0 and exponents[np.uintp(best)] != nearest:

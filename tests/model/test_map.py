@@ -78,11 +78,21 @@ def test_zones_names_are_true(bars, described, grid):
         "turbulent": multiple > 1,
     }
     for word, true in claims.items():
-        assert true[days["zone"].str.contains(word)].mean() >= 0.9, word
+        named = days["zone"].str.contains(word)
+        assert named.any(), word
+        assert true[named].all(), word
 
 
 def test_a_price_that_never_moves_is_in_a_quiet_range():
     assert set(days_of(market(np.zeros(len(BARS)))[:600])["zone"]) == {"quiet-range"}
+
+
+def test_a_peg_is_in_a_range_between_its_devaluations():
+    bars = market(np.where(np.arange(len(BARS)) % 230 == 100, 0.05, 0))
+    zones = days_of(bars)["zone"]
+    flat = (bars["close"] == bars["close"].shift(49))[zones.index]
+    assert zones[flat].str.endswith("range").all()
+    assert zones[~flat].str.endswith("rise").all()
 
 
 def test_a_worse_crash_lies_lower():

@@ -17,7 +17,7 @@ from kohmap.features.settings import FeatureSettings
 from kohmap.features.volatility import forward_volatility
 from kohmap.model.regime import RegimeModel
 from kohmap.model.settings import RegimeSettings
-from kohmap.model.volatility_forecast import build_predictors, forecast_volatility
+from kohmap.model.volatility_forecast import build_predictors, error_widths, forecast_volatility
 from tests.model.evaluation.scored import bars_of
 
 BARS = simulate_market(1700, seed=2).bars
@@ -54,7 +54,7 @@ def by_regime(days, prefix="p"):
 
 def level_of(horizon):
     outcomes = forward_volatility(BARS, horizon)
-    return forecast_volatility(build_predictors(BARS), outcomes, horizon).level
+    return forecast_volatility(build_predictors(BARS), outcomes, horizon, 1).level
 
 
 def effective_days(weights):
@@ -62,7 +62,7 @@ def effective_days(weights):
 
 
 def naive_weights(day, horizon):
-    """The rows of the window before the day, their weights, and how many have matured."""
+    """The rows of the window before the day, their weights, the number matured, their distances."""
     features, level = build_features(BARS, {}, FEATURES), level_of(horizon)
     rows = np.arange(max(251, day + 1 - WINDOW), day)
     count = len(rows) + 1 - horizon
@@ -75,7 +75,7 @@ def naive_weights(day, horizon):
     weights = np.exp(exponents[:count].min() - exponents).clip(max=1)
     while effective_days(weights[:count]) < 0.1 * count:
         weights **= 0.85
-    return rows, weights, count
+    return rows, weights, count, distances[:count]
 
 
 @pytest.mark.parametrize("name", ["default", "priors", "brief"])
@@ -83,10 +83,12 @@ def naive_weights(day, horizon):
 def test_every_figure_follows_from_one_weighted_sample(name, day):
     settings, found = SETTINGS[name], days_of(name).loc[[day]]
     horizon, stored = settings.horizon, found.iloc[0]
-    rows, weights, count = naive_weights(day, horizon)
+    rows, weights, count, distances = naive_weights(day, horizon)
     level, outcomes = level_of(horizon), forward_volatility(BARS, horizon)
-    sample = (np.log(outcomes) - level)[rows[:count]] + level[day]
-    blur = 0.15 * min(3, (3000 / count) ** 0.4)
+    errors = np.log(outcomes) - level
+    widths = error_widths(errors, horizon)
+    sample = (errors / widths)[rows[:count]] * widths[day] + level[day]
+    blur = 0.15 * widths[day] * min(3, (3000 / count) ** 0.4)
 
     def below(volatility):
         return (0.5 + (np.log(volatility) - sample) / blur).clip(0, 1)
@@ -113,10 +115,13 @@ def test_every_figure_follows_from_one_weighted_sample(name, day):
     )
 
     influence = dict(zip(rows[:count], weights[:count] / weights[:count].sum(), strict=True))
+    similar = rows[:count][distances <= max(distances.mean() / 4, distances.min())]
+    influence = {row: influence[row] for row in similar}
     for row, weight in zip(*(stored[key].compressed() for key in SIMILAR), strict=True):
         assert weight == pytest.approx(max(influence.values()), rel=1e-3)
         assert weight == pytest.approx(influence[row], rel=1e-3)
         influence = {r: w for r, w in influence.items() if abs(r - row) > max(40, 2 * horizon)}
+    assert not influence or stored.analogue_rows.count() == 5
 
     weights[:count] *= factors @ parts / np.average(factors @ parts, weights=weights[:count])
     closes, spread = np.log(BARS["close"].to_numpy()), expected[1] / np.exp(level[day])
@@ -126,7 +131,9 @@ def test_every_figure_follows_from_one_weighted_sample(name, day):
         known, own = rows[: len(rows) + 1 - span], weights[: len(rows) + 1 - span]
         deviation = np.exp(levels) * np.sqrt(span / 252)
         share = 1 / (1 + effective_days(own) / (50 * np.sqrt(span)))
-        scaled = np.r_[(closes[known + span] - closes[known]) / deviation[known], prior]
+        moves = closes - closes[np.maximum(np.arange(len(closes)) - span, 0)]
+        limit = max(3, np.abs(moves[: day + 1]).max() / deviation[day])
+        scaled = np.r_[(moves[known + span] / deviation[known]).clip(-limit, limit), prior]
         masses = np.r_[(1 - share) * own / own.sum(), np.full(1000, share / 1000)]
         return np.exp(scaled * deviation[day]), masses
 
@@ -172,7 +179,7 @@ def assert_consistent(days, horizon):
         assert ((days[name] >= days.cut_high) == (days.p_calm + days.p_normal <= level)).all()
     assert days.volatility.between(days.volatility_low, days.volatility_high).all()
     assert_allclose(days.filter(like="part_").sum(axis=1), np.log(days.volatility), atol=1e-5)
-    assert days.filter(regex="^(var|es|p)_").stack().between(0, 1).all()
+    assert days.filter(regex="^(var|es|p)_").stack().between(0, 1, "left").all()
     for span in (1, 10):
         var, var_975, low = (days[f"{key}_{span}"] for key in ("var", "var_975", "ratio_low"))
         assert (np.minimum(var, days[f"es_{span}"]) >= var_975 - 1e-7).all()
@@ -207,6 +214,19 @@ def test_the_end_of_a_peg_does_not_haunt_the_floating_years():
     assert days.loc[:699, "var_10"].max() < 0.001
     assert days.loc[900:, "var_1"].between(0.015, 0.05).all()
     assert days.loc[900:, "volatility"].between(0.08, 0.32).all()
+
+
+@pytest.mark.parametrize("name", ["default", "year", "sigma"])
+def test_the_end_of_a_peg_is_not_multiplied_into_absurd_ranges(name):
+    days = forecast(pegged(slice(700)), SETTINGS[name])
+    assert days.volatility_high.max() < 0.7
+    assert days.var_10.max() < 0.3
+
+
+def test_a_collapse_leaves_every_loss_short_of_everything():
+    returns = np.random.default_rng(0).normal(0, 0.01, 900)
+    returns[700] = np.log(0.01)
+    assert_consistent(forecast(bars_of(returns), SETTINGS["year"]), 250)
 
 
 def test_the_shortest_history_has_tails_that_it_never_saw():

@@ -4,7 +4,12 @@ from numpy.testing import assert_allclose
 
 from kohmap.data.simulated import simulate_market
 from kohmap.features.volatility import forward_volatility
-from kohmap.model.volatility_forecast import PRIOR, build_predictors, forecast_volatility
+from kohmap.model.volatility_forecast import (
+    PRIOR,
+    build_predictors,
+    error_widths,
+    forecast_volatility,
+)
 from tests.model.evaluation.scored import bars_of
 
 BARS = simulate_market(2000, seed=5).bars
@@ -23,7 +28,25 @@ def test_the_forecast_is_a_fading_ridge_regression_on_matured_days(bars, day):
     penalty = np.diag([160, *[400] * 7]) * np.clip(error / 0.12, 0.1, 1) ** 3
     change = np.linalg.solve(inputs.T * weights @ inputs + penalty, inputs.T * weights @ errors)
     expected = predictors.long_run[day] + predictors.inputs[day] @ (PRIOR + change)
-    assert forecast_volatility(predictors, outcomes, 20).level[day] == pytest.approx(expected)
+    assert forecast_volatility(predictors, outcomes, 20, 1).level[day] == pytest.approx(expected)
+
+
+def test_the_coefficients_stay_as_they_are_between_refits():
+    predictors, outcomes = build_predictors(BARS), forward_volatility(BARS, 20)
+    daily, monthly, never = (
+        forecast_volatility(predictors, outcomes, 20, every) for every in (1, 21, 10**30)
+    )
+    constants = [forecast.long_run - predictors.long_run for forecast in (daily, monthly)]
+    assert_allclose(constants[1], constants[0][np.arange(2000) // 21 * 21], atol=1e-12)
+    assert_allclose(monthly.level[::21], daily.level[::21])
+    assert_allclose(never.level, predictors.long_run + predictors.inputs @ PRIOR)
+
+
+@pytest.mark.parametrize(("error", "width"), [(0, 0.5**0.5), (-0.28, 1), (0.42, 1.22), (9, 2**0.5)])
+def test_the_width_follows_the_errors_once_they_have_matured(error, width):
+    widths = error_widths(np.full(4000, error, float), 20)
+    assert (widths[:42] == 1).all()
+    assert widths[-1] == pytest.approx(width, abs=0.01)
 
 
 def test_ranges_that_are_always_too_narrow_do_not_lower_the_forecast():

@@ -40,6 +40,13 @@ def test_a_zone_changes_only_past_the_margin():
     assert names([(14, 9), (13, 9), (12, 9)]) == ["turbulent-range", "turbulent-range", "range"]
 
 
+def test_no_day_is_named_against_its_own_figures():
+    cells = np.array([0, 0, 6 * 20 + 6, 399, 399], np.int16)
+    signs = np.array([[-1, -1], [1, 0], [-1, -1], [1, -1], [0, 1]], np.int8)
+    found = [ZONES[zone] for zone in follow_zones(cells, (20, 20), signs=signs)]
+    assert found == ["quiet-fall", "range", "range", "turbulent-range", "rise"]
+
+
 @given(st.integers(1, 60), st.integers(1, 60))
 def test_every_zone_of_a_grid_can_be_entered_from_every_other(rows, cols):
     zones = cell_zones((rows, cols))
