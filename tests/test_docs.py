@@ -18,7 +18,7 @@ PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.S | re.M)
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.S | re.M)
 
 
 def commands(page):
@@ -52,7 +52,7 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
 @pages_with(lambda page: blocks(page, "toml"))
 def test_settings_examples_load(page, tmp_path):
     for block in blocks(page, "toml"):
-        (tmp_path / "desk.toml").write_text(block)
+        (tmp_path / "desk.toml").write_text(block, "utf-8")
         assert "desk" in load_settings(tmp_path / "desk.toml").models
 
 
@@ -60,7 +60,7 @@ def test_settings_examples_load(page, tmp_path):
 def test_commands_run(page, desk, cli, tmp_path, prefect_server):
     shutil.copytree(desk, tmp_path, copy_function=os.link, dirs_exist_ok=True)
     for events in blocks(page, "csv"):
-        Path("events.csv").write_text(events)
+        Path("events.csv").write_text(events, "utf-8")
     for name, *arguments in commands(page):
         context = app.commands[name].make_context(name, list(arguments))
         if name == "serve" or (name == "run" and not context.params["data"]):
@@ -74,9 +74,11 @@ def test_commands_run(page, desk, cli, tmp_path, prefect_server):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+    ):
         path = page.parent / target if target else page
         assert path.exists(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings]

@@ -52,9 +52,9 @@ def parse_stamps(
     clocks = None
     if pa.types.is_timestamp(dates.type) or pa.types.is_date(dates.type):
         zoned = getattr(dates.type, "tz", None) is not None
-        stamps = (pc.local_timestamp(dates) if zoned else dates).to_numpy().astype(_STAMP)
-        if zoned:
-            return _to_moscow(stamps, dates.to_numpy().astype(_STAMP))
+        stamps = dates.to_numpy().astype(_STAMP)
+        if zoned:  # by pandas, since Arrow may know no zones on Windows
+            return _to_moscow(dates.to_pandas().dt.tz_localize(None).to_numpy(_STAMP), stamps)
     elif date_format is None and (counted := _parse_long_numbers(dates)) is not None:
         return counted
     else:

@@ -1,4 +1,3 @@
-import resource
 import subprocess
 import sys
 import time
@@ -12,6 +11,7 @@ from kohmap.flows.steps import save, train
 from tests.stores import KOHMAP, day, snapshots
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="no fork here")
 def test_the_store_survives_kills_and_each_failed_operation():
     command = [sys.executable, "-m", "tests.stress", "5", "13"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
@@ -20,6 +20,7 @@ def test_the_store_survives_kills_and_each_failed_operation():
 
 
 def test_a_write_that_the_system_refuses_gets_a_message(tmp_path, bars):
+    resource = pytest.importorskip("resource")
     kohmap.backfill(bars[:600], store=tmp_path / "kohmap-store")
     before = snapshots(tmp_path / "kohmap-store")
     bars.to_csv(tmp_path / "bars.csv")

@@ -124,11 +124,11 @@ def test_an_old_report_is_redrawn_whatever_its_file_time(cli, bars, tmp_path):
     kohmap.run(bars[:-30], symbol="IMOEX")
     kohmap.run(bars, report=False)
     report = tmp_path / "kohmap-store/symbols/IMOEX/report-default.html"
-    old = report.read_text()
+    old = report.read_text("utf-8")
     report.touch()
     kohmap.run(bars)
     assert "2012-09-07" not in old
-    assert "2012-09-07" in report.read_text()
+    assert "2012-09-07" in report.read_text("utf-8")
 
 
 def test_remove_asks_first(store, cli):

@@ -61,9 +61,9 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
     assert files(Path("kohmap-store")) == before
     simulate_market(701, seed=1).bars.to_csv("imoex.csv")
     cli("run", "imoex.csv", "--direct", "--no-report")
-    assert "2012-09-10" not in report.read_text()
+    assert "2012-09-10" not in report.read_text("utf-8")
     cli("run", "imoex.csv", "--direct")
-    assert "2012-09-10" in report.read_text()
+    assert "2012-09-10" in report.read_text("utf-8")
 
 
 def test_parquet_gives_the_same_card(cli, filled, bars):
@@ -101,7 +101,7 @@ def test_history_and_bars_are_csv_at_full_precision(cli, filled, bars):
     assert text.startswith(HISTORY)
     rows = list(csv.DictReader(io.StringIO(text)))
     assert [float(row["p_calm"]) for row in rows] == kohmap.open().history()["p_calm"].tolist()
-    assert cli("bars").out == bars.to_csv()
+    assert cli("bars").out == bars.to_csv(lineterminator="\n")
 
 
 def test_export_gives_prototypes_in_raw_units_and_their_days(cli, filled, bars):
@@ -150,7 +150,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
     assert all(word in refusal.err for word in ("--replace", "--append"))
     assert "100 added, 0 revised" in cli("ingest", "other.csv", "--append").out
     assert "600 revised" in cli("ingest", "other.csv", "--replace").out
-    assert cli("bars", "--run", 1).out == bars[:600].to_csv()
+    assert cli("bars", "--run", 1).out == bars[:600].to_csv(lineterminator="\n")
 
 
 @pytest.mark.parametrize(

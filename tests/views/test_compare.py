@@ -180,7 +180,9 @@ def test_unlike_maps_still_have_their_forecasts_compared(cli, market, store, fir
 
     options = ("compare", first, SECOND, "--store", store, "--before-config", "short")
     assert "cannot be compared: one has 10 × 10 cells" in words(cli(*options))
-    assert "cannot be compared" in Path(cli(*options, "--out", "c.html").out.strip()).read_text()
+    assert "cannot be compared" in Path(cli(*options, "--out", "c.html").out.strip()).read_text(
+        "utf-8"
+    )
 
 
 def test_two_settings_are_named_and_their_difference_is_no_change(cli, market, store):

@@ -208,7 +208,7 @@ def test_variants_are_ranked_on_their_common_days(market, tmp_path):
         """
     )
     place = {"store": tmp_path / "store", "symbol": "TEST", "config": config}
-    config.write_text(f"run.workers = 1\n{config.read_text()}")
+    config.write_text(f"run.workers = 1\n{config.read_text('utf-8')}")
     kohmap.backfill(market, **place)
     card = kohmap.open(**place).evaluate()
     ranking = card.ranking

@@ -17,7 +17,8 @@ ONE, OTHER = simulate_market(40).bars, simulate_market(40, seed=1).bars * 3
 def folder(tmp_path):
     def fill(files):
         for name, content in files.items():
-            (tmp_path / name).write_text(content if isinstance(content, str) else content.to_csv())
+            text = content if isinstance(content, str) else content.to_csv()
+            (tmp_path / name).write_bytes(text.encode())
         return [tmp_path]
 
     return fill

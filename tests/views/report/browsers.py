@@ -205,8 +205,10 @@ def firefox(program, folder):
     with log.open("w") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
         try:
             deadline = time.monotonic() + 120
-            while not (address := re.search(r"ws://127\.0\.0\.1:\d+\n", log.read_text())):
-                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+            while not (address := re.search(r"ws://127\.0\.0\.1:\d+\n", log.read_text("utf-8"))):
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text(
+                    "utf-8"
+                )
                 time.sleep(0.1)
             with connect(f"{address[0].strip()}/session", max_size=None, proxy=None) as socket:
                 start = {"id": 0, "method": "session.new", "params": {"capabilities": {}}}

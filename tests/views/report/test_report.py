@@ -34,7 +34,7 @@ PAST = day(BARS, 700)
 
 def embedded(page, panel):
     """What the page gives a panel's script, with its arrays unpacked."""
-    packed = json.loads(re.search('id="content">(.*?)</script>', page.read_text())[1])
+    packed = json.loads(re.search('id="content">(.*?)</script>', page.read_text("utf-8"))[1])
 
     def unpack(value):
         if not isinstance(value, dict) or "packed" not in value:
@@ -54,12 +54,14 @@ def test_a_past_report_is_the_same_without_the_later_days(market, tmp_path):
     events = tmp_path / "events.csv"
     earlier = f"date,label,known\n{day(BARS, 600)},seen,\n"
     events.write_text(f"{earlier}{day(BARS, 690)},named later,{day(BARS, 710)}\n2030-01-01,x,\n")
-    with_later = market.report(tmp_path / "a.html", PAST, events).read_text()
+    with_later = market.report(tmp_path / "a.html", PAST, events).read_text("utf-8")
 
     events.write_text(earlier)
     kohmap.run(BARS[:650], store=tmp_path / "then", report=False)
     kohmap.run(BARS[:701], store=tmp_path / "then", report=False)
-    without = kohmap.open(tmp_path / "then").report(tmp_path / "b.html", events=events).read_text()
+    without = (
+        kohmap.open(tmp_path / "then").report(tmp_path / "b.html", events=events).read_text("utf-8")
+    )
 
     differing = set(with_later.splitlines()) ^ set(without.splitlines())
     assert not [line[:200] for line in differing]
@@ -86,7 +88,7 @@ def test_only_the_latest_report_goes_to_the_store(cli, market, tmp_path):
 def test_a_page_is_not_written_over_another_kind_of_file(cli, market, tmp_path):
     (tmp_path / "bars.csv").write_text("mine")
     refused = cli("report", "--store", market.store.root, "--out", "bars.csv")
-    assert (refused.code, (tmp_path / "bars.csv").read_text()) == (2, "mine")
+    assert (refused.code, (tmp_path / "bars.csv").read_text("utf-8")) == (2, "mine")
     assert ".html" in refused.err
 
 
@@ -98,15 +100,15 @@ def test_a_missing_events_file_is_named(cli, market):
 
 def test_a_run_refreshes_the_report_and_labels_simulated_data(market, tmp_path):
     kohmap.run(BARS[:600], store=tmp_path, symbol="SIMULATED")
-    page = next(tmp_path.rglob("*.html")).read_text()
+    page = next(tmp_path.rglob("*.html")).read_text("utf-8")
     assert f'datetime="{day(BARS, 599)}"' in page
     assert "Simulated data" in page
-    assert "Simulated data" not in market.report(tmp_path / "real.html").read_text()
+    assert "Simulated data" not in market.report(tmp_path / "real.html").read_text("utf-8")
 
 
 def test_bars_that_the_chain_has_not_seen_are_mentioned(tmp_path):
     kohmap.backfill(BARS, store=tmp_path, start=PAST, end=PAST)
-    page = kohmap.open(tmp_path).report().read_text()
+    page = kohmap.open(tmp_path).report().read_text("utf-8")
     assert f'bars up to <span class="whole">{day(BARS, -1)}' in page
 
 
@@ -198,7 +200,7 @@ def test_the_fan_runs_from_the_close_to_the_cards_range(tmp_path, horizon):
     (config := tmp_path / "own.toml").write_text(f"[regime]\nhorizon = {horizon}")
     kohmap.backfill(BARS, store=tmp_path, config=config, start=day(BARS, -1))
     market = kohmap.open(tmp_path)
-    card, stored, page = market.today(), market.chain().day(), market.report().read_text()
+    card, stored, page = market.today(), market.chain().day(), market.report().read_text("utf-8")
     past, low, high = market.figures()["fan"].data
     assert (past.x[-1], low.x.tolist()) == (0, [*range(horizon + 1)])
     assert [past.y[-1], low.y[0], high.y[0]] == pytest.approx([card.close] * 3)
@@ -239,7 +241,7 @@ def test_events_mark_the_cell_of_their_last_trading_day_or_are_counted(market, t
     figure, (row, col) = market.figures(events=events)["events"], market.assignments().loc[friday]
     assert [[*trace(figure, "events").y], [*trace(figure, "events").x]] == [[row], [col]]
     assert "on a Sunday" in figure.data[0].text[row][col]
-    page = market.report(tmp_path / "r.html", events=events).read_text()
+    page = market.report(tmp_path / "r.html", events=events).read_text("utf-8")
     assert "1 event lies within" in page
     assert "2 earlier events are left out. 1 event is left out as it came" in page
 
@@ -292,7 +294,7 @@ def test_a_split_is_no_fall_and_closes_are_quoted_as_traded(tmp_path):
     price = market.figures()["calls_year"].data[-1]
     assert price.customdata == pytest.approx(bars["close"][-252:], 1e-6)
     assert price.y == pytest.approx(BARS["close"][-252:], 1e-6)
-    assert "-99." not in market.report().read_text().partition("<footer>")[0]
+    assert "-99." not in market.report().read_text("utf-8").partition("<footer>")[0]
 
 
 @given(st.integers(0, 1000), st.integers(2, 60), st.integers(30, 3000))
