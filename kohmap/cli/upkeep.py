@@ -36,7 +36,7 @@ def verify(**options: Any) -> None:
 @o.end
 @click.option("--yes", "-y", is_flag=True, help="Remove without asking.")
 def remove(yes: bool, **options: Any) -> None:
-    """Withdraw bars, a chain or a whole symbol, after saying what will go.
+    """Withdraw bars, a chain or a whole symbol, after asking.
 
     With --from or --to, those bars; with --config, that chain; with neither, the symbol.
     """
