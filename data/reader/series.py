@@ -91,8 +91,9 @@ def _read_by_name(found: _Found, options: ReadOptions) -> tuple[Reading, ...]:
     other prices for the same days. Empty where that is not plain."""
     groups: dict[str | None, list[DatedTable]] = {}
     for dated in found.tables:
-        names = _instruments(dated) or [title_guess([Path(dated.table.source).stem])]
-        groups.setdefault(names[0] if len(names) == 1 else None, []).append(dated)
+        names = _instruments(dated)
+        name = _only(names) if names else title_guess([Path(dated.table.source).stem])
+        groups.setdefault(name, []).append(dated)
     if len(groups) < 2 or None in groups:
         return ()
     readings = []
@@ -101,7 +102,7 @@ def _read_by_name(found: _Found, options: ReadOptions) -> tuple[Reading, ...]:
             readings.append(_read_one(replace(found, tables=tables), options))
     if len(readings) < len(groups) or not all(reading.symbol for reading in readings):
         return ()
-    closes = np.log(pd.concat([r.bars["close"] for r in readings], axis=1, sort=True))
+    closes = pd.concat([r.bars["close"] for r in readings], axis=1, sort=True).apply(np.log)
     for number in range(len(readings)):
         gaps = closes.sub(closes.iloc[:, number], axis=0).abs()
         typical = gaps.loc[:, gaps.count().to_numpy() >= _SHARED_DAYS].median()
