@@ -75,8 +75,17 @@ class Market:
         """The card if the next bar closed there or moved so much; else a ladder of moves."""
         from kohmap.flows.what_if import NextDay
 
-        day = NextDay(*self._state(), self.config)
-        return day.ladder() if close is None and move is None else day.card(close, parse_move(move))
+        archive, state = self._state()
+        day = NextDay(archive, state, self.config)
+        name = choose_chain(archive.symbol, list(state.chains), self.config)
+        notices = settings_notices(self.config, name, state.chains[name])
+
+        def warned(summary: _S) -> _S:
+            return replace(summary, notices=(*notices, *summary.notices))
+
+        if close is None and move is None:
+            return [*map(warned, day.ladder())]
+        return warned(day.card(close, parse_move(move)))
 
     def symbols(self) -> list[str]:
         """Those that have this chain; only the one, if a symbol or a run was chosen."""

@@ -114,7 +114,7 @@ def test_the_forecast_agrees_with_its_figures_or_says_why_not(markets, name, num
         assert f"{likeliest} is" in facts["regime"]
         assert ("cost" in facts["regime"]) == (name == "costs")
     else:
-        assert ("even odds" in facts["regime"]) == (band(card, card.volatility) != card.regime)
+        assert ("under 50%" in facts["regime"]) == (band(card, card.volatility) != card.regime)
     if card.last_week:
         then = card.last_week.volatility
         assert "rose" not in facts["why"] or card.volatility > then

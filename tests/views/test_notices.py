@@ -98,6 +98,9 @@ def test_a_settings_file_that_is_not_the_chains_is_named(bars):
         Path(folder, "desk.toml").write_text(text)
     kohmap.backfill(bars, config="b/desk.toml")
     assert said("map.rows", config="a/desk.toml")
+    other = kohmap.open(config="a/desk.toml")
+    for supposed in (other.what_if(move=0), other.what_if()[0]):
+        assert "map.rows" in supposed.notices[0]
     for config in ("b/desk.toml", "c/desk.toml", "desk"):
         assert not said("settings", config=config)
 

@@ -86,7 +86,9 @@ def extremes(values: NDArray[np.float64]) -> NDArray[np.int64]:
 
 def time_layout(unit: str, **yaxis: Any) -> Spec:
     """The margins are fixed, so that charts above one another share their dates."""
-    dates = {"type": "date", "showgrid": False, "ticks": "outside"}
+    # With its year beside it, a month would be too wide for a phone, and be slanted and cut.
+    months = {"dtickrange": ["M1", "M11"], "value": "%b\n%Y"}
+    dates = {"type": "date", "showgrid": False, "ticks": "outside", "tickformatstops": [months]}
     return {
         "xaxis": dates | {"hoverformat": pgettext("d3 time format", "%Y-%m-%d")},
         "yaxis": {"title": {"text": unit, "standoff": 6}, "ticklabelstandoff": 4, **yaxis},

@@ -58,7 +58,7 @@ def why_regime(card: Card) -> str:
             points=100 * (card.margin or 0),
         )
     if card.volatility and card.regime != "normal" and chances[card.regime] < 0.5:
-        return _("it is the likeliest but short of even odds, so the expected volatility is normal")
+        return _("its chance is under 50%, so the expected volatility lies in the normal range")
     return ""
 
 
