@@ -7,6 +7,7 @@ from functools import cached_property
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kohmap.data.store.chain import ChainView
 from kohmap.errors import InputError
@@ -125,7 +126,17 @@ class Cells:
 
     @property
     def raw_prototypes(self) -> Floats:
-        return self.scaler.unscale(self.snapshot.prototypes[:, : len(self.chain.features)])
+        return self.unscale(self.snapshot.prototypes[:, : len(self.chain.features)])
+
+    def unscale(self, prototypes: NDArray[np.float32]) -> Floats:
+        """Anchors extrapolate an empty cell's prototype, so that its RSI could exceed 100. All but
+        volatilities are therefore kept within what the days have shown."""
+        raw = self.scaler.unscale(prototypes)
+        if not self.anchored:
+            return raw
+        seen = self.chain.feature_values()[self.snapshot.bars]
+        bounded = [feature.unit != "log_percent" for feature in self.chain.features]
+        return np.where(bounded, raw.clip(seen.min(axis=0), seen.max(axis=0)), raw)
 
     @cached_property
     def gaps(self) -> Floats:

@@ -74,7 +74,7 @@ def map_change(before: Cells, after: Cells, later: Cells) -> MapChange:
         )
     cells = np.array([_place(side, day, later) for side, day in zip(sides, days, strict=True)])
     shifts = np.linalg.norm(maps[1] - maps[0], axis=1)
-    raw_maps = later.scaler.unscale(maps.astype(np.float32))
+    raw_maps = later.unscale(maps.astype(np.float32))
     farthest = [
         PrototypeMove(
             *later.place(k), float(shifts[k]), _moves(later, raw_maps[:, k], maps[:, k])[0]

@@ -1,11 +1,13 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import kohmap
 from kohcore import SOM
 from kohmap.data.simulated import simulate_market
+from kohmap.views.cell import Cells
 
 BARS = simulate_market(800, seed=3).bars
 
@@ -125,3 +127,12 @@ def test_a_cell_off_the_map_is_refused_with_the_size_of_the_map(cli, market, pla
     refused = cli("cell", *place, "--store", market.store.root)
     assert refused.code == 2
     assert "row from 0 to 12 and a column from 0 to 16" in refused.err
+
+
+def test_an_extrapolated_prototype_stays_within_what_its_feature_can_be(market):
+    cells = Cells(market.chain())
+    names = [feature.name for feature in cells.chain.features]
+    far = cells.unscale(np.array([[-50], [50]], np.float32).repeat(len(names), axis=1))
+    for raw in (market.prototypes(), pd.DataFrame(far, columns=names)):
+        assert raw["rsi_14"].between(0, 100).all()
+        assert (raw["high_distance_252"] <= 0).all()

@@ -18,10 +18,6 @@ from .render import render_page
 from .subject import Subject
 
 
-def render_report(chain: ChainView) -> str:
-    return report_page(chain).decode()
-
-
 def report_page(
     chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
 ) -> bytes:

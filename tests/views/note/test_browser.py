@@ -27,23 +27,8 @@ def page(request, desk, tmp_path_factory):
     return replace(desk, symbol=symbol, lang=lang).note(out, DATES[CRASH + 5])
 
 
-@pytest.fixture
-def visit(browser, page):
-    tabs = []
-
-    def visit(size):
-        tabs.append(tab := browser(size))
-        tab.open(page)
-        return tab
-
-    yield visit
-    for tab in tabs:
-        tab.close()
-    assert [fault for tab in tabs for fault in tab.faults] == []
-
-
-def test_all_of_it_shows_at_both_widths_and_nothing_overlaps(visit):
-    phone, desktop = visit(PHONE), visit(DESKTOP)
+def test_all_of_it_shows_at_both_widths_and_nothing_overlaps(open_page, page):
+    phone, desktop = open_page(page, PHONE), open_page(page, DESKTOP)
     for tab in (phone, desktop):
         assert tab.ask("document.scripts.length") == 0
         assert tab.ask(OUTSIDE) == []
@@ -54,8 +39,8 @@ def test_all_of_it_shows_at_both_widths_and_nothing_overlaps(visit):
     assert [text for text in phone.visible("td") if text] == entries
 
 
-def test_it_prints_on_one_sheet_of_a4(visit):
-    tab = visit(DESKTOP)
+def test_it_prints_on_one_sheet_of_a4(open_page, page):
+    tab = open_page(page, DESKTOP)
     command = [find_program("pdftotext"), "-enc", "UTF-8", "-", "-"]
     printed = subprocess.run(command, input=tab.pdf(), capture_output=True, check=True).stdout
     assert printed.count(b"\f") == 1

@@ -45,6 +45,12 @@ def find_program(name):
 class Tab:
     """`faults` gathers the page's errors, and its requests for anything but itself."""
 
+    _visits = count()
+
+    def open(self, path):
+        """Under a new address each time, or the browser would restore its scroll and its boxes."""
+        self._go(f"{path.as_uri()}?{next(self._visits)}")
+
     def until(self, expression, expected=True):
         deadline = time.monotonic() + 20
         while (found := self.ask(expression)) != expected and time.monotonic() < deadline:
@@ -100,10 +106,7 @@ class ChromiumTab(Tab):
         page.on("pageerror", self.faults.append)
         page.on("request", lambda request: self._note_request(request.url))
         self.ask, self.move, self.type = page.evaluate, page.mouse.move, page.keyboard.type
-        self.back, self.close = page.go_back, page.close
-
-    def open(self, path):
-        self.page.goto(path.as_uri())
+        self.back, self._go = page.go_back, page.goto
 
     def click(self, x, y):
         (self.page.touchscreen.tap if self.phone else self.page.mouse.click)(x, y)
@@ -125,9 +128,6 @@ class FirefoxTab(Tab):
         self._tell("browsingContext.setViewport", viewport={"width": size[0], "height": size[1]})
         events = ["log.entryAdded", "network.beforeRequestSent"]
         self._send("session.subscribe", events=events, contexts=[self.context])
-
-    def open(self, path):
-        self._tell("browsingContext.navigate", url=path.as_uri(), wait="complete")
 
     def ask(self, expression):
         reply = self._send(
@@ -159,8 +159,9 @@ class FirefoxTab(Tab):
         a4 = {"width": 21, "height": 29.7}
         return base64.b64decode(self._tell("browsingContext.print", page=a4)["data"])
 
-    def close(self):
-        self._tell("browsingContext.close")
+    def _go(self, url):
+        self._tell("browsingContext.activate")
+        self._tell("browsingContext.navigate", url=url, wait="complete")
 
     def _point(self, *steps):
         actions = [

@@ -22,19 +22,13 @@ FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
 
 
 @pytest.fixture
-def visit(browser):
-    tabs = []
-
+def visit(open_page):
     def visit(path, size=DESKTOP):
-        tabs.append(tab := browser(size))
-        tab.open(path)
+        tab = open_page(path, size)
         tab.until("!!document.querySelector('.main-svg')")
         return tab
 
-    yield visit
-    for tab in tabs:
-        tab.close()
-    assert [fault for tab in tabs for fault in tab.faults] == []
+    return visit
 
 
 @pytest.fixture(scope="session")
@@ -294,7 +288,7 @@ def test_the_age_is_that_at_opening(visit, history, report):
     tab = visit(report)
     for days, age in {0: "today", 1: "1 day old", 1234: "1,234 days old"}.items():
         evening = history.index[-1].tz_localize("UTC") + timedelta(days, hours=17)
-        tab.page.clock.set_fixed_time(evening)
+        tab.ask(f"void (Date.now = () => {1000 * evening.timestamp()})")
         tab.ask("dispatchEvent(new Event('visibilitychange'))")
         tab.until_text("header", f"{day(history, -1)} {age}")
         assert len(tab.visible(".stale")) == (days > 1)
