@@ -9,7 +9,7 @@ BROWSERS = {"chromium": chromium, "firefox-esr": firefox}
 
 @pytest.fixture(scope="module", params=BROWSERS)
 def browser(request, tmp_path_factory):
-    """Gives the tab of some size, in each browser in turn. A new tab is slow, so tests share them."""
+    """The tab of some size, in each browser in turn. A new tab is slow, so tests share them."""
     launch, program = BROWSERS[request.param], find_program(request.param)
     with launch(program, tmp_path_factory.mktemp("profile")) as new_tab:
         yield cache(new_tab)

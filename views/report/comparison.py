@@ -18,7 +18,7 @@ from ..palette import INK
 from ..text.compare import describe_comparison, side_names, source_names
 from ..text.map import colour_caption
 from . import charts
-from .maps import MapFigures
+from .maps import MapDrawer
 from .render import render_page
 
 
@@ -83,7 +83,7 @@ def _between(pair: Pair) -> Figure:
 def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
     """Both days on the later map, since a cell of the earlier one is a place on that one only."""
     cells = pair.later
-    grid = MapFigures(cells)
+    grid = MapDrawer(cells)
     ends = [row * cells.chain.shape[1] + col for row, col in change.cells]
     between = cells.dates > np.datetime64(pair.dates[0])
     # Months of daily steps would cover the map, so one straight line stands for them.
@@ -107,7 +107,7 @@ def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
 
 
 def _shifts(change: MapChange, after: Cells) -> Figure:
-    grid = MapFigures(after)
+    grid = MapDrawer(after)
     figure = grid.figure(
         "shifts",
         _("How far each prototype moved"),
@@ -121,7 +121,7 @@ def _shifts(change: MapChange, after: Cells) -> Figure:
 
 
 def _own_map(cells: Cells, name: str, title: str) -> Figure:
-    grid = MapFigures(cells)
+    grid = MapDrawer(cells)
     caption = _("The map as it stood, with nothing learned later.")
     key = [*grid.landscape_key(), grid.here_key()]
     return grid.figure(name, title, caption, grid.landscape(), [grid.here()], key)

@@ -53,7 +53,7 @@ def level_bytes(levels: NDArray[np.float64]) -> NDArray[np.int8]:
     return np.nan_to_num(_FULL_LEVEL * levels, nan=_UNKNOWN_LEVEL).round().astype(np.int8)
 
 
-class MapFigures:
+class MapDrawer:
     """Draws on one day's map. Only the cells take the pointer; every mark lets it through."""
 
     def __init__(self, cells: Cells) -> None:

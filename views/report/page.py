@@ -13,7 +13,7 @@ from ..card import make_card
 from ..cell import Cells
 from ..language import _
 from .events import Event
-from .maps import MapFigures
+from .maps import MapDrawer
 from .render import render_page
 from .subject import Subject
 
@@ -38,7 +38,7 @@ def report_panels(
     """A module whose `build` gives None has nothing to say of this chain."""
     chain = replace(chain, days=chain.days.combine_chunks(), inputs=chain.inputs.combine_chunks())
     cells = Cells(chain)
-    subject = Subject(chain, make_card(chain, notices, cells), cells, MapFigures(cells), events)
+    subject = Subject(chain, make_card(chain, notices, cells), cells, MapDrawer(cells), events)
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
     panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))

@@ -13,7 +13,7 @@ from ..names import name_of
 from ..past import Ints
 from ..zones import zones_of_days
 from .events import Event
-from .maps import MapFigures
+from .maps import MapDrawer
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Subject:
     chain: ChainView
     card: Card
     cells: Cells
-    grid: MapFigures
+    grid: MapDrawer
     events: Sequence[Event] | None
     """Oldest first; None if the user gave none."""
 

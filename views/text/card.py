@@ -93,9 +93,10 @@ def cell_sentence(card: Card) -> str:
     if card.zone in (None, around):
         return _("Cell ({row}, {col}).", row=card.row, col=card.col)
     return _(
-        "Cell ({row}, {col}), just over the border: the zone changes once it is clear of it.",
+        "Cell ({row}, {col}), over the border in {zone}: the zone follows once the move is clear.",
         row=card.row,
         col=card.col,
+        zone=name_of(around),
     )
 
 
