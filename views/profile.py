@@ -25,7 +25,9 @@ class Level:
 class Profiles:
     def __init__(self, past: PastBars, bars: slice, cell_of_day: Ints, hits: Ints) -> None:
         titles = feature_titles(past.chain)
-        self._features = [(one.name, titles[one.name], one.unit) for one in past.chain.features]
+        self._features: list[tuple[str, str, str]] = [
+            (one.name, titles[one.name], one.unit) for one in past.chain.features
+        ]
         values = past.features(bars)
         sums = [np.bincount(cell_of_day, row, len(hits)) for row in values]
         self.means = np.array(sums) / np.where(hits, hits, np.nan)

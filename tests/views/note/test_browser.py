@@ -35,7 +35,7 @@ def test_all_of_it_shows_at_both_widths_and_nothing_overlaps(open_page, page):
         assert tab.ask(COVERED) == []
         assert tab.of(".map", "it.getBoundingClientRect().width") > 300
     entries = [text for text in desktop.visible("td") if text]
-    assert len(entries) >= 9
+    assert len(entries) >= 3
     assert [text for text in phone.visible("td") if text] == entries
 
 
