@@ -5,6 +5,7 @@ import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 # isort: split
 
 import hashlib
+import io
 import logging
 import os
 import re
@@ -192,6 +193,8 @@ def _reporting() -> Iterator[None]:
         if serve := os.environ.pop(SERVE_PID, None):
             exit_with(int(serve))
             sys.excepthook = lambda *error: None  # the run's page has the traceback
+            if isinstance(sys.stderr, io.TextIOWrapper):
+                sys.stderr.reconfigure(newline="\n")  # `serve` adds Windows' own line end
     try:
         yield
     except Exception as error:

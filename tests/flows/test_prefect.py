@@ -65,7 +65,7 @@ def test_each_chain_has_its_own_latest_card_which_a_past_day_leaves_alone(
     past = [
         a
         for a in find(prefect_server, "artifacts")
-        if a["data"].startswith("## KEYS") and not a["key"]
+        if str(a["data"]).startswith("## KEYS") and not a["key"]
     ]
     assert [a["description"] for a in past] == [f"The card as of {day(bars, 130)}"] * 3
 
