@@ -21,7 +21,7 @@ from kohmap.model.evaluation.backtest import quantile_losses, relative_losses
 from kohmap.model.evaluation.regressions import regress
 from kohmap.model.evaluation.scorecard import compare
 from kohmap.model.evaluation.scoring import OURS, REFERENCE, smooth
-from kohmap.model.evaluation.stored import VAR_LEVELS
+from kohmap.model.sample.levels import VAR_LEVELS
 from kohmap.views.scorecard import past_of
 from kohmap.views.track_record import forecasts_of
 

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 
 from kohcore import KohonenLayer
 
-BANDS = np.array(["cheap", "middle", "dear"])
+BANDS = np.array(["cheap", "middle", "expensive"])
 
 
 def generate_flats(count):
@@ -54,23 +54,24 @@ bands = BANDS[limits.searchsorted(prices)]
 
 # Prices come in only after training, to name each unit after the commonest band among its flats.
 layer = KohonenLayer(units=20).fit(scaled[train]).label_cells(scaled[train], bands[train])
-called = layer.classify(scaled[test])
+predicted = layer.classify(scaled[test])
 
 print("Generated flats, 400 to train and 200 to test; prices in millions.")
-print(pd.Series(prices[test]).groupby(called).agg(["count", "median"]).loc[BANDS].round(1))
-result = f"{(called == bands[test]).mean():.0%} of test flats are in the right band (chance: 33%)"
+print(pd.Series(prices[test]).groupby(predicted).agg(["count", "median"]).loc[BANDS].round(1))
+right = (predicted == bands[test]).mean()
+result = f"{right:.0%} of test flats are in the right band (chance: 33%)"
 print(result)
 
 figure = Figure(figsize=(11, 4.8), layout="constrained")
 plan, spread = figure.subplots(1, 2)
 for band, colour in zip(BANDS, ["#0072b2", "#e69f00", "#009e73"], strict=True):
-    own = flats[test][called == band]
-    plan.scatter(own["area"], own["km to the centre"], color=colour, label=f"called {band}")
+    own = flats[test][predicted == band]
+    plan.scatter(own["area"], own["km to the centre"], color=colour, label=f"predicted {band}")
 plan.set(xlabel="area, m²", ylabel="km to the centre", title="Two of the ten parameters")
 plan.legend()
-spread.boxplot([prices[test][called == band] for band in BANDS], tick_labels=BANDS)
+spread.boxplot([prices[test][predicted == band] for band in BANDS], tick_labels=BANDS)
 spread.hlines(limits, 0.5, 3.5, colors="grey", linestyles="dotted", label="limits of the bands")
-spread.set(xlabel="band called", ylabel="price, millions", title="What the flats cost")
+spread.set(xlabel="band predicted", ylabel="price, millions", title="What the flats cost")
 spread.legend()
 figure.suptitle(f"Generated flats: {result}")
 figure.savefig(out)

@@ -25,19 +25,19 @@ train, test = np.split(np.random.default_rng(0).permutation(150), [100])
 # The layer learns without the species. They only name its units afterwards.
 layer = KohonenLayer(units=9).fit(flowers[train]).label_cells(flowers[train], species[train])
 pnn = PNN(sigma="search", unit_length=True).fit(flowers[train], species[train])
-calls = {"Kohonen layer": layer.classify(flowers[test]), "PNN": pnn.predict(flowers[test])}
+predictions = {"Kohonen layer": layer.classify(flowers[test]), "PNN": pnn.predict(flowers[test])}
 
 figure = Figure(figsize=(11, 4.8), layout="constrained")
 panels = figure.subplots(1, 2, sharex=True, sharey=True)
 petals = flowers[:, 2:]
-for panel, (name, called) in zip(panels, calls.items(), strict=True):
-    wrong = called != species[test]
+for panel, (name, predicted) in zip(panels, predictions.items(), strict=True):
+    wrong = predicted != species[test]
     result = f"{name}: {(~wrong).sum()} of {len(test)} test flowers right"
     print(result)
     for kind, colour in enumerate(["#0072b2", "#e69f00", "#009e73"]):
         panel.scatter(*petals[train][species[train] == kind].T, color=colour, s=10, alpha=0.3)
-        label = f"called {iris.target_names[kind]}"
-        panel.scatter(*petals[test][called == kind].T, color=colour, label=label)
+        label = f"predicted {iris.target_names[kind]}"
+        panel.scatter(*petals[test][predicted == kind].T, color=colour, label=label)
     panel.scatter(*petals[test][wrong].T, s=170, c="none", edgecolors="black", label="wrong")
     panel.set(title=result, xlabel=iris.feature_names[2])
 print(f"Leave-one-out chose σ = {pnn.sigma_:.3f} for the unit-length flowers.")

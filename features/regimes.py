@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from .settings import REGIMES, YEAR
+from .settings import YEAR
 
 MEMORY = 5 * YEAR
 """The matured days that set the default thresholds and the class frequencies."""
@@ -20,18 +20,6 @@ def regime_of(
 ) -> NDArray[np.int64]:
     """0 below the low threshold, 2 from the high one up, else 1. Give one pair, or one a value."""
     return (volatility >= thresholds[..., 0]).astype(np.int64) + (volatility >= thresholds[..., 1])
-
-
-def count_regimes(
-    outcomes: NDArray[np.float64],
-    thresholds: NDArray[np.float64],
-    cell_of_day: NDArray[np.integer] | int = 0,
-    cells: int = 1,
-) -> NDArray[np.int64]:
-    """How often each regime followed each cell's matured days, shape (cells, regimes)."""
-    slots = len(REGIMES) * np.asarray(cell_of_day, np.int64) + regime_of(outcomes, thresholds)
-    counts = np.bincount(slots[~np.isnan(outcomes)], minlength=cells * len(REGIMES))
-    return counts.reshape(cells, len(REGIMES))
 
 
 def recent_frequencies(

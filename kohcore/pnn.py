@@ -35,7 +35,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         of `classes_`. By default they are the training proportions, which gives plain sums.
     costs
         The cost of missing each class (a dictionary or a sequence), or a matrix
-        `costs[true, called]`. `predict` calls the class of least expected cost; probabilities
+        `costs[true, predicted]`. `predict` picks the class of least expected cost; probabilities
         are not affected.
     unit_length
         Scales samples and queries to length 1. A row of zeros stays as it is.
@@ -46,7 +46,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         leave-one-out; for a time series, give the span over which rows resemble each other.
     criterion
         The validation error: "brier" (squared error of the probabilities) or "error" (the share
-        of wrong calls, or their mean cost).
+        of wrong predictions, or their mean cost).
     validation_size
         At most this many samples, evenly spaced, are predicted for each trial bandwidth.
     random_state
@@ -125,8 +125,8 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         """The most probable class or, with `costs`, the class of least expected cost."""
         found = self.predict_proba(X)
-        calls = found.argmax(1) if self._losses is None else (found @ self._losses).argmin(1)
-        return np.asarray(self.classes_[calls])
+        predictions = found.argmax(1) if self._losses is None else (found @ self._losses).argmin(1)
+        return np.asarray(self.classes_[predictions])
 
     def _check_options(self) -> None:
         for name, lowest in (("search_steps", 0), ("purge", 0), ("validation_size", 2)):
@@ -177,7 +177,7 @@ class PNN(Saveable, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return np.asarray(priors / priors.sum())
 
     def _read_costs(self) -> Floats64 | None:
-        """The full matrix, `losses[true, called]`."""
+        """The full matrix, `losses[true, predicted]`."""
         if self.costs is None:
             return None
         count = len(self.classes_)

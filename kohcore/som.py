@@ -66,7 +66,7 @@ class SOM(Competitive):
     warm_start : bool
         Whether a further `fit` goes on from the last, at the final radius and learning rate.
     random_state : int, RandomState or None
-        Seeds the random starts and the order of the samples.
+        Seeds the initialisation and the order of the samples.
     callback : callable
         Called after each epoch with the number of epochs done and the most that there will be.
     anchors : array of shape (rows, cols, k) or (rows * cols, k)

@@ -16,8 +16,9 @@ from kohmap.features.volatility import forward_volatility, log_volatility, trail
 
 from .decision import Decision
 from .evaluation.scoring import UNIFORM_SHARE
-from .risk import SHORT_SPANS, RiskDays, VolatilityParts
+from .risk import RiskDays, VolatilityParts
 from .sample.days import Figures, PastDays, forecast_days
+from .sample.levels import SHORT_SPANS
 from .sample.returns import Returns, move_limits
 from .sample.similarity import Bandwidths, episode_gap, log_ages
 from .settings import RegimeSettings

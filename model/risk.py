@@ -8,11 +8,9 @@ import numpy as np
 from kohcore._runtime.jit import Floats32, Floats64
 
 from .sample.days import Figures
-from .sample.returns import FALL, TAIL_LEVELS
+from .sample.levels import FALL, SHORT_SPANS, VAR_LEVELS
 from .volatility_forecast import VolatilityForecast
 
-SHORT_SPANS = (1, 10)
-"""The days over which VaR is given. The horizon is a third span."""
 _LEAST_RATIO = 0.001
 """Keeps a loss from being rounded to 100%."""
 
@@ -56,7 +54,7 @@ class RiskDays:
             volatility_high=high,
             price_low=ratio_low[2],
             price_high=ratio_high[2],
-            p_fall=np.maximum(figures.p_fall, (falls * TAIL_LEVELS).max(axis=(1, 2))),
+            p_fall=np.maximum(figures.p_fall, (falls * VAR_LEVELS).max(axis=(1, 2))),
             var_1=var[0],
             var_10=var[1],
             es_1=es[0],

@@ -114,7 +114,7 @@ def error_widths(errors: Floats64, horizon: int) -> Floats64:
     misses[_WARM_UP + horizon :] = np.abs(errors[_WARM_UP:-horizon]).clip(max=_LARGEST_ERROR)
     assumed = np.ones(int(_USUAL_ERROR_DAYS))
     record = ewma(np.concatenate([assumed, misses / _USUAL_MISS]), _MISS_HALF_LIFE)
-    return np.sqrt(record[len(assumed) :].clip(0.5, 2))
+    return np.asarray(np.sqrt(record[len(assumed) :].clip(0.5, 2)))
 
 
 @jit_exact

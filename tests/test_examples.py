@@ -36,9 +36,9 @@ def test_housing(example):
     assert "Generated flats" in printed
     assert variables["flats"].shape == (600, 10)
     assert int(re.search(r"(\d+)% of test flats", printed)[1]) >= 65
-    medians = re.findall(r"^(?:cheap|middle|dear) +\d+ +([\d.]+)$", printed, re.MULTILINE)
-    cheap, middle, dear = map(float, medians)
-    assert cheap < middle < dear
+    medians = re.findall(r"^(?:cheap|middle|expensive) +\d+ +([\d.]+)$", printed, re.MULTILINE)
+    cheap, middle, expensive = map(float, medians)
+    assert cheap < middle < expensive
 
 
 def test_market_without_a_file_is_labelled_as_simulated(example, tmp_path):

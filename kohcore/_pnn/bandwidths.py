@@ -22,7 +22,7 @@ class Validation:
         purge: int,
         size: int,
     ) -> None:
-        """With `losses[true, called]` the error is the mean loss, else the Brier score."""
+        """With `losses[true, predicted]` the error is the mean loss, else the Brier score."""
         self.samples, self._losses, self._purge = samples, losses, purge
         in_time = np.argsort(samples.rows)
         picks = np.linspace(0, len(in_time) - 1, min(size, len(in_time))).round().astype(int)
@@ -68,8 +68,8 @@ class Validation:
         brier = float(np.average((misses**2).sum(axis=1), weights=self._weights))
         if self._losses is None:
             return brier, brier
-        calls = (found @ self._losses).argmin(axis=1)
-        return float(np.average(self._losses[labels, calls], weights=self._weights)), brier
+        predictions = (found @ self._losses).argmin(axis=1)
+        return float(np.average(self._losses[labels, predictions], weights=self._weights)), brier
 
 
 def search_common_sigma(validation: Validation) -> Floats64:

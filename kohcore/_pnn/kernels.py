@@ -1,4 +1,4 @@
-"""The arithmetic of a PNN's pattern layer, shared by the estimator and the day-by-day walk.
+"""The arithmetic of a PNN's pattern layer, for the estimator and for other packages' kernels.
 
 Patterns are stored transposed, a row per feature, so that every loop here runs along memory and
 compiles to SIMD. Arrays are C-contiguous float32. An element's result does not depend on its
@@ -7,7 +7,7 @@ position or on the array's length, so adding patterns changes no earlier distanc
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Kernel, _compile, jit
+from .._runtime.jit import Floats32, Kernel, _compile, jit, jit_inline
 
 LEAST_EXPONENT = np.float32(-60.0)
 """Activities below exp(−60) are zero, which keeps them and their products clear of denormals."""
@@ -25,24 +25,16 @@ def _jit_in_order(function: Kernel) -> Kernel:
     return _compile(function, fastmath={"contract"})
 
 
-@_jit_in_order
-def squared_distances(
-    query: Floats32, patterns: Floats32, weights: Floats32 | None, out: Floats32
-) -> None:
-    """out[i] = Σ_f weights[f]·(query[f] − patterns[f, i])² for the first len(out) patterns.
-
-    With `weights=None` every weight is 1, at no cost. Pass `buffer[:count]` as `out` to use only
-    the first `count` patterns.
-    """
+@jit_inline
+def squared_distances(query: Floats32, patterns: Floats32, out: Floats32) -> None:
+    """out[i] = Σ_f (query[f] − patterns[f, i])² for the first len(out) patterns."""
     for i in range(len(out)):
         out[i] = 0
-    add_squared_distances(query, patterns, weights, out)
+    add_squared_distances(query, patterns, out)
 
 
 @_jit_in_order
-def add_squared_distances(
-    query: Floats32, patterns: Floats32, weights: Floats32 | None, out: Floats32
-) -> None:
+def add_squared_distances(query: Floats32, patterns: Floats32, out: Floats32) -> None:
     """Like `squared_distances`, but adds to `out`: features can be taken a few at a time."""
     count = len(out)
     # Four features a pass, because loading and storing `out` costs as much as the arithmetic.
@@ -50,18 +42,14 @@ def add_squared_distances(
     for f in range(0, whole, 4):
         q0, q1, q2, q3 = query[f], query[f + 1], query[f + 2], query[f + 3]
         p0, p1, p2, p3 = patterns[f], patterns[f + 1], patterns[f + 2], patterns[f + 3]
-        w0 = w1 = w2 = w3 = np.float32(1)
-        if weights is not None:
-            w0, w1, w2, w3 = weights[f], weights[f + 1], weights[f + 2], weights[f + 3]
         for i in range(count):
             d0, d1, d2, d3 = p0[i] - q0, p1[i] - q1, p2[i] - q2, p3[i] - q3
-            out[i] = out[i] + w0 * d0 * d0 + w1 * d1 * d1 + w2 * d2 * d2 + w3 * d3 * d3
+            out[i] = out[i] + d0 * d0 + d1 * d1 + d2 * d2 + d3 * d3
     for f in range(whole, len(query)):
         q0, p0 = query[f], patterns[f]
-        w0 = np.float32(1) if weights is None else weights[f]
         for i in range(count):
             d0 = p0[i] - q0
-            out[i] += w0 * d0 * d0
+            out[i] += d0 * d0
 
 
 @jit

@@ -55,16 +55,16 @@ def build_layer(samples: LabelledSamples, sigma: Floats64) -> PatternLayer:
 
     coordinates = features + bool(penalties.any())
     width = int(np.clip(CACHED_VALUES // coordinates // 32 * 32, 480, 2016))
-    starts = range(0, count, width)
-    tiles = aligned_zeros((len(starts), coordinates, min(width, padded(count))), np.float32)
+    offsets = range(0, count, width)
+    tiles = aligned_zeros((len(offsets), coordinates, min(width, padded(count))), np.float32)
     with np.errstate(over="ignore", divide="ignore"):
-        for tile, start in zip(tiles, starts, strict=True):
+        for tile, start in zip(tiles, offsets, strict=True):
             part = samples.patterns[start : start + width]
             tile[:features, : len(part)] = ((part - samples.centre) * inverse_sigma).T
             tile[features:, : len(part)] = np.sqrt(penalties[start : start + width])
         log_heaviest = np.log(heaviest)
 
-    edges = np.union1d([*starts, count], np.flatnonzero(np.diff(samples.labels)) + 1)
+    edges = np.union1d([*offsets, count], np.flatnonzero(np.diff(samples.labels)) + 1)
     few = count <= _FEW_PATTERNS
     return PatternLayer(
         patterns=samples.patterns,

@@ -63,7 +63,7 @@ def _measure(points: Floats32, tile: Floats32, filled: int, out: Floats32) -> No
     for first in range(0, len(tile), step):
         slab = tile[first : first + step]
         for q in range(len(points)):
-            add_squared_distances(points[q][first : first + step], slab, None, out[q][:filled])
+            add_squared_distances(points[q][first : first + step], slab, out[q][:filled])
 
 
 @jit_exact

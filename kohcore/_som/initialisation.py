@@ -14,7 +14,7 @@ from .search import LARGEST_VALUE
 from .space import UNIT_METRICS, unit_length
 from .training import TrainingSet
 
-STARTS = ("pca", "random", "sample", "k-means++")
+INITIALISATIONS = ("pca", "random", "sample", "k-means++")
 
 
 def first_prototypes(
@@ -23,7 +23,7 @@ def first_prototypes(
     """A start by name, or the given prototypes."""
     if not isinstance(init, str):
         return _given(init, data, grid)
-    check_choice("init", init, STARTS)
+    check_choice("init", init, INITIALISATIONS)
     samples = data.filled
     if init == "sample":
         return samples[data.draw(grid.cells, random)]

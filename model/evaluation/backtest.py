@@ -10,14 +10,14 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ..sample.levels import FALL, VAR_LEVELS
 from . import scoring
 from .past import Past
 from .scoring import OURS, Floats, Ints
-from .stored import VAR_LEVELS, StoredForecasts
+from .stored import StoredForecasts
 
 _SIMULATED_DAYS = 500
 _DECAY = 0.94
-_FALL = -0.1
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def backtest(stored: StoredForecasts, past: Past) -> RiskBacktest:
     models = {OURS: stored.var, **var_baselines(past, stored.days, stored.spans)}
     losses = {name: quantile_losses(returns, var) for name, var in models.items()}
     lowest = pd.Series(history.closes).rolling(history.horizon).min().to_numpy()
-    fell = lowest[matured.days + history.horizon] / history.closes[matured.days] - 1 <= _FALL
+    fell = lowest[matured.days + history.horizon] / history.closes[matured.days] <= FALL
     # A horizon of 10 days repeats a span.
     spans = [k for k in range(3) if stored.spans.index(stored.spans[k]) == k]
     return RiskBacktest(

@@ -3,8 +3,10 @@
 Each is as causal as ours: on a day it has learned only from the days that had matured by then.
 """
 
+from functools import cache
+
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from kohmap.features.phases import Phases
 from kohmap.features.regimes import MEMORY, regime_of
@@ -22,13 +24,16 @@ _CELL_RADIUS = 1 / 8
 _CELL_PRIOR = 10.0
 """A neighbourhood's counts start from this many days at the class frequencies."""
 
+_thread_pools = cache(ThreadpoolController)
+"""Finding the loaded libraries takes milliseconds."""
+
 
 def regime_baselines(stored: StoredForecasts, past: Past) -> dict[str, Floats]:
     """Each baseline's probabilities for the stored days."""
     days, frequencies = stored.days, stored.frequencies
     closes, with_ranges = volatility_inputs(past.bars)
     # The products are small: threads gain nothing, and on a busy machine they wait for each other.
-    with threadpool_limits(1, "blas"):
+    with _thread_pools().limit(limits=1, user_api="blas"):
         high_low, recent = regress(past, with_ranges, days, (past.window, MEMORY))
         forecasts = {
             REFERENCE: frequencies,

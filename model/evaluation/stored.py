@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from kohmap.features.regimes import regime_of
 
+from ..sample.levels import SHORT_SPANS
 from .scoring import Floats, Ints, brier_losses, smooth
-
-VAR_LEVELS = (0.01, 0.025, 0.05)
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class StoredForecasts:
 
     @property
     def spans(self) -> tuple[int, int, int]:
-        return 1, 10, self.history.horizon
+        return *SHORT_SPANS, self.history.horizon
 
     @property
     def has_risk(self) -> bool:

@@ -12,11 +12,10 @@ import numpy as np
 from kohcore._pnn.kernels import squared_distances
 from kohcore._runtime.jit import Floats32, Floats64, Ints32, jit_exact
 
+from .levels import VAR_LEVELS, VOLATILITY_LEVELS
 from .outcomes import Outcomes, apply_priors, blur_slope, share_out, volatility_quantile
-from .returns import TAIL_LEVELS, Returns, measure_risk
+from .returns import Returns, measure_risk
 from .similarity import SIMILAR_DAYS, Bandwidths, pick_episodes, weigh_days
-
-VOLATILITY_LEVELS = (0.1, 0.5, 0.9)
 
 
 class PastDays(NamedTuple):
@@ -56,7 +55,7 @@ class Figures(NamedTuple):
             np.empty((days, 3)),
             np.empty((days, 3)),
             np.empty((days, len(VOLATILITY_LEVELS))),
-            np.full((days, spans, 2, len(TAIL_LEVELS) + 1), np.nan),
+            np.full((days, spans, 2, len(VAR_LEVELS) + 1), np.nan),
             np.empty(days),
             np.empty((days, SIMILAR_DAYS), np.int32),
             np.empty((days, SIMILAR_DAYS), np.float32),
@@ -84,7 +83,7 @@ def forecast_days(
         exponents, recent = all_exponents[: today - first], all_weights[: today - first]
         for feature in range(len(query)):
             query[feature] = patterns[feature, today]
-        squared_distances(query, patterns, None, all_distances[:today])
+        squared_distances(query, patterns, all_distances[:today])
         distances, weights = all_distances[first:today], recent[:count]
         weigh_days(distances, levels[first:], log_ages, bandwidths, count, exponents, recent)
         similar = out.similar_rows[day]

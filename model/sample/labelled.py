@@ -39,7 +39,7 @@ def sum_known(
     distances, active = np.empty(len(known), np.float32), np.empty(len(known), np.float32)
     for q in range(len(queries)):
         row, day = rows[q], days[q]
-        squared_distances(queries[q], patterns, None, distances)
+        squared_distances(queries[q], patterns, distances)
         for i in range(len(known)):
             unseen = (known[i] > day) | (their_rows[i] <= day - window)
             if unseen | (abs(their_rows[i] - row) <= purge):

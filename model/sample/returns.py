@@ -13,11 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kohcore._runtime.jit import Floats32, Floats64, Ints32, Ints64, jit, jit_exact, jit_inline
 
+from .levels import FALL, VAR_LEVELS
 from .similarity import effective_days, total
 
-TAIL_LEVELS = (0.01, 0.025, 0.05)
 _SHORTFALL_LEVEL = 0.025
-FALL = 0.9
 _LARGEST = 20.0
 """In deviations. The end of a peg measures thousands, which says nothing about a floating price."""
 _PLAUSIBLE = 3.0
@@ -98,7 +97,7 @@ def measure_risk(
     """The chance of a 10% fall. `weights` are of the rows from `first` up to today, the next.
 
     Fills `tails` (spans, 2, 4), for the lower and the upper tail, with the price ratio at each of
-    `TAIL_LEVELS` and the mean ratio beyond 2.5%. `spread` multiplies the prior.
+    `VAR_LEVELS` and the mean ratio beyond 2.5%. `spread` multiplies the prior.
     """
     today, chance = first + len(weights), 0.0
     for k in range(len(returns.spans)):
@@ -127,7 +126,7 @@ def _walk_tail(
     """Merges the past days and the prior from the far end, until the last level is reached."""
     i = j = reached = 0
     mass = beyond = 0.0
-    while reached < len(TAIL_LEVELS) and j < len(prior):
+    while reached < len(VAR_LEVELS) and j < len(prior):
         if i < len(ordered) and max(np.float64(ordered[i]), -limit) < prior[j] * spread:
             value, row = max(np.float64(ordered[i]), -limit), rows[i] - first
             weight = unit * weights[row] if 0 <= row < len(weights) else 0.0
@@ -138,10 +137,10 @@ def _walk_tail(
         if weight > 0 and mass < _SHORTFALL_LEVEL:
             beyond += min(weight, _SHORTFALL_LEVEL - mass) * math.exp(value * deviation)
         mass += weight
-        while reached < len(TAIL_LEVELS) and mass >= TAIL_LEVELS[reached]:
+        while reached < len(VAR_LEVELS) and mass >= VAR_LEVELS[reached]:
             out[reached] = math.exp(value * deviation)
             reached += 1
-    out[len(TAIL_LEVELS)] = beyond / _SHORTFALL_LEVEL
+    out[len(VAR_LEVELS)] = beyond / _SHORTFALL_LEVEL
 
 
 @jit

@@ -79,11 +79,14 @@ def test_a_cost_matrix_gives_the_least_expected_loss():
     data, labels = blobs(120)
     queries = blobs(80, seed=1)[0]
     costs = [[0, 1, 8], [2, 0, 1], [20, 1, 0]]
-    calls = [
-        min(range(3), key=lambda called: sum(p[true] * costs[true][called] for true in range(3)))
+    predictions = [
+        min(
+            range(3),
+            key=lambda predicted: sum(p[true] * costs[true][predicted] for true in range(3)),
+        )
         for p in shares(textbook_sums(data, labels, queries, 1.0))
     ]
-    assert PNN(costs=costs).fit(data, labels).predict(queries).tolist() == calls
+    assert PNN(costs=costs).fit(data, labels).predict(queries).tolist() == predictions
 
 
 def test_priors_and_costs_can_be_given_by_name():

@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from kohcore._pnn.kernels import activities, least, squared_distances, weighted_sum
 
 
-def distances_to(query, patterns, weights, count):
+def distances_to(query, patterns, count):
     out = np.full(count, np.nan, np.float32)
-    squared_distances(query, patterns, weights, out)
+    squared_distances(query, patterns, out)
     return out
 
 
@@ -21,17 +21,15 @@ def activities_of(distances, nearest, sharpness):
 
 
 @pytest.mark.parametrize("features", [1, 3, 4, 13])
-@pytest.mark.parametrize("weighted", [False, True])
-def test_distances_follow_the_formula_whatever_the_count(features, weighted):
+def test_distances_follow_the_formula_whatever_the_count(features):
     random = np.random.default_rng(features)
     patterns = random.standard_normal((features, 203), np.float32)
     query = random.standard_normal(features, np.float32)
-    weights = random.random(features, np.float32) if weighted else None
-    found = distances_to(query, patterns, weights, 203)
+    found = distances_to(query, patterns, 203)
     squares = (patterns.T.astype(float) - query) ** 2
-    assert_allclose(found, squares @ weights if weighted else squares.sum(axis=1), rtol=1e-6)
+    assert_allclose(found, squares.sum(axis=1), rtol=1e-6)
     for count in (0, 1, 7, 37, 100):
-        assert_array_equal(distances_to(query, patterns, weights, count), found[:count])
+        assert_array_equal(distances_to(query, patterns, count), found[:count])
 
 
 def test_activities_are_exponentials_whatever_their_position():

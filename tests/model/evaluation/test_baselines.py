@@ -57,11 +57,11 @@ def test_later_bars_change_no_earlier_forecast(market, chain, tmp_path, kept):
     other *= market["close"].iloc[kept] / other["close"].iloc[kept]
     other.iloc[:kept] = market.iloc[:kept]
     changed = all_forecasts(backfill(tmp_path, other, SETTINGS))
-    cut = all_forecasts(chain.as_of(market.index[kept - 1].date()))
+    earlier = all_forecasts(chain.as_of(market.index[kept - 1].date()))
     for name, forecast in all_forecasts(chain).items():
-        count = len(cut[name])
+        count = len(earlier[name])
         assert_allclose(changed[name][:count], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
-        assert_allclose(cut[name], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
+        assert_allclose(earlier[name], forecast[:count], rtol=0, atol=1e-12, err_msg=name)
         # Moving thresholds keep the frequencies at 40, 40 and 20%.
         moved = np.abs(changed[name][count:] - forecast[count:]).max()
         assert moved > 0.01 or name == "frequencies", name

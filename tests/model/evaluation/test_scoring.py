@@ -20,8 +20,10 @@ def test_scores_agree_with_scikit_learn(calibrated):
     brier = sum(metrics.brier_score_loss(truth == k, forecasts[:, k]) for k in range(3))
     assert scoring.brier_losses(forecasts, truth).mean() == pytest.approx(brier)
     assert scoring.log_loss(forecasts, truth) == pytest.approx(metrics.log_loss(truth, forecasts))
-    calls = (forecasts * [1, 1, 3]).argmax(axis=1)
-    assert_array_equal(scoring.confusion(truth, calls, 3), metrics.confusion_matrix(truth, calls))
+    predictions = (forecasts * [1, 1, 3]).argmax(axis=1)
+    assert_array_equal(
+        scoring.confusion(truth, predictions, 3), metrics.confusion_matrix(truth, predictions)
+    )
     tied = forecasts[:, 2].round(1)
     expected = metrics.roc_auc_score(truth == 2, tied)
     assert scoring.area_under_curve(tied, truth == 2) == pytest.approx(expected)

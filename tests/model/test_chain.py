@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -83,6 +85,11 @@ def random_walk(returns):
     return make_bars(dates, {"close": 100 * np.exp(returns.cumsum())})
 
 
+@cache
+def backfilled(name):
+    return days_of(BARS, MODELS[name], LABELS)
+
+
 @pytest.mark.parametrize("name", MODELS)
 @settings(max_examples=6)
 @given(ends=st.sets(st.integers(512, 1098), min_size=1, max_size=5))
@@ -94,12 +101,12 @@ def test_runs_on_the_bars_known_so_far_equal_one_backfill(name, ends):
         labels = LABELS[LABELS["known"].fillna(LABELS["date"]) <= BARS.index[stop - 1]]
         table, state = forecast(BARS[:stop], MODELS[name], labels, state)
         parts.append(table)
-    assert pa.concat_tables(parts).equals(days_of(BARS, MODELS[name], LABELS))
+    assert pa.concat_tables(parts).equals(backfilled(name))
 
 
 def test_other_later_bars_change_no_earlier_forecast():
     changed = pd.concat([BARS[:800], simulate_market(1100, seed=9).bars[800:]])
-    ours, theirs = days_of(BARS, labels=LABELS), days_of(changed, labels=LABELS)
+    ours, theirs = backfilled("default"), days_of(changed, labels=LABELS)
     assert ours.slice(0, 290).equals(theirs.slice(0, 290))
     assert ours["p_stress"][290] != theirs["p_stress"][290]
 
