@@ -159,7 +159,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("run absent.csv", "absent.csv"),
         ("run empty.csv", "empty"),
         ("run no-close.csv", "--columns"),
-        ("run short.csv --symbol NEW", "it has 200 bars.*needs 511.*--config short"),
+        ("run short.csv --symbol NEW", "it has 200 bar.*needs 511.*--config short"),
         ("backfill short.csv --symbol NEW", "too short"),
         ("run more.csv --config wrong.toml", "unknown setting 'map.size'"),
         ("run more.csv --config absent.toml", "no settings file"),
