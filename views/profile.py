@@ -25,9 +25,7 @@ class Level:
 class Profiles:
     def __init__(self, past: PastBars, bars: slice, cell_of_day: Ints, hits: Ints) -> None:
         titles = feature_titles(past.chain)
-        self._features: list[tuple[str, str, str]] = [
-            (one.name, titles[one.name], one.unit) for one in past.chain.features
-        ]
+        self._features = [(one.name, titles[one.name], one.unit) for one in past.chain.features]
         values = past.features(bars)
         sums = [np.bincount(cell_of_day, row, len(hits)) for row in values]
         self.means = np.array(sums) / np.where(hits, hits, np.nan)
@@ -44,5 +42,8 @@ class Profiles:
     def of(self, cell: int, count: int | None = None) -> tuple[Level, ...]:
         """The most unusual first."""
         means, ranks = self.means[:, cell].tolist(), self._ranks[:, cell].tolist()
-        order = self._order[:count, cell].tolist()
-        return tuple([Level(*self._features[k], means[k], self._usual[k], ranks[k]) for k in order])
+        levels = []
+        for k in self._order[:count, cell].tolist():
+            name, title, unit = self._features[k]
+            levels.append(Level(name, title, unit, means[k], self._usual[k], ranks[k]))
+        return tuple(levels)
