@@ -52,7 +52,7 @@ class Intake:
         # Among several symbols, one whose history is too short fails alone, in its own job.
         if len(plans) == 1:
             jobs = make_jobs(self.request, self.settings, plans[0].archive)
-            self.prepared.update(check_bars(jobs, plans[0].merge.bars))
+            self.prepared.update(check_bars(jobs, plans[0].merge))
         return plans
 
     def _source_as_files(self) -> Files | None:

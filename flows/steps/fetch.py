@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from kohmap.data.clock import moscow_now
+from kohmap.data.merge import Merge
 from kohmap.data.source import STALE_AFTER_DAYS, SourceSettings
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.arrays import to_numpy
@@ -63,7 +63,7 @@ def fetch_bars(
     (plan,) = plan_merges(archive.store, [reading], request.files, settings.splits, listed)
     prepared = {}
     if plan.merge.first_change and symbol not in others:
-        prepared = check_bars(make_jobs(request, settings, archive), plan.merge.bars)
+        prepared = check_bars(make_jobs(request, settings, archive), plan.merge)
     return Fetched(plan.save(request.prefect_run), prepared)
 
 
@@ -73,15 +73,16 @@ def with_formats(source: SourceSettings, files: Files) -> SourceSettings:
     return replace(source, date_format=date_format, columns=columns)
 
 
-def check_bars(jobs: list[Job], bars: pd.DataFrame) -> dict[str, Inputs]:
+def check_bars(jobs: list[Job], merge: Merge) -> dict[str, Inputs]:
     """The inputs of the first job that can use the bars. Raises if none can."""
     errors = []
     for job in jobs:
         try:
-            return {str(job): gather_inputs(job, bars)}
+            return {str(job): gather_inputs(job, merge.bars)}
         except InputError as error:
             errors.append(error)
-    raise errors[0]
+    # The notes may tell why a long file has given few bars.
+    raise InputError("\n  ".join([str(errors[0]), *merge.notes])) from errors[0]
 
 
 def find_unfilled(
