@@ -262,6 +262,12 @@ def test_priors_that_favour_stress_raise_every_figure_of_risk():
     assert (days_of("priors")[names].mean() > 1.05 * plain[names].mean()).all()
 
 
+def test_rare_refits_change_the_forecast_between_them_only():
+    daily, rare = days_of("default"), forecast(BARS, features=replace(FEATURES, refit_every=100))
+    same = daily.part_long_run == rare.part_long_run
+    assert same.index[same].tolist() == list(range(600, 1700, 100))
+
+
 def test_the_number_of_threads_changes_no_bit(monkeypatch):
     found = []
     for threads in "13":
