@@ -17,7 +17,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 from harness import best_time, print_table, real_series
-from som_peers import BATCH_PEERS, ONLINE_PEERS, Job, installed
+from som_peers import BATCH_PEERS, ONLINE_PEERS, TrainingJob, installed
 
 from kohcore import SOM
 from kohcore._som.grid import Grid
@@ -62,7 +62,7 @@ class Case:
         start = pca_prototypes(samples, np.ones(len(samples)), grid).reshape(
             self.rows, self.cols, -1
         )
-        return Job(samples, start, EPOCHS, max(self.rows, self.cols) / 3, 1.4)
+        return TrainingJob(samples, start, EPOCHS, max(self.rows, self.cols) / 3, 1.4)
 
     @property
     def title(self):

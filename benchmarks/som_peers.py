@@ -17,7 +17,7 @@ TO_RADIUS, TO_SPARSE_RADIUS = TO_SIGMA / 0.5, TO_SIGMA / 0.3
 
 
 @dataclass(frozen=True)
-class Job:
+class TrainingJob:
     samples: np.ndarray
     start: np.ndarray  # (rows, cols, features)
     epochs: int
@@ -142,7 +142,7 @@ ONLINE_PEERS = {"sparse-som": sparse_som_online, "MiniSom": minisom_online}
 def installed(peers):
     """The peers that can train a tiny map here. Says which cannot."""
     samples = np.random.default_rng(0).random((9, 2), np.float32)
-    job, working = Job(samples, samples.reshape(3, 3, 2), 2, 2.0, 1.4), {}
+    job, working = TrainingJob(samples, samples.reshape(3, 3, 2), 2, 2.0, 1.4), {}
     for name, train in peers.items():
         try:
             with contextlib.redirect_stdout(io.StringIO()):
