@@ -7,10 +7,7 @@ from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import date
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
-
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
-from pydantic_core import ErrorDetails
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
 from kohmap.data.breaks.adjust import parse_splits
 from kohmap.data.reader.decoding import decode
@@ -19,6 +16,9 @@ from kohmap.data.store.archive import file_name
 from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
 from kohmap.errors import InputError
 from kohmap.model.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
 
 _PRESETS = files("kohmap.flows") / "presets"
 _MODEL_TABLES = ("features", "map", "regime")
@@ -42,9 +42,10 @@ class RunSettings:
             raise ValueError("run.retry_delays cannot be negative.")
 
 
-@with_config(ConfigDict(extra="forbid"))
 @dataclass(frozen=True)
 class Settings:
+    __pydantic_config__: ClassVar = {"extra": "forbid"}
+
     symbols: tuple[str, ...] = ()
     lang: str | None = None
     send_note: bool = False
@@ -99,9 +100,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         tables, "splits", "a symbol's splits are a table, such as [splits.GMKN]", where
     )
     try:
-        tables["splits"] = {
-            _symbol(symbol): parse_splits(table) for symbol, table in splits.items()
-        }
+        for symbol, table in splits.items():
+            tables.setdefault("splits", {})[_symbol(symbol)] = parse_splits(table)
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
     if "models" in tables:
@@ -201,6 +201,10 @@ def _absolute(table: Any, folder: Path, *names: str) -> Any:
 
 
 def _validate(kind: type[_T], tables: dict[str, Any], where: str) -> _T:
+    if not tables:  # the defaults need no checking
+        return kind()
+    from pydantic import TypeAdapter, ValidationError
+
     try:
         return TypeAdapter(kind).validate_python(tables)
     except ValidationError as error:
@@ -209,7 +213,7 @@ def _validate(kind: type[_T], tables: dict[str, Any], where: str) -> _T:
         raise InputError(f"{where}: {problems}") from None
 
 
-def _explain(problem: ErrorDetails) -> str:
+def _explain(problem: "ErrorDetails") -> str:
     setting = ".".join(map(str, problem["loc"]))
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"]).rstrip(".") + "."
@@ -228,7 +232,7 @@ def _explain(problem: ErrorDetails) -> str:
 
 def _known_settings() -> list[str]:
     tables = get_type_hints(ModelSettings) | get_type_hints(Settings)
-    del tables["models"]
+    del tables["models"], tables["__pydantic_config__"]
     inner = [
         f"{name}.{setting.name}"
         for name, kind in tables.items()

@@ -28,7 +28,7 @@ def show_log() -> None:
 @contextmanager
 def progress_bar(title: str, days: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """Yields a function that takes the number of days just computed."""
-    if not shown or days < _DAYS_FOR_A_BAR:
+    if not shown or days < _DAYS_FOR_A_BAR or not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console

@@ -1,6 +1,7 @@
 """Refreshes a chain's report in the store."""
 
 import hashlib
+from pathlib import Path
 
 from kohmap.data.store.chain import open_chain
 from kohmap.data.store.draft import replace_file
@@ -19,10 +20,16 @@ def refresh_report(job: Job) -> str:
     path, state = archive.report_path(job.chain), archive.state()
     drawn_from = repr((state.chains.get(job.chain), VERSION, lang)).encode()
     stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
-    if not (path.exists() and path.read_bytes().endswith(stamp)):
+    if not (path.exists() and _ends_with(path, stamp)):
         from kohmap.views.report.page import report_page
 
         with speaking(lang):
             page = report_page(open_chain(archive, state, job.chain))
         replace_file(path, page + stamp)
     return f"Report: {path}"
+
+
+def _ends_with(path: Path, end: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(end)))
+        return file.read() == end
