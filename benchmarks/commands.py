@@ -167,6 +167,9 @@ def time_references(folder, prefect, python):
             time_command(python, "-c", EMPTY_FLOW) for _ in "12"
         ),
         "run IMOEX.csv, temporary server": min(fresh("run", real_series("IMOEX")) for _ in "12"),
+        "backfill IMOEX.csv --direct": min(
+            fresh("backfill", real_series("IMOEX"), "--direct") for _ in range(7)
+        ),
         "demo, first use": fresh("demo", NUMBA_CACHE_DIR=tempfile.mkdtemp(dir=folder)),
         "demo": repeat(lambda: fresh("demo")),
     }
