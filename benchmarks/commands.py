@@ -139,6 +139,8 @@ def time_case(desks, case, prefect):
     time("run --no-report (flow)", "run --no-report", "add_day", 2, env=prefect)
     time("run --direct", "run --direct", "add_day")
     time("run --direct, nothing new", "run --direct")
+    for desk, times in zip(desks, results, strict=True):
+        times[PANDAS] = time_pandas(desk.python)
     time("today", "today", tries=9)
     time("note", "note")
     earlier, last = (str(day.date()) for day in desks[0].series["SIM0"].index[[-80, -NEW_DAYS - 1]])
@@ -161,7 +163,7 @@ def time_references(folder, prefect, python):
 
     fresh("demo")
     return {
-        PANDAS: repeat(lambda: time_command(python, "-c", "import pandas"), tries=9),
+        PANDAS: time_pandas(python),
         "an empty flow": repeat(lambda: time_command(python, "-c", EMPTY_FLOW, env=prefect)),
         "an empty flow, temporary server": min(
             time_command(python, "-c", EMPTY_FLOW) for _ in "12"
@@ -175,8 +177,13 @@ def time_references(folder, prefect, python):
     }
 
 
-def print_times(title, results, pandas):
+def time_pandas(python):
+    return repeat(lambda: time_command(python, "-c", "import pandas"), tries=9)
+
+
+def print_times(title, results):
     """`results` holds this release's times, and perhaps the other's."""
+    pandas = results[0][PANDAS][0]
     rows = []
     for name, result in results[0].items():
         row = {"": name, "s": result[0], "peak MB": round(result[1])}
@@ -199,15 +206,14 @@ def main():
         with local_server(0) as address:
             prefect = os.environ | {"PREFECT_API_URL": f"{address}/api"}
             references = [time_references(scratch, prefect, python) for python in pythons]
-            pandas = references[0][PANDAS][0]
-            print_times("References", references, pandas)
+            print_times("References", references)
             for name, case in CASES.items():
                 if not any(word in name for word in arguments.cases):
                     continue
                 with tempfile.TemporaryDirectory() as folder:
                     desks = [Desk(case, Path(folder, str(n)), p) for n, p in enumerate(pythons)]
                     results, sizes = time_case(desks, case, prefect)
-                print_times(name, results, pandas)
+                print_times(name, results)
                 for who, (whole, daily) in zip(("This", "The other"), sizes, strict=False):
                     print(f"{who} store: {whole:.1f} MB, and {daily:.1f} kB more for a day's run.")
 
