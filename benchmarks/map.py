@@ -31,7 +31,7 @@ OWN_LISTS = {
 
 
 @dataclass(frozen=True)
-class Chain:
+class MappedSeries:
     """A market's maps, day by day."""
 
     bars: pd.DataFrame
@@ -101,7 +101,7 @@ def stability(imoex):
     }
     rows = []
     for name, other in others.items():
-        days = Chain(other).days
+        days = MappedSeries(other).days
         apart = steps(days[["row", "col"]], imoex.days[["row", "col"]])
         same = (days["zone"] == imoex.days["zone"].reindex(days.index))[apart.index]
         rows.append(
@@ -186,20 +186,20 @@ def speed(imoex):
 
 
 def main():
-    imoex = Chain(read("IMOEX"))
+    imoex = MappedSeries(read("IMOEX"))
     stability(imoex)
     fit(imoex)
     short = load_settings("short").models["short"]
     chains = {
-        **{symbol: Chain(read(symbol)) for symbol in SERIES[1:]},
-        "simulated": Chain(simulate_market(4000).bars),
-        "IMOEX, short": Chain(imoex.bars, short.features, short.map),
+        **{symbol: MappedSeries(read(symbol)) for symbol in SERIES[1:]},
+        "simulated": MappedSeries(simulate_market(4000).bars),
+        "IMOEX, short": MappedSeries(imoex.bars, short.features, short.map),
         **{
-            f"IMOEX, {name}": Chain(imoex.bars, FeatureSettings(lags=0, indicators=listed))
+            f"IMOEX, {name}": MappedSeries(imoex.bars, FeatureSettings(lags=0, indicators=listed))
             for name, listed in OWN_LISTS.items()
         },
         **{
-            f"IMOEX, {rows}×{cols}": Chain(imoex.bars, settings=MapSettings(rows, cols))
+            f"IMOEX, {rows}×{cols}": MappedSeries(imoex.bars, settings=MapSettings(rows, cols))
             for rows, cols in ((3, 3), (6, 12), (40, 30))
         },
     }
