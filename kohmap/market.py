@@ -16,6 +16,7 @@ from kohmap.views.summary import COLUMNS, Summary, summarise
 
 from .arguments import Day, Location, parse_day, parse_move
 from .errors import InputError, NoSnapshotError
+from .outputs import page_path, save_file, save_table
 from .settings_check import settings_notices
 
 if TYPE_CHECKING:
@@ -170,7 +171,7 @@ class Market:
 
         cells = self._cells(as_of)
         frames = {"map.csv": prototype_frame(cells), "assignments.csv": assignment_frame(cells)}
-        return [_save(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
+        return [save_file(Path(folder, name), to_csv(frame)) for name, frame in frames.items()]
 
     @_worded
     def cell(self, row: int, col: int, as_of: Day = None) -> Cell:
@@ -207,7 +208,7 @@ class Market:
         if out is not None:
             from kohmap.views.report.comparison import render_comparison
 
-            _save(_page_path(out, pair.after.chain, is_latest=False), render_comparison(pair))
+            save_file(page_path(out, pair.after.chain, is_latest=False), render_comparison(pair))
         return compare(pair)
 
     @_worded
@@ -244,8 +245,10 @@ class Market:
             parts = [chain.archive.folder.name, file_name(chain.name), str(chain.day().date)]
             parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * (events is not None)
             out = f"{'-'.join(parts)}.html"
-        path = _page_path(out, chain, is_latest)
-        return _save(path, report_page(chain, _events(events, date_format, chain, as_of), notices))
+        path = page_path(out, chain, is_latest)
+        return save_file(
+            path, report_page(chain, _events(events, date_format, chain, as_of), notices)
+        )
 
     @_worded
     def note(self, out: Location | None = None, as_of: Day = None) -> Path:
@@ -261,7 +264,7 @@ class Market:
         archives = (self._with_chain() or self.archives()) if is_whole else [self._state()[0]]
         note = make_note(archives, self.config, parse_day(as_of), self.run, self.settings_notices())
         is_latest = is_whole and as_of is None
-        return _save(choose_path(self.store, note, out, self.run, is_latest), note.html)
+        return save_file(choose_path(self.store, note, out, self.run, is_latest), note.html)
 
     @_worded
     def figures(
@@ -403,35 +406,3 @@ def _events(
 
     known_by = None if as_of is None else chain.day().date
     return None if events is None else read_events(events, date_format, known_by)
-
-
-def _page_path(out: Location, chain: ChainView, is_latest: bool) -> Path:
-    path = Path(out).expanduser().absolute()
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The page is HTML, so --out must name a file that ends in .html: {out}.")
-    target, kept = path.resolve(), chain.archive.report_path(chain.name).resolve()
-    if target.parent.parent == kept.parent.parent and not (is_latest and target == kept):
-        raise InputError(
-            f"{path} lies where the store keeps each chain's latest report. Choose another --out."
-        )
-    return path
-
-
-def save_table(table: pd.DataFrame, out: Location) -> Path:
-    from kohmap.views.history import to_csv
-
-    path = Path(out).expanduser().absolute()
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out must name a file that ends in .csv or .parquet: {out}.")
-    return _save(path, to_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet())
-
-
-def _save(path: Path, content: str | bytes) -> Path:
-    from kohmap.data.store.draft import replace_file
-
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, content.encode() if isinstance(content, str) else content)
-    except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-    return path

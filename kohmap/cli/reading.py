@@ -46,7 +46,7 @@ def history(
     market: Market, as_of: str | None, as_published: bool, long: bool, out: str | None
 ) -> None:
     """Print each snapshot's cell and forecasts as CSV."""
-    from ..market import save_table
+    from ..outputs import save_table
 
     warn(market.settings_notices())
     table = (market.histories if long else market.history)(as_of, as_published)
