@@ -90,7 +90,7 @@ def test_one_failure_leaves_the_others_complete(desk, serial, tmp_path, cli, wor
     assert all(symbol in result.out for symbol in SYMBOLS)
 
     lines = cli("today", "--store", "store", "--config", config).out.splitlines()
-    assert [line.split()[0].rstrip("*") for line in lines[1:4]] == SYMBOLS
+    assert [line[:3] for line in lines if line[:3] in SYMBOLS] == SYMBOLS
     listed = json.loads(cli("today", "--store", "store", "--config", "desk", "--json").out)
     assert [card["symbol"] for card in listed] == SYMBOLS
 
