@@ -10,7 +10,7 @@ import pyarrow as pa
 from kohcore._runtime.threads import thread_count
 from kohmap.data.store.archive import Archive
 from kohmap.data.store.bars import load_marked_bars
-from kohmap.data.store.chain import ChainView, open_chain
+from kohmap.data.store.chain import ChainView, ends_provisional, open_chain
 from kohmap.data.store.records import State
 from kohmap.errors import InputError
 from kohmap.views.card import Card, make_card
@@ -33,7 +33,7 @@ class NextDay:
         chain = open_chain(archive, state, config)
         self._job = stored_job(archive, chain.name, state.chains[chain.name], config)
         last = chain.day().date
-        if chain.inputs["provisional"][-1].as_py():
+        if ends_provisional(chain.inputs):
             self._date: np.datetime64 = np.datetime64(last)
             chain = chain.as_of((self._date - np.timedelta64(1, "D")).item())
         else:

@@ -11,7 +11,7 @@ from kohmap.data.breaks import LONGEST_CLOSURE, format_ratio
 from kohmap.data.clock import moscow_now
 from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
+from kohmap.data.store.chain import ChainView, ends_provisional
 from kohmap.data.store.records import Chain, State
 from kohmap.features.settings import Indicator
 from kohmap.model.settings import MODEL
@@ -68,7 +68,7 @@ def unseen_notices(
     if bars.select(_TRADED).equals(seen.select(_TRADED)):
         declared, applied = _column(bars, "split", np.nan)[1:], _steps(seen)
         same_splits = np.allclose(declared[declared > 0], applied[declared > 0])
-        if same_splits and _is_provisional(bars) == _is_provisional(seen):
+        if same_splits and ends_provisional(bars) == ends_provisional(seen):
             return []
     return [
         _("Bars were revised after this snapshot was made. `kohmap run` or `backfill` redoes it.")
@@ -87,7 +87,7 @@ def bar_notices(chain: ChainView) -> list[str]:
 
 
 def _provisional(inputs: pa.Table) -> list[str]:
-    if not _is_provisional(inputs):
+    if not ends_provisional(inputs):
         return []
     return [
         _(
@@ -173,7 +173,3 @@ def _steps(inputs: pa.Table) -> NDArray[np.float64]:
     """The ratio of the split, or 1, from each bar to the next."""
     adjustment = _column(inputs, "adjustment", 1)
     return adjustment[1:] / adjustment[:-1]
-
-
-def _is_provisional(table: pa.Table) -> bool:
-    return "provisional" in table.column_names and bool(table["provisional"][-1].as_py())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
+from kohmap.data.store.chain import ChainView, ends_provisional
 from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES, YEAR
 
@@ -101,7 +101,7 @@ def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
         "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
         "week_change": float(prices[-1] / prices[before] - 1) if a_week else None,
-        "provisional": "provisional" in inputs.column_names and inputs["provisional"][-1].as_py(),
+        "provisional": ends_provisional(inputs),
         "left_out": (),
         "chain": chain.name,
         "age_days": age_in_days(fields["date"]),

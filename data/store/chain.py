@@ -106,6 +106,11 @@ class ChainView:
         )
 
 
+def ends_provisional(bars: pa.Table) -> bool:
+    """Whether the last bar is not final. Format 1 has no such mark."""
+    return "provisional" in bars.column_names and bool(bars["provisional"][-1].as_py())
+
+
 def _thresholds(table: pa.Table) -> NDArray[np.float64]:
     return np.column_stack([to_numpy(table[name]) for name in ("cut_low", "cut_high")])
 
