@@ -21,6 +21,8 @@ from .steps.train import ChainTrainer
 # between two cells into the other, which moves the prototypes around them.
 _TOLERANCE = 1e-4
 _TIPPED_SHARE = 0.1
+_FORECASTS = ("p_", "cut_", "label_prob", "volatility", "price_", "var_", "es_")
+"""How the columns of forecast figures begin."""
 
 
 @dataclass(frozen=True)
@@ -84,11 +86,12 @@ def _recompute(job: Job, chain: ChainView, sample: int) -> dict[str, bool]:
 def _same_day(stored: Day, again: Day) -> bool:
     """Whether the forecasts agree. The map's figures follow from the map."""
     for name, value in vars(stored).items():
-        if name.startswith(("p_", "cut_", "label_prob")) and value is not None:
-            other = getattr(again, name)
-            if np.shape(value) != np.shape(other) or not np.allclose(value, other, 0, _TOLERANCE):
+        if name.startswith(_FORECASTS) and value is not None:
+            other, unit = getattr(again, name), stored.close if name.startswith("price_") else 1
+            tolerance = _TOLERANCE * (unit or 1)
+            if np.shape(value) != np.shape(other) or not np.allclose(value, other, 0, tolerance):
                 return False
-    return True
+    return stored.regime == again.regime
 
 
 def _same_map(stored: Snapshot, again: Snapshot) -> bool:

@@ -43,7 +43,7 @@ def test_a_sound_store_verifies_and_is_left_as_it_is(store, cli):
 
 
 @pytest.mark.parametrize(("error", "problems"), [(2e-7, 0), (0.01, 2)])
-@pytest.mark.parametrize("part", ["map", "forecast"])
+@pytest.mark.parametrize("part", ["map", "p_stress", "var_1", "volatility_high", "price_low"])
 def test_recomputing_tells_a_wrong_snapshot_from_rounding(
     cli, bars, monkeypatch, part, error, problems
 ):
@@ -54,7 +54,8 @@ def test_recomputing_tells_a_wrong_snapshot_from_rounding(
         if part == "map":
             maps = replace(maps, prototypes=maps.prototypes + error)
         else:
-            days = Day.table({"p_stress": days["p_stress"].to_numpy() + error}, days)
+            unit = days["close"].to_numpy() if part == "price_low" else 1
+            days = Day.table({part: days[part].to_numpy() + error * unit}, days)
         right(writer, Segment(days, maps))
 
     with monkeypatch.context() as patch:
