@@ -1,16 +1,19 @@
-"""Downloads from the Moscow Exchange the daily bars that a store lacks, and its list of splits."""
+"""Downloads from the Moscow Exchange the daily bars that a store lacks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date, time
 
 import pandas as pd
 
-from kohmap.errors import InputError, KohmapError, SourceError
+from kohmap.errors import InputError, KohmapError
 
 from .bars import make_bars
 from .clock import moscow_now
+from .exchange_lists import ExchangeLists, Rename
 from .iss import Fields, IssClient, Resource
 from .reader import Reading, ReadOptions
+from .reader.boards import is_side_board
 from .reader.records import grid_from_records
 from .reader.series import read_tables
 from .reader.tables import table_from_grid
@@ -23,11 +26,13 @@ _LONGEST_HOLIDAY = pd.Timedelta(days=12)
 _MOST_HOLES = 10
 _DAY = pd.Timedelta(days=1)
 _CLOSING_TIME = time(18, 50)
-_SPLITS = Resource(
-    ("statistics", "engines", "stock", "splits"),
-    "splits",
-    frozenset({"tradedate", "secid", "before", "after"}),
-)
+_CODES = {
+    "USDRUB_TOM": "USD000UTSTOM",
+    "USDRUB_TOD": "USD000000TOD",
+    "EURRUB_TOM": "EUR_RUB__TOM",
+    "EURRUB_TOD": "EUR_RUB__TOD",
+}
+"""The currencies whose code is not the name that everybody knows."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,11 @@ class _Span:
     def query(self) -> dict[str, str]:
         ends = {"from": self.first, "till": self.last}
         return {name: f"{day:%Y-%m-%d}" for name, day in ends.items() if day is not None}
+
+    def overlap(self, other: "_Span") -> "_Span | None":
+        first = max(filter(None, (self.first, other.first)), default=None)
+        last = min(filter(None, (self.last, other.last)), default=None)
+        return None if first and last and first > last else _Span(first, last)
 
 
 @dataclass(frozen=True)
@@ -60,46 +70,76 @@ class _Listing:
         return "/".join(filter(None, [self.engine, self.market, self.board]))
 
 
-def download_bars(symbol: str, stored: pd.DataFrame, settings: SourceSettings) -> Reading:
+@dataclass(frozen=True)
+class Download:
+    reading: Reading
+    splits: dict[date, float]
+    """Those that the exchange lists, under any of the symbol's tickers."""
+
+
+def download_bars(
+    symbol: str, stored: pd.DataFrame, settings: SourceSettings, lists: ExchangeLists | None = None
+) -> Download:
     """Whatever the stored bars lack, and a short overlap with them. Every bar is a finished one."""
-    latest, *earlier = _find_missing_spans(stored)
-    notes = []
+    lists, spans, notes = lists or ExchangeLists(), _find_missing_spans(stored), []
     with IssClient(settings, symbol) as client:
-        listing, records = _find_listing(client, _list_places(symbol, settings), latest)
+        listing, records = _find_listing(client, _list_places(symbol, settings), spans[0])
         if records and listing.market == "index":
             try:
                 records += _fetch_main_session(client, listing, records)
             except KohmapError:
                 notes.append("the main session's results could not be downloaded")
-        for span in earlier:
+        for span in spans[1:]:
             records += client.fetch(listing.history(), span.query())
-    reading = _read_records(records, symbol)
+        codes = [listing.code]
+        splits: dict[date, float] = {}
+        if listing.market == "shares":
+            renames, listed = lists.renames(settings), lists.splits(settings)
+            if renames is None:
+                notes.append("the exchange's list of renamed tickers could not be downloaded")
+            if listed is None:
+                notes.append("the exchange's list of splits could not be downloaded")
+            for code, period in _other_tickers(listing.code, renames or (), records):
+                other = replace(listing, code=code).history()
+                wanted = filter(None, (span.overlap(period) for span in spans))
+                found = [row for span in wanted for row in client.fetch(other, span.query())]
+                taken = {row["TRADEDATE"] for row in records if _is_trade(row)}
+                found = [row for row in found if _is_trade(row) and row["TRADEDATE"] not in taken]
+                notes += [f"a part of the history is under the ticker {code}"] * bool(found)
+                records += found
+                codes.append(code)
+            for code in codes:
+                splits |= (listed or {}).get(canonical(code), {})
+    reading = _read_records(records, symbol, listing)
     notes += _unpublished_notes(records)
-    return replace(reading, notes=(*reading.notes, *notes), unfinished=())
+    return Download(replace(reading, notes=(*reading.notes, *notes), unfinished=()), splits)
 
 
-def download_splits(settings: SourceSettings) -> dict[str, dict[date, float]]:
-    """By symbol, and by the first day of the new shares: how many of them replace an old one.
+def _other_tickers(
+    code: str, renames: Sequence[Rename], records: list[Fields]
+) -> list[tuple[str, _Span]]:
+    """The share's earlier and later tickers, the nearest first, each with its days.
 
-    The exchange's list is not complete.
+    A ticker that has trades since it was given up now belongs to another share, which is meant.
     """
-    with IssClient(settings, "The list of splits") as client:
-        records = client.fetch(_SPLITS, {}, pages=1)
-    splits: dict[str, dict[date, float]] = {}
-    try:
-        for row in records:
-            ratio = float(row["after"]) / float(row["before"])
-            splits.setdefault(canonical(row["secid"]), {})[date.fromisoformat(row["tradedate"])] = (
-                ratio
-            )
-    except (ValueError, TypeError, ZeroDivisionError) as error:
-        raise SourceError(f"The exchange's list of splits is unreadable: {error}.") from error
-    return splits
+    found = {code: _Span()}
+    for rename in sorted(renames, key=lambda rename: rename.day, reverse=True):
+        if rename.new in found and rename.old not in found:
+            found[rename.old] = _Span(last=rename.day)
+    latest = max((row["TRADEDATE"] for row in records if row["CLOSE"]), default="")
+    for rename in sorted(renames, key=lambda rename: rename.day):
+        if rename.old == code and rename.new not in found and latest <= f"{rename.day:%Y-%m-%d}":
+            code, found[rename.new] = rename.new, _Span(first=rename.day)
+    return list(found.items())[1:]
+
+
+def _is_trade(row: Fields) -> bool:
+    return bool(row["CLOSE"]) and not is_side_board(row.get("BOARDID", ""))
 
 
 def _code(symbol: str) -> str:
     """The exchange's codes are case-sensitive (SiH5), so only an alias is respelled."""
-    code = canonical(symbol)
+    code = _CODES.get(canonical(symbol)) or canonical(symbol)
     return symbol if code == symbol.upper() and not symbol.islower() else code
 
 
@@ -171,12 +211,14 @@ def _find_missing_spans(stored: pd.DataFrame) -> list[_Span]:
     return [_Span(days[overlap]), _Span(last=days[0] - _DAY), *inside]
 
 
-def _read_records(records: list[Fields], symbol: str) -> Reading:
-    if not any(record["CLOSE"] for record in records):
+def _read_records(records: list[Fields], symbol: str, listing: _Listing) -> Reading:
+    # A board that the settings name is the market, whichever it is.
+    own = {"SECID": symbol} | ({"BOARDID": "NAMED"} if listing.board else {})
+    # A currency's turnover goes by another name.
+    rows = [{"VALUE" if k == "VOLRUR" else k: v for k, v in row.items()} | own for row in records]
+    if not any(map(_is_trade, rows)):
         return Reading(symbol, make_bars([], {}), notes=("the exchange has no new closes",))
     source = f"the exchange's history of {symbol}"
-    # A currency's turnover goes by another name.
-    records = [{"VALUE" if k == "VOLRUR" else k: v for k, v in row.items()} for row in records]
-    table = table_from_grid(source, symbol, grid_from_records(records))
-    reading = read_tables([table], source, ReadOptions(symbol, must_match=True))
+    table = table_from_grid(source, symbol, grid_from_records(rows))
+    reading = read_tables([table], source, ReadOptions(symbol))
     return replace(reading, notes=("downloaded from the exchange", *reading.notes))

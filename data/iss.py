@@ -1,10 +1,10 @@
 """Asks ISS, the Moscow Exchange's information server, for tables, and tries again after faults."""
 
 import json
-import ssl
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.resources import files
 from pathlib import Path
 from typing import Any, Self
 from urllib.parse import quote
@@ -15,10 +15,12 @@ import tenacity
 from kohmap.errors import InputError, SourceError
 
 from .merge import MAX_BARS
-from .source import SourceSettings
+from .source import EXCHANGE_HOST, SourceSettings
 
 _MAX_REPLY_BYTES = 20 * 2**20
 _LONGEST_WAIT = 60.0
+EXCHANGE_ROOT = files("kohmap.data") / "russian_trusted_root_ca.pem"
+"""The root of the exchange's certificate, which the usual lists lack. It ends in February 2032."""
 
 Fields = dict[str, Any]
 
@@ -102,8 +104,8 @@ class IssClient:
         except httpx.HTTPError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise self._failure(
-                    "its certificate is not trusted. Set `ca_bundle` under [source], or "
-                    "SSL_CERT_FILE, to a PEM file with the root certificate that it uses"
+                    "its certificate is not trusted. Set `ca_bundle` under [source] to a PEM file "
+                    "with the root certificate that it uses"
                 ) from error
             raise _PassingFaultError(f"the connection failed: {error}") from error
         status = f"it answered {response.status_code} {response.reason_phrase}"
@@ -128,13 +130,18 @@ class IssClient:
 
 
 def _connect(settings: SourceSettings) -> httpx.Client:
-    """Where the settings name no proxy or certificates, httpx takes the environment's."""
-    bundle = settings.ca_bundle and Path(settings.ca_bundle).expanduser()
+    """The usual roots are httpx's, or the environment's. So is the proxy, unless one is set."""
+    where = "$SSL_CERT_FILE"
     try:
-        verify = ssl.create_default_context(cafile=bundle) if bundle else True
-        return httpx.Client(verify=verify, proxy=settings.proxy, timeout=settings.timeout)
+        trusted = httpx.create_ssl_context()
+        # This client follows no redirect, so the root vouches for no other host.
+        if httpx.URL(settings.url).host == EXCHANGE_HOST:
+            trusted.load_verify_locations(cadata=EXCHANGE_ROOT.read_text(encoding="ascii"))
+        if settings.ca_bundle:
+            where = f"source.ca_bundle: {settings.ca_bundle}"
+            trusted.load_verify_locations(Path(settings.ca_bundle).expanduser())
+        return httpx.Client(verify=trusted, proxy=settings.proxy, timeout=settings.timeout)
     except OSError as error:
-        where = f"source.ca_bundle: {bundle}" if bundle else "$SSL_CERT_FILE"
         raise InputError(
             f"{where} is not a readable file of PEM certificates ({error})."
         ) from error

@@ -1,7 +1,6 @@
 """Merges new bars into the stored ones, and refuses those that would corrupt the series."""
 
 import shlex
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal
@@ -13,18 +12,10 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from .bars import COLUMNS, make_bars, mark_bars
-from .breaks import LONGEST_CLOSURE, format_ratio
-from .breaks.adjust import (
-    Break,
-    describe_break,
-    describe_doubt,
-    describe_tick,
-    find_breaks,
-    find_weekend_ticks,
-)
-from .breaks.jumps import describe_jump, describe_move
-from .breaks.spacing import count_leading_weekly
-from .breaks.split_rule import LEAST_JUMP, explains, size_of
+from .breaks.adjust import describe_break
+from .breaks.declared import Splits, place_splits
+from .breaks.jumps import LEAST_JUMP, Jump, describe_move, find_jumps, sizes, traded_bars
+from .breaks.slips import refuse_slips
 
 MAX_BARS = 100_000
 MAX_REVISIONS = 20
@@ -35,8 +26,8 @@ TOLERANCE = 1e-6
 # and no correction of a few bars reaches the second.
 _OTHER_INSTRUMENT = 0.05
 _NO_CORRECTION = 0.5
-_MOVE_AT_JOIN = 1.1
-"""Where a file begins with a split, the market's move that day may be no larger."""
+_MOST_BREAKS = 3
+"""The latest are described, and the others counted."""
 _CLOSE, _VOLUME = COLUMNS.index("close"), COLUMNS.index("volume")
 
 MergeMode = Literal["merge", "replace", "append"]
@@ -47,10 +38,10 @@ class Marks:
     """What is known of the new bars beyond their values."""
 
     unfinished: tuple[date, ...] = ()
-    declared: Mapping[date, float] = field(default_factory=dict)
-    """The user's splits, which may concern stored bars too. 1 denies a split."""
-    listed: Mapping[date, float] = field(default_factory=dict)
-    """The exchange's. They yield to the user's, and to prices that do not show them."""
+    declared: Splits = field(default_factory=dict)
+    """The user's splits, which may concern stored bars too."""
+    listed: Splits = field(default_factory=dict)
+    """The exchange's."""
 
 
 @dataclass(frozen=True)
@@ -80,7 +71,7 @@ def merge_bars(
     """
     stored, marks = mark_bars(make_bars([], {}) if stored.empty else stored), marks or Marks()
     notes: list[str] = []
-    new = _leave_out_weekly(stored, _leave_out_unfinished(stored, new, marks, notes), notes)
+    new = _leave_out_unfinished(stored, new, marks, notes)
     # Only the bars from the first new date on can change, and in a daily run they are few.
     start = int(stored.index.searchsorted(new.index[0])) if len(new) else len(stored)
     tail = _merge_values(stored.iloc[start:], new, mode, marks, notes)
@@ -89,25 +80,18 @@ def merge_bars(
         raise InputError(
             f"These bars would make {len(bars):,} days in one series; the limit is {MAX_BARS:,}."
         )
-    bars["split"] = _place_splits(bars, marks, notes)
+    bars = place_splits(bars, marks.declared, marks.listed, notes)
 
     added = ~bars.index.isin(stored.index) if start < len(stored) else np.arange(len(bars)) >= start
     changed = added.copy()
     changed[~added] = _differ(bars[~added], stored)
     try:
-        for found in find_breaks(bars, symbol):
-            if changed[found.bar - 1 : found.bar + 1].any():
-                _refuse_false_split(found, bars, stored, new, symbol)
-                notes.append(describe_break(bars, found))
+        notes += _check_breaks(bars, changed, stored, symbol)
     except InputError as error:
         remove = f"`kohmap remove --symbol {shlex.quote(symbol)}`"
         anew = f" To store the file in place of the whole series, run {remove} first."
         raise InputError(f"{error}{anew * (mode == 'replace')} Nothing was stored.") from error
 
-    notes += [
-        f"before a run, settle this: {describe_tick(bars, away, back, symbol)}"
-        for away, back in find_weekend_ticks(bars)
-    ]
     notes += [
         f"the bar of {day:%Y-%m-%d} is provisional until a file has the whole day"
         for day in bars.index[bars["provisional"].to_numpy()][-3:]
@@ -138,18 +122,6 @@ def _leave_out_unfinished(
             "the whole day, or later ones"
         )
     return new.drop(days)
-
-
-def _leave_out_weekly(stored: pd.DataFrame, new: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """A history that is weekly at first starts with its daily bars."""
-    count = count_leading_weekly(new)
-    if not count or (len(stored) and stored.index[0] < new.index[count]):
-        return new
-    notes.append(
-        f"left out the first {count:,} bars, to {new.index[count - 1]:%Y-%m-%d}: they are weekly "
-        "or longer, not daily"
-    )
-    return new.iloc[count:]
 
 
 def _merge_values(
@@ -184,7 +156,12 @@ def _merge_values(
                 "outside the file were kept, and `kohmap remove` withdraws them"
             )
 
+    # An open, a high and a low belong to their close, and would contradict another one.
+    reclosed = take[:, _CLOSE] & was_stored
+    take[reclosed, :_CLOSE] = True
     merged = np.where(take, offered, old)
+    if cleared := int((np.isnan(merged) & ~np.isnan(old)).any(axis=1).sum()):
+        notes.append(f"{cleared:,} bar(s) got a new close, so their old open, high and low went")
     split = stored["split"].reindex(dates).to_numpy()
     # What was said of a bar does not hold for quite another close.
     split = np.where(take[:, _CLOSE] & (distance[:, _CLOSE] > _NO_CORRECTION), np.nan, split)
@@ -195,26 +172,6 @@ def _merge_values(
     return bars.assign(split=split, provisional=provisional)
 
 
-def _place_splits(bars: pd.DataFrame, marks: Marks, notes: list[str]) -> NDArray[np.float64]:
-    """Each belongs to the first bar on or after its date."""
-    splits, close = bars["split"].to_numpy(copy=True), bars["close"]
-    for is_users, given in ((False, marks.listed), (True, marks.declared)):
-        for day, ratio in given.items():
-            bar = int(bars.index.searchsorted(pd.Timestamp(day)))
-            if not 0 < bar < len(bars) or (bars.index[bar].date() - day).days > LONGEST_CLOSURE:
-                notes += [f"the split of {day} was not used: no bars lie around it"] * is_users
-            elif explains(ratio, close.iloc[bar - 1] / close.iloc[bar]):
-                splits[bar] = ratio if is_users or np.isnan(splits[bar]) else splits[bar]
-            elif is_users:
-                raise InputError(
-                    f"A split of {format_ratio(ratio)} on {day} does not fit the prices: "
-                    f"{describe_move(close, bar)}. Give the first day of the new shares, and new "
-                    "shares to old, such as 10:1, or 1:10 for a reverse split. Prices that the "
-                    "vendor has adjusted need no split."
-                )
-    return splits
-
-
 def _differ(bars: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
     differ = np.zeros(len(bars), dtype=bool)
     for name in bars:
@@ -223,25 +180,38 @@ def _differ(bars: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
     return differ
 
 
-def _refuse_false_split(
-    found: Break, bars: pd.DataFrame, stored: pd.DataFrame, new: pd.DataFrame, symbol: str
-) -> None:
-    """A jump that the file does not show may be no more than a file in other units."""
-    pair = bars.iloc[found.bar - 1 : found.bar + 1]
-    if found.is_hole or pair["split"].iloc[1] > 0:
-        return
-    before = stored["close"].reindex(pair.index)
-    if (np.abs(np.log(pair["close"] / before)) >= np.log(LEAST_JUMP)).any():
-        raise InputError(
-            f"With the new bars, {describe_jump(bars['close'], found.bar)}. Correct the file. If "
-            "its vendor has adjusted it for a split, give the whole history, or choose --append. "
-            f"If this is the split, add --split {pair.index[1]:%Y-%m-%d}="
-            f"{format_ratio(found.ratio)}."
+def _check_breaks(
+    bars: pd.DataFrame, changed: NDArray[np.bool_], stored: pd.DataFrame, symbol: str
+) -> list[str]:
+    """Refuses what only the user can settle, and says what the model makes of the changed bars."""
+    traded = traded_bars(bars)
+    new = changed[bars.index.searchsorted(traded.index)]
+    jumps = find_jumps(traded, symbol)
+    refuse_slips(traded, jumps, symbol, new)
+    jumps = [jump for jump in jumps if new[jump.bar - 1 : jump.bar + 1].any()]
+    for jump in jumps:
+        _refuse_other_units(traded, jump, stored)
+    notes = [describe_break(traded, jump) for jump in jumps if jump.kind]
+    if (earlier := len(notes) - _MOST_BREAKS) > 0:
+        notes = [*notes[earlier:], f"there are {earlier:,} earlier jump(s) or hole(s) too"]
+    if idle := int(changed.sum() - new.sum()):
+        notes.append(
+            f"{idle:,} bar(s) repeat the close before with no volume or range: the model skips them"
         )
-    jumps = pair["close"].iloc[0] / pair[["open", "close"]].iloc[1].dropna()
-    shown = pair.index.isin(new.index).all() or before.notna().all()
-    if not shown and min(size_of(jump / found.ratio) for jump in jumps) > _MOVE_AT_JOIN:
-        raise InputError(describe_doubt(bars, found, symbol))
+    return notes
+
+
+def _refuse_other_units(bars: pd.DataFrame, jump: Jump, stored: pd.DataFrame) -> None:
+    """A jump that a revision makes is where the file's units end, and the store's begin."""
+    pair = bars.iloc[jump.bar - 1 : jump.bar + 1]
+    revisions = sizes((pair["close"] / stored["close"].reindex(pair.index)).to_numpy())
+    if jump.kind != "hole" and np.isnan(pair["split"].iloc[1]) and (revisions >= LEAST_JUMP).any():
+        raise InputError(
+            f"With the new bars, {describe_move(bars, jump.bar)}, which looks like a wrong unit or "
+            "decimal point. Correct the file. If its vendor has adjusted it for a split, give the "
+            "whole history, or choose --append. If this is the split, add --split "
+            f"{pair.index[1]:%Y-%m-%d}=NEW:OLD."
+        )
 
 
 def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared: int) -> None:
@@ -251,14 +221,14 @@ def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared:
         return
     closes_differ = distance[:, _CLOSE] > TOLERANCE
     if closes_differ.any():
-        what, sizes, days = "closes", distance[closes_differ, _CLOSE], dates[closes_differ]
+        what, gaps, days = "closes", distance[closes_differ, _CLOSE], dates[closes_differ]
     else:
-        what, sizes, days = "opens, highs or lows", np.nanmax(distance[:, :_CLOSE], axis=1), dates
-    worst = days[int(sizes.argmax())]
+        what, gaps, days = "opens, highs or lows", np.nanmax(distance[:, :_CLOSE], axis=1), dates
+    worst = days[int(gaps.argmax())]
     raise InputError(
         f"The new bars would revise {len(dates):,} of the {shared:,} stored bars that they "
-        f"overlap: {len(sizes):,} {what} differ, by {_format_distance(np.median(sizes))} at the "
-        f"median and up to {_format_distance(sizes.max())} (on {worst:%Y-%m-%d}). They seem to "
+        f"overlap: {len(gaps):,} {what} differ, by {_format_distance(np.median(gaps))} at the "
+        f"median and up to {_format_distance(gaps.max())} (on {worst:%Y-%m-%d}). They seem to "
         "come from another vendor or instrument, or to be adjusted for a split or dividends, so "
         "nothing was stored. Choose --append to take only the new dates, --replace to prefer the "
         "new prices (the old bars stay readable), or another --symbol."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+EXCHANGE_HOST = "iss.moex.com"
 STALE_AFTER_DAYS = 14
 """New Year holidays leave gaps of up to 12 days."""
 MARKETS = {"index": "stock", "shares": "stock", "selt": "currency"}
@@ -17,13 +18,14 @@ class SourceSettings:
     """A file or a folder that someone else updates."""
     date_format: str | None = None
     columns: str | None = None
-    url: str = "https://iss.moex.com/iss"
+    url: str = f"https://{EXCHANGE_HOST}/iss"
     engine: str | None = None
     market: str | None = None
     """By default each of `MARKETS` is tried."""
     board: str | None = None
-    """By default the board with the most turnover."""
+    """By default each day's board with the most turnover."""
     ca_bundle: str | None = None
+    """Roots to trust beside the usual ones."""
     proxy: str | None = None
     timeout: float = 30.0
     retries: int = 4

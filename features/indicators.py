@@ -23,7 +23,7 @@ from .own_time import (
     trailing_scale,
     volatility_scale,
 )
-from .settings import DEFAULT_ARGUMENTS, Indicator
+from .settings import DEFAULT_ARGUMENTS, WARM_UP, Indicator
 from .volatility import (
     ewma_volatility,
     log_returns,
@@ -60,52 +60,59 @@ def _close(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
     return Column("number", lag, _lagged(bars["close"].to_numpy(), lag))
 
 
+def _spans(bars: pd.DataFrame, days: int) -> Values:
+    """How many bars each row's window holds."""
+    return np.arange(1.0, len(bars) + 1).clip(max=days)
+
+
 def _momentum(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     close = bars["close"].to_numpy()
-    values = np.log(close / _lagged(close, days))
-    return Column("log_ratio", days, values, move_scale(usual, days))
+    values = np.log(close / close[np.maximum(np.arange(len(close)) - days, 0)])
+    return Column("log_ratio", min(days, WARM_UP), values, move_scale(usual, _spans(bars, days)))
 
 
 def _sma_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    values = np.log(bars["close"].to_numpy() / bars["close"].rolling(days).mean().to_numpy())
-    scale = move_scale(usual, average_distance_days(days))
-    return Column("log_ratio", days - 1, values, scale)
+    average = bars["close"].rolling(days, min_periods=1).mean().to_numpy()
+    scale = move_scale(usual, average_distance_days(_spans(bars, days)))
+    values = np.log(bars["close"].to_numpy() / average)
+    return Column("log_ratio", min(days - 1, WARM_UP), values, scale)
 
 
 def _high_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    values = np.log(bars["close"].to_numpy() / bars["close"].rolling(days).max().to_numpy())
+    highest = bars["close"].rolling(days, min_periods=1).max().to_numpy()
     # It has one sign only, so a narrow scale is needed for it to vary as much as the others.
-    scale = move_scale(usual, days / 10)
-    return Column("log_ratio", days - 1, values, scale)
+    scale = move_scale(usual, _spans(bars, days) / 10)
+    values = np.log(bars["close"].to_numpy() / highest)
+    return Column("log_ratio", min(days - 1, WARM_UP), values, scale)
 
 
 def _percent_b(bars: pd.DataFrame, usual: Values, days: int, deviations: float) -> Column:
-    close, window = bars["close"].to_numpy(), bars["close"].rolling(days)
+    close, window = bars["close"].to_numpy(), bars["close"].rolling(days, min_periods=1)
     width = 2 * deviations * window.std(ddof=0).to_numpy()
     flat = window.max().to_numpy() == window.min().to_numpy()
     position = np.where(flat, 0, (close - window.mean().to_numpy()) / width)
     scale = fixed_scale(len(bars), 0.5, 0.65 / deviations)
-    return Column("number", days - 1, 0.5 + position, scale)
+    return Column("number", min(days - 1, WARM_UP), 0.5 + position, scale)
 
 
 def _volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = log_volatility(trailing_volatility(bars, days))
-    return Column("log_percent", days, values, volatility_scale(usual))
+    return Column("log_percent", min(days, WARM_UP), values, volatility_scale(usual))
 
 
 def _range_volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
     values = log_volatility(range_volatility(bars, days))
-    return Column("log_percent", days, values, volatility_scale(usual))
+    return Column("log_percent", min(days, WARM_UP), values, volatility_scale(usual))
 
 
 def _ewma_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
     values = log_volatility(ewma_volatility(log_returns(bars) ** 2, half_life))
-    return Column("log_percent", 2 * half_life, values, volatility_scale(usual))
+    return Column("log_percent", min(2 * half_life, WARM_UP), values, volatility_scale(usual))
 
 
 def _downside_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
     values = log_volatility(ewma_volatility(np.minimum(log_returns(bars), 0) ** 2, half_life))
-    return Column("log_percent", 2 * half_life, values, volatility_scale(usual, 0.5))
+    return Column("log_percent", min(2 * half_life, WARM_UP), values, volatility_scale(usual, 0.5))
 
 
 _BUILT_IN: dict[str, Callable[..., Column]] = {

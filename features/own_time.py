@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .settings import FLOOR, YEAR
+from .settings import STRESS_FLOOR, YEAR
 from .volatility import trailing_volatility
 
 Values = NDArray[np.float64]
@@ -18,8 +18,7 @@ LOG_VOLATILITY_SPREAD = 0.5
 
 def usual_volatility(bars: pd.DataFrame) -> Values:
     """The median 20-day volatility of the last five years, or of all bars while there are fewer."""
-    # It stays above the least volatility, so that a price that stands still counts as quiet.
-    return np.fmax(_trailing_median(trailing_volatility(bars, 20)), 4 * FLOOR)
+    return np.fmax(_trailing_median(trailing_volatility(bars, 20)), STRESS_FLOOR)
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Scale:
         return np.arcsinh(scores) if self.asinh else scores
 
 
-def move_scale(usual: Values, days: float) -> Scale:
+def move_scale(usual: Values, days: float | Values) -> Scale:
     """For a relative price move that has the variance of so many daily returns.
 
     Zero stays zero, and through asinh a crash stays larger than a bad day without dwarfing it.
@@ -65,9 +64,9 @@ def trailing_scale(values: Values) -> Scale:
     return Scale(center, np.where(spread > 1e-9 * size, spread, np.where(size > 0, size, 1)), True)
 
 
-def average_distance_days(days: int) -> float:
+def average_distance_days(days: int | Values) -> Values:
     """The variance of a random walk's distance from its simple average, in daily variances."""
-    return max((days - 1) * (2 * days - 1) / (6 * days), 0.25)
+    return np.asarray(np.maximum((days - 1) * (2 * days - 1) / (6 * days), 0.25))
 
 
 def macd_days(fast: float, slow: float) -> float:

@@ -9,6 +9,11 @@ REGIMES = ("calm", "normal", "stress")
 YEAR = 252
 FLOOR = 1e-4
 """The least volatility that is taken to a logarithm: a pegged price has none at all."""
+CALM_FLOOR, STRESS_FLOOR = 0.01, 0.02
+"""Yearly volatilities below which a price is calm, and is neither in stress nor turbulent, whatever
+its own past. A money-market fund's steady gain measures about 1%."""
+WARM_UP = 40
+"""From this row on, a built-in indicator with a longer span uses the bars there are."""
 MAX_FEATURES = 256
 MAX_WINDOW = 10_000
 
@@ -107,7 +112,7 @@ class FeatureSettings:
     refit_every: int = 1
     """Bars between refits of the linear forecast of volatility."""
     window: int = MAX_WINDOW
-    min_rows: int = 260
+    min_rows: int = 80
     weights: dict[str, float] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:

@@ -1,5 +1,6 @@
 """A run's first stage: finds which symbols are meant, and stores their new bars."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -14,15 +15,8 @@ from .runtime.stages import Stages
 from .runtime.workers import Stage
 from .settings import Settings
 from .steps import Files, Request
-from .steps.fetch import (
-    ListedSplits,
-    check_bars,
-    fetch_bars,
-    find_unfilled,
-    make_jobs,
-    with_formats,
-)
-from .steps.ingest import Ingested, PendingBars, plan_merges, read_files, read_nothing
+from .steps.fetch import check_bars, fetch_bars, find_unfilled, make_jobs, with_formats
+from .steps.ingest import Ingested, PendingBars, plan_files, plan_splits
 from .steps.inputs import Inputs
 
 
@@ -34,7 +28,6 @@ class Intake:
     ingested: list[Ingested] = field(default_factory=list)
     prepared: dict[str, Inputs] = field(default_factory=dict)
     """By job: what was computed to check the bars, and need not be computed again."""
-    listed: ListedSplits = field(default_factory=ListedSplits)
 
     @cached_property
     def store(self) -> Store:
@@ -46,14 +39,18 @@ class Intake:
         symbols = self._ingest_files(files) if files else self._ingest_sources()
         return [self.store.archive(symbol) for symbol in symbols]
 
-    def plan_files(self, files: Files) -> list[PendingBars]:
-        readings = read_files(self.store, files, self.request.symbol, self.settings.symbols)
-        plans = plan_merges(self.store, readings, files, self.settings.splits)
-        # Among several symbols, one whose history is too short fails alone, in its own job.
+    def check_files(self) -> None:
+        """Raises what would end the whole run, and writes nothing."""
+        plans = plan_files(self.store, self.request.files, self.request.symbol, self.settings)
         if len(plans) == 1:
-            jobs = make_jobs(self.request, self.settings, plans[0].archive)
-            self.prepared.update(check_bars(jobs, plans[0].merge))
-        return plans
+            self._plan_alone(*plans.values())
+
+    def _plan_alone(self, make_plan: Callable[[], PendingBars]) -> PendingBars:
+        """A run's only symbol is stored only if a model can use it."""
+        plan = make_plan()
+        jobs = make_jobs(self.request, self.settings, plan.archive)
+        self.prepared.update(check_bars(jobs, plan))
+        return plan
 
     def _source_as_files(self) -> Files | None:
         """If neither the request, the settings nor the store names a symbol, the files do."""
@@ -71,7 +68,14 @@ class Intake:
         request = self.request
 
         def ingest() -> list[str]:
-            return [self._record(plan.save(request.prefect_run)) for plan in self.plan_files(files)]
+            plans, symbols = plan_files(self.store, files, request.symbol, self.settings), []
+            if len(plans) == 1:
+                return [self._record(self._plan_alone(*plans.values()).save(request.prefect_run))]
+            self.stages.workers.expect(len(plans) * len(self.settings.models))
+            for name, make_plan in plans.items():
+                with self.stages.guard(name):
+                    symbols.append(self._record(make_plan().save(request.prefect_run)))
+            return symbols
 
         subject = request.symbol or list_some([path.name for path in files.paths], 3)
         inputs = vars(files) | {"paths": ", ".join(map(str, files.paths))}
@@ -81,13 +85,15 @@ class Intake:
         """Second series come first, since features need them."""
         request, settings, others = self.request, self.settings, self.settings.other_symbols
         named = [request.symbol] if request.symbol else list(settings.symbols)
+        if not named and request.kind == "backfill":
+            named = [s for s in self.store.symbols() if s not in (SIMULATED, *others)]
         named = named or [self.store.default_symbol(for_new_bars=request.kind == "daily")]
         self._check_file_options({*others, *named})
         self.stages.workers.expect(len(named) * len(settings.models))
         for symbols in (others, [symbol for symbol in named if symbol not in others]):
             archives = [self.store.archive(symbol) for symbol in symbols]
             fetched = [archive for archive in archives if self._reads_source(archive)]
-            self._fetch(fetched)
+            self._fetch(fetched, alone=len(named) == 1)
             for archive in archives:
                 if archive not in fetched:
                     self._declare_splits(archive)
@@ -120,10 +126,18 @@ class Intake:
             or find_unfilled(archive, request.start, request.end)
         )
 
-    def _fetch(self, archives: list[Archive]) -> None:
-        fetch = partial(fetch_bars, self.request, self.settings, self.listed)
-        parts = {archive.symbol: partial(fetch, archive) for archive in archives}
-        paths = {symbol: self.settings.source_of(symbol).path for symbol in parts}
+    def _fetch(self, archives: list[Archive], alone: bool) -> None:
+        paths = {one.symbol: self.settings.source_of(one.symbol).path for one in archives}
+        lists = None
+        if not all(paths.values()):
+            from kohmap.data.exchange_lists import ExchangeLists  # which imports httpx
+
+            lists = ExchangeLists()
+        fetch = partial(fetch_bars, self.request, self.settings, alone=alone)
+        parts = {
+            one.symbol: partial(fetch, one, None if paths[one.symbol] else lists)
+            for one in archives
+        }
         inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
         stage = Stage("ingest", list_some(list(parts), 3), inputs)
         downloads = {symbol for symbol, path in paths.items() if not path}
@@ -133,11 +147,10 @@ class Intake:
 
     def _declare_splits(self, archive: Archive) -> None:
         """Of bars that are replayed as they are stored."""
-        files, declared = self.request.files, self.settings.splits
-        if (files.splits or archive.symbol in declared) and archive.has_bars():
+        files = self.request.files
+        if (files.splits or archive.symbol in self.settings.splits) and archive.has_bars():
             with self.stages.guard(archive.symbol):
-                (plan,) = plan_merges(self.store, [read_nothing(archive)], files, declared)
-                plan.save(self.request.prefect_run)
+                plan_splits(archive, files, self.settings).save(self.request.prefect_run)
 
     def _record(self, ingested: Ingested) -> str:
         log.info("%s", ingested)

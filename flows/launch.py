@@ -4,7 +4,8 @@ import os
 from contextlib import ExitStack
 from importlib import import_module
 
-from .pipeline import Outcome, check_request
+from .outcome import Outcome
+from .pipeline import check_request
 from .runtime.progress import log
 from .runtime.server import LocalServer
 from .steps import Request

@@ -1,64 +1,27 @@
 """A whole run: bars, snapshots, reports, cards, notifications and the note, in that order."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from kohmap.data.reader.reading import list_some
 from kohmap.data.store.archive import Store
-from kohmap.errors import InputError, KohmapError, explain_each
+from kohmap.errors import TooFewBarsError
 from kohmap.views.card import Card
-from kohmap.views.language import ENGLISH, choose_language
+from kohmap.views.language import choose_language
 
 from .intake import Intake
+from .outcome import Outcome
 from .runtime.progress import log
 from .runtime.stages import Stages
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
 from .steps.announce import Announcement, WrittenNote, announce, is_note_due, write_note
-from .steps.fetch import (
-    find_unfilled,
-    make_jobs,
-)
-from .steps.ingest import Ingested
+from .steps.fetch import find_unfilled, make_jobs
 from .steps.notify import Notifier
 from .steps.report import refresh_report
-from .steps.train import Updated, update_chain
-
-
-@dataclass(frozen=True)
-class Outcome:
-    ingested: list[Ingested] = field(default_factory=list)
-    updated: list[Updated] = field(default_factory=list)
-    cards: list[Card] = field(default_factory=list)
-    """A backfill makes none."""
-    failures: dict[str, Exception] = field(default_factory=dict)
-    """By symbol, or by symbol and chain."""
-    lang: str = ENGLISH
-    """The language of the cards."""
-
-    @property
-    def card(self) -> Card:
-        """The first card, which for one symbol and one model is the only one."""
-        return self.cards[0]
-
-    def raise_failures(self) -> None:
-        if len(self.failures) == 1 and not self.updated:
-            raise next(iter(self.failures.values()))
-        if self.failures:
-            raise PartialFailure(self)
-
-
-class PartialFailure(KohmapError):
-    """Some symbols or variants failed. `outcome` has the others, which are complete."""
-
-    def __init__(self, outcome: Outcome) -> None:
-        failures = outcome.failures
-        super().__init__(f"{len(failures)} part(s) of the run failed:\n{explain_each(failures)}")
-        self.outcome = outcome
-        if all(isinstance(error, InputError) for error in failures.values()):
-            self.exit_code = InputError.exit_code
+from .steps.train import Updated, Waiting, update_chain
 
 
 def execute(request: Request, make_workers: Callable[..., Workers] = Workers) -> Outcome:
@@ -77,7 +40,7 @@ def check_request(request: Request) -> Notifier:
     settings, notifier = _set_up(request)
     if request.files.paths:
         with notifier.watching():
-            Intake(request, settings, Stages(Workers(settings.run))).plan_files(request.files)
+            Intake(request, settings, Stages(Workers(settings.run))).check_files()
     return notifier
 
 
@@ -102,8 +65,13 @@ class _Pipeline:
         jobs = [replace(job, alone=len(jobs) == 1) for job in jobs]
 
         prepared = [replace(job, inputs=intake.prepared.get(str(job))) for job in jobs]
-        updated = stages.as_a_task_each(update_chain, prepared)
-        jobs = [job for job in jobs if str(job) not in stages.failures]
+        results = stages.as_a_task_each(update_chain, prepared)
+        updated = [result for result in results if isinstance(result, Updated)]
+        waiting = [result for result in results if isinstance(result, Waiting)]
+        if not updated:
+            stages.failures.update((one.job, TooFewBarsError(one.reason)) for one in waiting)
+        done = {(one.symbol, one.chain) for one in updated}
+        jobs = [job for job in jobs if (job.archive.symbol, job.chain) in done]
         if request.report:
             stages.as_a_task_each(refresh_report, jobs)
         cards = []
@@ -111,7 +79,8 @@ class _Pipeline:
             cards = self._announce(jobs)
         else:
             updated = [self._name_unfilled(one) for one in updated]
-        return Outcome(intake.ingested, updated, cards, stages.failures, self.notifier.lang)
+        failures = dict(sorted(stages.failures.items()))
+        return Outcome(intake.ingested, updated, cards, failures, self.notifier.lang, waiting)
 
     def _announce(self, jobs: Sequence[Job]) -> list[Card]:
         """The note reads every symbol, so one worker starts on it while the others make cards."""

@@ -31,7 +31,8 @@ from kohmap.views.text.card import describe_card
 from kohmap.views.text.draw import to_markdown
 from kohmap.views.text.symbols import describe_symbols
 
-from .pipeline import Outcome, PartialFailure, execute
+from .outcome import Outcome, PartialFailure
+from .pipeline import execute
 from .runtime.processes import SERVE_PID, exit_with
 from .runtime.progress import log, show_log
 from .runtime.tasks import PrefectWorkers

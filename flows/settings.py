@@ -9,7 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
-from kohmap.data.breaks.adjust import parse_splits
+from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.reader.decoding import decode
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.archive import file_name

@@ -39,7 +39,7 @@ class NextDay:
         else:
             self._date = np.busday_offset(last, 1, roll="backward")
         self._chain, self._day = chain, chain.day()
-        self._bars = load_marked_bars(archive, state).iloc[: self._day.bar + 1]
+        self._bars = load_marked_bars(archive, state).loc[: pd.Timestamp(self._day.date)]
         self._last_close: float = chain.inputs["close"][-1].as_py()
 
     def card(self, close: float | None, move: float | None) -> Card:

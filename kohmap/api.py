@@ -10,11 +10,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from kohmap.data.store.archive import SIMULATED, Archive, Store
+from kohmap.data.store.archive import SIMULATED, Archive, Store, file_name
 from kohmap.data.store.chain import chain_name
 
 from .arguments import Day, Location, parse_day
-from .errors import InputError
+from .errors import InputError, KohmapError
 from .market import Market
 from .settings_check import settings_language
 
@@ -24,8 +24,7 @@ if TYPE_CHECKING:
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.removal import Removal
     from kohmap.data.store.upkeep import Pruning
-    from kohmap.flows.pipeline import Outcome
-    from kohmap.flows.settings import Settings
+    from kohmap.flows.outcome import Outcome
     from kohmap.flows.steps import Files, Request
     from kohmap.flows.steps.ingest import Ingested
     from kohmap.flows.verify import Verified
@@ -47,7 +46,10 @@ def open(
 ) -> Market:
     """A store, for reading: as it is, or as it stood after `run`."""
     settings = None if config is None else os.fspath(config)
-    return Market(Store.at(store), symbol, settings, run, lang or settings_language(settings))
+    target = Store.at(store)
+    return Market(
+        target, _symbol(target, symbol), settings, run, lang or settings_language(settings)
+    )
 
 
 def ingest(
@@ -62,18 +64,28 @@ def ingest(
     splits: Splits = None,
 ) -> list[Ingested]:
     """Stores the bars of files, folders or a DataFrame; with none, `splits` of the stored bars."""
-    from kohmap.flows.steps.ingest import plan_merges, read_files, read_nothing
+    from kohmap.flows.outcome import Outcome
+    from kohmap.flows.settings import load_settings
+    from kohmap.flows.steps.ingest import plan_files, plan_splits
 
-    target, settings = Store.at(store), _settings(config) if config else None
-    with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
-        if files.paths:
-            readings = read_files(target, files, symbol, settings.symbols if settings else ())
-        elif files.splits:
-            readings = [read_nothing(_one_archive(target, symbol))]
-        else:
-            raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
-    declared = settings.splits if settings else None
-    return [plan.save() for plan in plan_merges(target, readings, files, declared)]
+    target, settings, outcome = Store.at(store), load_settings(config), Outcome()
+    with _files(data, _symbol(target, symbol), date_format, columns, mode, splits) as (
+        files,
+        symbol,
+    ):
+        if not files.paths:
+            if not files.splits:
+                raise InputError(
+                    "There is nothing to ingest. Give a file, a folder or a DataFrame."
+                )
+            return [plan_splits(_one_archive(target, symbol), files, settings).save()]
+        for name, make_plan in plan_files(target, files, symbol, settings).items():
+            try:
+                outcome.ingested.append(make_plan().save())
+            except (KohmapError, OSError) as error:
+                outcome.failures[name] = error
+    outcome.raise_failures()
+    return outcome.ingested
 
 
 def run(
@@ -216,10 +228,9 @@ def _one_archive(store: Store, symbol: str | None) -> Archive:
     return open(store.root, symbol=next(iter(symbols), None)).archives()[0]
 
 
-def _settings(config: Location | None) -> Settings:
-    from kohmap.flows.settings import load_settings
-
-    return load_settings(config)
+def _symbol(store: Store, symbol: str | None) -> str | None:
+    """As the store spells it. A blank one, as from an unset variable, is refused."""
+    return symbol if symbol is None else store.archive(symbol).symbol
 
 
 def _request(
@@ -229,8 +240,9 @@ def _request(
     from kohmap.flows.steps import Request
 
     target = Store.at(store)
-    symbol = symbol if symbol is None else target.archive(symbol).symbol
-    return Request("daily", target.root, locate_settings(config), symbol, lang=lang)
+    return Request(
+        "daily", target.root, locate_settings(config), _symbol(target, symbol), lang=lang
+    )
 
 
 def _execute(request: Request, direct: bool) -> Outcome:
@@ -255,7 +267,7 @@ def _files(
     """Flows take paths, not frames, so a DataFrame's bars pass through a temporary file."""
     import pandas as pd
 
-    from kohmap.data.breaks.adjust import parse_splits
+    from kohmap.data.breaks.declared import parse_splits
     from kohmap.data.reader import ReadOptions, read_frame
     from kohmap.flows.runtime.progress import log
     from kohmap.flows.steps import Files
@@ -266,6 +278,8 @@ def _files(
         paths = tuple(Path(path).expanduser().absolute() for path in given)
         yield Files(paths, date_format, columns, mode, declared), symbol
         return
+    if symbol is not None:
+        file_name(symbol)
     reading = read_frame(data, ReadOptions(symbol, date_format, columns))
     for dropped in reading.dropped:
         log.warning("Dropped %s row(s): %s (%s)", dropped.rows, dropped.reason, dropped.where)

@@ -23,6 +23,10 @@ class NoSnapshotError(InputError):
     """A day was asked for that lies before a chain's first snapshot."""
 
 
+class TooFewBarsError(InputError):
+    """A symbol's bars give no snapshot on the days that were asked for."""
+
+
 class StoreError(InputError):
     """A file of the store is damaged, missing or of a newer format."""
 
@@ -38,4 +42,5 @@ def explain(error: BaseException) -> str:
 
 
 def explain_each(failures: Mapping[str, BaseException]) -> str:
-    return "\n".join(f"{name}: {explain(error)}" for name, error in failures.items())
+    causes = {name: explain(error).removeprefix(f"{name}: ") for name, error in failures.items()}
+    return "\n".join(f"{name}: {cause}" for name, cause in causes.items())

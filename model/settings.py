@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from kohcore.map_settings import MapSettings
 from kohmap.features.settings import FeatureSettings
 
-MODEL = 2
+MODEL = 3
 """Raise it when a release changes the numbers: stored chains are then computed again."""
 
 _LEAST_MATURED = 10
@@ -73,11 +73,15 @@ class ModelSettings:
     regime: RegimeSettings = field(default_factory=RegimeSettings)
 
     def __post_init__(self) -> None:
-        if self.features.min_rows < (least := self.regime.horizon + _LEAST_MATURED):
+        # The first snapshot needs some days whose horizon has passed.
+        least, features = self.regime.horizon + _LEAST_MATURED, self.features
+        if features.window < least:
             raise ValueError(
-                f"A horizon of {self.regime.horizon} days leaves the first snapshot too few "
-                f"matured days. Set min_rows in [features] to {least} or more."
+                f"A horizon of {self.regime.horizon} days leaves too few matured days. Set window "
+                f"in [features] to {least} or more."
             )
+        if features.min_rows < least:
+            object.__setattr__(self, "features", replace(features, min_rows=least))
 
     def stored(self) -> dict[str, Any]:
         """As a run records it. Where the labels file lies changes no number, so it is left out."""

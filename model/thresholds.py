@@ -5,7 +5,7 @@ import pandas as pd
 
 from kohcore._runtime.jit import Floats64, jit_exact
 from kohmap.features.regimes import MEMORY
-from kohmap.features.settings import FLOOR
+from kohmap.features.settings import CALM_FLOOR, STRESS_FLOOR
 from kohmap.features.volatility import trailing_volatility
 
 from .settings import RegimeSettings
@@ -25,8 +25,7 @@ def daily_thresholds(bars: pd.DataFrame, settings: RegimeSettings) -> Floats64:
     matured = np.nan_to_num(trailing_volatility(bars, settings.horizon))
     thresholds = np.column_stack([matured, matured])
     _moving_quantiles(matured[settings.horizon :], MEMORY, thresholds[settings.horizon :])
-    # Under a peg the percentiles are zero, and a price that does not move must count as calm.
-    return np.maximum(thresholds, (2 * FLOOR, 4 * FLOOR))
+    return np.maximum(thresholds, (CALM_FLOOR, STRESS_FLOOR))
 
 
 @jit_exact

@@ -99,7 +99,7 @@ def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None
     """The card of the chain's last day. `cells` saves reading its map again."""
     chain = replace(chain, days=chain.days[-SNAPSHOTS:])
     day, cells = chain.day(), cells or Cells(chain)
-    past, cell = cells.past, cells.of_day[-1]
+    past, cell, closes = cells.past, cells.of_day[-1], chain.split_adjusted
     forecasts = forecasts_of(chain)
     same_regime = forecasts.days[forecasts.regimes == forecasts.regimes[-1]]
     similar = zip(day.analogue_rows, day.analogue_weights, strict=True)
@@ -113,7 +113,7 @@ def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None
         ),
         simulated=chain.symbol == SIMULATED,
         previous_date=past.dates.item(-2),
-        day_change=float(past.prices[-1] / past.prices[-2] - 1),
+        day_change=float(closes[-1] / closes[-2] - 1),
         last_week=_last_week(chain, day, week_before(past.dates)),
         margin=None if chain.settings.costs else chain.settings.margin,
         record=measure_record(forecasts),

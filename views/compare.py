@@ -210,7 +210,7 @@ def _replaced_dates(pair: Pair) -> tuple[str, ...]:
 def _price_change(pair: Pair) -> float:
     # Each side's own close, but one side's splits: a longer history may hold more of them.
     past = pair.later.past
-    adjustments = past.prices / to_numpy(pair.later.chain.inputs["close"])
+    adjustments = pair.later.chain.split_adjusted / to_numpy(pair.later.chain.inputs["close"])
     before, after = (
         side.chain.inputs["close"][-1].as_py()
         * adjustments[past.dates.searchsorted(side.dates[-1])]

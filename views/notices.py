@@ -1,19 +1,20 @@
 """Warnings about a snapshot: that it may not be the latest word, or that its bars are unusual."""
 
-import re
+import shlex
 from datetime import date
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.data.breaks import LONGEST_CLOSURE, format_ratio
+from kohmap.data.breaks import format_ratio, has_trades
 from kohmap.data.clock import moscow_now
+from kohmap.data.instruments import is_currency, is_index
 from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView, ends_provisional
+from kohmap.data.store.chain import Break, ChainView, ends_provisional
 from kohmap.data.store.records import Chain, State
-from kohmap.features.settings import Indicator
+from kohmap.features.settings import YEAR, Indicator
 from kohmap.model.settings import MODEL
 
 from .language import _, ngettext
@@ -25,9 +26,7 @@ _USUAL_BARS = 60
 # apart from the day's trading; a close alone must fall further to stand out.
 _GAP_AT_OPEN, _GAP_AT_CLOSE = (0.025, 3), (0.04, 5)
 _LARGEST_DIVIDEND = 0.4
-_NOT_A_SHARE = re.compile(
-    rf"{SIMULATED}|IMOEX.*|MOEX.+|RTS(?!B).*|MCF.*|MCX.*|RGBI.*|RVI|RU[CGMO].{{3,}}|.+RUB.*|.+_TO[DM]"
-)
+_SHORT_HISTORY = 2 * YEAR
 _TRADED = ["date", "open", "high", "low", "close", "volume"]
 
 
@@ -53,26 +52,56 @@ def stale_notices(symbol: str, last: date, after_days: int) -> list[str]:
     ]
 
 
-def unseen_notices(
-    archive: Archive, state: State, chain: Chain, bar: int, latest: bool
-) -> list[str]:
-    """Whether the store has bars that a snapshot lacks. Later ones matter only to the `latest`."""
-    if latest and sum(piece.rows for piece in state.bars) > bar + 1:
-        last = archive.table(state.bars[-1:], ["date"])["date"][-1].as_py()
+def last_stored_day(archive: Archive, state: State) -> date:
+    last: date = archive.table(state.bars[-1:], ["date"])["date"][-1].as_py()
+    return last
+
+
+def unseen_notices(state: State, chain: ChainView, last: date, as_of: date | None) -> list[str]:
+    """Whether the store, whose bars run to `last`, has any that the chain's last day lacks."""
+    stored, day = state.chains[chain.name], chain.inputs["date"][-1].as_py()
+    is_current = stored.bars_fingerprint == state.bars_fingerprint
+    if is_current and day >= min(last, as_of or last):
+        return []
+    bars = chain.archive.table(state.bars)
+    dates = to_numpy(bars["date"])
+    traded = has_trades(*(_column(bars, name, np.nan) for name in (*_TRADED[2:], "split")))
+    later = (dates > np.datetime64(day)) & (dates <= np.datetime64(as_of or last))
+    notices = []
+    if as_of is None and traded[later].any():
         return [
             _("The store has bars up to {day}. `kohmap run` or `backfill` adds them.", day=last)
         ]
-    if chain.bars_fingerprint == state.bars_fingerprint:
-        return []
-    bars, seen = (archive.table(pieces).slice(0, bar + 1) for pieces in (state.bars, chain.inputs))
-    if bars.select(_TRADED).equals(seen.select(_TRADED)):
-        declared, applied = _column(bars, "split", np.nan)[1:], _steps(seen)
-        same_splits = np.allclose(declared[declared > 0], applied[declared > 0])
-        if same_splits and ends_provisional(bars) == ends_provisional(seen):
-            return []
-    return [
-        _("Bars were revised after this snapshot was made. `kohmap run` or `backfill` redoes it.")
-    ]
+    if np.is_busday(dates[later]).any() and not traded[later].any():
+        notices.append(
+            _(
+                "There have been no trades since {day}: the bars up to {last} only repeat its "
+                "close. These figures are that day's.",
+                day=day,
+                last=dates[later][-1].item(),
+            )
+        )
+    # An earlier release's model saw the bars without trades too.
+    seen = (traded | (stored.model < 3)) & (dates <= np.datetime64(day))
+    if not is_current and _differ(bars.filter(seen), chain.archive.table(stored.inputs), chain):
+        notices.append(
+            _(
+                "Bars were revised after this snapshot was made. `kohmap run` or `backfill` "
+                "redoes it."
+            )
+        )
+    return notices
+
+
+def _differ(bars: pa.Table, inputs: pa.Table, chain: ChainView) -> bool:
+    inputs = inputs.slice(0, len(chain.inputs))
+    if not bars.select(_TRADED).equals(inputs.select(_TRADED)):
+        return True
+    declared, applied = _column(bars, "split", np.nan), np.ones(len(bars))
+    for found in chain.breaks:
+        applied[found.bar] = found.ratio
+    same_splits = np.allclose(declared[declared > 0], applied[declared > 0])
+    return not same_splits or ends_provisional(bars) != ends_provisional(inputs)
 
 
 def release_notices(chain: Chain) -> list[str]:
@@ -83,7 +112,25 @@ def release_notices(chain: Chain) -> list[str]:
 
 def bar_notices(chain: ChainView) -> list[str]:
     """What the reader of the chain's last day should know about the bars behind it."""
-    return [*_provisional(chain.inputs), *_breaks(chain), *_dividend(chain), *_ended_series(chain)]
+    recent = [found for found in chain.breaks if found.bar >= len(chain.inputs) - _BREAK_BARS]
+    return [
+        *_provisional(chain.inputs),
+        *_short_history(chain),
+        *(_describe_break(chain, found) for found in recent[-2:]),
+        *_dividend(chain),
+        *_ended_series(chain),
+    ]
+
+
+def _short_history(chain: ChainView) -> list[str]:
+    if len(chain.inputs) >= _SHORT_HISTORY:
+        return []
+    return [
+        _(
+            "The history is short, under two years of trading days: what is usual for this "
+            "symbol is not yet well known."
+        )
+    ]
 
 
 def _provisional(inputs: pa.Table) -> list[str]:
@@ -98,29 +145,45 @@ def _provisional(inputs: pa.Table) -> list[str]:
     ]
 
 
-def _breaks(chain: ChainView) -> list[str]:
-    recent = chain.inputs.slice(max(0, len(chain.inputs) - _BREAK_BARS - 1))
-    steps, days, notices = _steps(recent), to_numpy(recent["date"]).tolist(), []
-    for i in np.flatnonzero(steps != 1)[-2:].tolist():
-        if (days[i + 1] - days[i]).days > LONGEST_CLOSURE:
-            text = _(
-                "There are no bars between {first} and {last}. The move across this hole is left "
-                "out.",
-                first=days[i],
-                last=days[i + 1],
-            )
-        else:
-            text = _(
-                "Prices are adjusted for a {ratio} split on {day}; the close is as traded.",
-                ratio=format_ratio(steps[i]),
-                day=days[i + 1],
-            )
-        notices.append(text)
-    return notices
+def _describe_break(chain: ChainView, found: Break) -> str:
+    before, day = chain.inputs["date"].slice(found.bar - 1, 2).to_pylist()
+    ratio, change = format_ratio(found.ratio), 1 / found.ratio - 1
+    if found.kind == "hole":
+        return _(
+            "There are no trades between {first} and {last}. The model leaves out the move of "
+            "{change:+.1%} across this hole.",
+            first=before,
+            last=day,
+            change=change,
+        )
+    if found.kind == "split":
+        return _(
+            "Prices are adjusted for a {ratio} split on {day}; the close is as traded.",
+            ratio=ratio,
+            day=day,
+        )
+    if found.kind == "gap":
+        text = _(
+            "The price jumped by {change:+.1%} on {day}. The model takes that for a corporate "
+            "action, such as a large dividend or a bonus issue, and leaves it out.",
+            change=change,
+            day=day,
+        )
+    else:
+        first, second = chain.inputs["close"].slice(found.bar - 1, 2).to_pylist()
+        text = _(
+            "The close moved by {change:+.1%} on {day}. A {ratio} split is assumed, and prices "
+            "are adjusted for it.",
+            change=second / first - 1,
+            day=day,
+            ratio=ratio,
+        )
+    command = f"kohmap backfill --symbol {shlex.quote(chain.symbol)} --no-split {day}"
+    return f"{text} {_('If it was a real move: `{command}`.', command=command)}"
 
 
 def _dividend(chain: ChainView) -> list[str]:
-    if _NOT_A_SHARE.fullmatch(chain.symbol):
+    if chain.symbol == SIMULATED or is_index(chain.symbol) or is_currency(chain.symbol):
         return []
     bars = chain.inputs.slice(max(0, len(chain.inputs) - _USUAL_BARS - _DIVIDEND_BARS))
     close, opened = (to_numpy(bars[n]) * _column(bars, "adjustment", 1) for n in ("close", "open"))
@@ -167,9 +230,3 @@ def _ended_series(chain: ChainView) -> list[str]:
 def _column(table: pa.Table, name: str, default: float) -> NDArray[np.float64]:
     """Format 1 lacks some columns."""
     return to_numpy(table[name]) if name in table.column_names else np.full(len(table), default)
-
-
-def _steps(inputs: pa.Table) -> NDArray[np.float64]:
-    """The ratio of the split, or 1, from each bar to the next."""
-    adjustment = _column(inputs, "adjustment", 1)
-    return adjustment[1:] / adjustment[:-1]

@@ -10,7 +10,7 @@ from kohmap.data.store.chain import ChainView, chain_name, open_chain
 from kohmap.data.store.records import Chain, State
 from kohmap.errors import StoreError
 
-from .notices import release_notices, stale_notices, unseen_notices
+from .notices import last_stored_day, release_notices, stale_notices, unseen_notices
 
 
 def with_chain(archives: Sequence[Archive], config: str | None) -> list[Archive]:
@@ -44,11 +44,9 @@ def noticed_chain(
     read = state if as_of or snapshots is None else _latest(state, snapshots)
     chain = open_chain(archive, read, config, columns)
     chain = chain.as_of(as_of) if as_of else chain
-    stored, bar = state.chains[chain.name], len(chain.inputs) - 1
-    notices = unseen_notices(archive, state, stored, bar, latest=as_of is None)
-    notices += release_notices(stored)
+    last = last_stored_day(archive, state)
+    notices = unseen_notices(state, chain, last, as_of) + release_notices(state.chains[chain.name])
     if stale and as_of is None:
-        last = chain.days["date"][-1].as_py()
         notices += stale_notices(chain.symbol, last, chain.stale_after_days)
     return chain, notices
 

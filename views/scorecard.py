@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from kohmap.data.breaks.strays import bound_ranges
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
 from kohmap.errors import InputError
@@ -116,7 +117,7 @@ def past_of(chain: ChainView) -> Past:
     cells = np.full((len(inputs), 2), -1)
     cells[to_numpy(days["bar"])] = np.column_stack([to_numpy(days["row"]), to_numpy(days["col"])])
     return Past(
-        pd.DataFrame({"close": chain.prices, **ranges}),
+        bound_ranges(pd.DataFrame({"close": chain.prices, **ranges})),
         to_numpy(inputs["outcome"]),
         chain.thresholds_by_bar,
         first_row,

@@ -81,7 +81,16 @@ class Summary:
 _STORED = [name for name in Day.schema().names if name in Summary.__dataclass_fields__]
 COLUMNS = (
     [*_STORED, "bar"],
-    ["date", "open", "close", "adjustment", "provisional", "past_volatility", "outcome"],
+    [
+        "date",
+        "open",
+        "close",
+        "adjustment",
+        "break_kind",
+        "provisional",
+        "past_volatility",
+        "outcome",
+    ],
 )
 """All that a summary needs of `days` and of `inputs`."""
 
@@ -90,7 +99,7 @@ def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
     """Of the chain's last day."""
     (day,) = chain.days.slice(len(chain.days) - 1).to_pylist()
     fields: dict[str, Any] = {name: day.get(name) for name in _STORED}
-    inputs, prices = chain.inputs, chain.prices
+    inputs, prices, closes = chain.inputs, chain.prices, chain.split_adjusted
     dates, returns = to_numpy(inputs["date"]), np.diff(np.log(prices[-RECENT_DAYS - 1 :]))
     before = week_before(dates)
     a_week = is_week(dates[before].item(), fields["date"])
@@ -100,7 +109,7 @@ def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
         "horizon": chain.horizon,
         "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
-        "week_change": float(prices[-1] / prices[before] - 1) if a_week else None,
+        "week_change": float(closes[-1] / closes[before] - 1) if a_week else None,
         "provisional": ends_provisional(inputs),
         "left_out": (),
         "chain": chain.name,

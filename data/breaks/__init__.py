@@ -1,10 +1,31 @@
-"""Breaks in a series: splits, bad ticks, holes and weekly bars. Start at `adjust`.
+"""What counts as a price: days without trades, splits and other jumps, slips and stray prints.
 
-The card imports this file, so it must stay free of pandas.
+Start at `adjust`. The card imports this file, so it must stay free of pandas.
 """
+
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
 
 LONGEST_CLOSURE = 45
 """Days. The exchange has closed for 31; a longer gap between two bars is a hole."""
+
+BreakKind = Literal["split", "assumed split", "gap", "hole"]
+"""A split is assumed where closes alone show it. A gap is any other corporate action."""
+
+Values = NDArray[np.float64]
+
+
+def has_trades(
+    high: Values, low: Values, close: Values, volume: Values, split: Values
+) -> NDArray[np.bool_]:
+    """False where a bar only repeats the close before it, as in a halt or a filled weekend.
+
+    A bar that the user has called real, by denying a split on it, always counts.
+    """
+    moved = np.diff(close, prepend=np.nan) != 0
+    return np.asarray(moved | (high > low) | (volume > 0) | (split == 1))
 
 
 def format_ratio(ratio: float) -> str:

@@ -1,76 +1,142 @@
-"""Finds wrong closes: a wrong unit or decimal point, and ticks that come straight back."""
+"""Tells a split or another corporate action from a market move, with no later bar used.
+
+A ratio is the number of new shares for each old one, so a split divides prices by it.
+"""
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# A tenfold error on a day when the market moves a third the other way still shows as 6.7.
-JUMP_RATIO = 6.0
-# Across a longer hole in the bars, or a longer stay at the new level, any move may be real.
-_LONGEST_HOLE = np.timedelta64(92, "D")
-_LONGEST_ROUND_TRIP = 250
+from ..instruments import is_index
+from . import LONGEST_CLOSURE, BreakKind, Values, has_trades
 
-# A bad tick is this many recent daily moves away, but within these bounds, in log terms.
-_TICK_MOVES = 8
-_TICK_BOUNDS = np.log([1.15, 1.33])
-_TICK_BARS, _TICK_DAYS = (3, 10), (14, 28)
-"""How soon it is back: below the upper bound, and beyond it."""
-_TICK_LEFT = (0.2, 0.35)
-"""The share of the leap that may be left on return: below the upper bound, and beyond it."""
-_RECENT = 20
+LEAST_JUMP = 1.75
+"""Smaller jumps are market moves: a share has lost 41% in a day, which is a factor of 1.69."""
+LARGEST_MOVE = 4.0
+"""No market moves further in a day, even if it trades on the way."""
+OUTSIDE = 1.1
+"""An official close may lie a little outside the day's range, but not by this factor."""
 
-
-def find_jumps(close: "pd.Series[float]") -> NDArray[np.intp]:
-    """The positions of the bars that lie a jump's distance from the bar before."""
-    far = np.abs(np.diff(np.log(close.to_numpy()))) >= np.log(JUMP_RATIO)
-    return np.flatnonzero(far & (np.diff(close.index.to_numpy()) <= _LONGEST_HOLE)) + 1
+_ON_THE_WAY = 1.5
+"""A day that traded within this factor of the last close got to its new level by trading."""
+_RETURN = 4 / 3
+_RATIOS = (2, 3, 4, 5, 8, *(n * 10**power for power in range(1, 7) for n in (1, 2, 5)))
+# The market's own move that may come with a ratio. A wrong ratio would invent a move, whereas a
+# gap only leaves one out, so the small ratios, which lie close together, must fit closely.
+_WITH_LARGE_RATIO, _WITH_SMALL_AT_OPEN, _WITH_SMALL_AT_CLOSE = 1.1, 1.025, 1.05
 
 
-def find_round_trips(close: "pd.Series[float]") -> list[tuple[int, int]]:
-    """Where closes jump away and where they jump back. A split never comes back."""
-    jumps = find_jumps(close)
-    sizes = np.diff(np.log(close.to_numpy()))[jumps - 1]
-    undone = (np.abs(sizes[:-1] + sizes[1:]) < np.log(3)) & (np.diff(jumps) <= _LONGEST_ROUND_TRIP)
-    return [(int(jumps[i]), int(jumps[i + 1])) for i in np.flatnonzero(undone)]
+@dataclass(frozen=True)
+class Jump:
+    """A bar that lies too far from the bar before, in price or in time, for an ordinary day."""
+
+    bar: int
+    kind: BreakKind | None
+    """None for a move that counts as the market's."""
+    ratio: float = 1.0
+    """What prices are multiplied by from this bar on."""
+    doubtful: bool = False
+    """Whether nothing but the close bears it out, or it is a jump that an index does not make."""
 
 
-def find_bad_ticks(bars: pd.DataFrame) -> list[tuple[int, int]]:
-    """Where closes leap, and where they are back within a few bars with no trading on the way."""
-    close, (low, high) = np.log(bars["close"].to_numpy()), np.log(traded_range(bars))
-    moves, ticks = np.diff(close, prepend=close[:1]), []
-    for away in np.flatnonzero(np.abs(moves) >= _TICK_BOUNDS[0]).tolist():
-        size, before = abs(moves[away]), close[away - 1]
-        recent = moves[max(1, away - _RECENT) : away]
-        usual = np.sqrt(np.mean(recent**2)) if len(recent) else 0
-        far = int(size >= _TICK_BOUNDS[1])
-        left = np.abs(close[away + 1 : away + 1 + _TICK_BARS[far]] - before) / size
-        is_back = left < _TICK_LEFT[far]
-        if size < min(_TICK_MOVES * usual, _TICK_BOUNDS[1]) or not is_back.any():
+def traded_bars(bars: pd.DataFrame) -> pd.DataFrame:
+    """Marked bars, without those that have no trades."""
+    traded = has_trades(*_columns(bars, "high", "low", "close", "volume", "split"))
+    return bars if traded.all() else bars[traded]
+
+
+def find_jumps(bars: pd.DataFrame, symbol: str) -> list[Jump]:
+    """Takes `traded_bars`."""
+    opened, high, low, close, declared = _columns(bars, "open", "high", "low", "close", "split")
+    before, confirmed, holes = np.roll(close, 1), is_confirmed(bars), follows_hole(bars)
+    opened = np.where(confirmed & (low <= opened) & (opened <= high), opened, close)
+    on_the_way = confirmed & (np.maximum(before / high, low / before) < _ON_THE_WAY)
+    far = (sizes(before / opened) >= LEAST_JUMP) & ~on_the_way
+    far |= sizes(before / close) >= LARGEST_MOVE
+    jumps: list[Jump] = []
+    for bar in (np.flatnonzero((far | holes | (declared > 0))[1:]) + 1).tolist():
+        change = float(before[bar] / close[bar])
+        after_move = bar > 1 and not (jumps and jumps[-1].bar == bar - 1)
+        if declared[bar] == 1:
             continue
-        back = away + 1 + int(is_back.argmax())
-        halfway = (before + close[away]) / 2
-        traded_back = low[back] <= halfway <= high[back]
-        soon = (bars.index[back] - bars.index[away - 1]).days <= _TICK_DAYS[far]
-        if soon and abs(moves[back]) > size / 1.5 and not traded_back:
-            ticks.append((away, back))
-    return ticks
+        if holes[bar]:
+            jumps.append(Jump(bar, "hole", change))
+        elif declared[bar] > 0 and explains(declared[bar], change):
+            jumps.append(Jump(bar, "split", float(declared[bar])))
+        elif not far[bar] or (after_move and size_of(close[bar] / close[bar - 2]) < _RETURN):
+            continue  # the way back from a move that counted is a move too
+        elif is_index(symbol):
+            jumps.append(Jump(bar, None, doubtful=True))
+        elif not confirmed[bar]:
+            jumps.append(_judge_closes(bar, change))
+        else:
+            at_open = _round_ratio(before[bar] / opened[bar], _WITH_SMALL_AT_OPEN)
+            # A lone trade in a thin share may be made at any price, a round one most of all.
+            ratio = (at_open or _round_ratio(change, 1)) if high[bar] > low[bar] else None
+            jumps.append(Jump(bar, "split", ratio) if ratio else Jump(bar, "gap", change))
+    return jumps
 
 
-def traded_range(bars: pd.DataFrame) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each day's lowest and highest known price. Those that contradict the close do not count."""
-    open_, high, low, close = (bars[name].to_numpy() for name in ("open", "high", "low", "close"))
-    contradicted = (close > high * 1.1) | (close < low / 1.1)
-    lowest, highest = (pick(pick(open_, close), pick(high, low)) for pick in (np.fmin, np.fmax))
-    return np.where(contradicted, close, lowest), np.where(contradicted, close, highest)
+def is_confirmed(bars: pd.DataFrame) -> NDArray[np.bool_]:
+    """Whether a bar's own range shows its close to be a trade.
+
+    Vendors copy a lone close into the high and the low, so equal ones count only with a volume.
+    """
+    high, low, close, volume = _columns(bars, "high", "low", "close", "volume")
+    return (close <= high * OUTSIDE) & (close >= low / OUTSIDE) & ((high > low) | (volume > 0))
 
 
-def describe_move(close: "pd.Series[float]", position: int) -> str:
-    before, after = close.iloc[position - 1], close.iloc[position]
+def follows_hole(bars: pd.DataFrame) -> NDArray[np.bool_]:
+    days = bars.index.to_numpy()
+    return np.asarray(np.diff(days, prepend=days[:1]) > np.timedelta64(LONGEST_CLOSURE, "D"))
+
+
+def explains(ratio: float, change: float) -> bool:
+    """Whether closes that fell by the factor `change` show a split of this ratio.
+
+    More than 40% left over is a wrong ratio, such as 3:1 for 2:1.
+    """
+    return ratio == 1 or size_of(change / ratio) < max(min(size_of(change), 1.4), 1.1)
+
+
+def size_of(ratio: float) -> float:
+    return round(max(ratio, 1 / ratio), 9)
+
+
+def sizes(ratios: Values) -> Values:
+    return np.maximum(ratios, 1 / ratios)
+
+
+def describe_move(bars: pd.DataFrame, bar: int) -> str:
+    (before, after), days = bars["close"].iloc[bar - 1 : bar + 1], bars.index
     return (
-        f"the close goes from {before:.10g} on {close.index[position - 1]:%Y-%m-%d} "
-        f"to {after:.10g} on {close.index[position]:%Y-%m-%d}"
+        f"the close goes from {before:.10g} on {days[bar - 1]:%Y-%m-%d} "
+        f"to {after:.10g} on {days[bar]:%Y-%m-%d}"
     )
 
 
-def describe_jump(close: "pd.Series[float]", position: int) -> str:
-    return f"{describe_move(close, position)}, which looks like a wrong unit or decimal point"
+def _judge_closes(bar: int, change: float) -> Jump:
+    if ratio := _round_ratio(change, _WITH_SMALL_AT_CLOSE):
+        return Jump(bar, "assumed split", ratio, doubtful=True)
+    if size_of(change) >= LARGEST_MOVE:
+        return Jump(bar, "gap", change, doubtful=True)
+    return Jump(bar, None, doubtful=True)
+
+
+def _round_ratio(change: float, with_small: float) -> float | None:
+    """The ratio in use that fits, within the factor `with_small` if it is under 10.
+
+    A price that doubles or trebles has risen: shares are not consolidated by so little.
+    """
+    ratio = min(_RATIOS, key=lambda ratio: abs(math.log(size_of(change) / ratio)))
+    fits = size_of(size_of(change) / ratio) < (with_small if ratio < 10 else _WITH_LARGE_RATIO)
+    if not fits or (change < 1 and ratio < LARGEST_MOVE):
+        return None
+    return ratio if change > 1 else 1 / ratio
+
+
+def _columns(bars: pd.DataFrame, *names: str) -> list[Values]:
+    return [bars[name].to_numpy() for name in names]

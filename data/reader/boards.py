@@ -1,32 +1,37 @@
 """Picks among the exchange's boards, each of which lists the same day with its own close."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .reading import Remarks
 from .stamps import Stamps
 
-# A board for odd lots has about a millionth of the main board's daily turnover.
-_LEAST_SHARE = 1e-3
+# Odd lots, deliveries under futures, blocks, and negotiated and repo deals.
+_NOT_THE_MARKET = re.compile(r"SMAL|SPEQ|[ET]QDP|CNGD|(PS|PT|RP)[A-Z]{2}")
+# Shares and funds that settle in dollars, euros or yuan.
+_OTHER_CURRENCY = re.compile(r"TQ[BTFP][DEY]")
+
+
+def is_side_board(board: str) -> bool:
+    return _NOT_THE_MARKET.fullmatch(board) is not None
 
 
 def choose_boards(
-    boards: NDArray[np.str_], stamps: Stamps, turnover: NDArray[np.float64], remarks: Remarks
+    names: NDArray[np.str_], codes: NDArray[np.int32], stamps: Stamps, turnover: NDArray[np.float64]
 ) -> NDArray[np.bool_]:
-    """The rows of the board with the most turnover, and of those that the share moved between."""
-    names, codes, counts = np.unique(boards, return_inverse=True, return_counts=True)
-    totals = np.bincount(codes, turnover)
-    if len(names) < 2 or not totals.any():
-        return np.ones(len(boards), dtype=bool)
-    daily = totals / counts
-    taken, covered = np.zeros((2, len(boards)), dtype=bool)
-    used: list[str] = []
-    for board in np.argsort(-totals):
-        rows = (codes == board) & ~covered
-        if rows.any() and daily[board] >= _LEAST_SHARE * daily[totals.argmax()]:
-            taken |= rows
-            covered |= (stamps >= stamps[rows].min()) & (stamps <= stamps[rows].max())
-            used.append(str(names[board]))
-    others = f", and {', '.join(used[1:])} outside its span" if used[1:] else ""
-    remarks.note(f"board {used[0]} taken, which has the most turnover{others}")
-    return np.asarray(taken)
+    """The rows of the board with the most turnover on their day. `codes` index the `names`.
+
+    A side board never counts, so a day's choice does not depend on what else the file holds. Nor
+    does a board in another currency, if there is one in roubles.
+    """
+    allowed = np.array([not is_side_board(name) for name in names])
+    in_roubles = allowed & [not _OTHER_CURRENCY.fullmatch(name) for name in names]
+    taken = (in_roubles if in_roubles[codes].any() else allowed)[codes]
+    if not taken.any():
+        return np.asarray(taken)
+    days = np.unique(stamps.astype("datetime64[D]"), return_inverse=True)[1]
+    totals = np.full((days.max() + 1, len(names)), -1.0)
+    np.add.at(totals, (days[taken], codes[taken]), np.nan_to_num(turnover[taken]))
+    # Boards that tie, as without volumes, all stay: their closes must then agree.
+    return np.asarray(taken & (totals[days, codes] == totals.max(axis=1)[days]))

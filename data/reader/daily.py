@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import make_bars
-from ..breaks.jumps import JUMP_RATIO, describe_jump, find_round_trips
-from ..breaks.split_rule import LEAST_JUMP
 from ..clock import moscow_now
 from ..merge import MAX_BARS, TOLERANCE
 from .reading import Remarks
 from .rows import Mask, Rows
+from .spacing import find_long_bars
 from .unfinished import DAY, find_live_rows, find_partial_days
 
 _LARGEST_TRADE_STEP = 0.02
-_SPACINGS = {"weekly": (5, 9), "monthly": (25, 36), "quarterly": (85, 97), "yearly": (355, 376)}
+_OUT_OF_PROPORTION = 6
+"""The factor from the close at which a column holds something other than prices."""
 
 
 def make_daily_bars(parts: list[Rows], remarks: Remarks) -> tuple[pd.DataFrame, tuple[date, ...]]:
@@ -30,8 +30,7 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> tuple[pd.DataFrame, 
         if _is_intraday(part):
             intraday.append(part)
         else:
-            _refuse_long_bars(part)
-            daily.append(_date_daily_rows(part, remarks))
+            daily.append(_date_daily_rows(_drop_long_bars(part, remarks), remarks))
     if intraday:
         daily.append(_merge_intraday(_join(intraday), remarks))
     finished = np.concatenate([part.stamps[~partial] for part, partial in daily])
@@ -47,17 +46,13 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> tuple[pd.DataFrame, 
             f"{MAX_BARS:,} a symbol. Give a shorter span."
         )
     _refuse_stray_dates(rows)
-    bars = make_bars(rows.stamps, _clear_outlying_prices(rows, remarks))
-    for away, _ in find_round_trips(bars["close"]):
-        raise InputError(f"{rows.place(away)}: {describe_jump(bars['close'], away)}. Correct it.")
+    _refuse_other_columns(rows)
+    bars = make_bars(rows.stamps, rows.values)
     if (swapped := (bars["high"] < bars["low"]).to_numpy()).mean() > 0.5:
         raise InputError(
             f"{rows.place(int(swapped.argmax()))}: the high is below the low, as in most rows, so "
             "the columns are not what the header says. Name them with --columns."
         )
-    filled = (bars.index.to_series().dt.day_of_week > 4) & (bars["close"].diff() == 0)
-    if filled.sum() > max(5, len(bars) / 5):
-        remarks.note(f"{filled.sum():,} weekend bars repeat the close before: were they filled in?")
     return bars, tuple(np.setdiff1d(rows.stamps, finished).astype("datetime64[D]").tolist())
 
 
@@ -214,18 +209,23 @@ def _drop_repeats(rows: Rows, remarks: Remarks) -> Rows:
     return replace(rows, values=values).take(np.delete(np.arange(len(rows)), repeats))
 
 
-def _refuse_long_bars(rows: Rows) -> None:
-    gaps = np.diff(np.unique(_ticks(rows) // DAY))
-    if len(gaps) < 2 or (gaps <= 3).mean() > 0.2:
-        return
-    for name, (least, most) in _SPACINGS.items():
-        if ((gaps >= least) & (gaps <= most)).mean() > 0.6:
-            first, second = (str(stamp)[:10] for stamp in np.unique(rows.stamps)[:2])
+def _drop_long_bars(rows: Rows, remarks: Remarks) -> Rows:
+    """Without any weekly or longer bars among the daily ones. Refuses a table of nothing else."""
+    if rows.by_board:
+        return rows
+    days, of_row = np.unique(rows.stamps.astype("datetime64[D]"), return_inverse=True)
+    is_long = np.zeros(len(days), dtype=bool)
+    for span in find_long_bars(days):
+        is_long[span.rows] = True
+        # A vendor may end such a table with the latest day.
+        if is_long[:-2].all() and is_long.sum() > 1:
             raise InputError(
-                f"{rows.place(1)}: these are {name} bars ({first}, {second} and so on), and the "
-                "map needs a bar for each trading day. Export daily or intraday bars; if the "
-                "dates were misread, give --date-format."
+                f"{rows.place(1)}: these are {span.period} bars ({days[0]}, {days[1]} and so on), "
+                "and the map needs a bar for each trading day. Export daily or intraday bars; if "
+                "the dates were misread, give --date-format."
             )
+    remarks.drop_where("weekly or longer bars, not daily", is_long[of_row], rows.place)
+    return rows.take(~is_long[of_row])
 
 
 def _refuse_stray_dates(rows: Rows) -> None:
@@ -245,24 +245,14 @@ def _refuse_stray_dates(rows: Rows) -> None:
         )
 
 
-def _clear_outlying_prices(rows: Rows, remarks: Remarks) -> dict[str, NDArray[np.float64]]:
-    """The values, without opens, highs and lows that are sixfold away from the close.
-
-    Where the close has jumped, they stay: they show whether it is the close that is wrong.
-    """
-    values, close = dict(rows.values), np.log(rows.values["close"])
-    steady = np.abs(np.diff(close, prepend=close[:1])) < np.log(LEAST_JUMP)
-    for name in ("open", "high", "low"):
-        if name in values:
-            outlying = steady & (np.abs(np.log(values[name]) - close) >= np.log(JUMP_RATIO))
-            if outlying.any():
-                row = int(outlying.argmax())
-                found = (
-                    f"{rows.place(row)}: the {name} {values[name][row]:.10g} is out of all "
-                    f"proportion to the close {values['close'][row]:.10g}"
-                )
-                if outlying.sum() > max(2, len(rows) / 2):
-                    raise InputError(f"{found}, as in most rows. Name the columns with --columns.")
-                remarks.note(f"{found}; {outlying.sum():,} such counted as missing")
-                values[name] = np.where(outlying, np.nan, values[name])
-    return values
+def _refuse_other_columns(rows: Rows) -> None:
+    close = rows.values["close"]
+    for name in sorted(rows.values.keys() & {"open", "high", "low"}):
+        values = rows.values[name]
+        outlying = np.abs(np.log(values / close)) >= np.log(_OUT_OF_PROPORTION)
+        if outlying.sum() > max(2, len(rows) / 2):
+            row = int(outlying.argmax())
+            raise InputError(
+                f"{rows.place(row)}: the {name} {values[row]:.10g} is out of all proportion to the "
+                f"close {close[row]:.10g}, as in most rows. Name the columns with --columns."
+            )

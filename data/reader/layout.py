@@ -13,12 +13,21 @@ from kohmap.errors import InputError
 from ..bars import COLUMNS
 from .cells import MISSING
 from .dates import looks_like_date
-from .names import TICKER_KEYS, bare_name, find_columns, is_known, spell, split_qualified
+from .names import (
+    TICKER_KEYS,
+    bare_name,
+    find_columns,
+    is_dividend,
+    is_known,
+    is_record_date,
+    spell,
+    split_qualified,
+)
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import ReadOptions, list_some
 from .stamps import looks_like_clock
 from .tables import RawTable
-from .tickers import canonical, title_ticker
+from .tickers import canonical, is_ticker
 
 PRICES = COLUMNS[:4]
 _ROLES = ("date", "time", *COLUMNS, "ticker", "board", "nominal")
@@ -58,14 +67,15 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     if "close" in told:
         return Layout(roles | _own_date(table, roles, told["close"]) | told, spare, stated)
 
+    _refuse_dividends(table, roles)
     asked = canonical(options.symbol or "")
     if wide := _pick_instrument(table, names, asked, "ticker" in roles):
         ticker, own = wide
         shared = {role: i for role, i in roles.items() if role not in COLUMNS}
         shared |= _own_date(table, roles, own["close"])
         # In candle_close, unlike SBER_close, the other word is no ticker.
-        is_ticker = "ticker" not in roles and f"{ticker.lower()}_" not in table.names[own["close"]]
-        return Layout(shared | own | told, ticker=ticker if is_ticker or ticker == asked else None)
+        is_named = "ticker" not in roles and f"{ticker.lower()}_" not in table.names[own["close"]]
+        return Layout(shared | own | told, ticker=ticker if is_named or ticker == asked else None)
     if "close" in roles:
         if len(twins := _find_twin_closes(table, names)) > 1:
             raise InputError(
@@ -85,9 +95,19 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
     if len(free) != 1 or is_stray or roles.keys() & {*PRICES, "board"}:
         raise refuse_columns(table)
     roles = {role: i for role, i in roles.items() if i != free[0]} | {"close": free[0]}
-    code = canonical(table.names[free[0]])
-    is_ticker = title_ticker(table.names[free[0]]) == code
-    return Layout(roles, ticker=code if is_ticker else stated, guessed=True)
+    name = table.names[free[0]]
+    return Layout(roles, ticker=canonical(name) if is_ticker(name) else stated, guessed=True)
+
+
+def _refuse_dividends(table: RawTable, roles: Roles) -> None:
+    """Prices may have a column of dividends beside them, but no record dates."""
+    for name in table.names:
+        if is_record_date(name) or (is_dividend(name) and "close" not in roles):
+            raise InputError(
+                f"{table.source}: this is a list of dividends, not of prices (it has a column "
+                f"{name!r}). Give the history of prices; if it is in this file, name it with "
+                "--columns, such as close=Price."
+            )
 
 
 def _find_stray_letters(table: RawTable) -> list[int]:

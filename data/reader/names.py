@@ -18,13 +18,18 @@ _NAMES = {
     "minute": "minute, минута",
     "open": """open, pr open, open price, opening price, price open, открытие, откр, цена открытия,
         цена откр, цена open, значение открытия, значение на открытие, первая, первое значение,
-        otwarcie, eröffnung, eröffn, apertura, 开盘, px open, bid open, open bid, o""",
+        цена первой сделки, первая сделка, первая цена, курс открытия, откр цена, first price,
+        first, otwarcie, eröffnung, eröffn, apertura, 开盘, px open, bid open, open bid, o""",
     "high": """high, pr high, high price, price high, max, maximum, max price, максимум, макс,
         цена max, макс цена, цена макс, максимальная цена, цена максимальная, максимальная,
-        максимальное значение, наибольшая, najwyzszy, najwyższy, hoch, máximo, 高, px high,
+        максимальное значение, максим цена, цена максим, максим, максимальный курс, макс значение,
+        максимальная цена сделки, наибольшая цена, highest, highest price, day high,
+        наибольшая, najwyzszy, najwyższy, hoch, máximo, 高, px high,
         bid high, high bid, h""",
     "low": """low, pr low, low price, price low, min, minimum, min price, минимум, мин, цена min,
         мин цена, цена мин, минимальная цена, цена минимальная, минимальная, минимальное значение,
+        миним цена, цена миним, миним, минимальный курс, мин значение, минимальная цена сделки,
+        наименьшая цена, lowest, lowest price, day low,
         наименьшая, najnizszy, najniższy, tief, mínimo, 低, px low, bid low, low bid, l""",
     "close": """close, pr close, close price, closing price, price close, close/last, закрытие,
         закр, закрытия, цена закрытия, цена закр, цена close, значение закрытия,
@@ -33,7 +38,8 @@ _NAMES = {
         schluss, schlusskurs, zuletzt, último, cierre, 收盘, adj close, adjusted close,
         legalcloseprice, price, цена, значение индекса, index value, currentvalue, значение,
         курс, curs, котировка, last trade,
-        trade close, trade price, settle, settle price, mid, mid price,
+        trade close, trade price, settle, settle price, indicative, indicative price,
+        индикативная цена, mid, mid price,
         px mid, bid close, close bid, bid, bid price, px bid, c""",
     "volume": """volume, vol, объем, объем торгов, объем сделок, wolumen, volumen, 交易量,
         real volume, px volume, value, turnover, оборот, voltoday, valtoday, quantity, qty,
@@ -52,7 +58,7 @@ _NAMES = {
         стало известно, подтверждено, дата подтверждения, дата публикации""",
 }
 
-TICKER_KEYS = ("ticker", "symbol", "secid", "security", "ric", "тикер", "символ")
+TICKER_KEYS = ("ticker", "symbol", "secid", "seccode", "security", "ric", "тикер", "символ")
 """What a ticker is called where it stands outside the table."""
 
 # Units, and the numbers that some writers give to columns, as in `4. close` and `Close.1`.
@@ -62,6 +68,8 @@ _QUALIFIED = re.compile(
     r"(?![^\W_])",
     re.IGNORECASE,
 )
+_DIVIDEND = re.compile("^div$|dividend|дивиденд")
+_RECORD_DATE = re.compile("registryclose|recorddate|закрытиереестра|закрытияреестра|датаотсечки")
 
 
 def spell(name: str) -> str:
@@ -84,6 +92,14 @@ def bare_name(name: str) -> str:
 
 def is_known(name: str) -> bool:
     return bare_name(name) in _KNOWN
+
+
+def is_dividend(name: str) -> bool:
+    return _DIVIDEND.search(spell(name)) is not None
+
+
+def is_record_date(name: str) -> bool:
+    return _RECORD_DATE.search(spell(name)) is not None
 
 
 def find_columns(names: list[str], role: str) -> list[int]:

@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from .dates import looks_like_date
 from .names import TICKER_KEYS, bare_name, find_columns
 from .tables import Grid
-from .tickers import title_ticker
+from .tickers import is_ticker
 
 Found = Iterator[tuple[Grid, str | None]]
 """Each table, with the ticker that the document gives it."""
@@ -46,17 +46,17 @@ def _find_grids(node: Any, ticker: str | None) -> Found:
             yield from _find_grids(item, ticker)
     else:
         for key, item in node.items():
-            yield from _find_grids(item, key if title_ticker(key) == key else ticker)
+            yield from _find_grids(item, key if key.isupper() and is_ticker(key) else ticker)
 
 
 def _find_ticker(node: dict[str, Any]) -> str | None:
-    """The ticker beside a table, or in a block of details beside it."""
+    """The ticker beside a table, or in a block of details beside it. A number is an id."""
     blocks = [node, *(block for block in node.values() if isinstance(block, dict))]
     found = {
         value
         for block in blocks
         for key, value in block.items()
-        if isinstance(value, str) and bare_name(key) in TICKER_KEYS
+        if isinstance(value, str) and bare_name(key) in TICKER_KEYS and not value.isdecimal()
     }
     return found.pop() if len(found) == 1 else None
 

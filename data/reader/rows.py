@@ -42,6 +42,8 @@ class Rows:
     origins: NDArray[np.int32]
     """Which of `tables` each row comes from."""
     tables: tuple[RawTable, ...]
+    by_board: bool = False
+    """Whether they are the exchange's results by board, which are daily however rare."""
 
     def __len__(self) -> int:
         return len(self.stamps)
@@ -132,14 +134,18 @@ class DatedTable:
         found = Rows(
             self._stamps, {}, self._cells.lines, np.zeros(len(own), np.int32), (self.table,)
         ).take(chosen)
-        found = replace(found, values=self._read_values(found, rows, remarks))
+        values = self._read_values(found, rows, remarks)
+        found = replace(found, values=values, by_board="board" in self.layout.roles)
         priced = ~np.isnan(found.values["close"])
         main = self._choose_main_rows(found, chosen, priced, remarks)
         remarks.drop_where("no close", main & ~priced, found.place)
         if (others := priced & ~main).any():
             lost = others & ~np.isin(found.stamps, found.stamps[main & priced])
-            remarks.drop_where("only a minor board or session has this day", lost, found.place)
-            remarks.note(f"{others.sum():,} rows of other boards or sessions left out")
+            remarks.drop_where(
+                "only odd lots, other side deals or a part of the day", lost, found.place
+            )
+            if doubled := (others & ~lost).sum():
+                remarks.note(f"{doubled:,} rows of other boards or sessions left out")
         return found.take(main & priced)
 
     def _column(self, role: str) -> pa.ChunkedArray:
@@ -293,17 +299,11 @@ class DatedTable:
             names, codes = self._read_words("session")
             whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[chosen]]
             main = whole_day | ~np.isin(found.stamps, found.stamps[whole_day])
-        if "board" not in self.layout.roles or "volume" not in found.values:
+        if "board" not in self.layout.roles:
             return main
-        names, codes = self._read_words("board")
-        # A file with one row for each day has made the choice already.
-        if len(set(names) - {""}) < 2 or len(np.unique(found.stamps)) == len(found):
-            return main
-        turnover = np.nan_to_num(found.values["volume"])
-        rows = main & priced
-        main[rows] = choose_boards(
-            names[codes[chosen][rows]], found.stamps[rows], turnover[rows], remarks
-        )
+        (names, codes), rows = self._read_words("board"), main & priced
+        turnover = found.values.get("volume", np.zeros(len(found)))
+        main[rows] = choose_boards(names, codes[chosen][rows], found.stamps[rows], turnover[rows])
         # A day without trades on another board is nothing that the series lacks.
         return main & (priced | ~np.isin(found.stamps, found.stamps[main & priced]))
 

@@ -1,9 +1,10 @@
 """Reads files and folders as series, and never takes one instrument for another."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,12 +20,11 @@ from .packed import too_large
 from .reading import NamedBy, Reading, ReadOptions, Remarks, list_some
 from .rows import DatedTable, Rows
 from .tables import RawTable, is_data_row
-from .tickers import canonical, is_code, title_guess, title_names, title_ticker, title_words
+from .tickers import canonical, is_code, title_name, title_names, title_ticker, title_words
 
 # Half the days of a price, even of the volatility index, move far less. A turnover moves more.
 _LARGEST_USUAL_MOVE = 0.12
-# Two vendors' closes of one instrument differ by far less at the median, over this many days.
-_SAME_PRICES, _SHARED_DAYS = 0.01, 20
+_SEVERAL = "the files of several instruments"
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Found:
     name: str
     tables: list[DatedTable] = field(default_factory=list)
     failures: dict[Path, InputError] = field(default_factory=dict)
-    """Files of a folder that hold no bars. They matter only if they belong to the series."""
+    """Files that hold no bars. They matter only if they belong to the series."""
     skipped: list[str] = field(default_factory=list)
     """Why tables with dates, beside those that were read, gave no bars."""
 
@@ -73,43 +73,59 @@ def read_tables(tables: list[RawTable], name: str, options: ReadOptions) -> Read
     return _read_one(found, options)
 
 
-def read_symbols(paths: Sequence[Path], options: ReadOptions) -> tuple[Reading, ...]:
-    """A reading for each instrument where no symbol is given and each file holds just one."""
+def read_symbols(paths: Sequence[Path], options: ReadOptions) -> dict[str, Callable[[], Reading]]:
+    """For each instrument, by its name or its file's: a function that reads it, or says why not.
+
+    With a symbol, there is only that one.
+    """
     with _within_memory(paths):
-        found = _open_paths(paths, options)
-        names = _list_instruments(found.tables)
-        separate = all(len(_instruments(table)) == 1 for table in found.tables)
-        if not options.symbol and not separate and (readings := _read_by_name(found, options)):
-            return readings
-        if options.symbol or len(names) < 2 or not separate:
-            return (_read_one(found, options),)
-        return tuple(_read_one(found, replace(options, symbol=n), alone=False) for n in names)
+        found = _open_paths(paths, options, each_alone=not options.symbol)
+    groups = {options.symbol: found} if options.symbol else _group_by_instrument(found)
+
+    def read(name: str, group: _Found) -> Reading:
+        if not name and len(groups) > 1:
+            files = [*map(str, group.failures), *(dated.table.source for dated in group.tables)]
+            raise next(iter(group.failures.values()), None) or InputError(
+                f"{list_some(files, 3)}: neither a ticker nor the file's name says which "
+                "instrument this is. Name the file after it, as in SBER.csv, or give it on its "
+                "own with --symbol."
+            )
+        with _within_memory(paths):
+            return _read_one(group, options)
+
+    return {name or "no name": partial(read, name, group) for name, group in groups.items()}
 
 
-def _read_by_name(found: _Found, options: ReadOptions) -> tuple[Reading, ...]:
-    """sber.csv and gazp.csv are two instruments, unlike monday.csv and tuesday.csv, if they show
-    other prices for the same days. Empty where that is not plain."""
-    groups: dict[str | None, list[DatedTable]] = {}
-    for dated in found.tables:
-        names = _instruments(dated)
-        name = _only(names) if names else title_guess([Path(dated.table.source).stem])
-        groups.setdefault(name, []).append(dated)
-    if len(groups) < 2 or None in groups:
-        return ()
-    readings = []
-    for tables in groups.values():
-        with suppress(InputError):  # which is raised again when all are read as one
-            readings.append(_read_one(replace(found, tables=tables), options))
-    if len(readings) < len(groups) or not all(reading.symbol for reading in readings):
-        return ()
-    closes = pd.concat([r.bars["close"] for r in readings], axis=1, sort=True).apply(np.log)
-    for number in range(len(readings)):
-        gaps = closes.sub(closes.iloc[:, number], axis=0).abs()
-        typical = gaps.loc[:, gaps.count().to_numpy() >= _SHARED_DAYS].median()
-        # One of them is the series against itself.
-        if len(typical) < 2 or (typical < _SAME_PRICES).sum() > 1:
-            return ()
-    return tuple(readings)
+def _group_by_instrument(found: _Found) -> dict[str, _Found]:
+    """Files that name no instrument belong to the only one there is."""
+    tables = [(_name_of(dated), dated) for dated in found.tables]
+    names = {name for name, _ in tables} - {""}
+    default = names.pop() if len(names) == 1 else ""
+    groups: dict[str, _Found] = {}
+    for name, dated in tables:
+        groups.setdefault(name or default, _Found(found.name)).tables.append(dated)
+    first = next(iter(groups.values()))
+    first.skipped = found.skipped
+    for file, error in found.failures.items():
+        name = title_name(file.stem) or default
+        is_aside = _is_document(file) and name not in groups
+        (first if is_aside else groups.setdefault(name, _Found(found.name))).failures[file] = error
+    return dict(sorted(groups.items()))
+
+
+def _name_of(dated: DatedTable) -> str:
+    names = _instruments(dated)
+    return _SEVERAL if len(names) > 1 else names[0] if names else _file_name(dated.table)
+
+
+def _file_name(table: RawTable) -> str:
+    # The name of a folder or a sheet, such as incoming or Summary, counts only as a ticker.
+    return title_name(Path(table.source).stem) if table.title else ""
+
+
+def _is_document(file: Path) -> bool:
+    """Whether a folder's file may as well be a note or a description as bars."""
+    return file.suffix.lower() in (".json", ".txt", ".xml") and not title_ticker(file.stem)
 
 
 @contextmanager
@@ -120,11 +136,17 @@ def _within_memory(paths: Sequence[Path]) -> Iterator[None]:
         raise too_large(list_some([str(path) for path in paths], 3)) from error
 
 
-def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
+def _open_paths(paths: Sequence[Path], options: ReadOptions, each_alone: bool = False) -> _Found:
+    """With `each_alone`, a file that is named, like one in a folder, can fail by itself."""
     found = _Found(list_some([str(path) for path in paths], 3))
     for path in dict.fromkeys(map(Path, paths)):
         if not path.is_dir():
-            found.add(open_tables(path), str(path), options)
+            try:
+                found.add(open_tables(path), str(path), options)
+            except InputError as error:
+                if not each_alone or _is_document(path):
+                    raise
+                found.failures[path] = error
             continue
         try:
             files = sorted(f for f in path.iterdir() if is_data_file(f.name) and f.is_file())
@@ -142,7 +164,7 @@ def _open_paths(paths: Sequence[Path], options: ReadOptions) -> _Found:
             except InputError as error:
                 found.failures[file] = error
     if not found.tables:
-        raise next(iter(found.failures.values()), InputError("No file was given."))
+        raise InputError("\n".join(map(str, found.failures.values())) or "No file was given.")
     return found
 
 
@@ -170,8 +192,8 @@ def _holds_symbol(dated: DatedTable, symbol: str) -> bool:
 def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
     symbol, names = options.symbol, _list_instruments(found.tables)
     matching = [table for table in found.tables if symbol and _holds_symbol(table, symbol)]
-    others = [table for table in found.tables if table not in matching]
     if matching:
+        others = set(found.tables) - set(matching)
         # Files that name no instrument belong to the only one there is.
         nameless = not any(_instruments(t) or title_words(t.table.title) for t in others)
         return found.tables if nameless and not options.must_match else matching
@@ -192,21 +214,24 @@ def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
     return found.tables
 
 
-def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Reading:
+def _read_one(found: _Found, options: ReadOptions) -> Reading:
+    if not found.tables:
+        raise next(iter(found.failures.values()))
     tables, remarks = _choose_tables(found, options), Remarks()
-    _report_failures(found, tables, options.symbol if alone else None, remarks)
+    _report_failures(found, tables, options.symbol, remarks)
     for reason in found.skipped[:3]:
         remarks.note(f"skipped {reason.split('. ')[0][:200]}")
     left_out = [dated.table.source for dated in found.tables if dated not in tables]
-    if left_out and alone and not options.must_match:
+    if left_out and not options.must_match:
         remarks.note(f"not taken as {options.symbol}: {list_some(left_out, 3)}")
 
     ticker = canonical(options.symbol) if options.symbol else None
     parts = [rows for dated in tables if len(rows := dated.read_rows(ticker, remarks))]
     if not parts:
         raise InputError(
-            f"{tables[0].table.source}: no row{f' of {ticker}' if ticker else ''} has a close. "
-            "If another column holds the prices, name it with --columns, such as close=Price."
+            f"{tables[0].table.source}: no row{f' of {ticker}' if ticker else ''} has a close"
+            f"{' on a main board' * ('board' in tables[0].layout.roles)}. If another column "
+            "holds the prices, name it with --columns, such as close=Price."
         )
     bars, unfinished = make_daily_bars(parts, remarks)
     _refuse_blend(parts)
@@ -217,13 +242,11 @@ def _read_one(found: _Found, options: ReadOptions, alone: bool = True) -> Readin
     if ticker and inside and inside != ticker:
         remarks.note(f"the file's ticker is {inside}")
     file_ticker = _only({_file_ticker(dated.table) for dated in tables})
-    # The name of a folder or a sheet, such as incoming or Summary, counts only as a ticker.
-    guess = title_guess(Path(d.table.source).stem for d in tables if d.table.title)
     names: dict[NamedBy, str | None] = {
-        "option": options.symbol if alone else None,
+        "option": options.symbol,
         "ticker": inside,
         "file ticker": file_ticker,
-        "file name": guess,
+        "file name": _only(_file_name(dated.table) for dated in tables),
     }
     named_by, symbol = next(((by, name) for by, name in names.items() if name), (None, None))
     dropped, notes = tuple(remarks.dropped.values()), tuple(remarks.notes)
@@ -243,9 +266,8 @@ def _report_failures(
     own |= {*_list_instruments(tables), canonical(symbol or "")}
     for file, error in found.failures.items():
         words = {word.upper() for word in title_words(file.stem)}
-        is_document = file.suffix.lower() in (".json", ".txt", ".xml")
         is_other = title_ticker(file.stem) or len(tables) < len(found.tables)
-        apart = (symbol and is_other) or (is_document and not title_ticker(file.stem))
+        apart = (symbol and is_other) or _is_document(file)
         if not words or words & own or not apart:
             raise error
         remarks.note(f"skipped {str(error).split('. ')[0][:200]}")
@@ -271,7 +293,7 @@ def _check_close(dated: DatedTable, bars: pd.DataFrame, remarks: Remarks) -> Non
     table, roles = dated.table, dated.layout.roles
     close = roles["close"]
     name = f" ({table.names[close]})" if table.names[close] else ""
-    if dated.layout.guessed or re.search("[bm]id|settle", name, re.IGNORECASE):
+    if dated.layout.guessed or re.search("[bm]id|settle|indicative", name, re.IGNORECASE):
         remarks.note(f"column {close + 1}{name} taken as the close")
     if not dated.layout.guessed:
         return

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 # MOEX itself is the exchange's share, and IMOEX2 another index: neither is an alias of IMOEX.
 _ALIASES = {
@@ -25,14 +24,18 @@ _PLAIN_WORDS = re.compile(
     r"""(data(set|frame)?|history|historical|daily|day|hourly|intraday|min|export|quote|\w*price|bar
     |candle|part|page|file|copy|old|new|latest|update|full|all|security|index|sheet|book|table|test
     |sample|te?mp|input|output|stdin|download|untitled|result|market|stock|share|series|chart|close
-    |rate|yield|level|value|adj|rub|csv|tsv|txt|json|xlsx?|utf|ticker|ohlcv?|tq[a-z]{2}|sndx|[mh]
+    |rate|yield|level|value|adj|rub|csv|tsv|txt|json|xlsx?|utf|ticker|ohlcv?|tq[a-z]{2}|sndx|[mhq]
     |iss|finam|mfd|quik|yahoo|yfinance|investing|tradingview|stooq|bloomberg|refinitiv|tinvest|cbr
+    |mon|tue|wed|thu|fri|sat|sun|(mon|tues|wednes|thurs|fri|satur|sun|to|yester)day
     |jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|данные|прошлые|котировки|цены|курсы?|выгрузка
     |экспорт|история|архив|итоги|индекс|акции|книга|лист|таблица|копия|файл|новый)s?\d*""",
     re.IGNORECASE | re.VERBOSE,
 )
+# Elsewhere in a name, such words are a period, a part's number or a plain word.
+_LEADING_TICKER = re.compile(r"(DATA|(?![MHQ]\d)[A-Z][A-Z0-9]?)(?![^\W_])")
 
 
+@lru_cache(maxsize=8192)  # a folder that serves many symbols is listed once for each
 def canonical(ticker: str) -> str:
     """The exchange's code for a vendor's spelling of it."""
     code = " ".join(unicodedata.normalize("NFKC", ticker).upper().strip("\"'\0+ ").split())
@@ -45,28 +48,34 @@ def is_code(ticker: str) -> bool:
     return re.fullmatch(r"(?!BBG|RU000)[A-Z0-9_.=/-]+", ticker) is not None
 
 
-def title_words(title: str) -> list[str]:
+@cache
+def title_words(title: str) -> tuple[str, ...]:
     """The words of a file's name that may be a ticker, in their own case."""
     for alias, code in _CODES.items():
         title = re.sub(rf"(?<![^\W_]){re.escape(alias)}(?![^\W_])", code, title, flags=re.I)
     # TradingView puts the venue first, as in MOEX_SBER.
-    title = re.sub(r"^(MOEX|RUS|FX_IDC)(_DLY)?_(?=[A-Z]{3})|\.ME\b", "", title)
+    title = re.sub(r"^(MOEX|RUS|FX_IDC)(_DLY)?_(?=[A-Z]{3}|\w\w?,)|\.ME\b", "", title)
     # A year may be joined to the ticker, and a currency's settlement day is a part of it.
     words = re.findall(r"[^\W_]+(?:_TO[DM](?![A-Z]))?", re.sub(r"\d{4,}(?![^\W_])", "", title))
-    return [w for w in words if len(w) > 2 and w[0].isalpha() and not _PLAIN_WORDS.fullmatch(w)]
+    words = [w for w in words if len(w) > 2 and w[0].isalpha() and not _PLAIN_WORDS.fullmatch(w)]
+    leading = None if any(map(str.isupper, words)) else _LEADING_TICKER.match(title)
+    return (leading[0], *words) if leading else tuple(words)
 
 
-@cache  # a folder that serves many symbols is listed once for each
 def title_ticker(title: str) -> str | None:
     """The ticker that a file is named after: the one word in capitals, as in SBER_2024.csv."""
     capitals = {word for word in title_words(title) if word.isupper() and is_code(word)}
     return capitals.pop() if len(capitals) == 1 else None
 
 
-def title_guess(titles: Iterable[str]) -> str | None:
-    """The one telling word in files' names, as in sber_2024.csv. It need not be a ticker."""
-    words = {word.upper() for title in titles for word in title_words(title)}
-    return words.pop() if len(words) == 1 else None
+def title_name(title: str) -> str:
+    """The ticker in a file's name, else its telling words, as in aeroflot_2024.csv, else ""."""
+    return title_ticker(title) or " ".join(title_words(title)).upper()
+
+
+def is_ticker(word: str) -> bool:
+    """Whether a key or a column's name is one. There, T and DATA are likelier to be plain words."""
+    return title_ticker(word) == canonical(word) and not _LEADING_TICKER.fullmatch(word)
 
 
 def title_names(title: str, symbol: str) -> bool:

@@ -47,6 +47,8 @@ class Store:
     @classmethod
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Store":
         """The store in `folder`, else $KOHMAP_STORE, else ./kohmap-store. It need not exist yet."""
+        if isinstance(folder, str) and not folder.strip():
+            raise InputError("--store is blank. Give a folder, or leave it out for the default.")
         root = Path(folder or os.environ.get("KOHMAP_STORE") or "kohmap-store")
         root = root.expanduser().absolute()
         if any(path.is_file() for path in (root, *root.parents)):

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError, NoSnapshotError
 
+from ..breaks import LONGEST_CLOSURE, BreakKind
 from .archive import Archive
 from .arrays import to_numpy
 from .maps import Snapshot, read_snapshots
@@ -21,6 +22,16 @@ from .records import Feature, State
 from .schema import ChainSettings, Day
 
 DEFAULT_CHAIN = "default"
+
+
+@dataclass(frozen=True)
+class Break:
+    """A bar whose move from the bar before the model does not see as it was traded."""
+
+    bar: int
+    kind: BreakKind
+    ratio: float
+    """What the model multiplies prices by from this bar on."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +77,37 @@ class ChainView:
 
     @property
     def prices(self) -> NDArray[np.float64]:
-        """Each bar's close, adjusted for splits: what changes of price are measured by."""
+        """Each bar's close, as the model sees it: carried across every break."""
         closes, present = to_numpy(self.inputs["close"]), self.inputs.column_names
         return closes * to_numpy(self.inputs["adjustment"]) if "adjustment" in present else closes
+
+    @property
+    def split_adjusted(self) -> NDArray[np.float64]:
+        """Each bar's close as traded, but for splits: what people are shown changes of."""
+        closes = to_numpy(self.inputs["close"]).copy()
+        for found in self.breaks:
+            if found.kind in ("split", "assumed split"):
+                closes[found.bar :] *= found.ratio
+        return closes
+
+    @property
+    def breaks(self) -> list[Break]:
+        inputs = self.inputs
+        if "adjustment" not in inputs.column_names:
+            return []
+        adjustment, dates = to_numpy(inputs["adjustment"]), to_numpy(inputs["date"])
+        found = []
+        for bar in (np.flatnonzero(adjustment[1:] != adjustment[:-1]) + 1).tolist():
+            if "break_kind" in inputs.column_names:
+                kind = inputs["break_kind"][bar].as_py()
+            else:  # format 2 knew no other kinds
+                kind = (
+                    "hole"
+                    if (dates[bar] - dates[bar - 1]).item().days > LONGEST_CLOSURE
+                    else "split"
+                )
+            found.append(Break(bar, kind, float(adjustment[bar] / adjustment[bar - 1])))
+        return found
 
     def day(self, index: int = -1) -> Day:
         return Day.of(self.days, index)

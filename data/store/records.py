@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ..source import STALE_AFTER_DAYS
 
-FORMAT = 2
+FORMAT = 3
 
 
 @dataclass(frozen=True)

@@ -154,7 +154,10 @@ class Day(ForecastDay):
 
 @dataclass(frozen=True)
 class InputBar(Row):
-    """The first columns of `inputs`; the raw features follow. None depends on a later bar."""
+    """The first columns of `inputs`; the raw features follow. None depends on a later bar.
+
+    Bars without trades have no row.
+    """
 
     date: Date
     open: MaybeNumber
@@ -163,7 +166,9 @@ class InputBar(Row):
     close: Number
     volume: MaybeNumber
     adjustment: Number
-    """What prices as traded are multiplied by, to carry them across splits."""
+    """What prices as traded are multiplied by, to carry them across breaks."""
+    break_kind: MaybeText
+    """Where the adjustment changes: "split", "assumed split", "gap" or "hole"."""
     provisional: Flag
     usual_volatility: MaybeNumber
     volatility_axis: MaybeNumber

@@ -10,7 +10,8 @@ from kohmap.data.store.records import State
 from kohmap.views.card import Card, make_card
 from kohmap.views.language import _, fmt, speaking
 from kohmap.views.names import name_of
-from kohmap.views.notices import stale_notices
+from kohmap.views.notices import last_stored_day, stale_notices
+from kohmap.views.reading import noticed_chain
 from kohmap.views.text.card import card_lead, forecast_sentence
 
 from ..settings import Settings
@@ -37,14 +38,15 @@ class WrittenNote:
 def announce(job: Job, with_news: bool) -> Announcement:
     archive, end, symbol = job.archive, job.request.end, job.archive.symbol
     state = archive.state()
-    chain = open_chain(archive, state, job.chain)
-    last = chain.day().date
     with speaking(job.request.lang):
-        stale = [] if end else stale_notices(symbol, last, job.stale_after_days)
-        news = _find_news(job, state, chain) if with_news else []
-        title = _("{symbol}: the source is stale", symbol=symbol)
-        news += [Message(f"{last}-{digest(symbol, 'stale')}", title, text) for text in stale]
-        return Announcement(make_card(chain.as_of(end) if end else chain, stale), news)
+        card = make_card(*noticed_chain(archive, state, job.chain, end, stale=True))
+        news = _find_news(job, state, open_chain(archive, state, job.chain)) if with_news else []
+        if with_news and not end:
+            last = last_stored_day(archive, state)
+            key, stale = f"{last}-{digest(symbol, 'stale')}", job.stale_after_days
+            title = _("{symbol}: the source is stale", symbol=symbol)
+            news += [Message(key, title, text) for text in stale_notices(symbol, last, stale)]
+    return Announcement(card, news)
 
 
 def write_note(request: Request) -> WrittenNote | None:

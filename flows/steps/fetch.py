@@ -1,24 +1,33 @@
 """Brings one symbol's bars from its source into the store, unless no model could use them."""
 
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.clock import moscow_now
-from kohmap.data.merge import Merge
+from kohmap.data.identity import check_source
+from kohmap.data.reader import Reading, ReadOptions, read_bars
 from kohmap.data.source import STALE_AFTER_DAYS, SourceSettings
-from kohmap.data.store.archive import Archive
+from kohmap.data.store.archive import SIMULATED, UNNAMED, Archive
 from kohmap.data.store.arrays import to_numpy
-from kohmap.errors import InputError, KohmapError
+from kohmap.data.store.bars import load_bars
+from kohmap.errors import InputError, TooFewBarsError
 
 from ..settings import Settings
 from . import Files, Job, Request
-from .ingest import Ingested, SplitsBySymbol, plan_merges, read_source
+from .ingest import Ingested, PendingBars, plan_merge
 from .inputs import Inputs
 from .prepare import gather_inputs
+
+if TYPE_CHECKING:
+    from kohmap.data.exchange import Download
+    from kohmap.data.exchange_lists import ExchangeLists
 
 
 @dataclass(frozen=True)
@@ -33,38 +42,50 @@ def make_jobs(request: Request, settings: Settings, archive: Archive) -> list[Jo
     return [Job(request, archive, name, model, limit) for name, model in settings.models.items()]
 
 
-@dataclass(frozen=True)
-class ListedSplits:
-    """The exchange's list, which a run downloads once for all its symbols."""
-
-    _by_url: dict[str, SplitsBySymbol | None] = field(default_factory=dict)
-
-    def of(self, source: SourceSettings) -> SplitsBySymbol | None:
-        """None if it could not be had."""
-        from kohmap.data.exchange import download_splits
-
-        if source.url not in self._by_url:
-            self._by_url[source.url] = None
-            with suppress(KohmapError):
-                self._by_url[source.url] = download_splits(source)
-        return self._by_url[source.url]
-
-
 def fetch_bars(
-    request: Request, settings: Settings, splits: ListedSplits, archive: Archive
+    request: Request, settings: Settings, archive: Archive, lists: ExchangeLists | None, alone: bool
 ) -> Fetched:
-    symbol, others, listed = archive.symbol, settings.other_symbols, None
-    source = with_formats(settings.source_of(symbol), request.files)
-    sharing = (s for s in (*settings.symbols, *others) if settings.source_of(s).path == source.path)
-    reading = replace(read_source(archive, source, frozenset(sharing) - {symbol}), symbol=symbol)
-    if not source.path and (listed := splits.of(source)) is None:
-        note = "the exchange's list of splits could not be downloaded: prices alone tell of them"
-        reading = replace(reading, notes=(*reading.notes, note))
-    (plan,) = plan_merges(archive.store, [reading], request.files, settings.splits, listed)
-    prepared = {}
-    if plan.merge.first_change and symbol not in others:
-        prepared = check_bars(make_jobs(request, settings, archive), plan.merge)
+    """Unless it is `alone`, a symbol with too few bars is stored, to wait for more."""
+    source = with_formats(settings.source_of(archive.symbol), request.files)
+    if source.path:
+        reading, listed = _read_path(archive, source, Path(source.path), settings), {}
+    else:
+        download = _download(archive, source, lists)
+        reading, listed = download.reading, download.splits
+    plan, prepared = plan_merge(archive, reading, request.files, settings, listed), {}
+    if plan.merge.first_change and archive.symbol not in settings.other_symbols:
+        try:
+            prepared = check_bars(make_jobs(request, settings, archive), plan)
+        except TooFewBarsError:
+            if alone:
+                raise
     return Fetched(plan.save(request.prefect_run), prepared)
+
+
+def _read_path(archive: Archive, source: SourceSettings, path: Path, settings: Settings) -> Reading:
+    """If the path serves other symbols too, its rows or files must name this one."""
+    others = {*settings.symbols, *settings.other_symbols} - {archive.symbol}
+    siblings = frozenset(s for s in others if settings.source_of(s).path == source.path)
+    formats = (source.date_format, source.columns)
+    reading = read_bars([path], ReadOptions(archive.symbol, *formats, bool(siblings), siblings))
+    check_source(reading, archive, path)
+    return reading
+
+
+def _download(archive: Archive, source: SourceSettings, lists: ExchangeLists | None) -> Download:
+    if archive.symbol == UNNAMED:
+        raise InputError(
+            f"The stored bars came with no name ({UNNAMED}), so there is nothing to ask the "
+            "exchange for. Give a file, or a --symbol."
+        )
+    if archive.symbol == SIMULATED:
+        raise InputError(
+            f"{SIMULATED} is the demo's market, which the exchange does not have. "
+            "Give a file, or a real --symbol."
+        )
+    from kohmap.data.exchange import download_bars  # only a download should pay for httpx
+
+    return download_bars(archive.symbol, load_bars(archive, archive.state()), source, lists)
 
 
 def with_formats(source: SourceSettings, files: Files) -> SourceSettings:
@@ -73,16 +94,16 @@ def with_formats(source: SourceSettings, files: Files) -> SourceSettings:
     return replace(source, date_format=date_format, columns=columns)
 
 
-def check_bars(jobs: list[Job], merge: Merge) -> dict[str, Inputs]:
+def check_bars(jobs: list[Job], plan: PendingBars) -> dict[str, Inputs]:
     """The inputs of the first job that can use the bars. Raises if none can."""
     errors = []
     for job in jobs:
         try:
-            return {str(job): gather_inputs(job, merge.bars)}
+            return {str(job): gather_inputs(job, plan.merge.bars)}
         except InputError as error:
             errors.append(error)
     # The notes may tell why a long file has given few bars.
-    raise InputError("\n  ".join([str(errors[0]), *merge.notes])) from errors[0]
+    raise type(errors[0])("\n  ".join([str(errors[0]), *plan.summary().remarks])) from errors[0]
 
 
 def find_unfilled(

@@ -11,7 +11,7 @@ from kohmap.data.store.archive import Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
 from kohmap.data.store.records import Chain
-from kohmap.errors import InputError
+from kohmap.errors import InputError, TooFewBarsError
 from kohmap.features.build import build_features
 from kohmap.features.labels import place_labels
 from kohmap.model.settings import MODEL
@@ -44,21 +44,21 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
         )
     others = {name: _other_bars(job.archive.store, name) for name in model.features.other_symbols}
     adjusted = adjust_bars(bars, symbol)
-    features = build_features(adjusted.prices, others, model.features)
-    # Of what the model sees: declaring a split that was found anyway changes nothing.
+    features, dates = build_features(adjusted.prices, others, model.features), adjusted.prices.index
+    # Of what the model sees and the card says: declaring a split that was certain changes nothing.
     seen = adjusted.prices.assign(adjustment=adjusted.adjustment, provisional=adjusted.provisional)
-    fingerprints = running_hash(seen, bars.index, bars.index)
+    fingerprints = running_hash(seen.assign(kind=adjusted.breaks == "split"), dates, dates)
     for salt, other in enumerate(others.values(), start=1):
-        fingerprints += running_hash(other, other.index, bars.index) * (2 * salt + 1)
+        fingerprints += running_hash(other, other.index, dates) * (2 * salt + 1)
     labels = None
     if model.regime.labels:
         lines = read_labels(Path(model.regime.labels))
-        labels = place_labels(lines, bars.index, features.first_row, model.regime.horizon)
-        fingerprints -= running_hash(lines, lines["known"].fillna(lines["date"]), bars.index)
+        labels = place_labels(lines, dates, features.first_row, model.regime.horizon)
+        fingerprints -= running_hash(lines, lines["known"].fillna(lines["date"]), dates)
     notes = tuple(
         f"{name} ends on {other.index[-1].date()}, so its features have stood still since then."
         for name, other in others.items()
-        if (bars.index[-1] - other.index[-1]).days > job.stale_after_days
+        if (dates[-1] - other.index[-1]).days > job.stale_after_days
     )
     inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes)
     _check_span(job, inputs)
@@ -79,21 +79,18 @@ def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
 def _check_span(job: Job, inputs: Inputs) -> None:
     symbol, dates, first_day = job.archive.symbol, inputs.dates, inputs.features.first_day
     if first_day >= len(dates):
-        short = load_settings("short").models["short"].features
-        least = build_features(inputs.bars.prices, {}, short).first_day + 1
-        advice = f", or use --config short ({least} bars)" if len(dates) >= least else ""
-        raise InputError(
-            f"The history of {symbol} is too short: it has {len(dates):,} bar(s), and the first "
-            f"snapshot needs {first_day + 1:,}. Give a longer history{advice}."
+        raise TooFewBarsError(
+            f"The history of {symbol} is too short: it has {len(dates):,} bar(s) with trades, and "
+            f"the first snapshot needs {first_day + 1:,}. Give a longer history, if there is one."
         )
     start, end = job.request.start, job.request.end
     if end and np.datetime64(end) < dates[first_day]:
-        raise InputError(
+        raise TooFewBarsError(
             f"{end} is before the first snapshot that {symbol} can have, {dates[first_day]}. "
             "Choose a later date, or give a longer history."
         )
     if not inputs.rows_between(start, end):
-        raise InputError(
+        raise TooFewBarsError(
             f"{symbol} has no bar from {start} to {end or 'now'}; its bars run from {dates[0]} to "
             f"{dates[-1]}. Choose other dates."
         )

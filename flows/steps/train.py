@@ -15,6 +15,7 @@ from kohmap.data.bars import COLUMNS
 from kohmap.data.store.draft import locked
 from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.data.store.schema import Day, InputBar
+from kohmap.errors import TooFewBarsError
 from kohmap.features.volatility import trailing_volatility
 
 from ..runtime.progress import announcing_compilation, progress_bar
@@ -46,9 +47,25 @@ class Updated:
         return "\n  ".join([head, *self.notes])
 
 
-def update_chain(job: Job) -> Updated:
+@dataclass(frozen=True)
+class Waiting:
+    """A chain that has too few bars. Among others that run, that is no failure."""
+
+    job: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.job}: waiting. {self.reason}"
+
+
+def update_chain(job: Job) -> Updated | Waiting:
     # The first look takes no lock, so that a run with nothing to do writes nothing at all.
-    steps, plan = job.archive.steps(), plan_chain(job)
+    try:
+        steps, plan = job.archive.steps(), plan_chain(job)
+    except TooFewBarsError as error:
+        if job.alone:
+            raise
+        return Waiting(str(job), str(error))
     with locked(job.archive, f"chain-{job.chain}") if plan.has_work else nullcontext():
         if job.archive.steps() != steps and plan.has_work:
             plan = plan_chain(job)
@@ -104,6 +121,7 @@ class ChainTrainer:
             "date": self._inputs.dates,
             **{name: bars.traded[name].to_numpy() for name in COLUMNS},
             "adjustment": bars.adjustment,
+            "break_kind": bars.breaks,
             "provisional": bars.provisional,
             "usual_volatility": features.usual_volatility,
             "volatility_axis": features.axes[:, 0],

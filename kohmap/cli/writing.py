@@ -16,7 +16,7 @@ from . import options as o
 from .output import show_cards
 
 if TYPE_CHECKING:
-    from kohmap.flows.pipeline import Outcome
+    from kohmap.flows.outcome import Outcome
 
 commands = click.Group()
 
@@ -47,8 +47,13 @@ def ingest(**options: Any) -> None:
 
     FILE is CSV, Parquet, JSON, a workbook or a folder of them, as the vendor gave it.
     """
-    for summary in kohmap.ingest(**options):
-        print(summary)
+    from kohmap.flows.outcome import PartialFailure
+
+    try:
+        print(*kohmap.ingest(**options), sep="\n")
+    except PartialFailure as failure:
+        print(*failure.outcome.ingested, sep="\n")
+        raise
 
 
 @commands.command()
@@ -111,7 +116,7 @@ def serve(**options: Any) -> None:
 @contextmanager
 def _working(as_json: bool = False) -> Iterator[None]:
     """Shows progress and, should only some symbols fail, the cards of the rest."""
-    from kohmap.flows.pipeline import PartialFailure
+    from kohmap.flows.outcome import PartialFailure
     from kohmap.flows.runtime.progress import show_log
 
     show_log()

@@ -1,18 +1,21 @@
+import hashlib
 import ssl
-import subprocess
 from datetime import date
-from shutil import which
 
+import httpx
+import numpy as np
 import pandas as pd
 import pytest
+import trustme
 from pandas.testing import assert_frame_equal
 
-from kohmap.data.exchange import download_bars, download_splits
+from kohmap.data.exchange import download_bars
+from kohmap.data.iss import EXCHANGE_ROOT
 from kohmap.data.merge import merge_bars
 from kohmap.data.simulated import simulate_market
 from kohmap.data.source import SourceSettings
 from kohmap.errors import InputError, SourceError
-from tests.iss_server import IssServer
+from tests.iss_server import IssServer, certified
 
 BARS = simulate_market(1001).bars
 
@@ -24,7 +27,8 @@ def server():
 
 
 def download(server, stored=BARS[:0], symbol="IMOEX", **settings):
-    return download_bars(symbol, stored, SourceSettings(url=server.url, pause=0, **settings))
+    settings = SourceSettings(**{"url": server.url, "pause": 0} | settings)
+    return download_bars(symbol, stored, settings).reading
 
 
 @pytest.mark.parametrize(("cursor", "requests"), [(True, 11 + 1), (False, 12 + 1)])
@@ -150,12 +154,74 @@ def test_a_failure_of_the_main_session_loses_no_other_bar(server, evening, fault
     assert "main session's results could not" in reading.notes[1]
 
 
-def test_the_list_of_splits_gives_new_shares_for_an_old_one(server):
-    server.splits = [("2024-04-08", "ABCD", 1, 100), ("2024-07-15", "EFGH", 5000, 1)]
-    assert download_splits(SourceSettings(url=server.url)) == {
-        "ABCD": {date(2024, 4, 8): 100},
-        "EFGH": {date(2024, 7, 15): 1 / 5000},
-    }
+def test_the_board_is_chosen_day_by_day(server):
+    busy = np.arange(100) % 3 == 0
+    for board, wins in (("EQBR", busy), ("TQBR", ~busy)):
+        bars = BARS[:100].copy()
+        bars.loc[~wins] *= [1.01, 1.01, 1.01, 1.01, 0.5]
+        server.publish("ABCD", bars[wins | (np.arange(100) % 2 == 0)], "shares", board)
+    assert_frame_equal(download(server, symbol="ABCD").bars, BARS[:100])
+
+
+@pytest.mark.parametrize("board", ["SMAL", "PSEQ", "TQTD"])
+def test_a_daily_update_takes_no_side_board(server, board):
+    server.publish("ABCD", BARS[:100], "shares", "TQBR")
+    server.publish("ABCD", BARS[90:103] * 3, "shares", board)
+    assert_frame_equal(download(server, BARS[:100], "ABCD").bars, BARS[95:100])
+    assert len(download(server, symbol="ABCD", board=board).bars) == 13
+
+
+def test_a_thin_shares_update_is_not_weekly(server):
+    server.publish("ABCD", BARS[:100:5], "shares", "TQBR")
+    assert_frame_equal(download(server, BARS[:95:5], "ABCD").bars, BARS[70:100:5])
+
+
+@pytest.fixture
+def renamed(server):
+    """FIRST became SECOND, and that T. An extra issue joined T, and FIRST was reused."""
+    days = [str(day.date()) for day in BARS.index]
+    for ticker, bars in {"FIRST": BARS[:100], "SECOND": BARS[100:200], "T": BARS[200:300]}.items():
+        server.publish(ticker, bars, "shares", "TQBR")
+    server.publish("T-001D", BARS[220:250] * 0.9, "shares", "TQBR")
+    server.publish("FIRST", BARS[400:450] * 7, "shares", "TQPI")
+    server.changeover = [
+        (days[99], "FIRST", "SECOND"),
+        (days[200], "SECOND", "T"),
+        (days[249], "T-001D", "T"),
+        (days[299], "T", "XXXXXX"),
+    ]
+    return server
+
+
+@pytest.mark.parametrize("symbol", ["T", "SECOND"])
+@pytest.mark.parametrize("stored", [BARS[:0], BARS[200:290], BARS[:150]])
+def test_a_renamed_share_has_all_its_years(renamed, symbol, stored):
+    new = download(renamed, stored, symbol).bars
+    assert_frame_equal(merge_bars(stored, new).bars[BARS.columns], BARS[:300])
+
+
+def test_a_ticker_that_went_to_another_share_is_not_followed(renamed):
+    assert not download(renamed, symbol="FIRST").bars.index.isin(BARS.index[100:300]).any()
+
+
+def test_the_splits_of_every_ticker_of_a_share_are_given(renamed):
+    renamed.splits = [("2010-03-01", "FIRST", 1, 100), ("2011-01-10", "T", 5000, 1)]
+    renamed.splits += [("2010-06-01", "OTHER", 1, 10)]
+    found = download_bars("T", BARS[:0], SourceSettings(url=renamed.url, pause=0)).splits
+    assert found == {date(2010, 3, 1): 100, date(2011, 1, 10): 1 / 5000}
+
+
+def test_a_list_that_cannot_be_had_loses_no_bar(renamed):
+    renamed.changeover = [("soon", "SECOND", "T")]
+    reading = download(renamed, symbol="T")
+    assert_frame_equal(reading.bars, BARS[200:300])
+    assert "renamed tickers could not" in reading.notes[-1]
+
+
+def test_the_dollar_goes_by_its_usual_name(server):
+    server.publish("USD000UTSTOM", BARS[:50], "selt", "CETS")
+    reading = download(server, symbol="USDRUB_TOM")
+    assert (reading.symbol, len(reading.bars)) == ("USDRUB_TOM", 50)
 
 
 def test_a_symbol_stays_text_in_the_address(server):
@@ -185,27 +251,65 @@ def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(server, mon
     assert "hunter2" not in str(refusal.value)
 
 
-@pytest.mark.skipif(not which("openssl"), reason="making a certificate needs openssl")
-def test_a_private_certificate_needs_its_bundle(tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "root.pem"
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
-    command += " -addext subjectAltName=IP:127.0.0.1"
-    (tmp_path / "openssl.cnf").write_text("[req]\ndistinguished_name = name\n[name]")
-    files = ["-keyout", key, "-out", certificate, "-config", tmp_path / "openssl.cnf"]
-    subprocess.run([*command.split(), *files], check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    with IssServer({"IMOEX": BARS[:30]}, tls) as server:
-        with pytest.raises(SourceError, match="ca_bundle"):
-            download(server)
-        with pytest.raises(InputError, match="PEM"):
-            download(server, ca_bundle=str(key))
-        assert len(download(server, ca_bundle=str(certificate)).bars) == 30
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        assert len(download(server).bars) == 30
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
-        with pytest.raises(InputError, match="SSL_CERT_FILE"):
-            download(server)
+def test_the_shipped_root_is_the_russian_trusted_root():
+    digest = hashlib.sha256(ssl.PEM_cert_to_DER_cert(EXCHANGE_ROOT.read_text())).hexdigest()
+    assert digest.upper() == "D26D2D0231B7C39F92CC738512BA54103519E4405D68B5BD703E9788CA8ECF31"
+
+
+@pytest.fixture
+def roots(tmp_path, monkeypatch):
+    """Roots of our own: one in place of the shipped one, a usual one, and a user's."""
+    roots = {name: trustme.CA() for name in ("shipped", "usual", "own")}
+    for name, root in roots.items():
+        root.cert_pem.write_to_path(tmp_path / name)
+    monkeypatch.setattr("kohmap.data.iss.EXCHANGE_ROOT", tmp_path / "shipped")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "usual"))
+    return roots
+
+
+@pytest.mark.parametrize(
+    ("host", "certified_host", "root", "bundle", "trusted"),
+    [
+        ("iss.moex.com", "iss.moex.com", "shipped", False, True),
+        ("iss.moex.com", "iss.moex.com", "shipped", True, True),
+        ("iss.moex.com", "iss.moex.com", "usual", True, True),
+        ("iss.moex.com", "iss.moex.com", "own", True, True),
+        ("iss.moex.com", "iss.moex.com", "own", False, False),
+        ("iss.moex.com", "mirror.example", "shipped", False, False),
+        ("mirror.example", "mirror.example", "shipped", True, False),
+        ("iss.moex.com.example", "iss.moex.com.example", "shipped", False, False),
+        ("mirror.example", "mirror.example", "usual", True, True),
+        ("mirror.example", "mirror.example", "own", True, True),
+    ],
+)
+def test_which_roots_are_trusted(roots, tmp_path, host, certified_host, root, bundle, trusted):
+    with IssServer({"IMOEX": BARS[:30]}, certified(certified_host, roots[root])) as server:
+        settings = {"url": f"https://{host}/iss", "proxy": server.proxy}
+        settings["ca_bundle"] = str(tmp_path / "own") if bundle else None
+        if trusted:
+            assert len(download(server, **settings).bars) == 30
+        else:
+            with pytest.raises(SourceError, match=r"not trusted.*ca_bundle"):
+                download(server, **settings)
+            assert server.requests == []
+
+
+def test_the_rest_of_the_process_does_not_trust_the_shipped_root(roots):
+    url = SourceSettings().url
+    with IssServer({"IMOEX": BARS[:30]}, certified("iss.moex.com", roots["shipped"])) as server:
+        download(server, url=url, proxy=server.proxy)
+        for verify in (True, ssl.create_default_context()):
+            with pytest.raises(httpx.ConnectError, match="CERTIFICATE_VERIFY_FAILED"):
+                httpx.get(url, proxy=server.proxy, verify=verify)
+
+
+def test_a_bundle_that_cannot_be_read_is_named(server, tmp_path, monkeypatch):
+    (tmp_path / "notes.txt").write_text("no certificate")
+    with pytest.raises(InputError, match=r"ca_bundle.*PEM"):
+        download(server, ca_bundle=str(tmp_path / "notes.txt"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "absent.pem"))
+    with pytest.raises(InputError, match="SSL_CERT_FILE"):
+        download(server)
 
 
 @pytest.mark.parametrize(

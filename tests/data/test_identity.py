@@ -54,7 +54,7 @@ def test_a_named_history_joins_no_other_series_even_at_its_level(name):
         (None, slice(200, None)),
         ("data.csv", slice(0, 100)),
         ("monday.csv", slice(200, 201)),
-        ("vendor.csv", slice(190, None)),
+        ("vendor.csv", slice(190, 205)),
     ],
 )
 def test_bars_that_plainly_continue_a_series_join_it(name, rows):
@@ -69,7 +69,6 @@ def test_bars_that_plainly_continue_a_series_join_it(name, rows):
         (OTHER[150:], None),
         (OTHER[200:201], "monday.csv"),
         (BARS[250:], None),
-        (BARS[200:].assign(volume=5), None),
     ],
 )
 def test_other_nameless_bars_are_refused(bars, name):
@@ -81,25 +80,28 @@ def test_other_nameless_bars_are_refused(bars, name):
 
 
 @pytest.mark.parametrize("first", ["sber", "SBER", "imoex"])
-def test_files_named_in_lower_case_are_kept_apart_where_their_prices_differ(first):
+def test_files_named_in_lower_case_are_kept_apart(first):
     BARS.to_csv(f"{first}.csv")
     OTHER[50:].to_csv("gazp.csv")
     ingested = kohmap.ingest([f"{first}.csv", "gazp.csv"])
-    assert [(one.symbol, one.bars) for one in ingested] == [(first.upper(), 300), ("GAZP", 250)]
+    assert {one.symbol: one.bars for one in ingested} == {first.upper(): 300, "GAZP": 250}
 
 
-def test_files_of_other_names_with_the_same_prices_are_one_series():
-    BARS[:200].to_csv("sber.csv")
-    BARS[150:].to_csv("broker.csv")
-    assert [one.bars for one in kohmap.ingest(["sber.csv", "broker.csv"])] == [300]
-
-
-def test_among_several_series_shared_days_decide():
+def test_two_updates_of_one_series_are_not_taken_for_two_instruments():
     stored_as(BARS[:200], symbol="SBER")
+    BARS[200:202].to_csv("first.csv")
+    BARS[202:204].to_csv("second.csv")
+    with pytest.raises(kohmap.InputError, match="--symbol SBER"):
+        kohmap.ingest(["first.csv", "second.csv"])
+    assert kohmap.open().store.symbols() == ["SBER"]
+
+
+def test_among_several_series_nameless_bars_can_only_continue_the_default_one():
+    stored_as(BARS[:200], symbol="IMOEX")
     stored_as(OTHER[:200], symbol="GAZP")
-    assert stored_as(OTHER[195:]) == "GAZP"
+    assert stored_as(BARS[200:]) == "IMOEX"
     with pytest.raises(kohmap.InputError, match="--symbol"):
-        stored_as(BARS[200:])
+        stored_as(OTHER[195:])
 
 
 @pytest.mark.parametrize(

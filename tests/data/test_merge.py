@@ -7,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kohmap.data.bars import mark_bars
-from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.merge import Marks, merge_bars
 from kohmap.data.reader import ReadOptions, read_bars
 from kohmap.data.simulated import simulate_market
@@ -118,20 +117,27 @@ def test_volumes_in_other_units_revise_nothing():
 @pytest.mark.parametrize("factor", [10, 0.1, 1000])
 @pytest.mark.parametrize(
     ("stored", "wrong", "offered"),
-    [(0, slice(50, 53), 0), (0, 0, 0), (100, 99, 99), (100, 50, 0)],
+    [(0, slice(50, 53), 0), (0, 50, 0), (100, 99, 99), (100, 50, 0)],
 )
 def test_wrong_units_are_refused(stored, wrong, offered, factor):
     with pytest.raises(InputError, match="decimal point"):
         merge_bars(BARS[:stored], scaled(wrong, factor)[offered:], "merge")
 
 
-def test_a_weekend_sessions_tick_is_stored_but_not_modelled():
-    saturday = scaled(49, 0.63)[49:50].shift(1, freq="D")
-    merge = merge_bars(BARS, saturday)
-    assert merge.added == 1
-    assert "bad tick" in merge.notes[0]
-    with pytest.raises(InputError, match="bad tick"):
-        adjust_bars(merge.bars, "X")
+@pytest.mark.parametrize("mode", ["merge", "replace"])
+def test_a_new_close_takes_the_old_range_with_it(mode):
+    wrong = BARS.copy()
+    wrong.iloc[-1, 2:4] *= 0.6
+    merge = merge_bars(wrong, CLOSES[95:], mode)
+    assert_bars(merge.bars[:99], BARS[:99])
+    assert merge.bars.iloc[-1, :3].isna().all()
+    assert merge.bars.iloc[-1, 3:5].tolist() == BARS.iloc[-1, 3:].tolist()
+    assert "old open, high and low went" in merge.notes[0]
+
+
+def test_adjusted_closes_never_lie_outside_their_range():
+    bars = merge_bars(BARS, CLOSES[:60] * 0.9, "replace").bars
+    assert not (bars["close"] < bars["low"]).any()
 
 
 @pytest.mark.parametrize("offered", [0, 95, 99])
@@ -141,11 +147,9 @@ def test_a_split_on_the_last_bar_is_taken_and_named(offered):
     assert f"100:1 split on {BARS.index[99].date()}" in merge.notes[0]
 
 
-def test_a_rough_ratio_between_two_files_may_be_another_instrument():
-    other = scaled(slice(90, None), 1 / 11.5)
-    assert merge_bars(BARS[:90], other[89:], "merge").added == 10
-    with pytest.raises(InputError, match="another --symbol"):
-        merge_bars(BARS[:90], other[90:], "merge")
+def test_an_index_is_not_continued_by_another_at_its_own_level():
+    with pytest.raises(InputError, match=r"too far for an index.*another --symbol"):
+        merge_bars(BARS[:50], scaled(slice(50, None), 0.4)[50:], symbol="IMOEX")
 
 
 def test_the_exchanges_splits_yield_to_the_users_and_to_the_prices():
@@ -164,20 +168,12 @@ def test_a_declared_split_must_fit_the_prices(row, ratio):
         merge_bars(BARS[:0], scaled(slice(60, None), 0.5), marks=marks)
 
 
-@pytest.mark.parametrize("every", [5, 21])
-def test_a_history_that_is_weekly_at_first_starts_with_its_daily_bars(bars, every):
-    mixed = pd.concat([bars[:420:every], bars[420:]])
-    merge = merge_bars(bars[:0], mixed)
-    assert_bars(merge.bars, bars[420:])
-    assert f"first {420 // every} bars" in merge.notes[0]
-    assert merge_bars(merge.bars, mixed).first_change is None
-    assert merge_bars(bars, mixed).first_change is None
-
-
 def test_every_real_export_is_stored_whole(real_data):
     for case in json.loads((real_data / "exports/expected.json").read_text(encoding="utf-8")):
         if case["expect"] == "read":
             path = real_data / "exports" / case["file"]
             reading = read_bars([path], ReadOptions(case.get("symbol")))
-            merge = merge_bars(BARS[:0], reading.bars, marks=Marks(reading.unfinished))
+            merge = merge_bars(
+                BARS[:0], reading.bars, "merge", Marks(reading.unfinished), case["symbol"]
+            )
             assert merge.added == case["bars"], path.name

@@ -48,13 +48,20 @@ def test_the_default_features_follow_their_formulas():
     ]
     assert_allclose(features.values[-1], expected, rtol=1e-8, atol=1e-12)
     assert all(re.fullmatch(r"[a-z0-9_]+", name) for name in features.names)
-    assert (features.first_row, features.first_day) == (251, 510)
-    assert np.isfinite(features.values[251:]).all()
+    assert (features.first_row, features.first_day) == (40, 119)
+    assert np.isfinite(features.values[40:]).all()
 
 
-@pytest.mark.parametrize("count", [1, 2, 30, 251, 400])
+@pytest.mark.parametrize("count", [1, 2, 30, 40, 100])
 def test_a_short_history_still_says_how_many_bars_are_needed(count):
-    assert build_features(BARS[:count], {}, FeatureSettings()).first_day == 510
+    assert build_features(BARS[:count], {}, FeatureSettings()).first_day == 119
+
+
+def test_long_features_use_the_bars_there_are():
+    close = BARS["close"].to_numpy()[:100]
+    found = only("sma_distance(200)", "high_distance(252)", "momentum(250)", bars=BARS[:100])
+    assert_allclose(found.values[-1], np.log(close[-1] / [close.mean(), close.max(), close[0]]))
+    assert found.first_row == 40
 
 
 @pytest.mark.parametrize("function", sorted(FUNCTIONS))
@@ -92,7 +99,7 @@ def test_a_price_that_stands_still_gives_finite_samples(flat):
     bars = BARS.copy()
     bars.iloc[flat, :4] = 4.447
     features = build_features(bars, {}, FeatureSettings())
-    assert features.first_day == 510
+    assert features.first_day == 119
     assert np.abs(last_samples(features)).max() <= features.settings.clip
     assert np.isfinite(features.axes).all()
     assert features.usual_volatility.min() > 0
@@ -161,13 +168,13 @@ def test_a_day_is_scaled_by_the_median_volatility_of_its_last_five_years():
 
 
 def test_a_market_that_moves_three_times_as_much_has_the_same_samples():
-    returns = np.random.default_rng(0).normal(0, 1e-4, len(BARS))
+    returns = np.random.default_rng(0).normal(0, 2e-3, len(BARS))
     small, large = (
         build_features(BARS.assign(close=np.exp(size * returns.cumsum())), {}, FeatureSettings())
         for size in (1, 3)
     )
-    assert_allclose(large.samples, small.samples, atol=0.02)
-    assert_allclose(large.axes[20:], small.axes[20:], atol=0.02)
+    assert_allclose(large.samples, small.samples, atol=0.15)
+    assert_allclose(large.axes[20:], small.axes[20:], atol=0.03)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,7 @@ def test_second_series_are_listed_once():
         ({"weights": {"RSI": float("nan")}}, "0.01 to 100"),
         ({"weights": {"RSI(": 1}}, "weights: cannot read"),
         ({"window": 10_001}, "window"),
-        ({"window": 100}, "min_rows"),
+        ({"window": 70}, "min_rows"),
     ],
 )
 def test_wrong_feature_settings_are_named(given, message):

@@ -1,4 +1,10 @@
+from pathlib import Path
+
 import pandas as pd
+import pytest
+
+import kohmap
+from kohmap.data.store.archive import Archive
 
 
 def test_a_history_too_short_without_its_weekly_bars_says_that_they_were_left_out(cli, bars):
@@ -6,4 +12,87 @@ def test_a_history_too_short_without_its_weekly_bars_says_that_they_were_left_ou
     result = cli("run", "IMOEX.csv", "--direct")
     assert result.code == 2
     assert "too short" in result.err
-    assert "left out the first 120 bars" in result.err
+    assert "120 row(s): weekly" in result.err
+
+
+@pytest.fixture
+def folder(cli, bars):
+    """Two good files, a young listing, and three files that are each wrong in another way."""
+    Path("shares").mkdir()
+    slip = bars[["close"]].copy()
+    slip.iloc[300] *= 10
+    files = {
+        "T": bars[:200],
+        "X5": bars[:130],
+        "BAZA": bars[:30],
+        "SLIP": slip,
+        "WEEKLY": bars[::5],
+    }
+    for name, frame in files.items():
+        frame.to_csv(f"shares/{name}.csv")
+    Path("shares/BROKEN.csv").write_text("<html><body>Log in</body></html>")
+    return Path("shares")
+
+
+@pytest.mark.parametrize("command", ["ingest", "run --direct --no-report", "backfill --direct"])
+@pytest.mark.parametrize("one_by_one", [False, True])
+def test_every_symbol_that_can_be_is_stored_and_the_others_are_listed(
+    cli, folder, command, one_by_one
+):
+    result = cli(*command.split(), *(sorted(folder.iterdir()) if one_by_one else [folder]))
+    assert result.code == 2
+    listed = dict(line.split(": ", 1) for line in result.err.splitlines()[-3:])
+    remedies = {"BROKEN": "download the file again", "SLIP": "--no-split", "WEEKLY": "Export daily"}
+    assert [name for name in listed if remedies[name] in listed[name]] == list(remedies)
+    assert sorted(path.name for path in Path("kohmap-store/symbols").iterdir()) == [
+        "BAZA",
+        "T",
+        "X5",
+    ]
+    if command != "ingest":
+        assert kohmap.open().symbols() == ["T", "X5"]
+
+
+def test_python_gets_the_stored_part_with_an_input_error(folder):
+    with pytest.raises(kohmap.InputError) as refusal:
+        kohmap.ingest(folder)
+    assert [one.symbol for one in refusal.value.outcome.ingested] == ["BAZA", "T", "X5"]
+
+
+@pytest.mark.parametrize("source", [False, True])
+def test_a_young_listing_waits_among_others_and_then_joins_them(cli, folder, bars, source):
+    Path("desk.toml").write_text("symbols = ['T', 'BAZA']\nsource.path = 'shares'\nrun.workers = 1")
+    files = [] if source else [folder / "T.csv", folder / "BAZA.csv"]
+    command = ["run", "--direct", "--no-report", "--config", "desk.toml", *files]
+    result = cli(*command)
+    assert (result.code, "BAZA (desk): waiting" in result.err) == (0, True)
+    assert len(kohmap.open(symbol="BAZA").bars()) == 30
+    assert cli(*command, "--as-of", "2010-02-01").code == 2
+    bars[:120].to_csv(folder / "BAZA.csv")
+    assert cli(*command).code == 0
+    assert kohmap.open().symbols() == ["BAZA", "T"]
+
+
+def test_a_backfill_takes_every_stored_symbol_but_the_demos(cli, bars):
+    for symbol in ("IMOEX", "SBER", "SIMULATED"):
+        kohmap.ingest(bars[:130], symbol=symbol)
+    assert {one.symbol for one in kohmap.backfill().updated} == {"IMOEX", "SBER"}
+
+
+@pytest.mark.parametrize("blank", ["--symbol", "--store", "--config", "--from"])
+@pytest.mark.parametrize("text", ["", " "])
+def test_a_blank_option_removes_nothing(cli, bars, blank, text):
+    kohmap.ingest(bars, symbol="SBER")
+    assert cli("remove", blank, text, "--yes").code == 2
+    assert len(kohmap.open().bars()) == 700
+
+
+def test_ingest_reads_each_stored_symbol_a_fixed_number_of_times(cli, bars, monkeypatch):
+    Path("many").mkdir()
+    for number in range(12):
+        bars[:30].to_csv(f"many/share{chr(97 + number)}.csv")
+    kohmap.ingest("many")
+    read, record = [], Archive.record
+    monkeypatch.setattr(Archive, "record", lambda *given: read.append(given) or record(*given))
+    kohmap.ingest("many")
+    assert len(read) <= 2 * 12

@@ -9,7 +9,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.flows.pipeline import PartialFailure
+from kohmap.flows.outcome import PartialFailure
 from tests.flows.services import WINDOWS, survivors
 from tests.stores import KOHMAP, snapshots, wait_for
 

@@ -72,6 +72,44 @@ def test_daily_runs_equal_a_backfill(setting, bars):
     assert setting.stored("daily") == setting.stored("whole")
 
 
+def with_break(bars, kind):
+    """The market of the first 160 bars, with a break after the 150th."""
+    before, after = bars[:150], bars[150:160].copy()
+    if kind == "halt":
+        after.iloc[:4] = [np.nan, np.nan, np.nan, before["close"].iloc[-1], np.nan]
+    elif kind == "stray":
+        after.iloc[0, 2] *= 0.6
+    elif kind == "spike":
+        after.iloc[0, :4] *= 0.6
+    else:
+        after.iloc[:, :4] *= {"split": 0.01, "gap": 0.4, "hole": 0.7}[kind]
+    return pd.concat([before, after.shift(70 * (kind == "hole"), freq="D")])
+
+
+@pytest.mark.parametrize("kind", ["split", "gap", "hole", "halt", "stray", "spike"])
+def test_daily_runs_equal_a_backfill_across_a_break(tmp_path, bars, kind):
+    bars = with_break(bars, kind)
+    kohmap.backfill(bars, store=tmp_path / "whole", symbol="A")
+    for piece in [bars[:149], *(bars[row : row + 1] for row in range(149, 160))]:
+        card = kohmap.run(piece, store=tmp_path / "daily", symbol="A", report=False).card
+        assert card.var_1 == kohmap.open(tmp_path / "whole").today(piece.index[-1]).var_1
+    assert snapshots(tmp_path / "daily") == snapshots(tmp_path / "whole")
+
+
+def test_filled_weekends_and_holidays_change_no_figure(tmp_path, bars):
+    closes = bars[["close"]].drop(bars.index[300:303])
+    kohmap.backfill(closes, store=tmp_path / "plain")
+    kohmap.backfill(closes.asfreq("D").ffill(), store=tmp_path / "filled")
+    assert snapshots(tmp_path / "filled") == snapshots(tmp_path / "plain")
+
+
+def test_a_stray_low_hardly_changes_the_risk(tmp_path, bars):
+    clean = kohmap.run(bars, store=tmp_path / "clean", report=False).card
+    bars.iloc[-1, 2] *= 0.6
+    stray = kohmap.run(bars, store=tmp_path / "stray", report=False).card
+    assert stray.var_1 == pytest.approx(clean.var_1, rel=0.1)
+
+
 def test_a_sub_range_equals_its_part_of_a_backfill_and_stores_no_more(setting, bars):
     setting(kohmap.backfill, "whole", bars)
     whole, asked = setting.stored("whole"), set()

@@ -115,7 +115,7 @@ def test_a_new_label_redoes_the_days_from_when_it_was_known(tmp_path, bars):
     kohmap.backfill(bars, store=store, config=config)
     labels.to_csv(tmp_path / "labels.csv", index=False)
     assert kohmap.backfill(store=store, config=config).updated[0].snapshots == 10
-    chances = kohmap.open(store).history()[["p_label_=up", "p_label_down"]]
+    chances = kohmap.open(store).history()[day(bars, 320) :].filter(like="p_label_")
     assert chances.sum(axis=1).to_numpy() == pytest.approx(1)
 
 

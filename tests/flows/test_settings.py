@@ -96,7 +96,7 @@ def test_settings_as_editors_save_them(load, encoding):
         ("[regime]\nmargin = 0,1", "line 2"),
         ("preset = 'tiny'", "default, short, textbook"),
         ("symbols = 'IMOEX'", "list"),
-        ("preset = 'short'\n[regime]\nhorizon = 120", r"min_rows in \[features\] to 130"),
+        ("features.window = 100\nregime.horizon = 120", r"window in \[features\] to 130"),
         ("[run]\nworkers = 0", "at least 1"),
     ],
 )

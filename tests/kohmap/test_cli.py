@@ -125,7 +125,7 @@ def test_runs_lists_what_was_stored(cli, filled):
     assert backfill["settings"]["map"]["rows"] == 20
     assert backfill["version"] == kohmap.__version__
     assert backfill["bars_fingerprint"] == ingest["bars_fingerprint"] != ""
-    assert "190 snapshots, 2011-12-19 to 2012-09-07" in cli("runs").out
+    assert "581 snapshots, 2010-06-18 to 2012-09-07" in cli("runs").out
 
 
 def test_the_chain_is_default_else_the_only_one_else_a_choice(cli, bars):
@@ -144,12 +144,12 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
     kohmap.ingest(bars[:600])
     other = bars.copy()
     other.iloc[:, :4] *= 1.01
-    other.to_csv("other.csv")
-    refusal = cli("ingest", "other.csv")
+    other.to_csv("export.csv")
+    refusal = cli("ingest", "export.csv")
     assert refusal.code == 2
     assert all(word in refusal.err for word in ("--replace", "--append"))
-    assert "100 added, 0 revised" in cli("ingest", "other.csv", "--append").out
-    assert "600 revised" in cli("ingest", "other.csv", "--replace").out
+    assert "100 added, 0 revised" in cli("ingest", "export.csv", "--append").out
+    assert "600 revised" in cli("ingest", "export.csv", "--replace").out
     assert cli("bars", "--run", 1).out == bars[:600].to_csv(lineterminator="\n")
 
 
@@ -159,7 +159,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("run absent.csv", "absent.csv"),
         ("run empty.csv", "empty"),
         ("run no-close.csv", "--columns"),
-        ("run short.csv --symbol NEW", "it has 200 bar.*needs 511.*--config short"),
+        ("run short.csv --symbol NEW", "it has 100 bar.*needs 120"),
         ("backfill short.csv --symbol NEW", "too short"),
         ("run more.csv --config wrong.toml", "unknown setting 'map.size'"),
         ("run more.csv --config absent.toml", "no settings file"),
@@ -172,7 +172,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("backfill more.csv --from 2030-01-01", "no bar from 2030"),
         ("backfill --symbol NEW --direct", "no bars of NEW"),
         ("ingest", "nothing to ingest"),
-        ("today --as-of 2010-06-01", "the first is of 2011-12-19"),
+        ("today --as-of 2010-06-01", "the first is of 2010-06-18"),
         ("today --as-of yesterday", "YYYY-MM-DD"),
         ("today --as-of 2012-02-30", "not a date"),
         ("today --symbol NEW", "Choose one with --symbol: IMOEX"),
@@ -190,7 +190,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
 )
 def test_bad_input_gets_a_message_and_changes_nothing(cli, filled, tmp_path, command, message):
     simulate_market(710, seed=1).bars.to_csv("more.csv")
-    simulate_market(200).bars.to_csv("short.csv")
+    simulate_market(100).bars.to_csv("short.csv")
     simulate_market(700).bars[["high", "low"]].to_csv("no-close.csv")
     for name, text in {
         "empty.csv": "",
@@ -253,7 +253,7 @@ def test_a_label_stays_text_in_csv_and_in_the_terminal(cli, bars):
     Path("mine.toml").write_text("[regime]\nlabels = 'labels.csv'")
     Path("labels.csv").write_text(f"date,label\n{day(bars, 300)},=1+[b]x[/b]\n")
     kohmap.backfill(bars, config="mine.toml", symbol="[red]a")
-    assert set(read(cli("history").out)["label"]) == {"'=1+[b]x[/b]"}
+    assert set(read(cli("history").out)["label"].dropna()) == {"'=1+[b]x[/b]"}
     card = cli("today").out
     assert "=1+[b]x[/b]" in card
     assert "[RED]A" in card

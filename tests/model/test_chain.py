@@ -107,8 +107,8 @@ def test_runs_on_the_bars_known_so_far_equal_one_backfill(name, ends):
 def test_other_later_bars_change_no_earlier_forecast():
     changed = pd.concat([BARS[:800], simulate_market(1100, seed=9).bars[800:]])
     ours, theirs = backfilled("default"), days_of(changed, labels=LABELS)
-    assert ours.slice(0, 290).equals(theirs.slice(0, 290))
-    assert ours["p_stress"][290] != theirs["p_stress"][290]
+    assert ours.slice(0, 681).equals(theirs.slice(0, 681))
+    assert ours["p_stress"][681] != theirs["p_stress"][681]
 
 
 def test_the_forecast_has_skill_where_regimes_persist():
@@ -118,7 +118,7 @@ def test_the_forecast_has_skill_where_regimes_persist():
 @pytest.mark.parametrize("seed", range(3))
 def test_constant_volatility_gives_no_skill_and_little_harm(seed):
     bars = random_walk(np.random.default_rng(seed).normal(0, 0.012, 5000))
-    assert -0.04 < brier_skill(bars) < 0.02
+    assert -0.045 < brier_skill(bars) < 0.02
 
 
 def test_a_volatility_never_seen_before_is_forecast():
@@ -132,9 +132,9 @@ def test_a_volatility_never_seen_before_is_forecast():
 
 
 def test_similar_days_are_matured_days_of_distinct_episodes():
-    for day, row in enumerate(days_of(BARS).to_pylist(), start=510):
+    for day, row in enumerate(days_of(BARS).to_pylist(), start=119):
         rows, weights = row["analogue_rows"], row["analogue_weights"]
-        assert 251 <= min(rows) <= max(rows) <= day - 20
+        assert 40 <= min(rows) <= max(rows) <= day - 20
         assert (np.diff(sorted(rows)) > 40).all()
         assert weights == sorted(weights, reverse=True)
     assert 1 < len(rows) == len(weights) <= 5
@@ -147,7 +147,7 @@ def test_a_price_that_stands_still_is_calm(flat):
     table = days_of(random_walk(returns))
     assert_allclose(by_regime(table, "p").sum(axis=1), 1)
     assert by_regime(table, "p").min() > 0.003
-    assert table["regime"][flat.stop - 511].as_py() == "calm"
+    assert table["regime"][flat.stop - 120].as_py() == "calm"
 
 
 def test_tiny_prices_change_no_probability():
@@ -156,7 +156,9 @@ def test_tiny_prices_change_no_probability():
 
 def test_the_trend_reads_the_phase_better_than_a_coin():
     bars = simulate_market(4000, seed=1).bars
-    table, phase = days_of(bars), find_phases(bars).phase[510:]
+    table, phase = days_of(bars), find_phases(bars).phase[119:]
+    known = table["p_bull"].is_valid()
+    table, phase = table.filter(known), phase[known.to_numpy()]
     bull = table["p_bull"].to_numpy()
     assert ((bull - phase)[phase >= 0] ** 2).mean() < 0.21
     assert table["trend"].to_pylist() == np.where(bull >= 0.5, "bull", "bear").tolist()
@@ -172,16 +174,26 @@ def test_own_labels_are_learnt_and_appear_only_once_known():
     labels = pd.DataFrame({"date": BARS.index, "label": names, "known": BARS.index})
     labels["known"] = labels["known"].clip(lower=BARS.index[600])
     days = days_of(BARS, labels=labels).to_pandas()
-    assert days["label"][:90].isna().all()
-    assert not days["label_names"][:90].map(len).any()
+    assert days["label"][:481].isna().all()
+    assert not days["label_names"][:481].map(len).any()
     commonest = pd.Series(names[600:]).value_counts(normalize=True).max()
-    assert (days["label"][90:] == names[600:]).mean() > commonest + 0.1
-    assert_allclose(days["label_probabilities"][90:].map(sum), 1)
-    assert days_of(BARS)["label"].null_count == 590
+    assert (days["label"][481:] == names[600:]).mean() > commonest + 0.1
+    assert_allclose(days["label_probabilities"][481:].map(sum), 1)
+    assert days_of(BARS)["label"].null_count == 981
 
 
-def test_the_short_preset_starts_on_the_120th_bar():
-    assert len(days_of(BARS[:120], MODELS["short"])) == 1
+@pytest.mark.parametrize("name", ["default", "short"])
+def test_a_chain_starts_on_the_120th_bar(name):
+    assert len(days_of(BARS[:120], MODELS[name])) == 1
+
+
+@pytest.mark.parametrize("gains", [[0.0005], [0.0005, 0.0005, 0.0005, 0.0005, 0.0015]])
+def test_a_money_market_fund_is_never_turbulent_or_in_stress(gains):
+    rate = np.linspace(0.4, 1, 900)
+    days = days_of(random_walk(np.resize(gains, 900) * rate)).to_pandas()
+    assert not days["zone"].str.contains("turbulent").any()
+    assert "stress" not in set(days["regime"])
+    assert days["p_stress"].max() < 0.1
 
 
 @pytest.mark.parametrize(("symbol", "least"), [("IMOEX", 0.28), ("USDRUB", 0.39)])

@@ -60,7 +60,7 @@ def test_the_map_holds_still_and_the_market_moves_in_small_steps():
         (BARS, FeatureSettings(0, ("CDLDOJI",)), MAP),
         (BARS, FeatureSettings(0, ("close", "OBV", "ADX"), weights={"OBV": 20}), MAP),
         (BARS, FeatureSettings(40, ()), MAP),
-        (market(RETURNS / 20 + 1e-4), FEATURES, MAP),
+        (market(RETURNS / 6 + 1e-4), FEATURES, MAP),
         (market(np.where(np.arange(len(BARS)) < 1200, RETURNS, 0)), FEATURES, MAP),
         (market(np.where(np.arange(len(BARS)) > 700, RETURNS, 0)), FEATURES, MAP),
     ],

@@ -16,7 +16,7 @@ from kohmap.features.regimes import regime_of
 from kohmap.features.settings import FeatureSettings
 from kohmap.features.volatility import forward_volatility
 from kohmap.model.regime import RegimeModel
-from kohmap.model.settings import RegimeSettings
+from kohmap.model.settings import ModelSettings, RegimeSettings
 from kohmap.model.volatility_forecast import build_predictors, error_widths, forecast_volatility
 from tests.model.evaluation.scored import bars_of
 
@@ -37,7 +37,7 @@ SIMILAR = "analogue_rows", "analogue_weights"
 
 
 def forecast(bars, settings=SETTINGS["default"], features=FEATURES):
-    features = build_features(bars, {}, features)
+    features = build_features(bars, {}, ModelSettings(features, regime=settings).features)
     parts = RegimeModel(bars, features, settings).forecast(features.first_day, len(bars), None)
     columns = {name: list(values) for part in parts for name, values in vars(part).items()}
     return pd.DataFrame(columns, range(features.first_day, len(bars)))
@@ -64,7 +64,7 @@ def effective_days(weights):
 def naive_weights(day, horizon):
     """The rows of the window before the day, their weights, the number matured, their distances."""
     features, level = build_features(BARS, {}, FEATURES), level_of(horizon)
-    rows = np.arange(max(251, day + 1 - WINDOW), day)
+    rows = np.arange(max(40, day + 1 - WINDOW), day)
     count = len(rows) + 1 - horizon
     distances = ((features.samples[rows] - features.samples[day]) ** 2).sum(axis=1, dtype=float)
     exponents = (
@@ -79,7 +79,7 @@ def naive_weights(day, horizon):
 
 
 @pytest.mark.parametrize("name", ["default", "priors", "brief"])
-@pytest.mark.parametrize("day", [510, 800, 1234, 1699])
+@pytest.mark.parametrize("day", [130, 510, 800, 1234, 1699])
 def test_every_figure_follows_from_one_weighted_sample(name, day):
     settings, found = SETTINGS[name], days_of(name).loc[[day]]
     horizon, stored = settings.horizon, found.iloc[0]
@@ -265,7 +265,7 @@ def test_priors_that_favour_stress_raise_every_figure_of_risk():
 def test_rare_refits_change_the_forecast_between_them_only():
     daily, rare = days_of("default"), forecast(BARS, features=replace(FEATURES, refit_every=100))
     same = daily.part_long_run == rare.part_long_run
-    assert same.index[same].tolist() == list(range(600, 1700, 100))
+    assert same.index[same].tolist() == list(range(200, 1700, 100))
 
 
 def test_the_number_of_threads_changes_no_bit(monkeypatch):

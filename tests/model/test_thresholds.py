@@ -16,7 +16,7 @@ RETURNS[1500:2400] = 0
 def test_thresholds_are_percentiles_of_the_last_five_matured_years(horizon):
     bars = bars_of(RETURNS)
     window = pd.Series(forward_volatility(bars, horizon)).shift(horizon).rolling(1260, 1)
-    expected = np.maximum(np.c_[window.quantile(0.4), window.quantile(0.8)], [2e-4, 4e-4])
+    expected = np.maximum(np.c_[window.quantile(0.4), window.quantile(0.8)], [0.01, 0.02])
     found = daily_thresholds(bars, RegimeSettings(horizon=horizon))
     assert_allclose(found[horizon:], expected[horizon:])
     assert (found[:horizon] > 0).all()

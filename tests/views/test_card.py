@@ -106,7 +106,7 @@ def test_a_series_without_skill_says_so(market, tmp_path):
     assert "! This series' own record shows no clear skill" in to_terminal(
         describe_card(kohmap.open(tmp_path).today())
     )
-    young = to_terminal(describe_card(market.today()), width=200)
+    young = to_terminal(describe_card(market.today("2011-06-01")), width=200)
     assert "too short to show skill" in young
     assert "no clear skill" not in young
 

@@ -40,9 +40,9 @@ def test_each_day_stands_once_with_what_followed_it(market, published):
 
 
 def test_a_past_table_knows_nothing_later_and_skips_a_younger_symbol(market):
-    table = market.histories(as_of="2012-06-01")
+    table = market.histories(as_of="2011-02-01")
     assert set(table["symbol"]) == {"=AAA"}
-    assert table["date"].max() == table["outcome_date"].max() == pd.Timestamp("2012-06-01")
+    assert table["date"].max() == table["outcome_date"].max() == pd.Timestamp("2011-02-01")
     with pytest.raises(kohmap.InputError, match="no snapshot on or before"):
         market.histories(as_of="2001-01-01")
 

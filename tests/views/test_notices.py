@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -60,8 +61,50 @@ def test_a_hole_is_named_and_is_no_crash(bars):
     kohmap.backfill(bars, store="plain")
     later = scale_from(bars, 690, 0.6)[690:].shift(3 * 364, freq="D")
     kohmap.backfill(pd.concat([bars[:690], later]))
-    assert said(f"no bars between {day(bars, 689)} and")
+    change = later["close"].iloc[0] / bars["close"].iloc[689] - 1
+    assert f"{change:+.1%}" in said(f"no trades between {day(bars, 689)} and")[0]
+    assert kohmap.open().today(later.index[0]).day_change == pytest.approx(change)
     assert kohmap.open().today().p_stress < kohmap.open("plain").today().p_stress + 0.1
+
+
+def test_an_old_fall_in_closes_is_assumed_to_be_a_split_until_it_is_declared(bars):
+    kohmap.backfill(scale_from(bars, 650, 0.2)[["close"]], symbol="SBER")
+    (notice,) = said("5:1 split is assumed")
+    assert "-79.4%" in notice
+    assert f"--no-split {day(bars, 650)}" in notice
+    kohmap.backfill(splits={day(bars, 650): 5})
+    assert said("adjusted for a 5:1 split")
+    assert not said("assumed")
+
+
+def test_a_gap_is_shown_as_traded_and_the_cards_command_counts_it(cli, bars):
+    halved = scale_from(bars, 699, 0.53)
+    card = kohmap.run(halved, symbol="SFIN", report=False).card
+    assert card.day_change == pytest.approx(halved["close"].pct_change().iloc[-1])
+    (notice,) = said("corporate action")
+    assert f"{card.day_change:+.1%}" in notice
+    assert cli(*notice.split("`")[1].split()[1:], "--direct").code == 0
+    assert not said("corporate action")
+    assert kohmap.open().today().var_1 > 2 * card.var_1
+
+
+def test_a_suspended_share_keeps_the_figures_of_its_last_trade(bars):
+    traded = kohmap.run(bars, store="plain", symbol="SBER", report=False).card
+    days = pd.bdate_range(bars.index[-1], date.today() - timedelta(days=1))[1:]
+    filled = pd.concat([bars, pd.DataFrame({"close": bars["close"].iloc[-1], "volume": 0}, days)])
+    card = kohmap.run(filled, symbol="SBER", report=False).card
+    assert replace(card, notices=()) == replace(traded, notices=())
+    (notice,) = card.notices
+    assert f"no trades since {day(bars, -1)}" in notice
+    assert kohmap.open().today() == card
+    assert said("no trades since", as_of=days[30])
+    assert kohmap.open().what_if(move=0).date == days[0].date()
+
+
+def test_a_short_history_is_named(bars):
+    kohmap.backfill(bars)
+    assert said("history is short", as_of=day(bars, 119))
+    assert not said("history is short")
 
 
 @pytest.mark.parametrize(("symbol", "notices"), [("SBER", 1), ("IMOEX", 0), ("CNYRUB_TOM", 0)])

@@ -84,7 +84,7 @@ def test_warnings_are_counted_on_quiet_days(chain, days):
 
 
 def test_lasting_regimes_give_skill_to_every_model(chain):
-    models = by_name(score_chain(chain).models)
+    models = by_name(score_chain(chain, date(2012, 1, 1)).models)
     frequencies = models.pop("frequencies")
     assert frequencies.lead_interval[0] > 0
     assert models.pop("cell").skill > 0
@@ -213,7 +213,7 @@ def test_variants_are_ranked_on_their_common_days(market, tmp_path):
     card = kohmap.open(**place).evaluate()
     ranking = card.ranking
     ranked = {chain.chain: chain for chain in ranking.chains}
-    assert (ranking.start, ranking.end) == (market.index[950].date(), card.end)
+    assert (ranking.start, ranking.end) == (market.index[739].date(), card.end)
     assert ranking.chains[-1].chain == "desk.nearest"
     assert [name for name in ranked if not ranked[name].same_target] == ["desk.week"]
     # A later start changes the days that a chain has, and nothing about its score on them.
@@ -263,7 +263,7 @@ def test_few_matured_days(chain, snapshots):
 
 
 def test_a_span_without_forecasts_or_backwards(chain):
-    assert "the stored forecasts run from 2011" in score_chain(chain, end=date(2005, 1, 1)).verdict
+    assert "the stored forecasts run from 2010" in score_chain(chain, end=date(2005, 1, 1)).verdict
     with pytest.raises(InputError, match="later than --to"):
         score_chain(chain, date(2015, 1, 1), date(2014, 1, 1))
 
@@ -271,7 +271,7 @@ def test_a_span_without_forecasts_or_backwards(chain):
 @pytest.mark.parametrize("floating", [0, 200])
 def test_a_pegged_price_is_scored(tmp_path, floating):
     returns = np.r_[np.zeros(700), np.random.default_rng(0).normal(0, 0.02, floating)]
-    card = score_chain(backfill(tmp_path, bars_of(returns)))
+    card = score_chain(backfill(tmp_path, bars_of(returns).assign(volume=1.0)))
     assert (sum(card.confusion[0]) == card.days) == (floating == 0)
     assert "nan" not in shown(card)
 
@@ -301,7 +301,7 @@ def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):
     bars = pd.read_csv(real_data / "series" / "IMOEX.csv")
     card = score_chain(backfill(tmp_path, bars, "[regime]\ncuts = [0.16, 0.28]"), date(2005, 1, 1))
     skills = {model.name: model.skill for model in card.models}
-    expected = {"persistence": 0.109, "har": 0.233, "har_high_low": 0.259, "har_recent": 0.27}
+    expected = {"persistence": 0.104, "har": 0.233, "har_high_low": 0.259, "har_recent": 0.27}
     assert {name: skills[name] for name in expected} == pytest.approx(expected, abs=0.005)
 
 

@@ -84,7 +84,8 @@ def _prices(chain: ChainView, zoned: bool) -> Timeline:
     first = int(dates.searchsorted(dates[-1] - np.timedelta64(365, "D")))
     snapshot, shaded = int(bars.searchsorted(first)), np.zeros(len(dates), bool)
     shaded[bars[snapshot:]] = turbulent_days(chain, snapshot)
-    prices = chain.prices * (chain.inputs["close"][-1].as_py() / chain.prices[-1])
+    prices = chain.split_adjusted
+    prices *= chain.inputs["close"][-1].as_py() / prices[-1]
     caption = _("Shaded: days in a turbulent zone.") if zoned and shaded.any() else ""
     title = _("The price over a year")
     return price_chart(title, caption, dates[first:], prices[first:], shaded[first:])

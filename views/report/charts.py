@@ -116,7 +116,7 @@ class Prices:
     @classmethod
     def of(cls, chain: ChainView, bars: slice) -> Self:
         dates, closes = (to_numpy(chain.inputs[name])[bars] for name in ("date", "close"))
-        prices = chain.prices[bars]
+        prices = chain.split_adjusted[bars]
         return cls(dates, closes, prices * (closes[-1] / prices[-1]))
 
     def points(self) -> Points:

@@ -1,4 +1,4 @@
-from contextlib import suppress
+import re
 from datetime import date
 
 import numpy as np
@@ -8,9 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kohmap
-from kohmap.data.bars import mark_bars
-from kohmap.data.breaks.adjust import adjust_bars, parse_splits
+from kohmap.data.breaks import format_ratio
+from kohmap.data.breaks.adjust import adjust_bars
+from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.clock import moscow_now
+from kohmap.data.merge import Marks, merge_bars
 from kohmap.data.reader import ReadOptions, read_bars, read_frame
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
@@ -35,28 +37,56 @@ def adjustment(bars):
     return adjust_bars(bars, "X").adjustment
 
 
-@pytest.mark.parametrize("ratio", [2, 3, 4, 5, 8, 10, 20, 100, 1000, 5000])
-@pytest.mark.parametrize("reverse", [False, True])
-@pytest.mark.parametrize("move", [-0.03, 0, 0.03])
-def test_a_split_leaves_the_markets_own_move(ratio, reverse, move):
-    bars = split(1 / ratio if reverse else ratio, move)
-    adjusted = adjust_bars(bars, "X")
-    pd.testing.assert_frame_equal(adjusted.prices, split(1, move))
-    pd.testing.assert_frame_equal(adjusted.traded, bars)
+def kinds(bars):
+    return [kind for kind in adjust_bars(bars, "X").breaks if kind]
 
 
-@pytest.mark.parametrize(
-    ("ratio", "move"), [(5, 0.02), (10, -0.15), (100, 0.2), (1 / 5000, -0.1), (1 / 1000, 0.05)]
-)
-def test_closes_alone_show_a_large_split(ratio, move):
-    assert adjustment(closes(split(ratio, move)))[-1] == ratio
+def store(bars, symbol="X", **declared):
+    return merge_bars(BARS[:0], bars, "merge", Marks(declared=parse_splits(declared)), symbol).bars
+
+
+@pytest.mark.parametrize("ratio", [2, 3, 4, 5, 8, 10, 20, 100, 1000, 1 / 5, 1 / 10, 1 / 5000])
+@pytest.mark.parametrize("move", [-0.02, 0, 0.02])
+def test_a_split_leaves_the_markets_own_move(ratio, move):
+    bars = split(ratio, move)
+    adjusted = adjust_bars(store(bars[:151]), "X")
+    pd.testing.assert_frame_equal(adjusted.prices, split(1, move)[:151])
+    pd.testing.assert_frame_equal(adjusted.traded, bars[:151])
+    assert kinds(bars) == ["split"]
+
+
+@pytest.mark.parametrize(("ratio", "move"), [(2, 0), (5, 0.02), (100, 0.07), (1 / 5000, -0.07)])
+def test_with_closes_alone_an_old_split_is_assumed_and_a_recent_one_is_asked_about(ratio, move):
+    bars = closes(split(ratio, move))
+    assert adjustment(store(bars))[-1] == ratio
+    assert kinds(bars) == ["assumed split"]
+    with pytest.raises(InputError, match=f"--split {DAY}={format_ratio(ratio)}.*--no-split {DAY}"):
+        store(bars[:170])
+    for declared in (1, ratio):
+        assert adjustment(store(bars[:170], **{DAY: declared}))[-1] == declared
 
 
 @pytest.mark.parametrize("ratio", [4, 5, 8, 10, 20, 1 / 5, 1 / 10])
-@pytest.mark.parametrize("move", [-0.12, -0.06, 0.06])
+@pytest.mark.parametrize("move", [-0.1, -0.06, 0.06, 0.12])
 def test_a_move_on_the_day_never_makes_it_the_neighbouring_ratio(ratio, move):
-    with suppress(InputError):
-        assert adjustment(split(ratio, move))[-1] == ratio
+    bars = split(ratio, move)
+    assert kinds(bars) == ["gap"] or adjustment(bars)[-1] == ratio
+
+
+@pytest.mark.parametrize("ratio", [1.9, 2.5, 6.5, 70, 1 / 2, 1 / 7])
+def test_a_gap_that_fits_no_split_is_left_out_and_never_refused(ratio):
+    bars = store(split(ratio)[:151])
+    prices = adjust_bars(bars, "X").prices["close"]
+    assert (kinds(bars), prices.iloc[-1]) == (["gap"], pytest.approx(prices.iloc[-2]))
+    assert kinds(store(split(ratio)[:151], **{DAY: 1})) == []
+
+
+@pytest.mark.parametrize("factor", [10, 0.1, 0.2, 0.5])
+def test_an_index_has_no_splits(factor):
+    for bars in (split(1 / factor)[:151], closes(split(1 / factor))[:151]):
+        with pytest.raises(InputError, match="too far for an index") as refusal:
+            store(bars, "IMOEX")
+        assert "--split" not in str(refusal.value)
 
 
 def test_a_turnover_in_money_is_not_adjusted():
@@ -67,26 +97,6 @@ def test_a_turnover_in_money_is_not_adjusted():
 def test_no_later_bar_changes_a_day(ratio, days):
     bars = split(ratio)
     assert adjust_bars(bars[:days], "X").prices.equals(adjust_bars(bars, "X").prices[:days])
-
-
-@pytest.mark.parametrize(
-    "bars",
-    [
-        closes(split(2)),
-        closes(split(3)),
-        closes(split(0.5)),
-        split(2, volume=1),
-        split(2.5),
-        split(70),
-    ],
-)
-def test_a_doubtful_jump_is_refused_and_either_remedy_settles_it(bars):
-    with pytest.raises(InputError, match=f"X: .* --split {DAY}=.*--no-split {DAY}"):
-        adjustment(bars)
-    for ratio in (1, bars["close"].iloc[149] / bars["close"].iloc[150]):
-        marked = mark_bars(bars)
-        marked.loc[DAY, "split"] = ratio
-        assert adjustment(marked)[-1] == ratio
 
 
 @pytest.mark.parametrize("move", [-0.41, -1 / 3, 0.5])
@@ -102,45 +112,91 @@ def test_a_day_that_traded_its_way_there_is_no_split(move):
     assert (adjustment(bars) == 1).all()
 
 
-@pytest.mark.parametrize(("ratio", "halt"), [(8, 0), (13, 0), (2, 4)])
-def test_a_bonus_issue_that_opens_at_the_old_price_is_no_silent_crash(ratio, halt):
-    bars = mark_bars(split(ratio)).drop(BARS.index[150 - halt : 150])
+def test_a_bonus_issue_that_opens_at_the_old_price_is_no_crash():
+    bars = split(8, 0.2)
     bars.loc[DAY, ["open", "high"]] = BARS["close"].iloc[149] * 0.9
-    with pytest.raises(InputError, match=f"--split {DAY}"):
-        adjustment(bars)
-    bars.loc[DAY, "split"] = ratio
-    prices = adjust_bars(bars, "X").prices
-    assert prices.loc[DAY, "close"] == pytest.approx(BARS.loc[DAY, "close"])
-    assert (prices["high"] / prices["low"]).max() < 1.2
+    assert kinds(bars) == ["gap"]
+    for stored in (store(bars), store(bars, **{DAY: 8})):
+        prices = adjust_bars(stored, "X").prices
+        assert (prices["high"] / prices["low"]).max() < 1.2
+    assert prices.loc[DAY, "close"] == pytest.approx(1.2 * BARS.loc[DAY, "close"])
 
 
-@pytest.mark.parametrize("factor", [1.4, 0.7, 1.2, 2, 0.1])
-@pytest.mark.parametrize("length", [1, 2])
-@pytest.mark.parametrize(
-    "columns", [["close"], ["high", "close"], ["open", "high", "low", "close"]]
-)
-def test_a_tick_that_comes_straight_back_is_refused(factor, length, columns):
+def spiked(factor, columns=("open", "high", "low", "close"), rows=(150,)):
     bars = BARS.copy()
-    bars.loc[bars.index[150 : 150 + length], columns] *= factor
-    with pytest.raises(InputError, match=f"kohmap remove --symbol X --from {DAY}.*--no-split"):
+    bars.loc[bars.index[list(rows)], list(columns)] *= factor
+    return bars
+
+
+@pytest.mark.parametrize("factor", [1.4, 0.7, 2, 0.1, 100])
+@pytest.mark.parametrize("alone", [True, False])
+def test_a_mistyped_close_is_refused_until_it_is_confirmed(factor, alone):
+    bars = closes(spiked(factor)) if alone else spiked(factor, ["close"])
+    with pytest.raises(
+        InputError, match=f"typing slip.* --from {DAY} --to {DAY}.*--no-split {DAY}"
+    ):
         adjustment(bars)
+    assert (adjustment(store(bars, **{DAY: 1})) == 1).all()
 
 
-@pytest.mark.parametrize("factor", [1.4, 0.6])
-def test_a_large_tick_that_stays_for_a_week_is_refused(factor):
+def test_all_slips_are_named_at_once_and_no_other_bar():
+    with pytest.raises(InputError) as refusal:
+        store(closes(spiked(10, rows=(50, 52, 150))))
+    blamed = set(re.findall(r"\d{4}-\d\d-\d\d", str(refusal.value)))
+    assert blamed == {str(BARS.index[row].date()) for row in (49, 50, 52, 150)}
+
+
+@given(st.lists(st.floats(-2.3, 2.3), min_size=1, max_size=8), st.booleans())
+def test_no_trade_of_a_thin_share_is_refused(logs, ranged):
     bars = BARS.copy()
-    bars.iloc[150:156, :4] *= factor
-    with pytest.raises(InputError, match=f"--from {DAY} --to {BARS.index[155].date()}"):
-        adjustment(bars)
+    bars.iloc[145, :4] = bars["close"].iloc[145]
+    rows = slice(150, 150 + len(logs))
+    bars.iloc[rows, :4] = np.outer(
+        bars["close"].iloc[149] * np.exp(logs), [1, 1 + ranged / 50, 1, 1]
+    )
+    assert len(store(bars)) == len(store(bars[: rows.stop])) + 200 - rows.stop
 
 
-@pytest.mark.parametrize("factor", [5, 10, 100, 0.1])
-@pytest.mark.parametrize("columns", [["open", "close"], ["open", "high", "low", "close"]])
-def test_a_last_close_that_jumps_without_its_days_other_prices_is_no_split(factor, columns):
-    bars = BARS[columns].copy()
-    bars.iloc[-1, -1] *= factor
-    with pytest.raises(InputError, match="decimal point"):
-        adjustment(read_frame(bars, ReadOptions()).bars)
+@pytest.mark.parametrize("factor", [1.4, 0.6, 0.5, 3])
+def test_a_trade_that_comes_straight_back_is_not_refused(factor):
+    assert len(adjustment(store(spiked(factor)))) == 200
+
+
+def test_a_rebound_among_wild_closes_is_no_slip():
+    wild = np.exp(np.random.default_rng(0).normal(0, 0.12, 200).cumsum())
+    assert (adjustment(closes(spiked(0.65)).mul(wild, axis=0)) == 1).all()
+
+
+@pytest.mark.parametrize("rows", [[150], range(150, 156)])
+def test_bars_in_other_units_are_refused(rows):
+    last = BARS.index[rows[-1]].date()
+    with pytest.raises(InputError, match=f"--from {DAY} --to {last}`"):
+        adjustment(spiked(0.2, rows=rows))
+
+
+@pytest.mark.parametrize("factor", [5, 10, 100, 0.1, 0.6])
+def test_a_last_close_outside_its_own_range_is_refused_at_once(factor):
+    with pytest.raises(InputError, match="outside that day's own range"):
+        store(read_frame(spiked(factor, ["close"], [-1]), ReadOptions()).bars)
+
+
+@pytest.mark.parametrize(("column", "factor"), [("low", 0.6), ("high", 10), ("open", 0.15)])
+def test_a_stray_print_hardly_lengthens_the_range(column, factor):
+    prices = adjust_bars(spiked(factor, [column]), "X").prices
+    pd.testing.assert_frame_equal(prices.drop(DAY), BARS.drop(DAY), check_exact=True)
+    assert prices.loc[DAY, column] == pytest.approx(BARS.loc[DAY, column], rel=0.04)
+
+
+def test_a_bar_is_skipped_only_without_a_move_a_range_and_a_volume():
+    bars = BARS[:5].assign(close=100.0, high=[101, 101, 100, 100, np.nan], low=100.0)
+    bars["volume"] = [1, np.nan, 1, np.nan, np.nan]
+    assert adjust_bars(bars, "X").prices.index.equals(bars.index[:3])
+
+
+def test_a_split_during_a_filled_halt_goes_to_the_first_trade():
+    bars = split(1.5)
+    bars.iloc[146:150] = [np.nan, np.nan, np.nan, BARS["close"].iloc[145], np.nan]
+    assert store(bars, **{str(BARS.index[147].date()): 1.5}).loc[DAY, "split"] == 1.5
 
 
 def test_the_move_across_a_hole_is_left_out_but_not_that_across_a_closure():
@@ -149,12 +205,6 @@ def test_the_move_across_a_hole_is_left_out_but_not_that_across_a_closure():
     prices = adjust_bars(bars.drop(bars.index[50:150]), "X").prices["close"]
     assert prices.iloc[50] == pytest.approx(prices.iloc[49])
     np.testing.assert_allclose(prices[50:].pct_change(), bars["close"][150:].pct_change())
-
-
-def test_weekly_bars_among_daily_ones_are_refused_but_thin_trading_is_not():
-    with pytest.raises(InputError, match=r"weekly or longer.*kohmap remove"):
-        adjustment(pd.concat([BARS[:50], BARS[50:150:5], BARS[150:]]))
-    assert (adjustment(BARS.iloc[np.cumsum([4, 6, 7, 4, 8, 9, 6, 4, 7, 6, 9, 4])]) == 1).all()
 
 
 def test_a_stored_bar_in_the_future_is_refused_with_the_way_to_remove_it():
@@ -177,12 +227,9 @@ def test_ratios_are_read_as_people_write_them():
             parse_splits({"2024-04-08": wrong})
 
 
-def test_only_the_real_splits_are_found_in_real_histories(real_data):
-    found = {}
-    for path in [*real_data.glob("series/*.csv"), *real_data.glob("faults/real-*.csv")]:
+def test_the_real_series_are_left_as_they_are_but_for_a_few_stray_prints(real_data):
+    for path in real_data.glob("series/*.csv"):
         bars = read_bars([path], ReadOptions()).bars
-        factors = adjustment(bars)
-        assert (factors == adjustment(closes(bars))).all()
-        if factors[-1] != 1:
-            found[path.stem] = (str(bars.index[factors != 1][0].date()), factors[-1])
-    assert found == {"real-GMKN": ("2024-04-08", 100), "real-PLZL": ("2025-03-27", 10)}
+        assert (adjust_bars(store(closes(bars), path.stem), path.stem).adjustment == 1).all()
+        adjusted = adjust_bars(store(bars, path.stem), path.stem)
+        assert adjusted.prices.equals(adjusted.traded) == (path.stem not in ("RVI", "RGBI"))

@@ -137,7 +137,9 @@ REFUSALS = [
     (series("", " ", "2024-03-14,-5"), "line 5: the close '-5'"),
     (series("2024-02-31,101"), "line 3: '2024-02-31' is not a date"),
     (series("2024-03-14,101", "2024-03-14,102"), "line 4: .* conflicts .* line 3"),
-    (series("2024-03-14,1010"), "line 3: .* decimal point"),
+    ("ticker,date,dividends\nAB,2019-07-15,9\nAB,2020-11-09,9.5", "list of dividends"),
+    ("secid,registryclosedate,value\nAB,2019-07-15,9\nAB,2020-11-09,9.5", "list of dividends"),
+    ("Дата закрытия реестра;Дивиденд;Цена\n15.07.2019;9;100", "list of dividends"),
     (series("2024-03-14,101,5"), "line 3: this row has 3 fields"),
     (series('2024-03-14,"101', "2024-03-15,102"), "line 3: a quotation mark"),
     (series("2204-03-14,101"), "line 3: .* future"),
@@ -208,11 +210,10 @@ def test_dropped_rows_are_reported(read, path):
 def test_rows_of_minor_boards_and_above_the_header_are_counted(read, path):
     rows = ["2024-03-13,100,9000,TQBR", "2024-03-14,101,1,SMAL", "2024-03-15,102,9000,TQBR"]
     header = "date,close,volume,board"
-    assert len(read("\n".join([header, *rows])).bars) == 3
     reading = read("\n".join([header, *rows, "2024-03-15,109,1,SMAL"]))
     assert closes(reading) == {"2024-03-13": 100, "2024-03-15": 102}
     assert [(d.rows, d.where) for d in reading.dropped] == [(1, f"{path}, line 3")]
-    assert "2 rows of other boards or sessions left out" in reading.notes
+    assert "1 rows of other boards or sessions left out" in reading.notes
     above = read(SPELLINGS["summary with the last quote"]).dropped
     assert above == (Dropped("above the header", 1, f"{path}, line 2"),)
 
@@ -277,12 +278,31 @@ def test_volumes_take_suffixes_and_the_prices_decimal_mark(read):
     assert read(text.format("12.345", "987")).bars["volume"].tolist() == [12345, 987]
 
 
-def test_a_outlying_low_is_missing_and_reported(read):
+def test_a_stray_low_is_kept_as_traded(read):
     bars = BARS.copy()
     bars.iloc[7, 2] /= 100
-    reading = read(bars.to_csv())
-    assert reading.bars["low"].isna().to_numpy().nonzero()[0].tolist() == [7]
-    assert "line 9: the low" in reading.notes[0]
+    assert_frame_equal(read(bars.to_csv()).bars, bars)
+
+
+NAMED_OTHERWISE = {
+    "indicative": "Дата,Bid,Ask,Indicative\n2024-03-18,,,12\n2024-03-19,9,15,12",
+    "with dividends": "Date,Close,Dividends\n2024-03-18,12,0\n2024-03-19,12,1",
+    "futures": "Дата,Расчетная цена,Цена первой сделки,Максим. цена,Миним. цена,"
+    "Цена последней сделки\n2024-03-18,9,11,14,10,12\n2024-03-19,9,11,14,10,12",
+}
+
+
+@pytest.mark.parametrize("name", NAMED_OTHERWISE)
+def test_the_close_among_other_prices(read, name):
+    bars = read(NAMED_OTHERWISE[name]).bars
+    assert bars["close"].tolist() == [12, 12]
+    if name == "futures":
+        assert bars.iloc[-1, :3].tolist() == [11, 14, 10]
+
+
+def test_an_internal_number_is_no_ticker(read):
+    candles = "".join(f'<candle date="{day}.03.2024" close="101"/>' for day in (14, 15))
+    assert read(f'<candles secid="17" seccode="ABCD">{candles}</candles>').symbol == "ABCD"
 
 
 def test_workbook_with_notes_and_dates_that_excel_swapped(read, tmp_path):
@@ -380,7 +400,7 @@ def test_a_workbook_whose_zip_has_two_times_for_a_member(read):
 
 FAULTS = [
     *("summary-above-bid-ask.xlsx", "summary-above-close-only.xlsx", "zip-time-mismatch.xlsx"),
-    *("two-securities-px-last.xlsx", "nominal-changes.csv", "thin-board-days.csv"),
+    *("two-securities-px-last.xlsx", "nominal-changes.csv"),
     *("r-row-names.csv", "year-month-day.csv", "no-declaration.xml", "records-with-a-list.json"),
 ]
 

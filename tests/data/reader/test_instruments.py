@@ -28,12 +28,16 @@ def read(paths, symbol=None, **options):
     return read_bars(paths, ReadOptions(symbol, **options))
 
 
+def read_each(paths, *options, **named):
+    return [read() for read in read_symbols(paths, ReadOptions(*options, **named)).values()]
+
+
 def test_a_file_of_several_tickers_needs_a_symbol(folder):
     paths = folder({"all.csv": pd.concat({"MOEX": ONE, "IMOEX2": OTHER}, names=["ticker"])})
     assert_frame_equal(read(paths, "imoex2").bars, OTHER)
     for symbol in (None, "IMOEX"):
         with pytest.raises(InputError, match="IMOEX2, MOEX"):
-            read_symbols(paths, ReadOptions(symbol))
+            read_each(paths, symbol)
 
 
 def test_closes_side_by_side_are_picked_by_symbol(folder):
@@ -56,7 +60,7 @@ def test_aliases(folder, alias):
 def test_files_named_after_instruments_are_kept_apart(folder):
     files = {"AAA_2010.csv": ONE[:20], "AAA_new.csv": ONE[20:], "MOEX_BBB, 1D.csv": OTHER}
     paths = folder(files | {"sources.json": "{}", "notes.md": "", "~$AAA.xlsx": ""})
-    first, second = read_symbols(paths, ReadOptions())
+    first, second = read_each(paths)
     assert (first.symbol, second.symbol) == ("AAA", "BBB")
     assert_frame_equal(first.bars, ONE)
     assert_frame_equal(read(paths, "BBB", must_match=True).bars, OTHER)
@@ -80,9 +84,20 @@ def test_a_nameless_file_matches_no_symbol(folder):
 def test_a_broken_file_stops_only_its_own_instrument(folder):
     paths = folder({"AAA.csv": ONE, "BBB.csv": OTHER, "BBB_2.csv": "<html>"})
     assert_frame_equal(read(paths, "AAA", must_match=True).bars, ONE)
-    for options in (ReadOptions("BBB", must_match=True), ReadOptions()):
+    readers = read_symbols(paths, ReadOptions())
+    assert_frame_equal(readers["AAA"]().bars, ONE)
+    for read_other in (readers["BBB"], lambda: read(paths, "BBB", must_match=True)):
         with pytest.raises(InputError, match=r"BBB_2\.csv.*HTML"):
-            read_symbols(paths, options)
+            read_other()
+
+
+def test_a_nameless_file_belongs_to_the_only_instrument_or_to_none(folder):
+    paths = folder({"AAA.csv": ONE[:20], "data.csv": ONE[20:]})
+    assert_frame_equal(read_each(paths)[0].bars, ONE)
+    readers = read_symbols(folder({"BBB.csv": OTHER}), ReadOptions())
+    assert [len(readers[name]().bars) for name in ("AAA", "BBB")] == [20, 40]
+    with pytest.raises(InputError, match=r"data\.csv: neither a ticker"):
+        readers["no name"]()
 
 
 def test_a_later_file_finishes_the_last_bar_of_an_earlier_one(folder):
@@ -107,10 +122,22 @@ NAMES = {
     "imoex.csv": ("IMOEX", "file ticker"),
     "imoex2 (1).csv": ("IMOEX2", "file ticker"),
     "Прошлые данные - Индекс РТС.csv": ("RTSI", "file ticker"),
+    **dict.fromkeys(["T.csv", "T_240101_241231.csv", "MOEX_T, 1D.csv"], ("T", "file ticker")),
+    "X5.csv": ("X5", "file ticker"),
+    "DATA.csv": ("DATA", "file ticker"),
+    "DATA_SBER.csv": ("SBER", "file ticker"),
     "sber_daily.csv": ("SBER", "file name"),
     "Аэрофлот.csv": ("АЭРОФЛОТ", "file name"),
     **dict.fromkeys(
-        ["data.csv", "export (1).csv", "2024.csv", "FY2024.csv", "Книга1.csv", "from my desk.csv"],
+        [
+            "data.csv",
+            "export (1).csv",
+            "2024.csv",
+            "FY2024.csv",
+            "Книга1.csv",
+            "Q1.csv",
+            "monday.csv",
+        ],
         (None, None),
     ),
 }

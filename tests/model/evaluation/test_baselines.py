@@ -84,7 +84,7 @@ def test_persistence_is_a_frequency_table(market, chain, index):
 
     every = np.bincount([state(row, day.bar) for row in range(HORIZON, day.bar + 1)[-1260:]])
     alike, today = np.zeros(3), state(day.bar, day.bar)
-    for row in range(max(251, day.bar + 1 - WINDOW), day.bar + 1 - HORIZON):
+    for row in range(max(40, day.bar + 1 - WINDOW), day.bar + 1 - HORIZON):
         alike[state(row + HORIZON, row)] += state(row, row) == today
     expected = [every / every.sum(), (alike + every / every.sum()) / (alike.sum() + 1)]
     found = all_forecasts(chain)
@@ -143,7 +143,7 @@ def test_logistic_regression_agrees_with_scikit_learn(start):
 
 
 def test_the_200_day_average_counts_confirmed_days_only(market, chain):
-    index = 640
+    index = 1031
     bar = chain.day(index).bar
     seen = market.iloc[: bar + 1]
     phase = find_phases(seen).phase

@@ -40,7 +40,10 @@ def test_a_desk_has_the_rows_of_today(desk):
     shown = words(note(desk, IN_CRASH).html)
     rows = symbols_table(desk.summaries(IN_CRASH)).rows
     assert len(rows) == 4
-    assert all(" ".join(filter(None, row)) in shown for row in rows)
+    # A warning that all share, as that of a short history, stands once and stars no row.
+    assert all(
+        " ".join(filter(None, row)).replace("*", "") in shown.replace("*", "") for row in rows
+    )
 
 
 def test_a_desk_names_the_symbols_without_skill(tmp_path):

@@ -225,7 +225,7 @@ def test_a_phone_shows_everything_and_can_zoom_and_choose(visit, market, history
     tab.click(*spot(tab, "calls", 0.4))
     tab.press("[data-days='92']")
     tab.until(f"(([a, b]) => (timeOf(b) - timeOf(a)) / DAY)({shown_dates('cuts')})", 93)
-    assert day(history, 800) < tab.of("[name=from]", "it.value") < day(history, 950)
+    assert day(history, 560) < tab.of("[name=from]", "it.value") < day(history, 710)
 
     tab.ask(DRAW_ALL)
     assert tab.ask("document.documentElement.scrollWidth") <= PHONE[0]

@@ -1,0 +1,15 @@
+"""What kind of instrument a symbol is, by its name. It imports little."""
+
+import re
+
+_INDEX = re.compile(r"IMOEX.*|MICEX.*|MOEX.+|RTS(?!B).*|MCF.*|MCX.*|RGBI.*|RVI|RU[CGMO].{3,}")
+_CURRENCY = re.compile(r".+RUB.*|.+_TO[DM]|USD000.+")
+
+
+def is_index(symbol: str) -> bool:
+    """Whether it is named like one of the exchange's indices. MOEX itself is a share."""
+    return _INDEX.fullmatch(symbol) is not None
+
+
+def is_currency(symbol: str) -> bool:
+    return _CURRENCY.fullmatch(symbol) is not None
