@@ -40,6 +40,9 @@ def find_decimal_mark(cells: Iterable[str]) -> str | None:
     text = pa.array([re.sub(r"[\s'’]", "", cell) for cell in cells], pa.string())
     point, comma = (matches(text, pattern) for pattern in _WITH_MARK.values())
     lead = int(point.sum()) - int(comma.sum())
+    if lead == 0 and matches(text, r"^[1-9]\d\d$").any():
+        # Beside a price of 990, the point in 1.012 marks thousands.
+        lead = int(matches(text, r"^\d,\d{3}$").sum()) - int(matches(text, r"^\d\.\d{3}$").sum())
     return None if lead == 0 else "." if lead > 0 else ","
 
 

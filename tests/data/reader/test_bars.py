@@ -300,6 +300,12 @@ def test_the_close_among_other_prices(read, name):
         assert bars.iloc[-1, :3].tolist() == [11, 14, 10]
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_whole_prices_that_cross_a_thousand_show_the_thousands_mark(read, mark):
+    reading = read(f"date;close\n2024-03-14;990\n2024-03-15;1{mark}012")
+    assert reading.bars["close"].tolist() == [990, 1012]
+
+
 def test_an_internal_number_is_no_ticker(read):
     candles = "".join(f'<candle date="{day}.03.2024" close="101"/>' for day in (14, 15))
     assert read(f'<candles secid="17" seccode="ABCD">{candles}</candles>').symbol == "ABCD"
