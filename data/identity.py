@@ -13,8 +13,8 @@ from .merge import MAX_REVISIONS, MergeMode
 from .reader import Reading
 from .reader.reading import list_some
 from .reader.tickers import canonical, is_code, title_name
-from .store.archive import DEFAULT_SYMBOL, SIMULATED, UNNAMED, Archive, Store
 from .store.bars import load_marked_bars
+from .store.layout import DEFAULT_SYMBOL, SIMULATED, UNNAMED, SeriesStore, Store
 
 # In log terms: how far apart two vendors' closes of one day lie, and a day's move or a correction.
 _SAME, _NEAR = 0.01, 0.1
@@ -43,7 +43,7 @@ class SymbolChooser:
         if not stored:
             return UNNAMED
         default = next((one[0] for one in (listed, stored) if len(one) == 1), DEFAULT_SYMBOL)
-        if default in stored and self._continues(self._store.archive(default), bars):
+        if default in stored and self._continues(self._store.series(default), bars):
             return default
         span = " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in bars.index[[0, -1]]))
         raise InputError(
@@ -52,13 +52,13 @@ class SymbolChooser:
             "Name them with --symbol."
         )
 
-    def _continues(self, archive: Archive, bars: pd.DataFrame) -> bool:
+    def _continues(self, series: SeriesStore, bars: pd.DataFrame) -> bool:
         """Whether the closes agree on the days that both have, or else where they meet."""
         try:
-            series = load_marked_bars(archive, archive.state())
+            stored = load_marked_bars(series, series.state())
         except StoreError:  # replacing them is the way to rebuild damaged bars
             return self._mode == "replace"
-        close = series["close"][~series["provisional"]]
+        close = stored["close"][~stored["provisional"]]
         nearest = close.index.get_indexer(bars.index, "nearest", tolerance=_HOLIDAY)
         if (nearest < 0).all():
             return False
@@ -69,11 +69,11 @@ class SymbolChooser:
         return bool(np.median(gaps) < (_SAME if extends else _NEAR))
 
 
-def check_source(reading: Reading, archive: Archive, path: Path) -> None:
+def check_source(reading: Reading, series: SeriesStore, path: Path) -> None:
     """Refuses a scheduled source that says it is another instrument."""
-    symbol = archive.symbol
+    symbol = series.symbol
     ticker = reading.ticker if reading.ticker and is_code(reading.ticker) else reading.file_ticker
-    if not ticker and path.is_dir() and not archive.has_bars():
+    if not ticker and path.is_dir() and not series.has_bars():
         # Nobody chose this file, and no stored bar can vouch for it, so gmkn.csv counts as GMKN.
         names = " ".join({title_name(file.stem) for file in path.iterdir()} - {""})
         ticker = names if re.fullmatch("[A-Z]{4}P?", names) else None

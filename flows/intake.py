@@ -7,7 +7,7 @@ from pathlib import Path
 
 from kohmap.data.reader.reading import list_some
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.archive import SIMULATED, Archive, Store
+from kohmap.data.store.layout import SIMULATED, SeriesStore, Store
 from kohmap.errors import InputError
 
 from .runtime.progress import log
@@ -33,11 +33,11 @@ class Intake:
     def store(self) -> Store:
         return Store.at(self.request.store)
 
-    def take(self) -> list[Archive]:
+    def take(self) -> list[SeriesStore]:
         """Returns the symbols whose bars are ready."""
         files = self.request.files if self.request.files.paths else self._source_as_files()
         symbols = self._ingest_files(files) if files else self._ingest_sources()
-        return [self.store.archive(symbol) for symbol in symbols]
+        return [self.store.series(symbol) for symbol in symbols]
 
     def check_files(self) -> None:
         """Raises what would end the whole run, and writes nothing."""
@@ -48,7 +48,7 @@ class Intake:
     def _plan_alone(self, make_plan: Callable[[], PendingBars]) -> PendingBars:
         """A run's only symbol is stored only if a model can use it."""
         plan = make_plan()
-        jobs = make_jobs(self.request, self.settings, plan.archive)
+        jobs = make_jobs(self.request, self.settings, plan.series)
         self.prepared.update(check_bars(jobs, plan))
         return plan
 
@@ -91,12 +91,12 @@ class Intake:
         self._check_file_options({*others, *named})
         self.stages.workers.expect(len(named) * len(settings.models))
         for symbols in (others, [symbol for symbol in named if symbol not in others]):
-            archives = [self.store.archive(symbol) for symbol in symbols]
-            fetched = [archive for archive in archives if self._reads_source(archive)]
+            all_series = [self.store.series(symbol) for symbol in symbols]
+            fetched = [series for series in all_series if self._reads_source(series)]
             self._fetch(fetched, alone=len(named) == 1)
-            for archive in archives:
-                if archive not in fetched:
-                    self._declare_splits(archive)
+            for series in all_series:
+                if series not in fetched:
+                    self._declare_splits(series)
         return [symbol for symbol in named if symbol not in self.stages.failures]
 
     def _check_file_options(self, symbols: set[str]) -> None:
@@ -112,22 +112,22 @@ class Intake:
                 "declare it under [splits.NAME] in the settings."
             )
 
-    def _reads_source(self, archive: Archive) -> bool:
+    def _reads_source(self, series: SeriesStore) -> bool:
         """A backfill replays the stored bars, and turns to a source only for what they lack."""
         request, files = self.request, self.request.files
         if request.kind == "daily":
             return True
         # The exchange is a source by default only where a schedule already downloads from it.
-        has_source = self.settings.source_of(archive.symbol) != SourceSettings()
+        has_source = self.settings.source_of(series.symbol) != SourceSettings()
         return (has_source or self.stages.workers.scheduled) and bool(
-            not archive.has_bars()
+            not series.has_bars()
             or files.date_format
             or files.columns
-            or find_unfilled(archive, request.start, request.end)
+            or find_unfilled(series, request.start, request.end)
         )
 
-    def _fetch(self, archives: list[Archive], alone: bool) -> None:
-        paths = {one.symbol: self.settings.source_of(one.symbol).path for one in archives}
+    def _fetch(self, all_series: list[SeriesStore], alone: bool) -> None:
+        paths = {one.symbol: self.settings.source_of(one.symbol).path for one in all_series}
         lists = None
         if not all(paths.values()):
             from kohmap.data.exchange_lists import ExchangeLists  # which imports httpx
@@ -136,7 +136,7 @@ class Intake:
         fetch = partial(fetch_bars, self.request, self.settings, alone=alone)
         parts = {
             one.symbol: partial(fetch, one, None if paths[one.symbol] else lists)
-            for one in archives
+            for one in all_series
         }
         inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
         stage = Stage("ingest", list_some(list(parts), 3), inputs)
@@ -145,12 +145,12 @@ class Intake:
             self._record(fetched.ingested)
             self.prepared.update(fetched.prepared)
 
-    def _declare_splits(self, archive: Archive) -> None:
+    def _declare_splits(self, series: SeriesStore) -> None:
         """Of bars that are replayed as they are stored."""
         files = self.request.files
-        if (files.splits or archive.symbol in self.settings.splits) and archive.has_bars():
-            with self.stages.guard(archive.symbol):
-                plan_splits(archive, files, self.settings).save(self.request.prefect_run)
+        if (files.splits or series.symbol in self.settings.splits) and series.has_bars():
+            with self.stages.guard(series.symbol):
+                plan_splits(series, files, self.settings).save(self.request.prefect_run)
 
     def _record(self, ingested: Ingested) -> str:
         log.info("%s", ingested)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from kohmap.data.reader.reading import list_some
-from kohmap.data.store.archive import Store
+from kohmap.data.store.layout import Store
 from kohmap.errors import TooFewBarsError
 from kohmap.views.card import Card
 from kohmap.views.language import choose_language
@@ -71,7 +71,7 @@ class _Pipeline:
         if not updated:
             stages.failures.update((one.job, TooFewBarsError(one.reason)) for one in waiting)
         done = {(one.symbol, one.chain) for one in updated}
-        jobs = [job for job in jobs if (job.archive.symbol, job.chain) in done]
+        jobs = [job for job in jobs if (job.series.symbol, job.chain) in done]
         if request.report:
             stages.as_a_task_each(refresh_report, jobs)
         cards = []
@@ -107,7 +107,7 @@ class _Pipeline:
 
     def _name_unfilled(self, updated: Updated) -> Updated:
         request, symbol = self.request, updated.symbol
-        spans = find_unfilled(Store.at(request.store).archive(symbol), request.start, request.end)
+        spans = find_unfilled(Store.at(request.store).series(symbol), request.start, request.end)
         if not spans:
             return updated
         note = (

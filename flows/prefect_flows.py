@@ -26,7 +26,7 @@ from pydantic import Field
 from kohmap.data.merge import MergeMode
 from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, KohmapError, explain
-from kohmap.views.language import _, speaking
+from kohmap.views.language import _, use_language
 from kohmap.views.text.card import describe_card
 from kohmap.views.text.draw import to_markdown
 from kohmap.views.text.symbols import describe_symbols
@@ -219,7 +219,7 @@ def _name_fields(message: str) -> str:
 def _show_cards(request: Request, outcome: Outcome) -> None:
     """Prefect shows a key's newest artifact as the current one, so a past day's has no key."""
     cards, past = outcome.cards, request.end
-    with speaking(outcome.lang):
+    with use_language(outcome.lang):
         if len(cards) > _MOST_CARDS:
             pages = {_artifact_key("cards", chain_name(request.config)): describe_symbols(cards)}
         else:

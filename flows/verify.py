@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kohmap.data.store.archive import Archive
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.chain import ChainView, open_chain
+from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day
 from kohmap.data.store.upkeep import Inventory, find_damage
@@ -40,15 +40,15 @@ class Verified:
         return "\n  ".join([head, *self.problems, *self.notes])
 
 
-def verify_archive(archive: Archive, sample: int, config: str | None) -> Verified:
-    inventory = Inventory.of(archive)
+def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verified:
+    inventory = Inventory.of(series)
     problems, notes, recomputed = list(map(str, find_damage(inventory))), [], 0
     if sample and not problems:
-        state = archive.state()
+        state = series.state()
         for name, stored in state.chains.items():
             try:
-                job = stored_job(archive, name, stored, config)
-                results = _recompute(job, open_chain(archive, state, name), sample)
+                job = stored_job(series, name, stored, config)
+                results = _recompute(job, open_chain(series, state, name), sample)
             except InputError as error:
                 notes.append(f"{error} It was not recomputed.")
                 continue
@@ -61,13 +61,13 @@ def verify_archive(archive: Archive, sample: int, config: str | None) -> Verifie
                 for day, same in results.items()
                 if not same
             ]
-    files = len(inventory.records) + len(inventory.checksums)
-    return Verified(archive.symbol, files, recomputed, tuple(problems), tuple(notes))
+    files = len(inventory.manifests) + len(inventory.checksums)
+    return Verified(series.symbol, files, recomputed, tuple(problems), tuple(notes))
 
 
 def _recompute(job: Job, chain: ChainView, sample: int) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
-    inputs = gather_inputs(job, load_marked_bars(job.archive, job.archive.state()))
+    inputs = gather_inputs(job, load_marked_bars(job.series, job.series.state()))
     rows = chain.days["bar"].to_numpy()
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
     current = np.isin(chain.days["fingerprint"].to_numpy(), inputs.fingerprints)

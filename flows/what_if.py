@@ -8,15 +8,15 @@ import pandas as pd
 import pyarrow as pa
 
 from kohcore._runtime.threads import thread_count
-from kohmap.data.store.archive import Archive
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.chain import ChainView, ends_provisional, open_chain
-from kohmap.data.store.records import State
+from kohmap.data.store.layout import SeriesStore
+from kohmap.data.store.manifest import State
 from kohmap.errors import InputError
 from kohmap.views.card import Card, make_card
 from kohmap.views.notices import stale_notices
 from kohmap.views.summary import summarise
-from kohmap.views.text.what_if import Rung
+from kohmap.views.text.what_if import Scenario
 
 from .runtime.progress import announcing_compilation
 from .steps.prepare import gather_inputs, stored_job
@@ -29,9 +29,9 @@ _LARGEST_FACTOR = 5
 class NextDay:
     """The weekday after a chain's last finished day, or its provisional day if it has one."""
 
-    def __init__(self, archive: Archive, state: State, config: str | None) -> None:
-        chain = open_chain(archive, state, config)
-        self._job = stored_job(archive, chain.name, state.chains[chain.name], config)
+    def __init__(self, series: SeriesStore, state: State, config: str | None) -> None:
+        chain = open_chain(series, state, config)
+        self._job = stored_job(series, chain.name, state.chains[chain.name], config)
         last = chain.day().date
         if ends_provisional(chain.inputs):
             self._date: np.datetime64 = np.datetime64(last)
@@ -39,7 +39,7 @@ class NextDay:
         else:
             self._date = np.busday_offset(last, 1, roll="backward")
         self._chain, self._day = chain, chain.day()
-        self._bars = load_marked_bars(archive, state).loc[: pd.Timestamp(self._day.date)]
+        self._bars = load_marked_bars(series, state).loc[: pd.Timestamp(self._day.date)]
         self._last_close: float = chain.inputs["close"][-1].as_py()
 
     def card(self, close: float | None, move: float | None) -> Card:
@@ -49,13 +49,13 @@ class NextDay:
             chain = self._chain_with(self._moved(move or 0) if close is None else close)
         return make_card(chain, _staleness(chain))
 
-    def ladder(self) -> list[Rung]:
+    def ladder(self) -> list[Scenario]:
         notices = _staleness(self._chain)
         with announcing_compilation(), ThreadPoolExecutor(thread_count()) as threads:
             chains = threads.map(self._chain_with, map(self._moved, LADDER))
             # Worded in this thread, which alone knows the language.
             days = [summarise(chain, notices) for chain in chains]
-        return [Rung(**vars(day), move=move) for move, day in zip(LADDER, days, strict=True)]
+        return [Scenario(**vars(day), move=move) for move, day in zip(LADDER, days, strict=True)]
 
     def _moved(self, move: float) -> float:
         return self._last_close * (1 + move)

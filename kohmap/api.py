@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from kohmap.data.store.archive import SIMULATED, Archive, Store, file_name
 from kohmap.data.store.chain import chain_name
+from kohmap.data.store.layout import SIMULATED, SeriesStore, Store, file_name
 
 from .arguments import Day, Location, parse_day
 from .errors import InputError, KohmapError
@@ -78,7 +78,7 @@ def ingest(
                 raise InputError(
                     "There is nothing to ingest. Give a file, a folder or a DataFrame."
                 )
-            return [plan_splits(_one_archive(target, symbol), files, settings).save()]
+            return [plan_splits(_one_series(target, symbol), files, settings).save()]
         for name, make_plan in plan_files(target, files, symbol, settings).items():
             try:
                 outcome.ingested.append(make_plan().save())
@@ -170,10 +170,10 @@ def verify(
     sample: int = 0,
 ) -> list[Verified]:
     """Checks every file's checksum, and recomputes `sample` random snapshots of each chain."""
-    from kohmap.flows.verify import verify_archive
+    from kohmap.flows.verify import verify_series
 
     market = open(store, symbol=symbol, config=config)
-    return [verify_archive(archive, sample, market.config) for archive in market.archives()]
+    return [verify_series(series, sample, market.config) for series in market.all_series()]
 
 
 def plan_pruning(
@@ -183,7 +183,7 @@ def plan_pruning(
     from kohmap.data.store.upkeep import Pruning
 
     chain = None if config is None else chain_name(config)
-    plans = (Pruning.plan(archive, chain) for archive in open(store, symbol=symbol).archives())
+    plans = (Pruning.plan(series, chain) for series in open(store, symbol=symbol).all_series())
     return [plan for plan in plans if plan.files]
 
 
@@ -198,9 +198,9 @@ def plan_removal(
     """What `remove` would withdraw. The plan's `carry_out` does it."""
     from kohmap.data.store.removal import Removal
 
-    archive = _one_archive(Store.at(store), symbol)
+    series = _one_series(Store.at(store), symbol)
     chain = None if config is None else chain_name(config)
-    return Removal.plan(archive, parse_day(start), parse_day(end), chain)
+    return Removal.plan(series, parse_day(start), parse_day(end), chain)
 
 
 def remove(
@@ -220,17 +220,17 @@ def remove(
     return plan
 
 
-def _one_archive(store: Store, symbol: str | None) -> Archive:
+def _one_series(store: Store, symbol: str | None) -> SeriesStore:
     """What is changed is never a guess among several."""
     symbols = store.symbols() if symbol is None else [symbol]
     if len(symbols) > 1:
         raise InputError(f"Say which series with --symbol: {', '.join(symbols)}.")
-    return open(store.root, symbol=next(iter(symbols), None)).archives()[0]
+    return open(store.root, symbol=next(iter(symbols), None)).all_series()[0]
 
 
 def _symbol(store: Store, symbol: str | None) -> str | None:
     """As the store spells it. A blank one, as from an unset variable, is refused."""
-    return symbol if symbol is None else store.archive(symbol).symbol
+    return symbol if symbol is None else store.series(symbol).symbol
 
 
 def _request(

@@ -7,10 +7,10 @@ from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from kohmap.data.store.archive import DEFAULT_SYMBOL, Archive, Store, file_name
 from kohmap.data.store.chain import ChainView, chain_name, choose_chain, open_chain
-from kohmap.data.store.records import State
-from kohmap.views.language import _, speaking
+from kohmap.data.store.layout import DEFAULT_SYMBOL, SeriesStore, Store, file_name
+from kohmap.data.store.manifest import State
+from kohmap.views.language import _, use_language
 from kohmap.views.reading import noticed_chain, with_chain
 from kohmap.views.summary import COLUMNS, Summary, summarise
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from kohmap.views.report.events import Event
     from kohmap.views.runs import Run
     from kohmap.views.scorecard import Scorecard
-    from kohmap.views.text.what_if import Rung
+    from kohmap.views.text.what_if import Scenario
     from kohmap.views.zones import Zones
 
 _S = TypeVar("_S", bound=Summary)
@@ -46,7 +46,7 @@ def _worded(method: Callable[Concatenate[Market, _P], _R]) -> Callable[Concatena
 
     @wraps(method)
     def spoken(market: Market, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
-        with speaking(market.lang):
+        with use_language(market.lang):
             return method(market, *args, **kwargs)
 
     return spoken
@@ -72,13 +72,13 @@ class Market:
     @_worded
     def what_if(
         self, close: float | None = None, move: float | str | None = None
-    ) -> Card | list[Rung]:
+    ) -> Card | list[Scenario]:
         """The card if the next bar closed there or moved so much; else a ladder of moves."""
         from kohmap.flows.what_if import NextDay
 
-        archive, state = self._state()
-        day = NextDay(archive, state, self.config)
-        name = choose_chain(archive.symbol, list(state.chains), self.config)
+        series, state = self._state()
+        day = NextDay(series, state, self.config)
+        name = choose_chain(series.symbol, list(state.chains), self.config)
         notices = settings_notices(self.config, name, state.chains[name])
 
         def warned(summary: _S) -> _S:
@@ -92,7 +92,7 @@ class Market:
         """Those that have this chain; only the one, if a symbol or a run was chosen."""
         if self.symbol is not None or self.run is not None:
             return [self._state()[0].symbol]
-        return [archive.symbol for archive in self._with_chain()]
+        return [series.symbol for series in self._with_chain()]
 
     @_worded
     def cards(self, as_of: Day = None) -> list[Card]:
@@ -107,8 +107,8 @@ class Market:
     def bars(self) -> pd.DataFrame:
         from kohmap.data.store.bars import load_bars
 
-        archive = self.store.archive(self.symbol or self.store.default_symbol())
-        return load_bars(*replace(self, symbol=archive.symbol)._state())
+        series = self.store.series(self.symbol or self.store.default_symbol())
+        return load_bars(*replace(self, symbol=series.symbol)._state())
 
     def history(self, as_of: Day = None, as_published: bool = False) -> pd.DataFrame:
         """A row per snapshot. `as_published` gives the forecast that each day first got instead."""
@@ -116,9 +116,9 @@ class Market:
 
         if not as_published:
             return history_frame(self.chain(as_of).days, with_runs=False)
-        archive, state = self._state()
-        chain = state.chains[choose_chain(archive.symbol, list(state.chains), self.config)]
-        frame = history_frame(archive.table(chain.published), with_runs=True)
+        series, state = self._state()
+        chain = state.chains[choose_chain(series.symbol, list(state.chains), self.config)]
+        frame = history_frame(series.table(chain.published), with_runs=True)
         return frame if as_of is None else frame[frame.index <= str(parse_day(as_of))]
 
     def histories(
@@ -240,9 +240,9 @@ class Market:
         chain, notices = self._noticed(as_of)
         is_latest = as_of is None and events is None and self.run is None
         if out is None and is_latest:
-            out = chain.archive.report_path(chain.name)
+            out = chain.series.report_path(chain.name)
         elif out is None:
-            parts = [chain.archive.folder.name, file_name(chain.name), str(chain.day().date)]
+            parts = [chain.series.folder.name, file_name(chain.name), str(chain.day().date)]
             parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * (events is not None)
             out = f"{'-'.join(parts)}.html"
         path = page_path(out, chain, is_latest)
@@ -261,8 +261,10 @@ class Market:
         from kohmap.views.note.paths import choose_path
 
         is_whole = self.symbol is None and self.run is None
-        archives = (self._with_chain() or self.archives()) if is_whole else [self._state()[0]]
-        note = make_note(archives, self.config, parse_day(as_of), self.run, self.settings_notices())
+        all_series = (self._with_chain() or self.all_series()) if is_whole else [self._state()[0]]
+        note = make_note(
+            all_series, self.config, parse_day(as_of), self.run, self.settings_notices()
+        )
         is_latest = is_whole and as_of is None
         return save_file(choose_path(self.store, note, out, self.run, is_latest), note.html)
 
@@ -286,17 +288,17 @@ class Market:
         """The stored forecasts' record on matured days, beside the baselines'."""
         from kohmap.views.scorecard import score_chain
 
-        archive, state = self._state()
-        chain = open_chain(archive, state, self.config)
+        series, state = self._state()
+        chain = open_chain(series, state, self.config)
         names = [name for name in sorted(state.chains) if name.startswith(f"{chain.name}.")]
-        variants = [open_chain(archive, state, name) for name in names]
+        variants = [open_chain(series, state, name) for name in names]
         return score_chain(chain, parse_day(start), parse_day(end), variants)
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""
         from kohmap.views.runs import list_runs
 
-        runs = [run for archive in self.archives() for run in list_runs(archive)]
+        runs = [run for series in self.all_series() for run in list_runs(series)]
         return [
             run for run in runs if not self.config or run.chain in (None, chain_name(self.config))
         ]
@@ -314,14 +316,14 @@ class Market:
                 notices += settings_notices(self.config, name, chain)
         return list(dict.fromkeys(notices))
 
-    def archives(self) -> list[Archive]:
+    def all_series(self) -> list[SeriesStore]:
         """The chosen symbol's part of the store, or all parts. Never none."""
-        archives = [self.store.archive(self.symbol)] if self.symbol else self.store.archives()
-        if archives and archives[0].steps():
-            return archives
+        all_series = [self.store.series(self.symbol)] if self.symbol else self.store.all_series()
+        if all_series and all_series[0].steps():
+            return all_series
         if symbols := ", ".join(self.store.symbols()):
             raise InputError(
-                f"The store {self.store.root} has no {archives[0].symbol}. "
+                f"The store {self.store.root} has no {all_series[0].symbol}. "
                 f"Choose one with --symbol: {symbols}."
             )
         raise InputError(
@@ -342,9 +344,9 @@ class Market:
         columns: tuple[list[str], list[str]] | None = None,
     ) -> tuple[ChainView, list[str]]:
         """The chain and its warnings. A page works out for itself whether it is `stale`."""
-        archive, state = self._state()
+        series, state = self._state()
         chain, notices = noticed_chain(
-            archive, state, self.config, parse_day(as_of), stale, snapshots, columns
+            series, state, self.config, parse_day(as_of), stale, snapshots, columns
         )
         return chain, notices + settings_notices(self.config, chain.name, state.chains[chain.name])
 
@@ -374,29 +376,29 @@ class Market:
             raise InputError("A comparison needs two dates; they may be the same.")
         chain, before = self.chain(), before or self
         other = chain if before == self else before.chain()
-        same = (other.archive, other.name, before.run) == (chain.archive, chain.name, self.run)
+        same = (other.series, other.name, before.run) == (chain.series, chain.name, self.run)
         if same:
             return Pair.of(chain, start, end, None)
         stored = before._state()[1].chains[other.name], self._state()[1].chains[chain.name]
         return replace(Pair.of(chain, start, end, other), settings=setting_changes(*stored))
 
-    def _with_chain(self) -> list[Archive]:
-        return with_chain(self.archives(), self.config)
+    def _with_chain(self) -> list[SeriesStore]:
+        return with_chain(self.all_series(), self.config)
 
-    def _state(self) -> tuple[Archive, State]:
-        archives = self.archives()
-        if len(archives) > 1:
+    def _state(self) -> tuple[SeriesStore, State]:
+        all_series = self.all_series()
+        if len(all_series) > 1:
             # If no symbol has the chain, any one's error names the chains that it does have.
-            symbols = [archive.symbol for archive in self._with_chain()] or self.store.symbols()[:1]
+            symbols = [series.symbol for series in self._with_chain()] or self.store.symbols()[:1]
             symbol = symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
-            archives = replace(self, symbol=symbol).archives()
-        state = archives[0].state(self.run)
+            all_series = replace(self, symbol=symbol).all_series()
+        state = all_series[0].state(self.run)
         if not state.bars:
             raise InputError(
-                f"{archives[0].symbol} was removed. Its earlier runs stay readable with --run "
+                f"{all_series[0].symbol} was removed. Its earlier runs stay readable with --run "
                 "until `kohmap prune`."
             )
-        return archives[0], state
+        return all_series[0], state
 
 
 def _events(

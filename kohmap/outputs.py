@@ -19,7 +19,7 @@ def page_path(out: Location, chain: ChainView, is_latest: bool) -> Path:
     path = Path(out).expanduser().absolute()
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The page is HTML, so --out must name a file that ends in .html: {out}.")
-    target, kept = path.resolve(), chain.archive.report_path(chain.name).resolve()
+    target, kept = path.resolve(), chain.series.report_path(chain.name).resolve()
     if target.parent.parent == kept.parent.parent and not (is_latest and target == kept):
         raise InputError(
             f"{path} lies where the store keeps each chain's latest report. Choose another --out."

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from kohmap.data.store.records import Chain, digest_settings
+from kohmap.data.store.manifest import Chain, digest_settings
 from kohmap.views.language import _
 
 from .errors import InputError

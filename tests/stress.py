@@ -24,7 +24,7 @@ from unittest.mock import patch
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.data.store.archive import Store
+from kohmap.data.store.layout import Store
 from kohmap.flows.steps import train
 from tests.stores import snapshots
 
@@ -67,7 +67,7 @@ ACTS = {
 
 def contents(store):
     found = [sorted(path.name for path in store.rglob("*") if path.suffix in (".parquet", ".html"))]
-    for chain in kohmap.open(store).archives()[0].state().chains:
+    for chain in kohmap.open(store).all_series()[0].state().chains:
         market = kohmap.open(store, config=chain)
         published = market.history(as_published=True).drop(columns="run")
         found += [market.bars().to_csv(), snapshots(store, config=chain), published.to_csv()]
@@ -114,10 +114,10 @@ class Trial:
         return failed[0] if failed else None
 
     def check(self):
-        for archive in Store.at(self.store).archives():
+        for series in Store.at(self.store).all_series():
             (verified,) = kohmap.verify(store=self.store, sample=1)
             assert not verified.problems, verified
-            for chain in archive.state().chains:
+            for chain in series.state().chains:
                 kohmap.open(self.store, config=chain).today()
         self.act(self.store)
         assert contents(self.store) == self.expected

@@ -85,7 +85,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Stroke:
+class TextRun:
     text: str
     colour: str | None = None
     """Of the ground, as #RRGGBB."""
@@ -96,8 +96,8 @@ class Stroke:
 class Sketch:
     """A picture made of characters."""
 
-    lines: Sequence[Sequence[Stroke]]
-    key: Sequence[Stroke] = ()
+    lines: Sequence[Sequence[TextRun]]
+    key: Sequence[TextRun] = ()
     """Its legend, which may wrap."""
 
 

@@ -6,9 +6,9 @@ from datetime import date
 
 import numpy as np
 
-from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
+from kohmap.data.store.layout import SIMULATED
 from kohmap.data.store.schema import Day
 from kohmap.features.settings import MAX_WINDOW, REGIMES
 from kohmap.model.evaluation.record import TrackRecord, measure_record

@@ -15,7 +15,7 @@ from kohmap.features.scaling import Scaler
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
 
-from .landscape import UNKNOWN_SHADE, regime_counts, risk_levels, shades_of
+from .cell_risk import UNKNOWN_SHADE, regime_counts, risk_levels, shades_of
 from .past import DayOutcome, Floats, Followed, Ints, PastBars
 from .profile import Level, Profiles
 

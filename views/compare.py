@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
-from kohmap.data.store.records import Chain
+from kohmap.data.store.manifest import Chain
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scoring import confusion
 

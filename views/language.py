@@ -50,7 +50,7 @@ def choose_language(lang: str | None) -> str:
 
 
 @contextmanager
-def speaking(lang: str | None) -> Iterator[None]:
+def use_language(lang: str | None) -> Iterator[None]:
     """Within it, this thread words everything in the language that `choose_language` gives."""
     token = _current.set(choose_language(lang))
     try:

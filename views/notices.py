@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from kohmap.data.breaks import format_ratio, has_trades
 from kohmap.data.clock import moscow_now
 from kohmap.data.instruments import is_currency, is_index
-from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import Break, ChainView, ends_provisional
-from kohmap.data.store.records import Chain, State
+from kohmap.data.store.layout import SIMULATED, SeriesStore
+from kohmap.data.store.manifest import Chain, State
 from kohmap.features.settings import YEAR, Indicator
 from kohmap.model.settings import MODEL
 
@@ -52,8 +52,8 @@ def stale_notices(symbol: str, last: date, after_days: int) -> list[str]:
     ]
 
 
-def last_stored_day(archive: Archive, state: State) -> date:
-    last: date = archive.table(state.bars[-1:], ["date"])["date"][-1].as_py()
+def last_stored_day(series: SeriesStore, state: State) -> date:
+    last: date = series.table(state.bars[-1:], ["date"])["date"][-1].as_py()
     return last
 
 
@@ -63,7 +63,7 @@ def unseen_notices(state: State, chain: ChainView, last: date, as_of: date | Non
     is_current = stored.bars_fingerprint == state.bars_fingerprint
     if is_current and day >= min(last, as_of or last):
         return []
-    bars = chain.archive.table(state.bars)
+    bars = chain.series.table(state.bars)
     dates = to_numpy(bars["date"])
     traded = has_trades(*(_column(bars, name, np.nan) for name in (*_TRADED[2:], "split")))
     later = (dates > np.datetime64(day)) & (dates <= np.datetime64(as_of or last))
@@ -83,7 +83,7 @@ def unseen_notices(state: State, chain: ChainView, last: date, as_of: date | Non
         )
     # An earlier release's model saw the bars without trades too.
     seen = (traded | (stored.model < 3)) & (dates <= np.datetime64(day))
-    if not is_current and _differ(bars.filter(seen), chain.archive.table(stored.inputs), chain):
+    if not is_current and _differ(bars.filter(seen), chain.series.table(stored.inputs), chain):
         notices.append(
             _(
                 "Bars were revised after this snapshot was made. `kohmap run` or `backfill` "
@@ -211,10 +211,10 @@ def _ended_series(chain: ChainView) -> list[str]:
     day, notices = chain.inputs["date"][-1].as_py(), []
     symbols = {Indicator.parse(text).symbol for text in chain.settings.indicators}
     for symbol in sorted(filter(None, symbols)):
-        archive = chain.archive.store.archive(symbol)
-        if not (pieces := archive.state().bars):
+        series = chain.series.store.series(symbol)
+        if not (pieces := series.state().bars):
             continue
-        dates = to_numpy(archive.table(pieces, ["date"])["date"])
+        dates = to_numpy(series.table(pieces, ["date"])["date"])
         for last in dates[dates <= np.datetime64(day)][-1:].tolist():
             if (day - last).days > chain.stale_after_days:
                 notices.append(

@@ -5,31 +5,31 @@ from dataclasses import replace
 from datetime import date
 from itertools import accumulate
 
-from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.chain import ChainView, chain_name, open_chain
-from kohmap.data.store.records import Chain, State
+from kohmap.data.store.layout import SIMULATED, SeriesStore
+from kohmap.data.store.manifest import Chain, State
 from kohmap.errors import StoreError
 
 from .notices import last_stored_day, release_notices, stale_notices, unseen_notices
 
 
-def with_chain(archives: Sequence[Archive], config: str | None) -> list[Archive]:
+def with_chain(all_series: Sequence[SeriesStore], config: str | None) -> list[SeriesStore]:
     """Symbols with this chain. Mere second series are left out, and so is the demo's market
     once there are real ones."""
     name, found = chain_name(config), []
-    for archive in archives:
+    for series in all_series:
         try:
-            chains = archive.state().chains
+            chains = series.state().chains
         except StoreError:  # reading it will say so, without hiding the other symbols
-            found.append(archive)
+            found.append(series)
             continue
         if name in chains or (chains and config is None):
-            found.append(archive)
-    return [archive for archive in found if archive.symbol != SIMULATED] or found
+            found.append(series)
+    return [series for series in found if series.symbol != SIMULATED] or found
 
 
 def noticed_chain(
-    archive: Archive,
+    series: SeriesStore,
     state: State,
     config: str | None,
     as_of: date | None,
@@ -42,9 +42,9 @@ def noticed_chain(
     A view that needs only the last `snapshots`, or some `columns`, is spared the rest.
     """
     read = state if as_of or snapshots is None else _latest(state, snapshots)
-    chain = open_chain(archive, read, config, columns)
+    chain = open_chain(series, read, config, columns)
     chain = chain.as_of(as_of) if as_of else chain
-    last = last_stored_day(archive, state)
+    last = last_stored_day(series, state)
     notices = unseen_notices(state, chain, last, as_of) + release_notices(state.chains[chain.name])
     if stale and as_of is None:
         notices += stale_notices(chain.symbol, last, chain.stale_after_days)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from kohmap.data.store.archive import RECORD, Archive, run_of
+from kohmap.data.store.layout import MANIFEST, SeriesStore, run_of
 
 
 @dataclass(frozen=True)
@@ -22,29 +22,29 @@ class Run:
     settings: dict[str, Any] | None
 
 
-def list_runs(archive: Archive) -> list[Run]:
+def list_runs(series: SeriesStore) -> list[Run]:
     runs = []
-    # A step without a record is one whose damaged record was pruned.
-    recorded = (step for step in archive.steps() if (archive.runs / step / RECORD).exists())
+    # A step without a manifest is one whose damaged manifest was pruned.
+    recorded = (step for step in series.steps() if (series.runs / step / MANIFEST).exists())
     for run, steps in groupby(sorted(recorded, key=run_of), run_of):
-        records = [archive.record(step) for step in steps]
-        action, state = records[-1].action, records[-1].state
+        manifests = [series.manifest(step) for step in steps]
+        action, state = manifests[-1].action, manifests[-1].state
         chain = state.chains.get(action.chain or "")
         summary = action.summary
-        if spans := [record.action.span for record in records if record.action.span]:
+        if spans := [manifest.action.span for manifest in manifests if manifest.action.span]:
             count, first, last = sum(span.days for span in spans), spans[0].first, spans[-1].last
             summary = (
                 f"1 snapshot, {last}" if count == 1 else f"{count:,} snapshots, {first} to {last}"
             )
         runs.append(
             Run(
-                archive.symbol,
+                series.symbol,
                 run,
-                records[-1].created,
+                manifests[-1].created,
                 action.kind,
                 action.chain,
                 summary,
-                records[-1].version,
+                manifests[-1].version,
                 (chain or state).bars_fingerprint,
                 action.prefect_run,
                 chain.settings if chain else None,

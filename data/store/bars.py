@@ -6,20 +6,20 @@ import pandas as pd
 import pyarrow as pa
 
 from ..bars import COLUMNS, make_bars, mark_bars
-from .archive import Archive
 from .arrays import to_numpy
-from .records import State
+from .layout import SeriesStore
+from .manifest import State
 
 
-def load_bars(archive: Archive, state: State) -> pd.DataFrame:
+def load_bars(series: SeriesStore, state: State) -> pd.DataFrame:
     """As traded, without their marks."""
-    return load_marked_bars(archive, state)[list(COLUMNS)]
+    return load_marked_bars(series, state)[list(COLUMNS)]
 
 
-def load_marked_bars(archive: Archive, state: State) -> pd.DataFrame:
+def load_marked_bars(series: SeriesStore, state: State) -> pd.DataFrame:
     if not state.bars:
         return mark_bars(make_bars([], {}))
-    table = archive.table(state.bars)
+    table = series.table(state.bars)
     bars = make_bars(to_numpy(table["date"]), {name: to_numpy(table[name]) for name in COLUMNS})
     if "split" not in table.column_names:
         return mark_bars(bars)

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError, NoSnapshotError
 
 from ..breaks import LONGEST_CLOSURE, BreakKind
-from .archive import Archive
 from .arrays import to_numpy
+from .layout import SeriesStore
+from .manifest import Feature, State
 from .maps import Snapshot, read_snapshots
-from .records import Feature, State
 from .schema import ChainSettings, Day
 
 DEFAULT_CHAIN = "default"
@@ -38,7 +38,7 @@ class Break:
 class ChainView:
     """Holds nothing that was unknown on the day of its last snapshot."""
 
-    archive: Archive
+    series: SeriesStore
     name: str
     settings: ChainSettings
     stale_after_days: int
@@ -52,7 +52,7 @@ class ChainView:
 
     @property
     def symbol(self) -> str:
-        return self.archive.symbol
+        return self.series.symbol
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -122,7 +122,7 @@ class ChainView:
         cells = self.settings.rows * self.settings.cols
         for place, group in groupby(indices, lambda at: (files[at].as_py(), bases[at].as_py())):
             wanted = [rows[index].as_py() for index in group]
-            yield from read_snapshots(self.archive, *place, wanted, cells, prototypes)
+            yield from read_snapshots(self.series, *place, wanted, cells, prototypes)
 
     def feature_values(self) -> NDArray[np.float64]:
         """Raw; a row per bar and a column per feature."""
@@ -188,15 +188,15 @@ def choose_chain(symbol: str, names: Sequence[str], config: str | Path | None) -
 
 
 def open_chain(
-    archive: Archive,
+    series: SeriesStore,
     state: State,
     config: str | Path | None,
     columns: tuple[list[str], list[str]] | None = None,
 ) -> ChainView:
     """`columns` are the only ones to read, of `days` and of `inputs`; a file may lack some."""
-    name = choose_chain(archive.symbol, sorted(state.chains), config)
+    name = choose_chain(series.symbol, sorted(state.chains), config)
     chain = state.chains[name]
-    days, inputs = map(archive.table, (chain.days, chain.inputs), columns or (None, None))
+    days, inputs = map(series.table, (chain.days, chain.inputs), columns or (None, None))
     days = days if columns else Day.conform(days)
     settings = ChainSettings.of(chain.settings), chain.stale_after_days
-    return ChainView(archive, name, *settings, chain.features, days, inputs).as_of(None)
+    return ChainView(series, name, *settings, chain.features, days, inputs).as_of(None)

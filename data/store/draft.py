@@ -19,38 +19,38 @@ from filelock import FileLock
 
 from kohmap.version import VERSION
 
-from .archive import MARKER, RECORD, Archive, file_name, run_of
-from .records import FORMAT, Action, Piece, Pieces, Record, State
+from .layout import MANIFEST, MARKER, SeriesStore, file_name, run_of
+from .manifest import FORMAT, Action, Manifest, Piece, Pieces, State
 
 _FEW_ROWS = 4
 
 
 @contextmanager
-def locked(archive: Archive, purpose: str) -> Iterator[None]:
+def locked(series: SeriesStore, purpose: str) -> Iterator[None]:
     """Holds an OS lock, which ends with its process however that ends."""
-    with FileLock(archive.folder / "locks" / file_name(purpose)):
+    with FileLock(series.folder / "locks" / file_name(purpose)):
         yield
 
 
 @contextmanager
-def drafting(archive: Archive, run: int | None = None) -> Iterator["Draft"]:
+def drafting(series: SeriesStore, run: int | None = None) -> Iterator["Draft"]:
     """The symbol's next step, in a new run unless `run` is given. Other writers wait."""
-    with locked(archive, "publish"):
-        folder = archive.folder / "draft"
+    with locked(series, "publish"):
+        folder = series.folder / "draft"
         shutil.rmtree(folder, ignore_errors=True)  # left by a writer that was killed
         folder.mkdir()
-        steps = archive.steps()
+        steps = series.steps()
         number = int(steps[-1].partition("-")[0]) + 1 if steps else 1
         run = run or max(map(run_of, steps), default=0) + 1
         try:
-            yield Draft(archive, folder, f"{number:08d}-run{run}", archive.state())
+            yield Draft(series, folder, f"{number:08d}-run{run}", series.state())
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
 
 @dataclass(frozen=True)
 class Draft:
-    archive: Archive
+    series: SeriesStore
     folder: Path
     step: str
     before: State
@@ -82,18 +82,18 @@ class Draft:
         return (*pieces, Piece(self.add_file(f"{name}.parquet", content), len(table) - start))
 
     def commit(self, action: Action, state: State) -> None:
-        archive, created = self.archive, datetime.now(UTC).isoformat(timespec="seconds")
-        record = Record(self.run, created, VERSION, action, self._checksums, state)
-        _write(self.folder / RECORD, record.to_json())
+        series, created = self.series, datetime.now(UTC).isoformat(timespec="seconds")
+        manifest = Manifest(self.run, created, VERSION, action, self._checksums, state)
+        _write(self.folder / MANIFEST, manifest.to_json())
         _sync_folder(self.folder)
-        marker, content = archive.store.root / MARKER, json.dumps({"format": FORMAT}).encode()
+        marker, content = series.store.root / MARKER, json.dumps({"format": FORMAT}).encode()
         if not marker.exists() or marker.read_bytes() != content:
             replace_file(marker, content)
-        archive.runs.mkdir(exist_ok=True)
-        for folder in archive.runs.parents[:3]:
+        series.runs.mkdir(exist_ok=True)
+        for folder in series.runs.parents[:3]:
             _sync_folder(folder)
-        self.folder.rename(archive.runs / self.step)
-        _sync_folder(archive.runs)
+        self.folder.rename(series.runs / self.step)
+        _sync_folder(series.runs)
 
 
 def first_rows(pieces: Pieces, rows: int) -> Pieces:

@@ -15,9 +15,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .archive import Archive
 from .arrays import to_numpy
-from .records import Pieces
+from .layout import SeriesStore
+from .manifest import Pieces
 
 _GROUP_VALUES = 2**20
 _GROUP_DAYS = 128
@@ -129,7 +129,7 @@ def _encode_group(maps: Maps, start: int, stop: int, base: Snapshot | None) -> p
 
 
 def read_snapshots(
-    archive: Archive,
+    series: SeriesStore,
     file: str,
     base: str | None,
     rows: Iterable[int],
@@ -138,21 +138,21 @@ def read_snapshots(
 ) -> list[Snapshot]:
     """Some rows of a file; −1 is the last. Prototypes are most of it, so they can be left empty."""
     snapshots = []
-    with archive.parquet(file) as parquet:
+    with series.parquet(file) as parquet:
         skipped = () if prototypes else ("prototypes", "changed_at", "changed_to")
         columns = [name for name in parquet.schema_arrow.names if name not in skipped]
         size, count = parquet.metadata.row_group(0).num_rows, parquet.metadata.num_rows
         for group, wanted in groupby((row % count for row in rows), lambda row: row // size):
             table, start = parquet.read_row_group(group, columns, use_threads=False), None
             if base and not group:
-                (start,) = read_snapshots(archive, base, None, [-1], cells, prototypes)
+                (start,) = read_snapshots(series, base, None, [-1], cells, prototypes)
             snapshots += [_decode(table, row % size, start, cells) for row in wanted]
     return snapshots
 
 
-def map_files(archive: Archive, days: Pieces) -> set[str]:
+def map_files(series: SeriesStore, days: Pieces) -> set[str]:
     """Those that a chain's snapshots are read from."""
-    table = archive.table(days, ["maps", "maps_base"])
+    table = series.table(days, ["maps", "maps_base"])
     return {file for column in table.columns for file in column.to_pylist() if file}
 
 

@@ -10,18 +10,18 @@ import numpy as np
 from kohmap.errors import InputError
 
 from ..clock import moscow_now
-from .archive import Archive
 from .arrays import to_numpy
 from .bars import fingerprint_bars, load_marked_bars, to_table
 from .draft import Draft, drafting, first_rows, locked
-from .records import EMPTY, Action, Chain, Pieces, State
+from .layout import SeriesStore
+from .manifest import EMPTY, Action, Chain, Pieces, State
 
 
 @dataclass(frozen=True)
 class Removal:
     """What `remove` would withdraw of one symbol."""
 
-    archive: Archive
+    series: SeriesStore
     state: State
     what: str
     rows: range | None = None
@@ -30,18 +30,18 @@ class Removal:
 
     def __str__(self) -> str:
         return (
-            f"{self.archive.symbol}: {self.what} will be withdrawn. Earlier runs stay readable "
+            f"{self.series.symbol}: {self.what} will be withdrawn. Earlier runs stay readable "
             "with --run until `kohmap prune`."
         )
 
     @classmethod
     def plan(
-        cls, archive: Archive, start: date | None, end: date | None, chain: str | None
+        cls, series: SeriesStore, start: date | None, end: date | None, chain: str | None
     ) -> Self:
-        state, symbol = archive.state(), archive.symbol
+        state, symbol = series.state(), series.symbol
         names, count = sorted(state.chains), sum(piece.rows for piece in state.bars)
         if not count:
-            raise InputError(f"The store {archive.store.root} has no bars of {symbol}.")
+            raise InputError(f"The store {series.store.root} has no bars of {symbol}.")
         if chain is not None:
             if start or end:
                 raise InputError(
@@ -52,13 +52,13 @@ class Removal:
                 raise InputError(
                     f"{symbol} has no chain named {chain!r}. It has: {', '.join(names) or 'none'}."
                 )
-            return cls(archive, state, f"the chain {chain}", chains=(chain,))
-        whole = cls(archive, state, f"all {count:,} bars and {len(names)} chain(s)")
+            return cls(series, state, f"the chain {chain}", chains=(chain,))
+        whole = cls(series, state, f"all {count:,} bars and {len(names)} chain(s)")
         if not (start or end):
             return whole
         if start and end and start > end:
             raise InputError(f"--from {start} is after --to {end}. Swap them.")
-        dates = to_numpy(archive.table(state.bars, ["date"])["date"])
+        dates = to_numpy(series.table(state.bars, ["date"])["date"])
         first = int(dates.searchsorted(np.datetime64(start or date.min)))
         rows = range(first, int(dates.searchsorted(np.datetime64(end or date.max), "right")))
         if not rows:
@@ -67,32 +67,32 @@ class Removal:
                 f"run from {dates[0]} to {dates[-1]}. Choose other dates."
             )
         what = f"{len(rows):,} bar(s) from {dates[rows[0]]} to {dates[rows[-1]]}"
-        return whole if len(rows) == count else cls(archive, state, what, rows)
+        return whole if len(rows) == count else cls(series, state, what, rows)
 
     def carry_out(self) -> None:
-        archive = self.archive
+        series = self.series
         with ExitStack() as locks:
             # A run that is writing a chain would otherwise bring it back with its next step.
-            for name in sorted(archive.state().chains):
-                locks.enter_context(locked(archive, f"chain-{name}"))
-            draft = locks.enter_context(drafting(archive))
+            for name in sorted(series.state().chains):
+                locks.enter_context(locked(series, f"chain-{name}"))
+            draft = locks.enter_context(drafting(series))
             if draft.before.bars != self.state.bars:
                 raise InputError(
-                    f"The bars of {archive.symbol} have changed meanwhile, so nothing was removed. "
+                    f"The bars of {series.symbol} have changed meanwhile, so nothing was removed. "
                     "Run this again."
                 )
             state = self._state_after(draft)
             chain = self.chains[0] if self.chains else None
             draft.commit(Action("remove", f"{self.what} withdrawn", chain), state)
         for name in draft.before.chains.keys() - state.chains.keys():
-            archive.report_path(name).unlink(missing_ok=True)
+            series.report_path(name).unlink(missing_ok=True)
 
     def _state_after(self, draft: Draft) -> State:
         before, rows = draft.before, self.rows
         if rows is None:
             kept = {name: chain for name, chain in before.chains.items() if name not in self.chains}
             return replace(before, chains=kept) if self.chains else EMPTY
-        bars = load_marked_bars(self.archive, before)
+        bars = load_marked_bars(self.series, before)
         chains = before.chains
         if rows.stop == len(bars):
             last = bars.index[rows.start - 1].date()
@@ -108,7 +108,7 @@ class Removal:
         def up_to(pieces: Pieces, day: date) -> Pieces:
             if not pieces:
                 return ()
-            dates = to_numpy(self.archive.table(pieces, ["date"])["date"])
+            dates = to_numpy(self.series.table(pieces, ["date"])["date"])
             return first_rows(pieces, int(dates.searchsorted(np.datetime64(day), "right")))
 
         # What was published stays on record, unless its day has never been.

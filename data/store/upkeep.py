@@ -9,10 +9,10 @@ from pathlib import Path
 
 from kohmap.errors import StoreError
 
-from .archive import RECORD, Archive, run_of
 from .draft import drafting
+from .layout import MANIFEST, SeriesStore, run_of
+from .manifest import EMPTY, Action, Manifest
 from .maps import map_files
-from .records import EMPTY, Action, Record
 
 
 @dataclass(frozen=True)
@@ -29,21 +29,21 @@ class Damage:
 class Inventory:
     """A symbol's steps and files at one moment."""
 
-    archive: Archive
-    records: dict[str, Record | None]
-    """By step; None where the record is damaged."""
+    series: SeriesStore
+    manifests: dict[str, Manifest | None]
+    """By step; None where the manifest is damaged."""
 
     @classmethod
-    def of(cls, archive: Archive) -> "Inventory":
-        records: dict[str, Record | None] = dict.fromkeys(archive.steps())
-        for step in records:
+    def of(cls, series: SeriesStore) -> "Inventory":
+        manifests: dict[str, Manifest | None] = dict.fromkeys(series.steps())
+        for step in manifests:
             with suppress(StoreError):
-                records[step] = archive.record(step)
-        return cls(archive, records)
+                manifests[step] = series.manifest(step)
+        return cls(series, manifests)
 
     @property
     def deleted(self) -> set[str]:
-        return {file for record in self._intact().values() for file in record.action.deleted}
+        return {file for manifest in self._intact().values() for file in manifest.action.deleted}
 
     @property
     def checksums(self) -> dict[str, str]:
@@ -51,25 +51,27 @@ class Inventory:
         deleted = self.deleted
         return {
             f"{step}/{name}": checksum
-            for step, record in self._intact().items()
-            for name, checksum in record.checksums.items()
+            for step, manifest in self._intact().items()
+            for name, checksum in manifest.checksums.items()
             if f"{step}/{name}" not in deleted
         }
 
     def damaged_files(self) -> dict[str, str]:
         """What is wrong with each."""
         deleted = self.deleted
-        files = (f"{step}/{RECORD}" for step, record in self.records.items() if record is None)
+        files = (
+            f"{step}/{MANIFEST}" for step, manifest in self.manifests.items() if manifest is None
+        )
         problems = {file: "is damaged or missing" for file in files if file not in deleted}
         for file, checksum in self.checksums.items():
             try:
-                with (self.archive.runs / file).open("rb") as content:
+                with (self.series.runs / file).open("rb") as content:
                     if hashlib.file_digest(content, "sha256").hexdigest() != checksum:
                         problems[file] = "does not match its checksum"
             except FileNotFoundError:
                 problems[file] = "is missing"
         # A step that is gone took its list of files along, but left a gap in the numbers.
-        present = {step.partition("-")[0] for step in self.records}
+        present = {step.partition("-")[0] for step in self.manifests}
         lost = {file for file in self.users() if file.partition("-")[0] not in present}
         problems |= dict.fromkeys(sorted(lost), "is missing, with its whole folder")
         explained = present | deleted | {file.partition("-")[0] for file in lost}
@@ -84,7 +86,7 @@ class Inventory:
         for name, chain in state.chains.items():
             users |= dict.fromkeys(chain.files, name)
             try:
-                maps = map_files(self.archive, chain.days)
+                maps = map_files(self.series, chain.days)
             except StoreError:  # then any of the chain's maps may be current
                 steps = (step for step, r in self._intact().items() if r.action.chain == name)
                 maps = {f"{step}/maps.parquet" for step in steps}
@@ -98,27 +100,27 @@ class Inventory:
         # A symbol that was removed needs none of the files that it had by then.
         removed = max((step for step, r in self._intact().items() if not r.state.bars), default="")
         candidates = {file for file in self.checksums if file < removed}
-        for step, record in self._intact().items():
-            if record.action.chain is None:
+        for step, manifest in self._intact().items():
+            if manifest.action.chain is None:
                 continue
             if f"{step}/maps.parquet" in current:
-                needed |= record.state.chains[record.action.chain].files
+                needed |= manifest.state.chains[manifest.action.chain].files
             else:
-                candidates |= {f"{step}/{name}" for name in record.checksums}
+                candidates |= {f"{step}/{name}" for name in manifest.checksums}
         return (candidates - needed) & self.checksums.keys()
 
-    def _intact(self) -> dict[str, Record]:
-        return {step: record for step, record in self.records.items() if record}
+    def _intact(self) -> dict[str, Manifest]:
+        return {step: manifest for step, manifest in self.manifests.items() if manifest}
 
 
 def find_damage(inventory: Inventory) -> list[Damage]:
-    archive, users = inventory.archive, inventory.users()
-    where = f"--symbol {shlex.quote(archive.symbol)} --store {shlex.quote(str(archive.store.root))}"
-    last_step = next(reversed(inventory.records))
+    series, users = inventory.series, inventory.users()
+    where = f"--symbol {shlex.quote(series.symbol)} --store {shlex.quote(str(series.store.root))}"
+    last_step = next(reversed(inventory.manifests))
     found = []
     for file, problem in inventory.damaged_files().items():
-        if file == f"{last_step}/{RECORD}":
-            way = f"delete the folder {archive.runs / last_step} and repeat the last run"
+        if file == f"{last_step}/{MANIFEST}":
+            way = f"delete the folder {series.runs / last_step} and repeat the last run"
         elif file not in users:
             way = f"let it go with `kohmap prune {where}`: nothing current needs it"
         elif users[file] is None:
@@ -128,7 +130,7 @@ def find_damage(inventory: Inventory) -> list[Damage]:
                 f"run `kohmap backfill --rebuild {where}` with the --config of the chain "
                 f"{users[file]!r}, then prune"
             )
-        found.append(Damage(archive.runs / file, problem, f"Restore it from a backup, or {way}."))
+        found.append(Damage(series.runs / file, problem, f"Restore it from a backup, or {way}."))
     return found
 
 
@@ -136,48 +138,48 @@ def find_damage(inventory: Inventory) -> list[Damage]:
 class Pruning:
     """What `prune` would delete of one symbol."""
 
-    archive: Archive
+    series: SeriesStore
     files: tuple[str, ...]
     size: int
 
     def __str__(self) -> str:
         runs = ", ".join(map(str, sorted({run_of(file) for file in self.files if "/" in file})))
         if not runs:
-            return (
-                f"{self.archive.symbol}: {len(self.files):,} missing step(s) will be written off."
-            )
+            return f"{self.series.symbol}: {len(self.files):,} missing step(s) will be written off."
         return (
-            f"{self.archive.symbol}: {len(self.files):,} superseded files will go "
+            f"{self.series.symbol}: {len(self.files):,} superseded files will go "
             f"({self.size / 1e6:,.1f} MB), from run(s) {runs}. --run will no longer read them."
         )
 
     @classmethod
-    def plan(cls, archive: Archive, chain: str | None) -> "Pruning":
+    def plan(cls, series: SeriesStore, chain: str | None) -> "Pruning":
         """Of one chain, or of all. Damaged files go too, if nothing current needs them."""
-        archive.state()  # without the last record, nobody can say what is current
-        inventory = Inventory.of(archive)
+        series.state()  # without the last manifest, nobody can say what is current
+        inventory = Inventory.of(series)
         files = inventory.superseded_files() | (
             inventory.damaged_files().keys() - inventory.users().keys()
         )
-        files |= set(_existing(archive, inventory.deleted))  # left by a prune that was stopped
+        files |= set(_existing(series, inventory.deleted))  # left by a prune that was stopped
         if chain is not None:
-            steps = {step for step, r in inventory.records.items() if r and r.action.chain == chain}
+            steps = {
+                step for step, r in inventory.manifests.items() if r and r.action.chain == chain
+            }
             files = {file for file in files if file.partition("/")[0] in steps}
-        size = sum((archive.runs / file).stat().st_size for file in _existing(archive, files))
-        return cls(archive, tuple(sorted(files)), size)
+        size = sum((series.runs / file).stat().st_size for file in _existing(series, files))
+        return cls(series, tuple(sorted(files)), size)
 
     def carry_out(self) -> None:
         """The step that lists the files comes first, so that none is ever missing unexplained."""
         if not self.files:
             return
-        with drafting(self.archive) as draft:
+        with drafting(self.series) as draft:
             # A run may have come between the plan and the lock.
-            files = tuple(sorted(set(self.files) - Inventory.of(self.archive).users().keys()))
+            files = tuple(sorted(set(self.files) - Inventory.of(self.series).users().keys()))
             action = Action("prune", f"{len(files):,} superseded files deleted", deleted=files)
             draft.commit(action, draft.before)
         for file in files:
-            (self.archive.runs / file).unlink(missing_ok=True)
+            (self.series.runs / file).unlink(missing_ok=True)
 
 
-def _existing(archive: Archive, files: Iterable[str]) -> list[str]:
-    return [file for file in files if (archive.runs / file).exists()]
+def _existing(series: SeriesStore, files: Iterable[str]) -> list[str]:
+    return [file for file in files if (series.runs / file).exists()]

@@ -73,6 +73,6 @@ class Stages:
 
 def _length(job: Job) -> int:
     try:
-        return sum(piece.rows for piece in job.archive.state().bars)
+        return sum(piece.rows for piece in job.series.state().bars)
     except KohmapError:  # the job itself will report it
         return 0

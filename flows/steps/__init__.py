@@ -18,7 +18,7 @@ from kohmap.errors import InputError
 
 if TYPE_CHECKING:
     from kohmap.data.merge import MergeMode
-    from kohmap.data.store.archive import Archive
+    from kohmap.data.store.layout import SeriesStore
     from kohmap.model.settings import ModelSettings
 
     from .inputs import Inputs
@@ -62,7 +62,7 @@ class Job:
     """One chain of one symbol. Jobs are independent, so they run in parallel."""
 
     request: Request
-    archive: Archive
+    series: SeriesStore
     chain: str
     model: ModelSettings
     stale_after_days: int = STALE_AFTER_DAYS
@@ -72,4 +72,4 @@ class Job:
     """If they were prepared to check new bars, they need not be prepared again."""
 
     def __str__(self) -> str:
-        return f"{self.archive.symbol} ({self.chain})"
+        return f"{self.series.symbol} ({self.chain})"

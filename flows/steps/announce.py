@@ -6,9 +6,9 @@ from datetime import date, datetime, time, timedelta
 
 from kohmap.data.clock import moscow_now
 from kohmap.data.store.chain import ChainView, open_chain
-from kohmap.data.store.records import State
+from kohmap.data.store.manifest import State
 from kohmap.views.card import Card, make_card
-from kohmap.views.language import _, fmt, speaking
+from kohmap.views.language import _, fmt, use_language
 from kohmap.views.names import name_of
 from kohmap.views.notices import last_stored_day, stale_notices
 from kohmap.views.reading import noticed_chain
@@ -36,13 +36,13 @@ class WrittenNote:
 
 
 def announce(job: Job, with_news: bool) -> Announcement:
-    archive, end, symbol = job.archive, job.request.end, job.archive.symbol
-    state = archive.state()
-    with speaking(job.request.lang):
-        card = make_card(*noticed_chain(archive, state, job.chain, end, stale=True))
-        news = _find_news(job, state, open_chain(archive, state, job.chain)) if with_news else []
+    series, end, symbol = job.series, job.request.end, job.series.symbol
+    state = series.state()
+    with use_language(job.request.lang):
+        card = make_card(*noticed_chain(series, state, job.chain, end, stale=True))
+        news = _find_news(job, state, open_chain(series, state, job.chain)) if with_news else []
         if with_news and not end:
-            last = last_stored_day(archive, state)
+            last = last_stored_day(series, state)
             key, stale = f"{last}-{digest(symbol, 'stale')}", job.stale_after_days
             title = _("{symbol}: the source is stale", symbol=symbol)
             news += [Message(key, title, text) for text in stale_notices(symbol, last, stale)]
@@ -74,7 +74,7 @@ def is_note_due(day: date, cards: Sequence[Card], settings: Settings) -> bool:
 
 def _find_news(job: Job, state: State, chain: ChainView) -> list[Message]:
     """What the store says has happened on the days that daily runs published lately."""
-    published = job.archive.table(state.chains[job.chain].published)
+    published = job.series.table(state.chains[job.chain].published)
     live = set(published.filter(published["live"])["date"].to_pylist())
     last, news = chain.day().date, []
     recent = chain.days.slice(max(0, len(chain.days) - _NEWS_LASTS.days))

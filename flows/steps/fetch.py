@@ -14,9 +14,9 @@ from kohmap.data.clock import moscow_now
 from kohmap.data.identity import check_source
 from kohmap.data.reader import Reading, ReadOptions, read_bars
 from kohmap.data.source import STALE_AFTER_DAYS, SourceSettings
-from kohmap.data.store.archive import SIMULATED, UNNAMED, Archive
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_bars
+from kohmap.data.store.layout import SIMULATED, UNNAMED, SeriesStore
 from kohmap.errors import InputError, TooFewBarsError
 
 from ..settings import Settings
@@ -37,55 +37,61 @@ class Fetched:
     """By job: what was computed to check the bars."""
 
 
-def make_jobs(request: Request, settings: Settings, archive: Archive) -> list[Job]:
-    limit = settings.source_of(archive.symbol).stale_after_days
-    return [Job(request, archive, name, model, limit) for name, model in settings.models.items()]
+def make_jobs(request: Request, settings: Settings, series: SeriesStore) -> list[Job]:
+    limit = settings.source_of(series.symbol).stale_after_days
+    return [Job(request, series, name, model, limit) for name, model in settings.models.items()]
 
 
 def fetch_bars(
-    request: Request, settings: Settings, archive: Archive, lists: ExchangeLists | None, alone: bool
+    request: Request,
+    settings: Settings,
+    series: SeriesStore,
+    lists: ExchangeLists | None,
+    alone: bool,
 ) -> Fetched:
     """Unless it is `alone`, a symbol with too few bars is stored, to wait for more."""
-    source = with_formats(settings.source_of(archive.symbol), request.files)
+    source = with_formats(settings.source_of(series.symbol), request.files)
     if source.path:
-        reading, listed = _read_path(archive, source, Path(source.path), settings), {}
+        reading, listed = _read_path(series, source, Path(source.path), settings), {}
     else:
-        download = _download(archive, source, lists)
+        download = _download(series, source, lists)
         reading, listed = download.reading, download.splits
-    plan, prepared = plan_merge(archive, reading, request.files, settings, listed), {}
-    if plan.merge.first_change and archive.symbol not in settings.other_symbols:
+    plan, prepared = plan_merge(series, reading, request.files, settings, listed), {}
+    if plan.merge.first_change and series.symbol not in settings.other_symbols:
         try:
-            prepared = check_bars(make_jobs(request, settings, archive), plan)
+            prepared = check_bars(make_jobs(request, settings, series), plan)
         except TooFewBarsError:
             if alone:
                 raise
     return Fetched(plan.save(request.prefect_run), prepared)
 
 
-def _read_path(archive: Archive, source: SourceSettings, path: Path, settings: Settings) -> Reading:
+def _read_path(
+    series: SeriesStore, source: SourceSettings, path: Path, settings: Settings
+) -> Reading:
     """If the path serves other symbols too, its rows or files must name this one."""
-    others = {*settings.symbols, *settings.other_symbols} - {archive.symbol}
+    others = {*settings.symbols, *settings.other_symbols} - {series.symbol}
     siblings = frozenset(s for s in others if settings.source_of(s).path == source.path)
     formats = (source.date_format, source.columns)
-    reading = read_bars([path], ReadOptions(archive.symbol, *formats, bool(siblings), siblings))
-    check_source(reading, archive, path)
+    reading = read_bars([path], ReadOptions(series.symbol, *formats, bool(siblings), siblings))
+    check_source(reading, series, path)
     return reading
 
 
-def _download(archive: Archive, source: SourceSettings, lists: ExchangeLists | None) -> Download:
-    if archive.symbol == UNNAMED:
+def _download(series: SeriesStore, source: SourceSettings, lists: ExchangeLists | None) -> Download:
+    if series.symbol == UNNAMED:
         raise InputError(
             f"The stored bars came with no name ({UNNAMED}), so there is nothing to ask the "
             "exchange for. Give a file, or a --symbol."
         )
-    if archive.symbol == SIMULATED:
+    if series.symbol == SIMULATED:
         raise InputError(
             f"{SIMULATED} is the demo's market, which the exchange does not have. "
             "Give a file, or a real --symbol."
         )
     from kohmap.data.exchange import download_bars  # only a download should pay for httpx
 
-    return download_bars(archive.symbol, load_bars(archive, archive.state()), source, lists)
+    return download_bars(series.symbol, load_bars(series, series.state()), source, lists)
 
 
 def with_formats(source: SourceSettings, files: Files) -> SourceSettings:
@@ -107,10 +113,10 @@ def check_bars(jobs: list[Job], plan: PendingBars) -> dict[str, Inputs]:
 
 
 def find_unfilled(
-    archive: Archive, start: date | None, end: date | None
+    series: SeriesStore, start: date | None, end: date | None
 ) -> list[tuple[date, date]]:
     """The spans with no stored bars: at either end of the range, or longer than a holiday."""
-    dates = _stored_dates(archive)
+    dates = _stored_dates(series)
     if not len(dates) or not (start or end):
         return []
     first = np.datetime64(start) if start else dates[0]
@@ -124,6 +130,6 @@ def find_unfilled(
     return [(a.item(), b.item()) for a, b in spans if a <= b and np.busday_count(a, b + 1)]
 
 
-def _stored_dates(archive: Archive) -> NDArray[np.datetime64]:
-    pieces = archive.state().bars
-    return to_numpy(archive.table(pieces, ["date"])["date"]) if pieces else np.array([], "M8[D]")
+def _stored_dates(series: SeriesStore) -> NDArray[np.datetime64]:
+    pieces = series.state().bars
+    return to_numpy(series.table(pieces, ["date"])["date"]) if pieces else np.array([], "M8[D]")

@@ -12,10 +12,10 @@ from kohmap.data.breaks.declared import Splits
 from kohmap.data.identity import SymbolChooser
 from kohmap.data.merge import Marks, Merge, MergeMode, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
-from kohmap.data.store.archive import UNNAMED, Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars, to_table
 from kohmap.data.store.draft import drafting
-from kohmap.data.store.records import Action, State
+from kohmap.data.store.layout import UNNAMED, SeriesStore, Store
+from kohmap.data.store.manifest import Action, State
 from kohmap.errors import InputError, StoreError
 
 from ..settings import Settings
@@ -64,41 +64,41 @@ def plan_files(
 
     def plan(name: str) -> PendingBars:
         reading = readers[name]()
-        archive = store.archive(chooser.choose(reading) if chooser else name)
-        if (owner := owners.setdefault(archive.symbol, name)) != name:
+        series = store.series(chooser.choose(reading) if chooser else name)
+        if (owner := owners.setdefault(series.symbol, name)) != name:
             raise InputError(
-                f"These bars and those named {owner} both seem to be {archive.symbol}'s. To read "
-                f"them as one series, add --symbol {archive.symbol}."
+                f"These bars and those named {owner} both seem to be {series.symbol}'s. To read "
+                f"them as one series, add --symbol {series.symbol}."
             )
         reading = replace(reading, unfinished=reading.unfinished or files.unfinished)
-        return plan_merge(archive, reading, files, settings)
+        return plan_merge(series, reading, files, settings)
 
     return {name: partial(plan, name) for name in readers}
 
 
-def plan_splits(archive: Archive, files: Files, settings: Settings) -> "PendingBars":
+def plan_splits(series: SeriesStore, files: Files, settings: Settings) -> "PendingBars":
     """For declaring splits of bars that are already stored."""
-    return plan_merge(archive, Reading(archive.symbol, make_bars([], {})), files, settings)
+    return plan_merge(series, Reading(series.symbol, make_bars([], {})), files, settings)
 
 
 def plan_merge(
-    archive: Archive,
+    series: SeriesStore,
     reading: Reading,
     files: Files,
     settings: Settings,
     listed: Splits | None = None,
 ) -> "PendingBars":
     """Finds every reason to refuse the reading. `listed` are the exchange's splits."""
-    declared = {**settings.splits.get(archive.symbol, {}), **files.splits}
+    declared = {**settings.splits.get(series.symbol, {}), **files.splits}
     marks = Marks(reading.unfinished, declared, listed or {})
-    return PendingBars.make(archive, archive.state(), reading, files.mode, marks)
+    return PendingBars.make(series, series.state(), reading, files.mode, marks)
 
 
 @dataclass(frozen=True)
 class PendingBars:
     """A reading merged, in memory, with the bars that were stored in `state`."""
 
-    archive: Archive
+    series: SeriesStore
     state: State
     reading: Reading
     mode: MergeMode
@@ -107,27 +107,27 @@ class PendingBars:
 
     @classmethod
     def make(
-        cls, archive: Archive, state: State, reading: Reading, mode: MergeMode, marks: Marks
+        cls, series: SeriesStore, state: State, reading: Reading, mode: MergeMode, marks: Marks
     ) -> "PendingBars":
         try:
-            stored = load_marked_bars(archive, state)
+            stored = load_marked_bars(series, state)
         except StoreError:
             if mode != "replace":  # which is the way to rebuild damaged bars
                 raise
             stored = make_bars([], {})
         try:
-            merge = merge_bars(stored, reading.bars, mode, marks, archive.symbol)
+            merge = merge_bars(stored, reading.bars, mode, marks, series.symbol)
         except InputError as error:
-            raise InputError(f"{archive.symbol}: {error}") from error
-        return cls(archive, state, reading, mode, marks, merge)
+            raise InputError(f"{series.symbol}: {error}") from error
+        return cls(series, state, reading, mode, marks, merge)
 
     def save(self, prefect_run: str | None = None) -> Ingested:
         if self.merge.first_change is None:
             return self.summary()
-        with drafting(self.archive) as draft:
+        with drafting(self.series) as draft:
             plan, before = self, draft.before
             if before.bars != self.state.bars:  # another writer came first
-                plan = PendingBars.make(self.archive, before, self.reading, self.mode, self.marks)
+                plan = PendingBars.make(self.series, before, self.reading, self.mode, self.marks)
             summary, bars = plan.summary(), plan.merge.bars
             if plan.merge.first_change is not None:
                 shared = int(bars.index.searchsorted(pd.Timestamp(plan.merge.first_change)))
@@ -137,7 +137,7 @@ class PendingBars:
         return summary
 
     def summary(self) -> Ingested:
-        reading, merge, symbol = self.reading, self.merge, self.archive.symbol
+        reading, merge, symbol = self.reading, self.merge, self.series.symbol
         dates = reading.bars.index
         first, last = (dates[0].date(), dates[-1].date()) if len(dates) else (None, None)
         counts = (merge.added, merge.revised, merge.unchanged)

@@ -17,7 +17,7 @@ from filelock import FileLock
 
 from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, explain_each
-from kohmap.views.language import ENGLISH, _, ngettext, speaking
+from kohmap.views.language import ENGLISH, _, ngettext, use_language
 
 from ..runtime.progress import log
 from . import Request
@@ -66,7 +66,7 @@ class Notifier:
         scope = f"failed-{digest(kind or request.kind, chain_name(request.config), request.symbol)}"
         key = f"{scope}-{digest(_PASSING_NAME.sub('', text))}"
         if failures:
-            with speaking(self.lang):
+            with use_language(self.lang):
                 self.send(Message(key, _failure_title(list(failures)), text))
         for marker in self._folder.glob(f"{scope}-*"):
             if marker.stem != key:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_marked_bars
-from kohmap.data.store.records import Chain
+from kohmap.data.store.manifest import Chain
 from kohmap.data.store.schema import Day
 from kohmap.model.settings import MODEL
 
@@ -40,11 +40,11 @@ class Plan:
 
 
 def plan_chain(job: Job) -> Plan:
-    archive, request = job.archive, job.request
-    state = archive.state()
+    series, request = job.series, job.request
+    state = series.state()
     inputs = job.inputs
     if inputs is None or inputs.bars_fingerprint != state.bars_fingerprint:
-        inputs = gather_inputs(job, load_marked_bars(archive, state))
+        inputs = gather_inputs(job, load_marked_bars(series, state))
     wanted = inputs.rows_between(request.start, request.end)
     needed = np.zeros(len(inputs.dates) + 2, dtype=bool)
     needed[wanted.start + 1 : wanted.stop + 1] = True
@@ -57,7 +57,7 @@ def plan_chain(job: Job) -> Plan:
     elif chain and request.rebuild and not (request.start or request.end):
         cause = "The chain was rebuilt."
     elif chain:
-        days = Day.conform(archive.table(chain.days))
+        days = Day.conform(series.table(chain.days))
         bars = to_numpy(days["bar"]).clip(max=len(inputs.dates) - 1)
         holds = inputs.fingerprints[bars] == to_numpy(days["fingerprint"])
         holds &= inputs.dates[bars] == to_numpy(days["date"])

@@ -7,10 +7,10 @@ import pandas as pd
 
 from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.reader import read_labels
-from kohmap.data.store.archive import Archive, Store
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
-from kohmap.data.store.records import Chain
+from kohmap.data.store.layout import SeriesStore, Store
+from kohmap.data.store.manifest import Chain
 from kohmap.errors import InputError, TooFewBarsError
 from kohmap.features.build import build_features
 from kohmap.features.labels import place_labels
@@ -21,7 +21,7 @@ from . import Job, Request
 from .inputs import Inputs
 
 
-def stored_job(archive: Archive, name: str, chain: Chain, config: str | None) -> Job:
+def stored_job(series: SeriesStore, name: str, chain: Chain, config: str | None) -> Job:
     """The job that would continue a stored chain. Only `config` can say where its labels lie."""
     if chain.model != MODEL:
         raise InputError(f"The chain {name} is an earlier release's: `kohmap backfill` redoes it.")
@@ -31,18 +31,18 @@ def stored_job(archive: Archive, name: str, chain: Chain, config: str | None) ->
         if name not in given or given[name].stored() != chain.settings:
             raise InputError(f"The chain {name} uses your labels: give its file as --config.")
         model = given[name]
-    request = Request("backfill", archive.store.root)
-    return Job(request, archive, name, model, chain.stale_after_days)
+    request = Request("backfill", series.store.root)
+    return Job(request, series, name, model, chain.stale_after_days)
 
 
 def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
-    model, symbol = job.model, job.archive.symbol
+    model, symbol = job.model, job.series.symbol
     if bars.empty:
         raise InputError(
-            f"The store {job.archive.store.root} has no bars of {symbol}. Give a file of its "
+            f"The store {job.series.store.root} has no bars of {symbol}. Give a file of its "
             f"history, or let `kohmap run --symbol {symbol}` download it."
         )
-    others = {name: _other_bars(job.archive.store, name) for name in model.features.other_symbols}
+    others = {name: _other_bars(job.series.store, name) for name in model.features.other_symbols}
     adjusted = adjust_bars(bars, symbol)
     features, dates = build_features(adjusted.prices, others, model.features), adjusted.prices.index
     # Of what the model sees and the card says: declaring a split that was certain changes nothing.
@@ -66,8 +66,8 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
 
 
 def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
-    archive = store.archive(symbol)
-    bars = load_marked_bars(archive, archive.state())
+    series = store.series(symbol)
+    bars = load_marked_bars(series, series.state())
     if bars.empty:
         raise InputError(
             f"The settings use features of {symbol}, but the store has no bars of it. "
@@ -77,7 +77,7 @@ def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
 
 
 def _check_span(job: Job, inputs: Inputs) -> None:
-    symbol, dates, first_day = job.archive.symbol, inputs.dates, inputs.features.first_day
+    symbol, dates, first_day = job.series.symbol, inputs.dates, inputs.features.first_day
     if first_day >= len(dates):
         raise TooFewBarsError(
             f"The history of {symbol} is too short: it has {len(dates):,} bar(s) with trades, and "

@@ -6,7 +6,7 @@ from pathlib import Path
 from kohmap.data.store.chain import open_chain
 from kohmap.data.store.draft import replace_file
 from kohmap.version import VERSION
-from kohmap.views.language import choose_language, speaking
+from kohmap.views.language import choose_language, use_language
 
 from . import Job
 
@@ -16,15 +16,15 @@ def refresh_report(job: Job) -> str:
 
     The page itself says what it was drawn from, since a copy of the store has other file times.
     """
-    archive, lang = job.archive, choose_language(job.request.lang)
-    path, state = archive.report_path(job.chain), archive.state()
+    series, lang = job.series, choose_language(job.request.lang)
+    path, state = series.report_path(job.chain), series.state()
     drawn_from = repr((state.chains.get(job.chain), VERSION, lang)).encode()
     stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
     if not (path.exists() and _ends_with(path, stamp)):
         from kohmap.views.report.page import report_page
 
-        with speaking(lang):
-            page = report_page(open_chain(archive, state, job.chain))
+        with use_language(lang):
+            page = report_page(open_chain(series, state, job.chain))
         replace_file(path, page + stamp)
     return f"Report: {path}"
 

@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import Draft, drafting, shared_rows
+from kohmap.data.store.manifest import Action, Chain, Feature, Pieces, Span, digest_settings
 from kohmap.data.store.maps import Maps, Snapshot, encode_maps, read_snapshots
-from kohmap.data.store.records import Action, Chain, Feature, Pieces, Span, digest_settings
 from kohmap.data.store.schema import Day, PublishedDay
 from kohmap.errors import StoreError
 from kohmap.model.settings import MODEL
@@ -66,15 +66,15 @@ class Writer:
         """Takes over what still holds of the stored chain."""
         if stored is None:
             return
-        archive = self._job.archive
+        series = self._job.series
         if valid is not None:
             self._days = valid
-            self._shared_inputs = shared_rows(archive.table(stored.inputs), self._inputs)
+            self._shared_inputs = shared_rows(series.table(stored.inputs), self._inputs)
             self._chain = replace(self._chain, inputs=stored.inputs, days=stored.days)
         if not stored.published:
             return
         try:
-            self._published = PublishedDay.conform(archive.table(stored.published))
+            self._published = PublishedDay.conform(series.table(stored.published))
         except StoreError:
             if not self._job.request.rebuild:
                 raise
@@ -92,7 +92,7 @@ class Writer:
         job = self._job
         base_file, base = (segment and self._base(segment)) or (None, None)
         maps = segment and encode_maps(segment.maps, base)
-        with drafting(job.archive, self.run) as draft:
+        with drafting(job.series, self.run) as draft:
             inputs = draft.add_table(
                 "inputs", self._inputs, self._chain.inputs, self._shared_inputs
             )
@@ -125,7 +125,7 @@ class Writer:
         if before is None or self._job.request.rebuild or len(segment.days) > _CATCH_UP:
             return None
         file, cells = before.maps_base or before.maps, self._job.model.map.cells
-        (base,) = read_snapshots(self._job.archive, file, None, [-1], cells)
+        (base,) = read_snapshots(self._job.series, file, None, [-1], cells)
         return (file, base) if 0 <= first.bar - base.bars.stop < _BASE_LASTS else None
 
     def _add_published(self, draft: Draft, days: pa.Table) -> Pieces:

@@ -61,19 +61,19 @@ class Waiting:
 def update_chain(job: Job) -> Updated | Waiting:
     # The first look takes no lock, so that a run with nothing to do writes nothing at all.
     try:
-        steps, plan = job.archive.steps(), plan_chain(job)
+        steps, plan = job.series.steps(), plan_chain(job)
     except TooFewBarsError as error:
         if job.alone:
             raise
         return Waiting(str(job), str(error))
-    with locked(job.archive, f"chain-{job.chain}") if plan.has_work else nullcontext():
-        if job.archive.steps() != steps and plan.has_work:
+    with locked(job.series, f"chain-{job.chain}") if plan.has_work else nullcontext():
+        if job.series.steps() != steps and plan.has_work:
             plan = plan_chain(job)
         run, missing = _carry_out(job, plan) if plan.has_work else None, plan.missing
     ends = [missing[0].start, missing[-1].stop - 1] if missing else []
     first, last = plan.inputs.dates[ends].tolist() or (None, None)
     count = sum(map(len, missing))
-    return Updated(job.archive.symbol, job.chain, count, plan.notes, first, last, run)
+    return Updated(job.series.symbol, job.chain, count, plan.notes, first, last, run)
 
 
 def _carry_out(job: Job, plan: Plan) -> int | None:
@@ -144,7 +144,7 @@ class ChainTrainer:
         if day is not None:
             cells = self._job.model.map.cells
             (snapshot,) = read_snapshots(
-                self._job.archive, day.maps, day.maps_base, [day.maps_row], cells
+                self._job.series, day.maps, day.maps_base, [day.maps_row], cells
             )
             state = ModelState(day.bar, day, MapState(snapshot.prototypes, day.zone, day.zone_days))
         row = day.bar + 1 if day else inputs.features.first_day

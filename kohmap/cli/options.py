@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import kohmap
-from kohmap.views.language import speaking
+from kohmap.views.language import use_language
 
 from ..errors import InputError
 
@@ -60,7 +60,7 @@ def market(command: Command) -> Command:
     def opened(**options: Any) -> None:
         choice = {name: options.pop(name) for name in ("store", "symbol", "config", "run", "lang")}
         market = kohmap.open(**choice)
-        with speaking(market.lang):
+        with use_language(market.lang):
             command(market, **options)
 
     return opened

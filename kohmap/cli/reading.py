@@ -27,7 +27,7 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
     With several symbols and no --symbol, a line for each.
     """
     # Counting folders is quicker than finding out which hold the chain.
-    if not as_json and len(market.archives()) > 1:
+    if not as_json and len(market.all_series()) > 1:
         from kohmap.views.text.symbols import describe_symbols
 
         summaries = market.summaries(as_of)

@@ -44,7 +44,7 @@ def remove(yes: bool, **options: Any) -> None:
     print(plan)
     if yes or _agrees("Remove?"):
         plan.carry_out()
-        redo = f"kohmap backfill --symbol {shlex.quote(plan.archive.symbol)}"
+        redo = f"kohmap backfill --symbol {shlex.quote(plan.series.symbol)}"
         print("Removed." + f" The next run, or `{redo}`, redoes the snapshots." * bool(plan.rows))
     else:
         print("Nothing was removed. Add --yes to remove it.")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import kohmap
-from kohmap.views.language import speaking
+from kohmap.views.language import use_language
 
 from ..errors import InputError
 from . import options as o
@@ -128,5 +128,5 @@ def _working(as_json: bool = False) -> Iterator[None]:
 
 
 def _show(outcome: "Outcome", as_json: bool = False) -> None:
-    with speaking(outcome.lang):
+    with use_language(outcome.lang):
         show_cards(outcome.cards, as_json)

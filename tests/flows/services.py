@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import psutil
 
 import kohmap
-from kohmap.data.store.archive import Store
+from kohmap.data.store.layout import Store
 from tests.stores import wait_for
 
 WINDOWS = sys.platform == "win32"
@@ -40,7 +40,7 @@ def finish(server, deployment, **parameters):
 
 
 def last_snapshot(store):
-    if any(archive.state().chains for archive in Store.at(store).archives()):
+    if any(series.state().chains for series in Store.at(store).all_series()):
         return str(kohmap.open(store).today().date)
     return None
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import kohmap
-from kohmap.data.store.archive import Archive
+from kohmap.data.store.layout import SeriesStore
 
 
 def test_a_history_too_short_without_its_weekly_bars_says_that_they_were_left_out(cli, bars):
@@ -92,7 +92,9 @@ def test_ingest_reads_each_stored_symbol_a_fixed_number_of_times(cli, bars, monk
     for number in range(12):
         bars[:30].to_csv(f"many/share{chr(97 + number)}.csv")
     kohmap.ingest("many")
-    read, record = [], Archive.record
-    monkeypatch.setattr(Archive, "record", lambda *given: read.append(given) or record(*given))
+    read, record = [], SeriesStore.manifest
+    monkeypatch.setattr(
+        SeriesStore, "manifest", lambda *given: read.append(given) or record(*given)
+    )
     kohmap.ingest("many")
     assert len(read) <= 2 * 12

@@ -153,7 +153,7 @@ def test_the_length_of_segments_changes_nothing(tmp_path, bars, monkeypatch):
     kohmap.backfill(bars, store=tmp_path / "long")
     monkeypatch.setattr(train, "_SEGMENT_DAYS", 17)
     kohmap.backfill(bars, store=tmp_path / "short")
-    assert len(kohmap.open(tmp_path / "short").archives()[0].steps()) > 10
+    assert len(kohmap.open(tmp_path / "short").all_series()[0].steps()) > 10
     assert snapshots(tmp_path / "short") == snapshots(tmp_path / "long")
 
 

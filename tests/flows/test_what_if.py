@@ -60,10 +60,10 @@ def test_a_move_is_a_close_however_it_is_written(cli):
 
 
 def test_the_ladder_holds_the_cards_figures(cli):
-    rungs = {rung.move: rung for rung in kohmap.open().what_if()}
-    assert rungs[-0.05].volatility == kohmap.open().what_if(move=-0.05).volatility
-    assert rungs[-0.1].var_1 > rungs[-0.05].var_1 > rungs[0].var_1
-    assert rungs[-0.1].col < rungs[0.1].col
+    scenarios = {scenario.move: scenario for scenario in kohmap.open().what_if()}
+    assert scenarios[-0.05].volatility == kohmap.open().what_if(move=-0.05).volatility
+    assert scenarios[-0.1].var_1 > scenarios[-0.05].var_1 > scenarios[0].var_1
+    assert scenarios[-0.1].col < scenarios[0.1].col
     assert "-10%" in cli("what-if").out
 
 

@@ -11,7 +11,7 @@ from babel.messages import Catalog
 from kohmap.errors import InputError
 from kohmap.features.settings import DEFAULT_ARGUMENTS, Indicator
 from kohmap.views import catalogues, language
-from kohmap.views.language import _, choose_language, current_language, fmt, ngettext, speaking
+from kohmap.views.language import _, choose_language, current_language, fmt, ngettext, use_language
 from kohmap.views.names import indicator_title, name_of
 
 DAY = date(2020, 3, 6)
@@ -30,7 +30,7 @@ DAY = date(2020, 3, 6)
 )
 def test_numbers_and_dates_follow_the_language_and_text_does_not(value, spec, english, russian):
     assert fmt(value, spec) == english
-    with speaking("ru"):
+    with use_language("ru"):
         assert fmt(value, spec) == _(f"{{x:{spec}}}", x=value) == russian
 
 
@@ -38,7 +38,7 @@ def test_numbers_and_dates_follow_the_language_and_text_does_not(value, spec, en
     ("n", "noun"), [(1, "день"), (2, "дня"), (5, "дней"), (11, "дней"), (21, "день"), (112, "дней")]
 )
 def test_russian_has_three_plurals(n, noun):
-    with speaking("ru"):
+    with use_language("ru"):
         assert indicator_title(Indicator.parse(f"momentum({n})")) == f"доходность за {n} {noun}"
 
 
@@ -56,7 +56,7 @@ def test_threads_speak_their_own_languages_at_once():
     both_inside = Barrier(2, timeout=30)
 
     def word(lang):
-        with speaking(lang):
+        with use_language(lang):
             both_inside.wait()
             return name_of("stress"), both_inside.wait()
 
@@ -93,7 +93,7 @@ def test_a_third_language_is_one_file(tmp_path, monkeypatch, capsys):
     (file,) = tmp_path.iterdir()
     text = file.read_text("utf-8")
     file.write_text(text.replace('"calm"\nmsgstr ""', '"calm"\nmsgstr "ruhig"'), "utf-8")
-    with speaking("de"):
+    with use_language("de"):
         assert (name_of("calm"), name_of("bull")) == ("ruhig", "bull")
         assert ngettext("{n:,} day", "{n:,} days", 1234) == "1.234 days"
 
@@ -131,7 +131,7 @@ def test_features_are_titled_from_their_settings():
         "USDRUB distance from the 21-day average",
         "BBANDS(20, 2.5) upperband / close",
     ]
-    with speaking("ru"):
+    with use_language("ru"):
         assert titles(*written) == [
             "волатильность за 20 дней",
             "доходность 1 день назад",

@@ -294,7 +294,7 @@ def test_scoring_loads_no_heavy_library(chain):
         "import sys, kohmap; assert kohmap.open(sys.argv[1]).evaluate().days;"
         "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-P", "-c", code, chain.archive.store.root], check=True)
+    subprocess.run([sys.executable, "-P", "-c", code, chain.series.store.root], check=True)
 
 
 def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):

@@ -8,7 +8,7 @@ import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.model.zones import ZONES
 from kohmap.views.cell import Cells
-from kohmap.views.landscape import UNKNOWN_SHADE, risk_levels, shades_of
+from kohmap.views.cell_risk import UNKNOWN_SHADE, risk_levels, shades_of
 from kohmap.views.palette import REGIME_COLOURS, UNKNOWN, level_colour
 from kohmap.views.zones import zones_of_days
 

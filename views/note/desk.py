@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.archive import DEFAULT_SYMBOL
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.chain import ChainView
+from kohmap.data.store.layout import DEFAULT_SYMBOL
 from kohmap.data.store.schema import Day
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES

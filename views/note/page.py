@@ -8,8 +8,8 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from kohmap.data.store.archive import SIMULATED, Archive
 from kohmap.data.store.chain import DEFAULT_CHAIN, ChainView, chain_name, open_chain
+from kohmap.data.store.layout import SIMULATED, SeriesStore
 from kohmap.errors import InputError, NoSnapshotError
 
 from ..blocks import Remark
@@ -41,7 +41,7 @@ class Note:
 
 
 def make_note(
-    archives: Sequence[Archive],
+    all_series: Sequence[SeriesStore],
     config: str | None = None,
     as_of: date | None = None,
     run: int | None = None,
@@ -51,14 +51,14 @@ def make_note(
 
     def whole(chain: ChainView) -> ChainView:
         last = chain.days["date"][-1].as_py()
-        return open_chain(chain.archive, chain.archive.state(run), config).as_of(last)
+        return open_chain(chain.series, chain.series.state(run), config).as_of(last)
 
-    chains, unread = _read(archives, config, as_of, run)
+    chains, unread = _read(all_series, config, as_of, run)
     if len(chains) > 1:
         sheet = desk_sheet(chains, whole)
     else:
         chain, warnings = chains[0]
-        sheet = symbol_sheet(whole(chain) if len(archives) > 1 else chain, warnings)
+        sheet = symbol_sheet(whole(chain) if len(all_series) > 1 else chain, warnings)
     if unread:
         text = _(
             "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
@@ -79,17 +79,17 @@ def make_note(
 
 
 def _read(
-    archives: Sequence[Archive], config: str | None, as_of: date | None, run: int | None
+    all_series: Sequence[SeriesStore], config: str | None, as_of: date | None, run: int | None
 ) -> tuple[list[Noticed], list[str]]:
     """The chains, and the symbols that cannot be read. With no chain, the first one's error."""
     chains: list[Noticed] = []
-    errors, columns = {}, DESK_COLUMNS if len(archives) > 1 else None
-    for archive in archives:
+    errors, columns = {}, DESK_COLUMNS if len(all_series) > 1 else None
+    for series in all_series:
         try:
-            state = archive.state(run)
-            chains.append(noticed_chain(archive, state, config, as_of, True, columns=columns))
+            state = series.state(run)
+            chains.append(noticed_chain(series, state, config, as_of, True, columns=columns))
         except InputError as error:
-            errors[archive.symbol] = error
+            errors[series.symbol] = error
     if not chains:
         raise next(iter(errors.values()))
     # One that began later was unknown on that day, and the note of that day did not name it.

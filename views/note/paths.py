@@ -3,8 +3,8 @@
 from os import PathLike
 from pathlib import Path
 
-from kohmap.data.store.archive import Store, file_name
 from kohmap.data.store.chain import DEFAULT_CHAIN
+from kohmap.data.store.layout import Store, file_name
 from kohmap.errors import InputError
 
 from .page import Note

@@ -100,9 +100,9 @@ def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
         "move",
         _("From cell to cell"),
         _("Both days are drawn on the map of {name}.", name=names[cells is pair.after]),
-        grid.landscape(),
+        grid.risk_heatmap(),
         marks,
-        [*grid.landscape_key(), ("start", names[0]), ("trail", line), ("here", names[1])],
+        [*grid.risk_key(), ("start", names[0]), ("trail", line), ("here", names[1])],
     )
 
 
@@ -123,5 +123,5 @@ def _shifts(change: MapChange, after: Cells) -> Figure:
 def _own_map(cells: Cells, name: str, title: str) -> Figure:
     grid = MapDrawer(cells)
     caption = _("The map as it stood, with nothing learned later.")
-    key = [*grid.landscape_key(), grid.here_key()]
-    return grid.figure(name, title, caption, grid.landscape(), [grid.here()], key)
+    key = [*grid.risk_key(), grid.here_key()]
+    return grid.figure(name, title, caption, grid.risk_heatmap(), [grid.here()], key)

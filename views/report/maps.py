@@ -108,7 +108,7 @@ class MapDrawer:
         traces = [ground, *zones, *marks]
         return Figure(name, title, caption, traces, layout, width, aspect=aspect, key=key)
 
-    def landscape(self, notes: Mapping[int, Sequence[str]] | None = None) -> Spec:
+    def risk_heatmap(self, notes: Mapping[int, Sequence[str]] | None = None) -> Spec:
         """The colours of `palette.level_colour`. `notes` join the hover text of their cells."""
         hovers = list(self._hovers)
         for cell, texts in (notes or {}).items():
@@ -124,7 +124,7 @@ class MapDrawer:
             "hovertemplate": cell_hover() + "%{text}<extra></extra>",
         }
 
-    def landscape_key(self, shades: NDArray[np.int8] | None = None) -> Key:
+    def risk_key(self, shades: NDArray[np.int8] | None = None) -> Key:
         """Of this map, or of others' `level_bytes`."""
         unknown = _UNKNOWN_LEVEL in (level_bytes(self.cells.levels) if shades is None else shades)
         others = [("blend", _("in between")), ("unknown", _("too few days"))]

@@ -30,9 +30,9 @@ def build(subject: Subject) -> Panel | None:
         "events",
         _("Your events on the map"),
         _("A diamond marks the cell of each event. The map was never trained on them."),
-        grid.landscape(notes),
+        grid.risk_heatmap(notes),
         [grid.here(), grid.noted("events", notes, "diamond")],
-        [*grid.landscape_key(), grid.here_key(), ("events", _("event"))],
+        [*grid.risk_key(), grid.here_key(), ("events", _("event"))],
     )
     here = len(notes.get(cells.of_day.item(-1), ()))
     lead += " " + _("Events in the market's present cell: {n:,}.", n=here)

@@ -49,9 +49,9 @@ def build(subject: Subject) -> Panel:
             "A triangle marks each cell that holds one of the five trading days up to the start "
             "of a fall; a larger one holds more of them."
         ),
-        grid.landscape(notes),
+        grid.risk_heatmap(notes),
         [grid.here(), grid.noted("falls", notes, "triangle-down")],
-        [*grid.landscape_key(), grid.here_key(), ("falls", _("before a fall"))],
+        [*grid.risk_key(), grid.here_key(), ("falls", _("before a fall"))],
     )
     table = Table(
         ngettext(

@@ -81,10 +81,10 @@ def _map(subject: Subject) -> Figure:
         "map",
         _("Where the market is on the map of its own history"),
         " ".join([colour_caption(), trail_caption(len(path), dates[-1]), *free]),
-        grid.landscape(visits),
+        grid.risk_heatmap(visits),
         [grid.marks("next", [], ring), *grid.dated(path, dates), *grid.trail(path)],
         [
-            *grid.landscape_key(),
+            *grid.risk_key(),
             *maps.trail_key(dates[0], dates[-1]),
             ("next", _("five days after the chosen cell")),
         ],

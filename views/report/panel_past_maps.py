@@ -14,7 +14,7 @@ from kohmap.model.zones import ZONES
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
 from ..cell import Cells
-from ..landscape import risk_levels
+from ..cell_risk import risk_levels
 from ..language import _
 from ..names import name_of
 from ..past import day_numbers, regime_numbers
@@ -36,7 +36,7 @@ def build(subject: Subject) -> Panel:
 
     content = _content(cells, dates, bars)
     start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
-    ground = grid.landscape() | {
+    ground = grid.risk_heatmap() | {
         "text": None,
         "hovertemplate": maps.cell_hover() + "<extra></extra>",
     }
@@ -47,7 +47,7 @@ def build(subject: Subject) -> Panel:
         ground,
         grid.trail(content["cells"][start:]),
         [
-            *grid.landscape_key(content["shades"]),
+            *grid.risk_key(content["shades"]),
             *maps.trail_key(dates.item(start), dates.item(-1)),
         ],
     )

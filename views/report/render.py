@@ -15,8 +15,8 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from kohmap.data.store.archive import SIMULATED
 from kohmap.data.store.chain import ChainView
+from kohmap.data.store.layout import SIMULATED
 
 from .. import palette
 from ..blocks import Figure, Panel, Spec, Table

@@ -10,7 +10,7 @@ from textwrap import wrap
 
 from click import style, unstyle
 
-from ..blocks import Facts, Panel, Remark, Sketch, Stroke, Table
+from ..blocks import Facts, Panel, Remark, Sketch, Table, TextRun
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
 
@@ -58,7 +58,7 @@ def _fact_lines(facts: Facts, width: int) -> Iterator[str]:
         text = f"\n{'':{margin}}".join(_wrapped(fact.text, width - margin))
         if fact.regime:
             name = name_of(fact.regime)
-            text = text.replace(name, _paint(Stroke(name, REGIME_COLOURS[fact.regime])), 1)
+            text = text.replace(name, _paint(TextRun(name, REGIME_COLOURS[fact.regime])), 1)
         yield style(fact.label.ljust(margin), bold=True) + text
 
 
@@ -99,12 +99,12 @@ def _wrapped(text: str, width: int) -> Sequence[str]:
     return wrap(text, max(width, 1), break_on_hyphens=False)
 
 
-def _paint(stroke: Stroke) -> str:
-    if stroke.bold:
-        return style(stroke.text, _nearest("#FFFFFF"), _nearest(INK), bold=True)
-    if stroke.colour:
-        return style(stroke.text, _nearest(INK), _nearest(stroke.colour))
-    return stroke.text
+def _paint(part: TextRun) -> str:
+    if part.bold:
+        return style(part.text, _nearest("#FFFFFF"), _nearest(INK), bold=True)
+    if part.colour:
+        return style(part.text, _nearest(INK), _nearest(part.colour))
+    return part.text
 
 
 def _nearest(colour: str) -> int:
@@ -123,7 +123,7 @@ def _markdown_parts(panel: Panel) -> Iterator[str]:
             case Facts(facts):
                 yield "\n".join(f"- **{_escape(f.label)}:** {_escape(f.text)}" for f in facts)
             case Sketch(lines, key):
-                picture = ("".join(stroke.text for stroke in line).rstrip() for line in lines)
+                picture = ("".join(part.text for part in line).rstrip() for line in lines)
                 yield "\n".join(["```", *picture, "```"])
                 yield _escape("  ".join(part.text for part in key))
             case Table(title, caption, header, rows) if rows:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import borders
 
-from ..blocks import Remark, Sketch, Stroke
+from ..blocks import Remark, Sketch, TextRun
 from ..card import Card
 from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
@@ -75,8 +75,8 @@ def sketch_map(card: Card) -> tuple[Sketch, Remark]:
     margin = max(len(down_title), *(len(band.name) for band in downs))
     marks, dated = _trail(card)
 
-    def framed(label: str, parts: list[str], border: str) -> list[Stroke]:
-        return [Stroke(label.ljust(margin + 4) + border.join(parts))]
+    def framed(label: str, parts: list[str], border: str) -> list[TextRun]:
+        return [TextRun(label.ljust(margin + 4) + border.join(parts))]
 
     sizes = [width * len(band.cells) for band in acrosses]
     ruler = [str(b.cells[0]).ljust(size) for b, size in zip(acrosses, sizes, strict=True)]
@@ -91,17 +91,17 @@ def sketch_map(card: Card) -> tuple[Sketch, Remark]:
             lines.append(framed("", ["-" * size for size in sizes], "|"))
         for row in down.cells:
             label = down.name if row == down.cells[len(down.cells) // 2] else ""
-            line = [Stroke(f"{label:<{margin}}{row:>3} ")]
+            line = [TextRun(f"{label:<{margin}}{row:>3} ")]
             for across in acrosses:
-                line += [Stroke("|")] if across.cells[0] else []
+                line += [TextRun("|")] if across.cells[0] else []
                 for col in across.cells:
                     mark, level = marks.get((row, col)), card.levels[row * cols + col]
                     text = (mark or _MARKS[card.grid[row][col]]).ljust(width)
-                    line.append(Stroke(text, level_colour(level), bold=mark is not None))
+                    line.append(TextRun(text, level_colour(level), bold=mark is not None))
             lines.append(line)
     words = _("mostly calm"), _("normal or mixed"), _("mostly stress")
     key = [
-        Stroke(f"{_MARKS[regime[0]]} {word}", REGIME_COLOURS[regime])
+        TextRun(f"{_MARKS[regime[0]]} {word}", REGIME_COLOURS[regime])
         for regime, word in zip(REGIMES, words, strict=True)
     ]
     trail = _(
@@ -109,7 +109,7 @@ def sketch_map(card: Card) -> tuple[Sketch, Remark]:
         day=card.date,
         stops="; ".join(dated),
     )
-    return Sketch(lines, [Stroke(_("After days nearby:")), *key]), Remark(trail)
+    return Sketch(lines, [TextRun(_("After days nearby:")), *key]), Remark(trail)
 
 
 def _trail(card: Card) -> tuple[dict[tuple[int, int], str], list[str]]:

@@ -14,7 +14,7 @@ from .units import format_price, percent
 
 
 @dataclass(frozen=True)
-class Rung(Summary):
+class Scenario(Summary):
     """The next day, if the price moved so much."""
 
     move: float
@@ -34,23 +34,23 @@ def describe_supposed_card(card: Card) -> Panel:
     return replace(describe_card(replace(card, notices=tuple(notices))), title=title)
 
 
-def describe_ladder(rungs: Sequence[Rung]) -> Panel:
-    first = rungs[0]
+def describe_ladder(scenarios: Sequence[Scenario]) -> Panel:
+    first = scenarios[0]
     header = (
         *(_("Move"), _("Close"), _("Zone") if first.zone else _("Cell"), _("Forecast")),
         *(_("Stress"), _("Next vol"), _("VaR")),
     )
     rows = [
         (
-            fmt(rung.move, "+.0%" if rung.move else ".0%"),
-            format_price(rung.close),
-            name_of(rung.zone) if rung.zone else f"({rung.row}, {rung.col})",
-            name_of(rung.regime),
-            percent(rung.p_stress),
-            fmt(rung.volatility, ".1%"),
-            fmt(rung.var_1, ".1%"),
+            fmt(scenario.move, "+.0%" if scenario.move else ".0%"),
+            format_price(scenario.close),
+            name_of(scenario.zone) if scenario.zone else f"({scenario.row}, {scenario.col})",
+            name_of(scenario.regime),
+            percent(scenario.p_stress),
+            fmt(scenario.volatility, ".1%"),
+            fmt(scenario.var_1, ".1%"),
         )
-        for rung in rungs
+        for scenario in scenarios
     ]
     title = _("What if {symbol} moved on {day}?", symbol=first.symbol, day=first.date)
     caption = [

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import kohmap
-from kohmap.data.store.records import FORMAT
+from kohmap.data.store.manifest import FORMAT
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
 SETTINGS = FIXTURES / "format-1" / "tiny.toml"

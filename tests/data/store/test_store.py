@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 
 import kohmap
 from kohcore.walk import MapSettings, walk_map
-from kohmap.data.store.archive import Store
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import drafting, shared_rows
+from kohmap.data.store.layout import Store
+from kohmap.data.store.manifest import EMPTY, Action, State
 from kohmap.data.store.maps import Maps, encode_maps, read_snapshots
-from kohmap.data.store.records import EMPTY, Action, State
 from kohmap.errors import InputError, StoreError
 
 
-def save(archive, old, new):
-    with drafting(archive) as draft:
+def save(series, old, new):
+    with drafting(series) as draft:
         pieces = draft.add_table("bars", new, draft.before.bars, shared_rows(old, new))
         draft.commit(Action("ingest", ""), State(pieces, "", {}))
     return pieces
@@ -30,19 +30,19 @@ def numbers(values):
 
 @given(st.lists(st.tuples(st.integers(0, 6), st.lists(st.none() | st.integers(0, 3))), max_size=6))
 def test_every_version_of_a_table_stays_readable(tmp_path_factory, edits):
-    archive = Store.at(tmp_path_factory.mktemp("store")).archive("A")
+    series = Store.at(tmp_path_factory.mktemp("store")).series("A")
     versions = [[]]
     for cut, added in edits:
         versions.append(versions[-1][: max(0, len(versions[-1]) - cut)] + added)
-        save(archive, numbers(versions[-2]), numbers(versions[-1]))
+        save(series, numbers(versions[-2]), numbers(versions[-1]))
     for run, version in enumerate(versions[1:], start=1):
-        assert archive.table(archive.state(run).bars)["x"].to_pylist() == version
+        assert series.table(series.state(run).bars)["x"].to_pylist() == version
 
 
 def test_a_table_that_grows_daily_stays_in_few_files_and_little_space(tmp_path):
-    archive, written = Store.at(tmp_path).archive("A"), 0
+    series, written = Store.at(tmp_path).series("A"), 0
     for count in range(1, 200):
-        pieces = save(archive, numbers(range(count - 1)), numbers(range(count)))
+        pieces = save(series, numbers(range(count - 1)), numbers(range(count)))
         written += pieces[-1].rows
         assert len(pieces) <= math.log2(count) + 1
     assert written < 200 * math.log2(200)
@@ -51,7 +51,7 @@ def test_a_table_that_grows_daily_stays_in_few_files_and_little_space(tmp_path):
 @pytest.mark.parametrize("window", [30, 1000])
 @pytest.mark.parametrize("with_base", [False, True])
 def test_snapshots_come_back_exactly(tmp_path, window, with_base):
-    random, archive = np.random.default_rng(0), Store.at(tmp_path).archive("A")
+    random, series = np.random.default_rng(0), Store.at(tmp_path).series("A")
     samples = random.random((200, 3))
 
     def maps(rows, count, prototypes):
@@ -61,11 +61,11 @@ def test_snapshots_come_back_exactly(tmp_path, window, with_base):
 
     early = maps(45, 5, None)
     written = maps(200, 150, early.prototypes[-1])
-    with drafting(archive) as draft:
+    with drafting(series) as draft:
         base = draft.add_file("base.parquet", encode_maps(early)) if with_base else None
         file = draft.add_file("maps.parquet", encode_maps(written, base and early.snapshot(4)))
         draft.commit(Action("backfill", ""), EMPTY)
-    for day, read in enumerate(read_snapshots(archive, file, base, range(150), 12)):
+    for day, read in enumerate(read_snapshots(series, file, base, range(150), 12)):
         np.testing.assert_equal(vars(read), vars(written.snapshot(day)))
 
 
@@ -76,11 +76,11 @@ def test_columns_become_the_arrays_that_pyarrow_would_give(chunks, offset):
 
 
 def test_an_abandoned_draft_leaves_nothing(tmp_path):
-    archive = Store.at(tmp_path).archive("A")
-    with pytest.raises(KeyboardInterrupt), drafting(archive) as draft:
+    series = Store.at(tmp_path).series("A")
+    with pytest.raises(KeyboardInterrupt), drafting(series) as draft:
         draft.add_table("bars", numbers([1]), (), 0)
         raise KeyboardInterrupt
-    assert archive.state() == EMPTY
+    assert series.state() == EMPTY
     assert not list(tmp_path.rglob("*.parquet"))
 
 
@@ -92,13 +92,13 @@ def test_a_symbol_stays_inside_the_store(tmp_path, bars, symbol):
     kohmap.ingest(bars[:5], store=store, symbol=symbol)
     (written,) = tmp_path.rglob("bars.parquet")
     assert written.resolve().parents[3] == store / "symbols"
-    assert [archive.symbol for archive in Store.at(store).archives()] == [symbol.upper()]
+    assert [series.symbol for series in Store.at(store).all_series()] == [symbol.upper()]
 
 
 @pytest.mark.parametrize("symbol", ["", " ", "a\nb", "\x1b[31m", "x" * 300])
 def test_a_symbol_that_is_no_name_is_refused(tmp_path, symbol):
     with pytest.raises(InputError, match="cannot be a name"):
-        Store.at(tmp_path).archive(symbol)
+        Store.at(tmp_path).series(symbol)
 
 
 def test_a_newer_format_is_refused(tmp_path, bars):

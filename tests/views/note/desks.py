@@ -30,7 +30,7 @@ DATES = BARS["AAA"].index.date
 def copies(desk, store, symbols):
     """A store in which each of the symbols has AAA's chain."""
     for symbol in symbols:
-        shutil.copytree(desk.store.archive("AAA").folder, store.archive(symbol).folder)
+        shutil.copytree(desk.store.series("AAA").folder, store.series(symbol).folder)
     return store
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.data.store.archive import Store
+from kohmap.data.store.layout import Store
 from kohmap.views.note.page import make_note
 from kohmap.views.text.card import card_facts, similar_days_table, state_in_words
 from kohmap.views.text.symbols import symbols_table
@@ -20,7 +20,7 @@ IN_CRASH = DATES[CRASH + 9]
 
 
 def note(market, as_of=None):
-    return make_note(market.archives(), market.config, as_of)
+    return make_note(market.all_series(), market.config, as_of)
 
 
 def test_one_symbol_says_what_its_card_says(desk):
@@ -139,7 +139,7 @@ def test_a_symbols_name_stays_text(desk, tmp_path):
 
 def test_a_damaged_symbol_is_named_and_the_others_are_shown(desk, tmp_path):
     store = copies(desk, Store.at(tmp_path), ["AAA", "BAD", "CCC"])
-    for file in store.archive("BAD").runs.glob("*/days.parquet"):
+    for file in store.series("BAD").runs.glob("*/days.parquet"):
         file.write_bytes(b"spoilt")
     made = note(kohmap.open(store.root))
     assert made.symbols == ("AAA", "CCC")

@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 
 from kohmap.errors import InputError, StoreError
 
-from .records import EMPTY, FORMAT, Pieces, Record, State
+from .manifest import EMPTY, FORMAT, Manifest, Pieces, State
 
 MARKER = "kohmap.json"
-RECORD = "run.json"
+MANIFEST = "run.json"
 DEFAULT_SYMBOL = "IMOEX"
 SIMULATED = "SIMULATED"
 """The symbol of the demo's market."""
@@ -68,19 +68,19 @@ class Store:
                 )
         return cls(root)
 
-    def archive(self, symbol: str) -> "Archive":
+    def series(self, symbol: str) -> "SeriesStore":
         symbol = symbol.strip().upper()
-        return Archive(self, symbol, self.root / "symbols" / file_name(symbol))
+        return SeriesStore(self, symbol, self.root / "symbols" / file_name(symbol))
 
-    def archives(self) -> list["Archive"]:
+    def all_series(self) -> list["SeriesStore"]:
         """Of every symbol that has a published run."""
         folders = sorted(self.root.glob("symbols/*/runs"))
-        found = (self.archive(unquote(folder.parent.name)) for folder in folders)
-        return [archive for archive in found if archive.steps()]
+        found = (self.series(unquote(folder.parent.name)) for folder in folders)
+        return [series for series in found if series.steps()]
 
     def symbols(self) -> list[str]:
         """Those that have bars, and so not the removed ones."""
-        return [archive.symbol for archive in self.archives() if archive.has_bars()]
+        return [series.symbol for series in self.all_series() if series.has_bars()]
 
     def default_symbol(self, for_new_bars: bool = False) -> str:
         """The only symbol, else IMOEX. The demo's market yields to real ones and takes no bars."""
@@ -91,7 +91,7 @@ class Store:
 
 
 @dataclass(frozen=True)
-class Archive:
+class SeriesStore:
     """One symbol's part of the store: a sequence of steps, each published by one rename."""
 
     store: Store
@@ -111,9 +111,9 @@ class Archive:
         # Making a Path of each of some thousands of names would show in `today`.
         return sorted(filter(_STEP.fullmatch, os.listdir(self.runs)))  # noqa: PTH208
 
-    def record(self, step: str) -> Record:
-        with self._reading(f"{step}/{RECORD}") as path:
-            return Record.from_json(path.read_bytes())
+    def manifest(self, step: str) -> Manifest:
+        with self._reading(f"{step}/{MANIFEST}") as path:
+            return Manifest.from_json(path.read_bytes())
 
     def state(self, run: int | None = None) -> State:
         """What is current, or what was when `run` ended."""
@@ -122,7 +122,7 @@ class Archive:
             steps = [step for step in steps if run_of(step) == run]
             if not steps:
                 raise InputError(f"{self.symbol} has no run {run}. `kohmap runs` lists them.")
-        return self.record(steps[-1]).state if steps else EMPTY
+        return self.manifest(steps[-1]).state if steps else EMPTY
 
     def has_bars(self) -> bool:
         try:

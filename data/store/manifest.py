@@ -102,7 +102,7 @@ class Action:
 
 
 @dataclass(frozen=True)
-class Record:
+class Manifest:
     run: int
     created: str
     version: str
