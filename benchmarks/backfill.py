@@ -13,7 +13,6 @@ import kohmap
 from kohcore.walk import MapSettings
 from kohmap.data.simulated import simulate_market
 from kohmap.features.build import build_features
-from kohmap.features.regimes import regime_of
 from kohmap.features.settings import FeatureSettings
 from kohmap.model.map import map_inputs
 
@@ -36,11 +35,8 @@ def warm_started(samples, prototypes, regimes):
 
 def measure_day(features, chain):
     snapshot = chain.snapshot()
-    samples, outcomes = (
-        map_inputs(features, MapSettings(), snapshot.bars),
-        chain.inputs["outcome"].to_numpy(),
-    )
-    regimes = regime_of(outcomes, chain.thresholds_by_bar)[snapshot.bars][: -chain.horizon]
+    samples = map_inputs(features, MapSettings(), snapshot.bars)
+    regimes = chain.regimes[snapshot.bars][: -chain.horizon]
     return (
         best_time(lambda: from_scratch(samples), 2)[0],
         best_time(lambda: warm_started(samples, snapshot.prototypes, regimes))[0],

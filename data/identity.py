@@ -9,12 +9,13 @@ import pandas as pd
 
 from kohmap.errors import InputError, StoreError
 
+from .instruments import DEFAULT_SYMBOL, SIMULATED, UNNAMED
 from .merge import MAX_REVISIONS, MergeMode
 from .reader import Reading
 from .reader.reading import list_some
 from .reader.tickers import canonical, is_code, title_name
 from .store.bars import load_marked_bars
-from .store.layout import DEFAULT_SYMBOL, SIMULATED, UNNAMED, SeriesStore, Store
+from .store.layout import SeriesStore, Store
 
 # In log terms: how far apart two vendors' closes of one day lie, and a day's move or a correction.
 _SAME, _NEAR = 0.01, 0.1
@@ -24,9 +25,11 @@ _HOLIDAY = pd.Timedelta(days=14)
 class SymbolChooser:
     """For the readings of one run. `listed` are the symbols in the settings."""
 
-    def __init__(self, store: Store, listed: Sequence[str], mode: MergeMode) -> None:
+    def __init__(
+        self, store: Store, stored: Sequence[str], listed: Sequence[str], mode: MergeMode
+    ) -> None:
         self._store, self._listed, self._mode = store, listed, mode
-        self._stored = [symbol for symbol in store.symbols() if symbol != SIMULATED]
+        self._stored = [symbol for symbol in stored if symbol != SIMULATED]
 
     def choose(self, reading: Reading) -> str:
         """The symbol given, else the ticker, else the file's name, else the default symbol."""

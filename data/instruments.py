@@ -2,6 +2,12 @@
 
 import re
 
+DEFAULT_SYMBOL = "IMOEX"
+SIMULATED = "SIMULATED"
+"""The symbol of the demo's market."""
+UNNAMED = "UNNAMED"
+"""The symbol of bars that came to an empty store with no name."""
+
 _INDEX = re.compile(r"IMOEX.*|MICEX.*|MOEX.+|RTS(?!B).*|MCF.*|MCX.*|RGBI.*|RVI|RU[CGMO].{3,}")
 _CURRENCY = re.compile(r".+RUB.*|.+_TO[DM]|USD000.+")
 

@@ -1,56 +1,62 @@
 """A run's first stage: finds which symbols are meant, and stores their new bars."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
 from kohmap.data.reader.reading import list_some
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.layout import SIMULATED, SeriesStore, Store
+from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.errors import InputError
 
+from .outcome import Failed, attempt, only
 from .runtime.progress import log
-from .runtime.stages import Stages
-from .runtime.workers import Stage
+from .runtime.stages import as_one_task
+from .runtime.workers import Stage, Workers
 from .settings import Settings
 from .steps import Files, Request
-from .steps.fetch import check_bars, fetch_bars, find_unfilled, make_jobs, with_formats
-from .steps.ingest import Ingested, PendingBars, plan_files, plan_splits
-from .steps.inputs import Inputs
+from .steps.fetch import fetch_bars, with_formats
+from .steps.ingest import (
+    PendingBars,
+    Stored,
+    make_jobs,
+    plan_files,
+    plan_splits,
+    prepare_jobs,
+    store_bars,
+)
+from .steps.plan import find_unfilled
 
 
 @dataclass(frozen=True)
 class Intake:
     request: Request
     settings: Settings
-    stages: Stages
-    ingested: list[Ingested] = field(default_factory=list)
-    prepared: dict[str, Inputs] = field(default_factory=dict)
-    """By job: what was computed to check the bars, and need not be computed again."""
+    workers: Workers
 
-    @cached_property
-    def store(self) -> Store:
-        return Store.at(self.request.store)
-
-    def take(self) -> list[SeriesStore]:
-        """Returns the symbols whose bars are ready."""
+    def take(self) -> list[Stored | Failed]:
         files = self.request.files if self.request.files.paths else self._source_as_files()
-        symbols = self._ingest_files(files) if files else self._ingest_sources()
-        return [self.store.series(symbol) for symbol in symbols]
+        return self._from_files(files) if files else self._from_sources()
 
     def check_files(self) -> None:
         """Raises what would end the whole run, and writes nothing."""
-        plans = plan_files(self.store, self.request.files, self.request.symbol, self.settings)
-        if len(plans) == 1:
-            self._plan_alone(*plans.values())
+        (first, *others) = self._plan(self.request.files).values()
+        if not others:
+            prepare_jobs(self.request, self.settings, first())
 
-    def _plan_alone(self, make_plan: Callable[[], PendingBars]) -> PendingBars:
-        """A run's only symbol is stored only if a model can use it."""
-        plan = make_plan()
-        jobs = make_jobs(self.request, self.settings, plan.series)
-        self.prepared.update(check_bars(jobs, plan))
-        return plan
+    @cached_property
+    def _store(self) -> Store:
+        return Store.at(self.request.store)
+
+    @cached_property
+    def _stored_symbols(self) -> list[str]:
+        return self._store.symbols()
+
+    def _plan(self, files: Files) -> dict[str, Callable[[], PendingBars]]:
+        stored = [] if self.request.symbol else self._stored_symbols
+        return plan_files(self._store, stored, files, self.request.symbol, self.settings)
 
     def _source_as_files(self) -> Files | None:
         """If neither the request, the settings nor the store names a symbol, the files do."""
@@ -58,46 +64,54 @@ class Intake:
         source = with_formats(settings.source, request.files)
         if not source.path or request.symbol or settings.symbols or settings.other_symbols:
             return None
-        stored = set(self.store.symbols()) - {SIMULATED}
-        if len(stored) == 1 or (stored and request.kind == "backfill"):
+        if len(set(self._stored_symbols) - {SIMULATED}) == 1:
             return None
         files = replace(request.files, date_format=source.date_format, columns=source.columns)
         return replace(files, paths=(Path(source.path),))
 
-    def _ingest_files(self, files: Files) -> list[str]:
-        request = self.request
+    def _from_files(self, files: Files) -> list[Stored | Failed]:
+        def store(make_plan: Callable[[], PendingBars], alone: bool) -> Stored:
+            return _logged(store_bars(self.request, self.settings, make_plan(), alone))
 
-        def ingest() -> list[str]:
-            plans, symbols = plan_files(self.store, files, request.symbol, self.settings), []
-            if len(plans) == 1:
-                return [self._record(self._plan_alone(*plans.values()).save(request.prefect_run))]
-            self.stages.workers.expect(len(plans) * len(self.settings.models))
-            for name, make_plan in plans.items():
-                with self.stages.guard(name):
-                    symbols.append(self._record(make_plan().save(request.prefect_run)))
-            return symbols
+        def ingest() -> list[Stored | Failed]:
+            plans = self._plan(files)
+            if len(plans) == 1:  # its failure is the task's, which Prefect may try again
+                return [store(plan, True) for plan in plans.values()]
+            self.workers.expect(len(plans) * len(self.settings.models))
+            return [attempt(name, partial(store, plan, False)) for name, plan in plans.items()]
 
-        subject = request.symbol or list_some([path.name for path in files.paths], 3)
+        subject = self.request.symbol or list_some([path.name for path in files.paths], 3)
         inputs = vars(files) | {"paths": ", ".join(map(str, files.paths))}
-        return self.stages.workers.run(Stage("ingest", subject, inputs), ingest)
+        return self.workers.run(Stage("ingest", subject, inputs), ingest)
 
-    def _ingest_sources(self) -> list[str]:
+    def _from_sources(self) -> list[Stored | Failed]:
         """Second series come first, since features need them."""
-        request, settings, others = self.request, self.settings, self.settings.other_symbols
-        named = [request.symbol] if request.symbol else list(settings.symbols)
-        if not named and request.kind == "backfill":
-            named = [s for s in self.store.symbols() if s not in (SIMULATED, *others)]
-        named = named or [self.store.default_symbol(for_new_bars=request.kind == "daily")]
+        named, others = self._named_symbols(), self.settings.other_symbols
         self._check_file_options({*others, *named})
-        self.stages.workers.expect(len(named) * len(settings.models))
+        self.workers.expect(len(named) * len(self.settings.models))
+        results: list[Stored | Failed] = []
         for symbols in (others, [symbol for symbol in named if symbol not in others]):
-            all_series = [self.store.series(symbol) for symbol in symbols]
+            all_series = [self._store.series(symbol) for symbol in symbols]
             fetched = [series for series in all_series if self._reads_source(series)]
-            self._fetch(fetched, alone=len(named) == 1)
-            for series in all_series:
-                if series not in fetched:
-                    self._declare_splits(series)
-        return [symbol for symbol in named if symbol not in self.stages.failures]
+            results += self._fetch(fetched, alone=len(named) == 1 and symbols != others)
+            replayed = (series for series in all_series if series not in fetched)
+            results += [attempt(one.symbol, partial(self._replay, one)) for one in replayed]
+        # A second series gets chains of its own only if it is named too.
+        return [
+            replace(one, jobs=[]) if isinstance(one, Stored) and one.symbol not in named else one
+            for one in results
+        ]
+
+    def _named_symbols(self) -> list[str]:
+        request, others = self.request, self.settings.other_symbols
+        if request.symbol:
+            return [self._store.series(request.symbol).symbol]
+        if self.settings.symbols:
+            return list(self.settings.symbols)
+        real = [symbol for symbol in self._stored_symbols if symbol != SIMULATED]
+        if request.kind == "backfill":
+            return [s for s in real if s not in others] or self._stored_symbols or [DEFAULT_SYMBOL]
+        return real if len(real) == 1 else [DEFAULT_SYMBOL]
 
     def _check_file_options(self, symbols: set[str]) -> None:
         files, paths = self.request.files, [self.settings.source_of(s).path for s in symbols]
@@ -113,46 +127,48 @@ class Intake:
             )
 
     def _reads_source(self, series: SeriesStore) -> bool:
-        """A backfill replays the stored bars, and turns to a source only for what they lack."""
+        """A backfill spares the source only a closed range that is simply to be replayed."""
         request, files = self.request, self.request.files
         if request.kind == "daily":
             return True
         # The exchange is a source by default only where a schedule already downloads from it.
         has_source = self.settings.source_of(series.symbol) != SourceSettings()
-        return (has_source or self.stages.workers.scheduled) and bool(
-            not series.has_bars()
-            or files.date_format
-            or files.columns
-            or find_unfilled(series, request.start, request.end)
+        is_replay = request.end and not request.rebuild and files == Files(splits=files.splits)
+        return (has_source or self.workers.scheduled) and not (
+            is_replay
+            and series.has_bars()
+            and not find_unfilled(series, request.start, request.end)
         )
 
-    def _fetch(self, all_series: list[SeriesStore], alone: bool) -> None:
+    def _fetch(self, all_series: list[SeriesStore], alone: bool) -> list[Stored | Failed]:
         paths = {one.symbol: self.settings.source_of(one.symbol).path for one in all_series}
-        lists = None
-        if not all(paths.values()):
+        downloads, lists = {symbol for symbol, path in paths.items() if not path}, None
+        if downloads:
             from kohmap.data.exchange_lists import ExchangeLists  # which imports httpx
 
             lists = ExchangeLists()
         fetch = partial(fetch_bars, self.request, self.settings, alone=alone)
         parts = {
-            one.symbol: partial(fetch, one, None if paths[one.symbol] else lists)
+            one.symbol: partial(fetch, one, lists if one.symbol in downloads else None)
             for one in all_series
         }
         inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
         stage = Stage("ingest", list_some(list(parts), 3), inputs)
-        downloads = {symbol for symbol, path in paths.items() if not path}
-        for fetched in self.stages.as_one_task(stage, parts, downloads):
-            self._record(fetched.ingested)
-            self.prepared.update(fetched.prepared)
+        results = as_one_task(self.workers, stage, parts, downloads)
+        for stored in only(Stored, results):
+            _logged(stored)
+        return results
 
-    def _declare_splits(self, series: SeriesStore) -> None:
-        """Of bars that are replayed as they are stored."""
-        files = self.request.files
-        if (files.splits or series.symbol in self.settings.splits) and series.has_bars():
-            with self.stages.guard(series.symbol):
-                plan_splits(series, files, self.settings).save(self.request.prefect_run)
+    def _replay(self, series: SeriesStore) -> Stored:
+        """The bars as they are stored, with any splits that are declared now."""
+        request, settings = self.request, self.settings
+        if (request.files.splits or series.symbol in settings.splits) and series.has_bars():
+            plan_splits(series, request.files, settings).save(request.prefect_run)
+        return Stored(series.symbol, None, make_jobs(request, settings, series))
 
-    def _record(self, ingested: Ingested) -> str:
-        log.info("%s", ingested)
-        self.ingested.append(ingested)
-        return ingested.symbol
+
+def _logged(stored: Stored) -> Stored:
+    """Rows that were dropped may be the very ones that were wanted, so they are a warning."""
+    if ingested := stored.ingested:
+        (log.warning if ingested.dropped else log.info)("%s", ingested)
+    return stored

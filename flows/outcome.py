@@ -1,9 +1,10 @@
-"""What a run did, and the error of one that did only a part."""
+"""What a run did: the one summary from which its exit code and its message are made."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from kohmap.errors import InputError, KohmapError, explain_each
 from kohmap.views.language import ENGLISH
@@ -14,6 +15,28 @@ if TYPE_CHECKING:
     from .steps.ingest import Ingested
     from .steps.train import Updated, Waiting
 
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Failed:
+    """In place of a stage's result."""
+
+    subject: str
+    """A symbol, a symbol and its chain, or a page."""
+    error: Exception
+
+
+def attempt(subject: str, work: Callable[[], T]) -> T | Failed:
+    try:
+        return work()
+    except Exception as error:
+        return Failed(subject, error)
+
+
+def only(kind: type[T], results: Iterable[object]) -> list[T]:
+    return [result for result in results if isinstance(result, kind)]
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -22,10 +45,12 @@ class Outcome:
     cards: list[Card] = field(default_factory=list)
     """A backfill makes none."""
     failures: dict[str, Exception] = field(default_factory=dict)
-    """By symbol, or by symbol and chain."""
+    """By their subject."""
     lang: str = ENGLISH
     """The language of the cards."""
     waiting: list[Waiting] = field(default_factory=list)
+    several: bool = False
+    """Whether the run was of several symbols or chains, however many have a card."""
 
     @property
     def card(self) -> Card:

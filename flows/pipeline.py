@@ -1,35 +1,42 @@
-"""A whole run: bars, snapshots, reports, cards, notifications and the note, in that order."""
+"""A whole run, from top to bottom: bars, snapshots, cards, pages and messages.
+
+Each stage takes what the one before has done, and gives a typed result for each symbol. One that
+has failed or is waiting drops out, and the `Outcome` is made of all the results.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from kohmap.data.reader.reading import list_some
 from kohmap.data.store.layout import Store
 from kohmap.errors import TooFewBarsError
+from kohmap.record import Selection
 from kohmap.views.card import Card
-from kohmap.views.language import choose_language
+from kohmap.views.language import choose_language, use_language
 
 from .intake import Intake
-from .outcome import Outcome
+from .outcome import Failed, Outcome, attempt, only
 from .runtime.progress import log
-from .runtime.stages import Stages
+from .runtime.stages import as_a_task_each, as_one_task
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
-from .steps.announce import Announcement, WrittenNote, announce, is_note_due, write_note
-from .steps.fetch import find_unfilled, make_jobs
+from .steps.announce import Announcement, announce, note_messages
+from .steps.ingest import Stored
 from .steps.notify import Notifier
-from .steps.report import refresh_report
+from .steps.pages import Noted, refresh_report, write_note
 from .steps.train import Updated, Waiting, update_chain
 
 
 def execute(request: Request, make_workers: Callable[..., Workers] = Workers) -> Outcome:
     settings, notifier = _set_up(request)
+    request = replace(request, lang=notifier.lang)
     with notifier.watching(), make_workers(settings.run) as workers:
-        outcome = _Pipeline(
-            replace(request, lang=notifier.lang), settings, Stages(workers), notifier
-        ).execute()
+        taken = Intake(request, settings, workers).take()
+        jobs = [job for one in only(Stored, taken) for job in one.jobs]
+        results = _run_jobs(jobs, request, settings, workers, notifier)
+    outcome = _sum_up(taken, results, notifier.lang)
     notifier.failures(outcome.failures)
     outcome.raise_failures()
     return outcome
@@ -40,7 +47,7 @@ def check_request(request: Request) -> Notifier:
     settings, notifier = _set_up(request)
     if request.files.paths:
         with notifier.watching():
-            Intake(request, settings, Stages(Workers(settings.run))).check_files()
+            Intake(request, settings, Workers(settings.run)).check_files()
     return notifier
 
 
@@ -51,68 +58,72 @@ def _set_up(request: Request) -> tuple[Settings, Notifier]:
         return settings, replace(notifier, lang=choose_language(request.lang or settings.lang))
 
 
-@dataclass(frozen=True)
-class _Pipeline:
-    request: Request
-    settings: Settings
-    stages: Stages
-    notifier: Notifier
+def _run_jobs(
+    jobs: list[Job], request: Request, settings: Settings, workers: Workers, notifier: Notifier
+) -> list[object]:
+    jobs = [replace(job, alone=len(jobs) == 1) for job in jobs]
 
-    def execute(self) -> Outcome:
-        request, stages = self.request, self.stages
-        intake = Intake(request, self.settings, stages)
-        jobs = [job for one in intake.take() for job in make_jobs(request, self.settings, one)]
-        jobs = [replace(job, alone=len(jobs) == 1) for job in jobs]
+    trained = as_a_task_each(workers, update_chain, jobs, _log_training)
+    results: list[object] = [*trained]
+    jobs = [
+        replace(job, inputs=None)
+        for job, result in zip(jobs, trained, strict=True)
+        if isinstance(result, Updated)
+    ]
+    if request.kind == "backfill" or not jobs:
+        return results
 
-        prepared = [replace(job, inputs=intake.prepared.get(str(job))) for job in jobs]
-        results = stages.as_a_task_each(update_chain, prepared)
-        updated = [result for result in results if isinstance(result, Updated)]
-        waiting = [result for result in results if isinstance(result, Waiting)]
-        if not updated:
-            stages.failures.update((one.job, TooFewBarsError(one.reason)) for one in waiting)
-        done = {(one.symbol, one.chain) for one in updated}
-        jobs = [job for job in jobs if (job.series.symbol, job.chain) in done]
-        if request.report:
-            stages.as_a_task_each(refresh_report, jobs)
-        cards = []
-        if request.kind == "daily":
-            cards = self._announce(jobs)
-        else:
-            updated = [self._name_unfilled(one) for one in updated]
-        failures = dict(sorted(stages.failures.items()))
-        return Outcome(intake.ingested, updated, cards, failures, self.notifier.lang, waiting)
+    announced = _make_cards(workers, jobs, bool(notifier.targets))
+    results += announced
+    messages = [message for one in only(Announcement, announced) for message in one.news]
+    # The pages are of the latest day, whichever day's cards were asked for.
+    cards = [] if request.end else [one.card for one in only(Announcement, announced)]
 
-    def _announce(self, jobs: Sequence[Job]) -> list[Card]:
-        """The note reads every symbol, so one worker starts on it while the others make cards."""
-        request, notifier = self.request, self.notifier
-        sends_note = self.settings.send_note and notifier.targets and not request.end
-        parts: dict[str, Callable[[], Announcement | WrittenNote | None]] = {}
-        if jobs and (request.report or sends_note):
-            parts["the note"] = partial(write_note, request)
-        parts |= {str(job): partial(announce, job, bool(notifier.targets)) for job in jobs}
-        inputs = {"store": request.store, "as_of": request.end}
-        stage = Stage("cards", list_some(list(map(str, jobs)), 3), inputs)
-        results = self.stages.as_one_task(stage, parts)
+    if request.report:
+        made = {(card.symbol, card.chain): card for card in cards}
+        jobs = [replace(job, card=made.get((job.series.symbol, job.chain))) for job in jobs]
+        results += as_a_task_each(workers, refresh_report, jobs, log.info, "the report of {}")
 
-        announcements = [result for result in results if isinstance(result, Announcement)]
-        cards = [announcement.card for announcement in announcements]
-        messages = [message for announcement in announcements for message in announcement.news]
-        for note in (result for result in results if isinstance(result, WrittenNote)):
-            log.info("Note: %s", note.message.attachment)
-            if sends_note and cards and is_note_due(note.day, cards, self.settings):
-                messages.append(note.message)
-        for message in messages:
-            notifier.send(message)
-        return cards
+    sends_note = settings.send_note and notifier.targets and cards
+    if request.report or sends_note:
+        results.append(noted := attempt("the note", partial(_write_note, request, cards)))
+        if sends_note and isinstance(noted, Noted):
+            messages += note_messages(noted, cards, settings)
 
-    def _name_unfilled(self, updated: Updated) -> Updated:
-        request, symbol = self.request, updated.symbol
-        spans = find_unfilled(Store.at(request.store).series(symbol), request.start, request.end)
-        if not spans:
-            return updated
-        note = (
-            f"Not filled, for lack of bars: {', '.join(f'{a} to {b}' for a, b in spans)}. If "
-            f"{symbol} traded then, give a file that has them, or let `kohmap run` download them."
-        )
-        log.warning("%s (%s): %s", symbol, updated.chain, note)
-        return replace(updated, notes=(*updated.notes, note))
+    for message in messages:
+        notifier.send(message)
+    return results
+
+
+def _sum_up(taken: Sequence[Stored | Failed], later: Sequence[object], lang: str) -> Outcome:
+    results = [*taken, *later]
+    updated, waiting = only(Updated, results), only(Waiting, results)
+    failures = {one.subject: one.error for one in only(Failed, results)}
+    if not updated:  # waiting is no failure only among others that ran
+        failures |= {one.job: TooFewBarsError(one.reason) for one in waiting}
+    ingested = [one.ingested for one in only(Stored, results) if one.ingested]
+    cards = [one.card for one in only(Announcement, results)]
+    several = sum(len(one.jobs) if isinstance(one, Stored) else 1 for one in taken) > 1
+    return Outcome(ingested, updated, cards, dict(sorted(failures.items())), lang, waiting, several)
+
+
+def _log_training(result: Updated | Waiting) -> None:
+    (log.warning if isinstance(result, Updated) and result.unfilled else log.info)("%s", result)
+
+
+def _make_cards(
+    workers: Workers, jobs: Sequence[Job], with_news: bool
+) -> list[Announcement | Failed]:
+    request = jobs[0].request
+    inputs = {"store": request.store, "as_of": request.end}
+    stage = Stage("cards", list_some(list(map(str, jobs)), 3), inputs)
+    return as_one_task(
+        workers, stage, {str(job): partial(announce, job, with_news) for job in jobs}
+    )
+
+
+def _write_note(request: Request, cards: Sequence[Card]) -> Noted:
+    with use_language(request.lang):
+        noted = write_note(Selection(Store.at(request.store), config=request.config), cards)
+    log.info("%s", noted)
+    return noted

@@ -24,7 +24,7 @@ from prefect.runtime import deployment, flow_run, task_run
 from pydantic import Field
 
 from kohmap.data.merge import MergeMode
-from kohmap.data.store.chain import chain_name
+from kohmap.data.store.layout import chain_name
 from kohmap.errors import InputError, KohmapError, explain
 from kohmap.views.language import _, use_language
 from kohmap.views.text.card import describe_card

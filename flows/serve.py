@@ -22,7 +22,7 @@ from prefect.schedules import Cron, Schedule
 from prefect.server.schemas.schedules import CronSchedule
 from prefect.types.entrypoint import EntrypointType
 
-from kohmap.data.store.chain import chain_name
+from kohmap.data.store.layout import chain_name
 from kohmap.errors import InputError
 
 from .pipeline import check_request

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.reader.decoding import decode
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.chain import DEFAULT_CHAIN, chain_name
-from kohmap.data.store.layout import file_name
+from kohmap.data.store.layout import DEFAULT_CHAIN, chain_name, file_name
 from kohmap.errors import InputError
 from kohmap.model.settings import ModelSettings
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from kohmap.data.store.bars import load_marked_bars
-from kohmap.data.store.chain import ChainView, open_chain
 from kohmap.data.store.layout import SeriesStore
+from kohmap.data.store.manifest import EMPTY
 from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day
 from kohmap.data.store.upkeep import Inventory, find_damage
 from kohmap.errors import InputError
+from kohmap.record import ChainRecord
+from kohmap.views.notices import outdated_notices
 
 from .steps import Job
 from .steps.prepare import gather_inputs, stored_job
@@ -35,7 +37,8 @@ class Verified:
 
     def __str__(self) -> str:
         again = f", {self.recomputed:,} snapshots recomputed" if self.recomputed else ""
-        verdict = f"{len(self.problems)} problem(s)" if self.problems else "all is well"
+        intact = "no damage" if self.notes else "all is well"
+        verdict = f"{len(self.problems)} problem(s)" if self.problems else intact
         head = f"{self.symbol}: {self.files:,} files checked{again}: {verdict}."
         return "\n  ".join([head, *self.problems, *self.notes])
 
@@ -43,34 +46,38 @@ class Verified:
 def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verified:
     inventory = Inventory.of(series)
     problems, notes, recomputed = list(map(str, find_damage(inventory))), [], 0
-    if sample and not problems:
-        state = series.state()
-        for name, stored in state.chains.items():
-            try:
-                job = stored_job(series, name, stored, config)
-                results = _recompute(job, open_chain(series, state, name), sample)
-            except InputError as error:
-                notes.append(f"{error} It was not recomputed.")
-                continue
-            recomputed += len(results)
-            if not results:
-                notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")
-            problems += [
-                f"The snapshot of {day} in {name} comes out differently now. Run "
-                "`kohmap backfill --rebuild`."
-                for day, same in results.items()
-                if not same
-            ]
+    state = EMPTY if problems else series.state()
+    for name, stored in state.chains.items():
+        chain = ChainRecord.open(series, state, name)
+        notes += [f"{name}: {notice}" for notice in outdated_notices(chain)]
+        try:
+            results = (
+                _recompute(stored_job(series, name, stored, config), chain, sample)
+                if sample
+                else {}
+            )
+        except InputError as error:
+            notes.append(f"{error} It was not recomputed.")
+            continue
+        recomputed += len(results)
+        if sample and not results:
+            notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")
+        problems += [
+            f"The snapshot of {day} in {name} comes out differently now. Run "
+            "`kohmap backfill --rebuild`."
+            for day, same in results.items()
+            if not same
+        ]
     files = len(inventory.manifests) + len(inventory.checksums)
     return Verified(series.symbol, files, recomputed, tuple(problems), tuple(notes))
 
 
-def _recompute(job: Job, chain: ChainView, sample: int) -> dict[str, bool]:
+def _recompute(job: Job, chain: ChainRecord, sample: int) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
     inputs = gather_inputs(job, load_marked_bars(job.series, job.series.state()))
-    rows = chain.days["bar"].to_numpy()
+    rows = chain.by_day["bar"]
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
-    current = np.isin(chain.days["fingerprint"].to_numpy(), inputs.fingerprints)
+    current = np.isin(chain.by_day["fingerprint"], inputs.fingerprints)
     candidates = np.flatnonzero(follows & current).tolist()
     trainer, results = ChainTrainer(job, inputs), {}
     for index in sorted(random.sample(candidates, min(sample, len(candidates)))):

@@ -1,20 +1,16 @@
 """The card as it would be if the next bar closed at some price. Nothing is stored."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from kohcore._runtime.threads import thread_count
 from kohmap.data.store.bars import load_marked_bars
-from kohmap.data.store.chain import ChainView, ends_provisional, open_chain
-from kohmap.data.store.layout import SeriesStore
-from kohmap.data.store.manifest import State
 from kohmap.errors import InputError
+from kohmap.record import ChainRecord, Selection
 from kohmap.views.card import Card, make_card
-from kohmap.views.notices import stale_notices
 from kohmap.views.summary import summarise
 from kohmap.views.text.what_if import Scenario
 
@@ -29,38 +25,34 @@ _LARGEST_FACTOR = 5
 class NextDay:
     """The weekday after a chain's last finished day, or its provisional day if it has one."""
 
-    def __init__(self, series: SeriesStore, state: State, config: str | None) -> None:
-        chain = open_chain(series, state, config)
-        self._job = stored_job(series, chain.name, state.chains[chain.name], config)
-        last = chain.day().date
-        if ends_provisional(chain.inputs):
-            self._date: np.datetime64 = np.datetime64(last)
-            chain = chain.as_of((self._date - np.timedelta64(1, "D")).item())
-        else:
-            self._date = np.busday_offset(last, 1, roll="backward")
+    def __init__(self, selection: Selection) -> None:
+        (series, state), chain = selection.locate(), selection.open()
+        self._job = stored_job(series, chain.name, state.chains[chain.name], selection.config)
+        self._date = (pd.Timestamp(chain.date) + pd.offsets.BDay()).date()
+        if chain.provisional:
+            self._date, chain = chain.date, chain.as_of(chain.date - timedelta(days=1))
         self._chain, self._day = chain, chain.day()
-        self._bars = load_marked_bars(series, state).loc[: pd.Timestamp(self._day.date)]
-        self._last_close: float = chain.inputs["close"][-1].as_py()
+        self._bars = load_marked_bars(series, state).loc[: pd.Timestamp(chain.date)]
+        self._last_close: float = chain.closes.item(-1)
 
     def card(self, close: float | None, move: float | None) -> Card:
         if close is not None and move is not None:
             raise InputError("Give either a close or a move, not both.")
         with announcing_compilation():
-            chain = self._chain_with(self._moved(move or 0) if close is None else close)
-        return make_card(chain, _staleness(chain))
+            close = self._moved(move or 0) if close is None else close
+            return make_card(self._chain_with(close, self._date))
 
     def ladder(self) -> list[Scenario]:
-        notices = _staleness(self._chain)
+        suppose = partial(self._chain_with, last=self._chain.date)
         with announcing_compilation(), ThreadPoolExecutor(thread_count()) as threads:
-            chains = threads.map(self._chain_with, map(self._moved, LADDER))
             # Worded in this thread, which alone knows the language.
-            days = [summarise(chain, notices) for chain in chains]
+            days = [*map(summarise, threads.map(suppose, map(self._moved, LADDER)))]
         return [Scenario(**vars(day), move=move) for move, day in zip(LADDER, days, strict=True)]
 
     def _moved(self, move: float) -> float:
         return self._last_close * (1 + move)
 
-    def _chain_with(self, close: float) -> ChainView:
+    def _chain_with(self, close: float, last: date) -> ChainRecord:
         chain, day = self._chain, self._day
         if not 1 / _LARGEST_FACTOR <= close / self._last_close <= _LARGEST_FACTOR:
             raise InputError(
@@ -78,13 +70,4 @@ class NextDay:
             )
         trainer = ChainTrainer(self._job, inputs)
         (segment,) = trainer.segments(day, range(day.bar + 1, day.bar + 2))
-        return replace(
-            chain,
-            days=pa.concat_tables([chain.days, segment.days]),
-            inputs=trainer.inputs_table(),
-            unsaved=segment.maps.snapshot(0),
-        ).as_of(None)
-
-
-def _staleness(chain: ChainView) -> list[str]:
-    return stale_notices(chain.symbol, chain.day().date, chain.stale_after_days)
+        return chain.supposing(segment.days, trainer.inputs_table(), segment.maps.snapshot(0), last)

@@ -10,10 +10,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from kohmap.data.store.chain import chain_name
-from kohmap.data.store.layout import SIMULATED, SeriesStore, Store, file_name
+from kohmap.data.instruments import SIMULATED
+from kohmap.data.store.layout import SeriesStore, Store, chain_name, file_name
 
-from .arguments import Day, Location, parse_day
+from .arguments import Day, Location, local_path, parse_day
 from .errors import InputError, KohmapError
 from .market import Market
 from .settings_check import settings_language
@@ -79,7 +79,9 @@ def ingest(
                     "There is nothing to ingest. Give a file, a folder or a DataFrame."
                 )
             return [plan_splits(_one_series(target, symbol), files, settings).save()]
-        for name, make_plan in plan_files(target, files, symbol, settings).items():
+        for name, make_plan in plan_files(
+            target, [] if symbol else target.symbols(), files, symbol, settings
+        ).items():
             try:
                 outcome.ingested.append(make_plan().save())
             except (KohmapError, OSError) as error:
@@ -196,11 +198,11 @@ def plan_removal(
     end: Day = None,
 ) -> Removal:
     """What `remove` would withdraw. The plan's `carry_out` does it."""
-    from kohmap.data.store.removal import Removal
+    from kohmap.flows.removal import RemovalWithPages
 
     series = _one_series(Store.at(store), symbol)
     chain = None if config is None else chain_name(config)
-    return Removal.plan(series, parse_day(start), parse_day(end), chain)
+    return RemovalWithPages.plan(series, parse_day(start), parse_day(end), chain)
 
 
 def remove(
@@ -275,7 +277,7 @@ def _files(
     declared = parse_splits(splits or {})
     if not isinstance(data, pd.DataFrame):
         given = [data] if isinstance(data, str | os.PathLike) else data or ()
-        paths = tuple(Path(path).expanduser().absolute() for path in given)
+        paths = tuple(local_path(path, "A file of bars") for path in given)
         yield Files(paths, date_format, columns, mode, declared), symbol
         return
     if symbol is not None:

@@ -1,13 +1,23 @@
 """Arguments as people give them, to the command line or in Python."""
 
 import os
+import re
 from contextlib import suppress
 from datetime import date, datetime
+from pathlib import Path
 
 from .errors import InputError
 
 Day = date | str | None
 Location = str | os.PathLike[str]
+
+
+def local_path(place: Location, what: str) -> Path:
+    """Absolute. An address would otherwise become a local folder named after its scheme."""
+    text = os.fspath(place)
+    if not text.strip() or re.match(r"[A-Za-z][\w+.-]+:[/\\]", text):
+        raise InputError(f"{what} must be a path on this machine or a mounted drive, not {text!r}.")
+    return Path(text).expanduser().absolute()
 
 
 def parse_move(move: float | str | None) -> float | None:

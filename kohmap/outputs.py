@@ -5,34 +5,37 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kohmap.data.store.layout import Store
+
+from .arguments import Location, local_path
 from .errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from kohmap.data.store.chain import ChainView
+PAGE = (".html", ".htm")
+_TABLE = (".csv", ".parquet")
 
-    from .arguments import Location
 
-
-def page_path(out: Location, chain: ChainView, is_latest: bool) -> Path:
-    path = Path(out).expanduser().absolute()
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The page is HTML, so --out must name a file that ends in .html: {out}.")
-    target, kept = path.resolve(), chain.series.report_path(chain.name).resolve()
-    if target.parent.parent == kept.parent.parent and not (is_latest and target == kept):
+def check_out(
+    out: Location, suffixes: tuple[str, ...], store: Store, own: Path | None = None
+) -> Path:
+    """Nothing may take the place of the store's own files, but a latest page that of its `own`."""
+    path = local_path(out, "--out")
+    if path.suffix.lower() not in suffixes:
+        advice = " For a PDF, print the page from a browser." * (suffixes == PAGE)
         raise InputError(
-            f"{path} lies where the store keeps each chain's latest report. Choose another --out."
+            f"--out must name a file that ends in {' or '.join(suffixes)}: {out}.{advice}"
         )
+    if store.owns(path) and not (own and path.resolve() == own.resolve()):
+        raise InputError(f"{path} lies where the store keeps its own files. Choose another --out.")
     return path
 
 
-def save_table(table: pd.DataFrame, out: Location) -> Path:
+def save_table(table: pd.DataFrame, out: Location, store: Store) -> Path:
     from kohmap.views.history import to_csv
 
-    path = Path(out).expanduser().absolute()
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise InputError(f"--out must name a file that ends in .csv or .parquet: {out}.")
+    path = check_out(out, _TABLE, store)
     return save_file(path, to_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet())
 
 

@@ -1,16 +1,17 @@
 """What a reader takes from a settings file: its language, and whether it is the chain's own."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from kohmap.data.store.manifest import Chain, digest_settings
-from kohmap.views.language import _
+from kohmap.data.store.manifest import digest_settings
+from kohmap.record import ChainRecord, SettingsCheck
 
 from .errors import InputError
 
 
 def settings_language(config: str | None) -> str | None:
-    """Without the slow check of the whole file. `settings_notices` reports one that is broken."""
+    """Without the slow check of the whole file. `check_settings` reports one that is broken."""
     path = Path(config or "").expanduser()
     # Decoding is slow enough to show in `today`. In UTF-16 zeros stand between the letters.
     if path.is_file() and b"lang" in path.read_bytes().replace(b"\0", b""):
@@ -23,32 +24,21 @@ def settings_language(config: str | None) -> str | None:
     return None
 
 
-def settings_notices(config: str | None, name: str, chain: Chain) -> list[str]:
+def check_settings(chain: ChainRecord, config: str | None) -> ChainRecord:
     """Two files of one name share a chain, and a file may have been edited since the last run."""
-    if digest_settings(config) in ("", chain.settings_digest):
-        return []
+    if config is None or digest_settings(config) in ("", chain.settings_digest):
+        return chain
     from kohmap.flows.settings import load_settings  # slow to import
 
     try:
-        model = load_settings(config).models[name].stored()
+        model = load_settings(config).models[chain.name].stored()
     except InputError as error:
-        return [_("The settings file cannot be read: {error}", error=str(error))]
+        return replace(chain, settings_check=SettingsCheck(config, error=str(error)))
     # A setting that the chain's release did not have cannot differ.
-    differing = [
+    differing = tuple(
         f"{table}.{key}"
-        for table, values in chain.settings.items()
+        for table, values in chain.stored_settings.items()
         for key, value in values.items()
         if model.get(table, {}).get(key, value) != value
-    ]
-    if not differing:
-        return []
-    return [
-        _(
-            "These results were not computed with the settings in {file}: the chain {chain} has "
-            "other values of {settings}. `kohmap run` or `backfill` with this file redoes it; to "
-            "keep both, give the file another name.",
-            file=config,
-            chain=name,
-            settings=", ".join(differing),
-        )
-    ]
+    )
+    return replace(chain, settings_check=SettingsCheck(config, differing)) if differing else chain

@@ -1,25 +1,22 @@
 """The card: where the market is on the map on one day, and that day's forecasts."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 
 import numpy as np
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.layout import SIMULATED
-from kohmap.data.store.schema import Day
+from kohmap.data.instruments import SIMULATED
 from kohmap.features.settings import MAX_WINDOW, REGIMES
 from kohmap.model.evaluation.record import TrackRecord, measure_record
+from kohmap.record import ChainRecord, Day
 
 from .cell import Cells
-from .past import DayOutcome, Followed
+from .past import DayOutcome, Followed, outcome_of
 from .summary import Summary, summarise, week_before
 from .track_record import forecasts_of
 
 TRAIL_DAYS = 20
-SNAPSHOTS = MAX_WINDOW
+_SNAPSHOTS = MAX_WINDOW
 """How many a card looks back on: forty years, like the map."""
 _TRAITS = 4
 
@@ -95,36 +92,36 @@ class Card(Summary):
     """Each cell's risk level, row by row."""
 
 
-def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None = None) -> Card:
-    """The card of the chain's last day. `cells` saves reading its map again."""
-    chain = replace(chain, days=chain.days[-SNAPSHOTS:])
-    day, cells = chain.day(), cells or Cells(chain)
-    past, cell, closes = cells.past, cells.of_day[-1], chain.split_adjusted
+def make_card(chain: ChainRecord) -> Card:
+    """The card of the chain's last day."""
+    chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
+    day, cells, closes = chain.day(), Cells(chain), chain.split_adjusted
+    cell = cells.of_day[-1]
     forecasts = forecasts_of(chain)
     same_regime = forecasts.days[forecasts.regimes == forecasts.regimes[-1]]
     similar = zip(day.analogue_rows, day.analogue_weights, strict=True)
     trail = zip(cells.dates[-TRAIL_DAYS:].tolist(), cells.of_day[-TRAIL_DAYS:], strict=True)
     initials = np.array([*(name[0] for name in REGIMES), " "])[cells.shades]
     return Card(
-        **vars(summarise(chain, notices)),
+        **vars(summarise(chain)),
         label=day.label,
         label_probabilities=dict(
             zip(day.label_names or (), day.label_probabilities or (), strict=True)
         ),
         simulated=chain.symbol == SIMULATED,
-        previous_date=past.dates.item(-2),
+        previous_date=chain.dates.item(-2),
         day_change=float(closes[-1] / closes[-2] - 1),
-        last_week=_last_week(chain, day, week_before(past.dates)),
+        last_week=_last_week(chain, day, week_before(chain.dates)),
         margin=None if chain.settings.costs else chain.settings.margin,
         record=measure_record(forecasts),
-        after_such_calls=Followed.count(past, same_regime),
+        after_such_calls=Followed.count(chain, same_regime),
         after_this_cell=cells.after_days(np.flatnonzero(cells.of_day == cell)),
         traits=tuple(
-            Trait(x.name, x.title, x.unit, x.mean, chain.inputs[x.name][-1].as_py(), x.usual)
+            Trait(x.name, x.title, x.unit, x.mean, chain.by_bar[x.name].item(-1), x.usual)
             for x in cells.profiles.of(cell, _TRAITS)
         ),
         analogues=tuple(
-            Analogue(past.dates.item(bar), weight, **vars(past.outcome(bar)))
+            Analogue(chain.dates.item(bar), weight, **vars(outcome_of(chain, bar)))
             for bar, weight in similar
         ),
         trail=tuple(Visit(when, *cells.place(where)) for when, where in trail),
@@ -133,8 +130,8 @@ def make_card(chain: ChainView, notices: Sequence[str] = (), cells: Cells | None
     )
 
 
-def _last_week(chain: ChainView, day: Day, bar: int) -> LastWeek | None:
-    found = np.flatnonzero(to_numpy(chain.days["bar"]) == bar)
+def _last_week(chain: ChainRecord, day: Day, bar: int) -> LastWeek | None:
+    found = np.flatnonzero(chain.by_day["bar"] == bar)
     if not len(found):
         return None
     then = chain.day(int(found[0]))

@@ -9,14 +9,14 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.chain import ChainView
 from kohmap.errors import InputError
 from kohmap.features.scaling import Scaler
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
+from kohmap.record import ChainRecord, Floats, Ints
 
 from .cell_risk import UNKNOWN_SHADE, regime_counts, risk_levels, shades_of
-from .past import DayOutcome, Floats, Followed, Ints, PastBars
+from .past import DayOutcome, Followed, find_episodes, outcome_of
 from .profile import Level, Profiles
 
 WEEK = 5
@@ -69,14 +69,14 @@ class Cell:
 
 class Cells:
     """The map of a chain's last day. A `day` below is a number among its training days, by which
-    `dates`, `closes` (adjusted for splits), `regimes` and `of_day` run."""
+    `dates`, `closes` (the model's), `regimes` and `of_day` run."""
 
-    def __init__(self, chain: ChainView) -> None:
-        self.chain, self.snapshot, self.past = chain, chain.snapshot(), PastBars(chain)
+    def __init__(self, chain: ChainRecord) -> None:
+        self.chain, self.snapshot = chain, chain.snapshot()
         self.anchored = bool(chain.settings.pull)
         bars = self.snapshot.bars
-        self.dates, self.closes = self.past.dates[bars], self.past.prices[bars]
-        self.regimes = self.past.regimes[bars]
+        self.dates, self.closes = self.chain.dates[bars], self.chain.prices[bars]
+        self.regimes = self.chain.regimes[bars]
         self.of_day = self.snapshot.cells.astype(np.int64)
         self.hits = np.bincount(self.of_day, minlength=len(self.snapshot.prototypes))
         self.levels = risk_levels(self.of_day, self.regimes, chain.shape)
@@ -105,7 +105,7 @@ class Cells:
 
     @cached_property
     def profiles(self) -> Profiles:
-        return Profiles(self.past, self.snapshot.bars, self.of_day, self.hits)
+        return Profiles(self.chain, self.snapshot.bars, self.of_day, self.hits)
 
     @property
     def means(self) -> Floats:
@@ -153,10 +153,10 @@ class Cells:
         return np.nanmean(around, axis=0, dtype=np.float64).ravel()
 
     def after(self, day: int) -> DayOutcome:
-        return self.past.outcome(self.snapshot.first_bar + day)
+        return outcome_of(self.chain, self.snapshot.first_bar + day)
 
     def after_days(self, days: Ints) -> Followed:
-        return Followed.count(self.past, self.snapshot.first_bar + days)
+        return Followed.count(self.chain, self.snapshot.first_bar + days)
 
     def describe(
         self,
@@ -176,7 +176,7 @@ class Cells:
             )
         cell = row * cols + col
         days = self.days_in(cell)
-        spans = self.past.episodes(days)
+        spans = find_episodes(days, self.chain.horizon)
         return Cell(
             self.chain.symbol,
             self.snapshot.date,

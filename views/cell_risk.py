@@ -4,8 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-
-from .past import UNMATURED, Floats, Ints
+from kohmap.record import UNMATURED, Floats, Ints
 
 UNKNOWN_SHADE = len(REGIMES)
 _REACH = 1 / 8

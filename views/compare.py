@@ -7,16 +7,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.manifest import Chain
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scoring import confusion
+from kohmap.record import ChainRecord
 
 from .cell import Cells
 from .compare_maps import MapChange, map_change
 from .language import _
-from .past import regime_numbers
 from .summary import Summary, summarise
 
 Counts = dict[str, dict[str, int]]
@@ -102,14 +99,13 @@ class Pair:
     before: Cells
     after: Cells
     asked: tuple[date, date]
-    chains: tuple[ChainView, ChainView] | None = None
+    chains: tuple[ChainRecord, ChainRecord] | None = None
     """Where the sides come from two runs or settings: both chains, up to the later date."""
     since: date = date.min
     """From when the two chains' forecasts are compared."""
-    settings: tuple[SettingChange, ...] = ()
 
     @classmethod
-    def of(cls, chain: ChainView, first: date, second: date, other: ChainView | None) -> Self:
+    def of(cls, chain: ChainRecord, first: date, second: date, other: ChainRecord | None) -> Self:
         """`first` is read from `other`, if given. Within one chain, the earlier date goes first."""
         start, end = sorted((first, second))
         if other is None:
@@ -131,15 +127,15 @@ class Pair:
 def compare(pair: Pair) -> Comparison:
     incomparable = _why_incomparable(pair.before, pair.after)
     chain, start = pair.later.chain, np.datetime64(pair.dates[0])
-    dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
-    forecasts = regime_numbers(chain)
+    dates, bars = chain.by_day["date"], chain.by_day["bar"]
+    forecasts = chain.forecasts
     nights = np.flatnonzero((dates[:-1] >= start) & (np.diff(bars) == 1))
-    trading_days = np.count_nonzero(to_numpy(chain.inputs["date"]) >= start)
+    trading_days = np.count_nonzero(chain.dates >= start)
 
     one_symbol = pair.before.chain.symbol == pair.after.chain.symbol
 
     def switches(column: str) -> tuple[Switch, ...]:
-        names = chain.days[column].to_pylist()
+        names = chain.by_day[column]
         changed = (k for k in nights.tolist() if names[k] != names[k + 1])
         return tuple(Switch(dates.item(k + 1), names[k], names[k + 1]) for k in changed)
 
@@ -158,15 +154,15 @@ def compare(pair: Pair) -> Comparison:
         missing_days=int(trading_days - np.count_nonzero(dates >= start)),
         agreement=_agreement(*pair.chains, pair.since) if pair.chains else None,
         revised_closes=_revised_closes(*pair.chains) if pair.chains else (),
-        settings=pair.settings,
+        settings=_setting_changes(*pair.chains) if pair.chains else (),
     )
 
 
-def setting_changes(before: Chain, after: Chain) -> tuple[SettingChange, ...]:
+def _setting_changes(before: ChainRecord, after: ChainRecord) -> tuple[SettingChange, ...]:
     old, new = (
         {
             f"{table}.{key}": value
-            for table, values in chain.settings.items()
+            for table, values in chain.stored_settings.items()
             for key, value in values.items()
         }
         for chain in (before, after)
@@ -175,7 +171,7 @@ def setting_changes(before: Chain, after: Chain) -> tuple[SettingChange, ...]:
     return tuple(SettingChange(name, old.get(name), new.get(name)) for name in differing)
 
 
-def _side(chain: ChainView) -> Side:
+def _side(chain: ChainRecord) -> Side:
     return Side(**vars(summarise(chain)), run=chain.day().run)
 
 
@@ -191,8 +187,8 @@ def _why_incomparable(before: Cells, after: Cells) -> str | None:
         return _("The maps cannot be compared: one is anchored and the other free.")
     if first.features != second.features:
         return _("The maps cannot be compared: they describe a day by different features.")
-    if first.settings.scaling != second.settings.scaling or (before.past.usual is None) != (
-        after.past.usual is None
+    if first.settings.scaling != second.settings.scaling or (before.chain.usual is None) != (
+        after.chain.usual is None
     ):
         return _("The maps cannot be compared: they scale the features differently.")
     return None
@@ -209,24 +205,23 @@ def _replaced_dates(pair: Pair) -> tuple[str, ...]:
 
 def _price_change(pair: Pair) -> float:
     # Each side's own close, but one side's splits: a longer history may hold more of them.
-    past = pair.later.past
-    adjustments = pair.later.chain.split_adjusted / to_numpy(pair.later.chain.inputs["close"])
+    chain = pair.later.chain
+    adjustments = chain.split_adjusted / chain.closes
     before, after = (
-        side.chain.inputs["close"][-1].as_py()
-        * adjustments[past.dates.searchsorted(side.dates[-1])]
+        side.chain.closes.item(-1) * adjustments[chain.dates.searchsorted(side.dates[-1])]
         for side in (pair.before, pair.after)
     )
     return float(after / before - 1)
 
 
 def _largest_move(pair: Pair) -> DailyMove | None:
-    past = pair.later.past
-    first = int(past.dates.searchsorted(np.datetime64(pair.dates[0])))
-    moves = np.diff(np.log(past.prices[first:]))
+    chain = pair.later.chain
+    first = int(chain.dates.searchsorted(np.datetime64(pair.dates[0])))
+    moves = np.diff(np.log(chain.prices[first:]))
     if len(moves) < 2:
         return None
     largest = int(np.abs(moves).argmax())
-    return DailyMove(past.dates.item(first + 1 + largest), float(np.expm1(moves[largest])))
+    return DailyMove(chain.dates.item(first + 1 + largest), float(np.expm1(moves[largest])))
 
 
 def _counts(first: NDArray[np.int64], second: NDArray[np.int64]) -> Counts:
@@ -236,18 +231,18 @@ def _counts(first: NDArray[np.int64], second: NDArray[np.int64]) -> Counts:
     }
 
 
-def _agreement(first: ChainView, second: ChainView, since: date) -> Agreement | None:
+def _agreement(first: ChainRecord, second: ChainRecord, since: date) -> Agreement | None:
     dates, ours, theirs = np.intersect1d(
-        to_numpy(first.days["date"]), to_numpy(second.days["date"]), True, return_indices=True
+        first.by_day["date"], second.by_day["date"], True, return_indices=True
     )
     kept = dates >= np.datetime64(since)
     if not kept.any():
         return None
     dates, ours, theirs = dates[kept], ours[kept], theirs[kept]
-    forecasts = regime_numbers(first)[ours], regime_numbers(second)[theirs]
+    forecasts = first.forecasts[ours], second.forecasts[theirs]
     gaps = np.max(
         [
-            np.abs(to_numpy(first.days[column])[ours] - to_numpy(second.days[column])[theirs])
+            np.abs(first.by_day[column][ours] - second.by_day[column][theirs])
             for column in (f"p_{name}" for name in REGIMES)
         ],
         axis=0,
@@ -263,11 +258,9 @@ def _agreement(first: ChainView, second: ChainView, since: date) -> Agreement | 
     )
 
 
-def _revised_closes(first: ChainView, second: ChainView) -> tuple[date, ...]:
+def _revised_closes(first: ChainRecord, second: ChainRecord) -> tuple[date, ...]:
     if first.symbol != second.symbol:
         return ()
-    dates, ours, theirs = np.intersect1d(
-        to_numpy(first.inputs["date"]), to_numpy(second.inputs["date"]), True, return_indices=True
-    )
-    differ = to_numpy(first.inputs["close"])[ours] != to_numpy(second.inputs["close"])[theirs]
+    dates, ours, theirs = np.intersect1d(first.dates, second.dates, True, return_indices=True)
+    differ = first.closes[ours] != second.closes[theirs]
     return tuple(dates[differ].tolist())

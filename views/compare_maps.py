@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.model.axes import with_axes
+from kohmap.record import Floats, Ints
 
 from .cell import Cells
 from .names import feature_titles
-from .past import Floats, Ints
 
 _LISTED_CELLS = 5
 
@@ -63,11 +63,11 @@ def map_change(before: Cells, after: Cells, later: Cells) -> MapChange:
     """`later` is one of the other two."""
     sides, width = (before, after), len(later.chain.features)
     raw_days = np.array([side.chain.feature_values()[-1] for side in sides])
-    own_time = later.past.usual is not None
+    own_time = later.chain.usual is not None
     if own_time:
         days = np.array([side.scaler.scale(x) for side, x in zip(sides, raw_days, strict=True)])
         maps = np.array([side.snapshot.prototypes[:, :width] for side in sides], np.float64)
-    else:  # format 1 gave each map a scale of its own, for all its days
+    else:  # each map has a scale of its own, for all its days
         days = later.scaler.scale(raw_days)
         maps = (np.array([side.raw_prototypes for side in sides]) - later.scaler.center) / (
             later.scaler.spread
@@ -104,7 +104,7 @@ def _place(side: Cells, scaled: NDArray[np.float32], later: Cells) -> int:
     if side is later:
         return int(later.of_day[-1])
     if later.anchored:
-        axes = [side.chain.inputs[name][-1].as_py() for name in ("volatility_axis", "trend_axis")]
+        axes = [side.chain.by_bar[name].item(-1) for name in ("volatility_axis", "trend_axis")]
         scaled = with_axes(scaled, np.array(axes), np.asarray(later.scaler.weight))
     return int(np.square(later.snapshot.prototypes - scaled, dtype=np.float64).sum(axis=1).argmin())
 

@@ -1,19 +1,19 @@
 """The forecasts and cells of every snapshot, and tables as CSV."""
 
+from datetime import date
+
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.schema import HistoryDay
+from kohmap.errors import NoSnapshotError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
+from kohmap.record import ChainRecord, HistoryDay, Selection
 
-from .past import PastBars
 
-
-def history_frame(table: pa.Table, with_runs: bool) -> pd.DataFrame:
+def history_frame(chain: ChainRecord, as_of: date | None, as_published: bool) -> pd.DataFrame:
     """Stored days by date, with a column of probabilities for each of the user's labels."""
+    table = chain.published if as_published else chain.as_of(as_of).days
     stored: pd.DataFrame = HistoryDay.conform(table).to_pandas(date_as_object=False)
     # The columns of the first release keep their places, so later ones go after these too.
     frame, later = stored.loc[:, :"drift"], stored.loc[:, "zone":]
@@ -26,18 +26,29 @@ def history_frame(table: pa.Table, with_runs: bool) -> pd.DataFrame:
         ]
         frame["label"] = table["label"].to_pandas()
         frame = frame.join(pd.DataFrame(rows).add_prefix("p_label_"))
-    if with_runs:
+    if as_published:
         frame["run"] = table["run"].to_numpy()
-    return frame.join(later.astype({"zone_days": "Int32"})).set_index("date")
+    frame = frame.join(later.astype({"zone_days": "Int32"})).set_index("date")
+    return frame if as_of is None else frame[frame.index <= str(as_of)]
 
 
-def with_outcomes(history: pd.DataFrame, chain: ChainView) -> pd.DataFrame:
+def long_table(selection: Selection, as_of: date | None, as_published: bool) -> pd.DataFrame:
+    """Symbols that began after `as_of` are left out, but none that is damaged."""
+    parts, errors = selection.read_each(
+        lambda chain: _with_outcomes(history_frame(chain, as_of, as_published), chain.as_of(as_of))
+    )
+    for error in errors.values():
+        if not isinstance(error, NoSnapshotError):
+            raise error
+    return pd.concat(parts, ignore_index=True)
+
+
+def _with_outcomes(history: pd.DataFrame, chain: ChainRecord) -> pd.DataFrame:
     """A chain's part of the long table: its symbol first, and what followed each day last."""
-    past = PastBars(chain)
-    known = np.full(len(past.dates), np.datetime64("NaT", "D"))
-    known[: -chain.horizon] = past.dates[chain.horizon :]
-    columns = {"date": known, "volatility": past.outcomes, "change": past.changes}
-    outcomes = pd.DataFrame(columns, pd.DatetimeIndex(past.dates)).reindex(history.index)
+    known = np.full(len(chain.dates), np.datetime64("NaT", "D"))
+    known[: -chain.horizon] = chain.dates[chain.horizon :]
+    columns = {"date": known, "volatility": chain.outcomes, "change": chain.changes}
+    outcomes = pd.DataFrame(columns, pd.DatetimeIndex(chain.dates)).reindex(history.index)
     # By the row's own thresholds, which a revision may have moved since it was published.
     regimes = regime_of(
         outcomes["volatility"].to_numpy(), history[["cut_low", "cut_high"]].to_numpy()

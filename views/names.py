@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import DEFAULT_ARGUMENTS, FeatureSettings, Indicator
+from kohmap.record import ChainRecord
 
 from .language import N_, _, fmt, ngettext, separators
 
@@ -59,7 +59,7 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def feature_titles(chain: ChainView) -> dict[str, str]:
+def feature_titles(chain: ChainRecord) -> dict[str, str]:
     """By the features' names, in their order."""
     settings = FeatureSettings(chain.settings.lags, tuple(chain.settings.indicators))
     pairs = zip(chain.features, settings.columns, strict=True)

@@ -1,21 +1,16 @@
 """Warnings about a snapshot: that it may not be the latest word, or that its bars are unusual."""
 
 import shlex
+from collections.abc import Iterator
 from datetime import date
 
 import numpy as np
-import pyarrow as pa
-from numpy.typing import NDArray
 
-from kohmap.data.breaks import format_ratio, has_trades
+from kohmap.data.breaks import format_ratio
 from kohmap.data.clock import moscow_now
-from kohmap.data.instruments import is_currency, is_index
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import Break, ChainView, ends_provisional
-from kohmap.data.store.layout import SIMULATED, SeriesStore
-from kohmap.data.store.manifest import Chain, State
-from kohmap.features.settings import YEAR, Indicator
-from kohmap.model.settings import MODEL
+from kohmap.data.instruments import SIMULATED, is_currency, is_index
+from kohmap.features.settings import YEAR
+from kohmap.record import Break, ChainRecord
 
 from .language import _, ngettext
 
@@ -27,7 +22,27 @@ _USUAL_BARS = 60
 _GAP_AT_OPEN, _GAP_AT_CLOSE = (0.025, 3), (0.04, 5)
 _LARGEST_DIVIDEND = 0.4
 _SHORT_HISTORY = 2 * YEAR
-_TRADED = ["date", "open", "high", "low", "close", "volume"]
+
+
+def notices_of(chain: ChainRecord, with_age: bool = True) -> list[str]:
+    """All that the reader of the chain's last day should know. Only its age needs the clock."""
+    last, is_aged = chain.status.last_stored, with_age and chain.asked is None
+    recent = [found for found in chain.breaks if found.bar >= len(chain.dates) - _BREAK_BARS]
+    return [
+        *outdated_notices(chain),
+        *(stale_notices(chain.symbol, last, chain.stale_after_days) if is_aged else ()),
+        *_last_bar(chain),
+        *(_describe_break(chain, found) for found in recent[-2:]),
+        *_dividend(chain),
+        *(
+            _(
+                "{symbol} ends on {day}, so its features are that day's, not this day's.",
+                symbol=symbol,
+                day=day,
+            )
+            for symbol, day in chain.status.ended
+        ),
+    ]
 
 
 def age_in_days(day: date) -> int:
@@ -52,101 +67,71 @@ def stale_notices(symbol: str, last: date, after_days: int) -> list[str]:
     ]
 
 
-def last_stored_day(series: SeriesStore, state: State) -> date:
-    last: date = series.table(state.bars[-1:], ["date"])["date"][-1].as_py()
-    return last
-
-
-def unseen_notices(state: State, chain: ChainView, last: date, as_of: date | None) -> list[str]:
-    """Whether the store, whose bars run to `last`, has any that the chain's last day lacks."""
-    stored, day = state.chains[chain.name], chain.inputs["date"][-1].as_py()
-    is_current = stored.bars_fingerprint == state.bars_fingerprint
-    if is_current and day >= min(last, as_of or last):
-        return []
-    bars = chain.series.table(state.bars)
-    dates = to_numpy(bars["date"])
-    traded = has_trades(*(_column(bars, name, np.nan) for name in (*_TRADED[2:], "split")))
-    later = (dates > np.datetime64(day)) & (dates <= np.datetime64(as_of or last))
-    notices = []
-    if as_of is None and traded[later].any():
-        return [
-            _("The store has bars up to {day}. `kohmap run` or `backfill` adds them.", day=last)
-        ]
-    if np.is_busday(dates[later]).any() and not traded[later].any():
+def outdated_notices(chain: ChainRecord) -> list[str]:
+    """Why the chain's figures are not those that a run would give now."""
+    status, check, notices = chain.status, chain.settings_check, []
+    if check and check.error:
+        notices.append(_("The settings file cannot be read: {error}", error=check.error))
+    elif check:
         notices.append(
             _(
-                "There have been no trades since {day}: the bars up to {last} only repeat its "
-                "close. These figures are that day's.",
-                day=day,
-                last=dates[later][-1].item(),
+                "These results were not computed with the settings in {file}: the chain {chain} "
+                "has other values of {settings}. `kohmap run` or `backfill` with this file redoes "
+                "it; to keep both, give the file another name.",
+                file=check.file,
+                chain=chain.name,
+                settings=", ".join(check.differing),
             )
         )
-    # An earlier release's model saw the bars without trades too.
-    seen = (traded | (stored.model < 3)) & (dates <= np.datetime64(day))
-    if not is_current and _differ(bars.filter(seen), chain.series.table(stored.inputs), chain):
+    if status.unfinished:
+        notices.append(
+            _(
+                "These results are outdated: they are being computed again, and stay until that "
+                "is complete. If the run was stopped, `kohmap run` or `backfill` finishes it."
+            )
+        )
+    if status.newer_bars:
+        notices.append(
+            _(
+                "The store has bars up to {day}. `kohmap run` or `backfill` adds them.",
+                day=status.last_stored,
+            )
+        )
+    if status.revised:
         notices.append(
             _(
                 "Bars were revised after this snapshot was made. `kohmap run` or `backfill` "
                 "redoes it."
             )
         )
+    if status.earlier_release:
+        notices.append(_("An earlier release made this chain. `kohmap backfill` computes it anew."))
     return notices
 
 
-def _differ(bars: pa.Table, inputs: pa.Table, chain: ChainView) -> bool:
-    inputs = inputs.slice(0, len(chain.inputs))
-    if not bars.select(_TRADED).equals(inputs.select(_TRADED)):
-        return True
-    declared, applied = _column(bars, "split", np.nan), np.ones(len(bars))
-    for found in chain.breaks:
-        applied[found.bar] = found.ratio
-    same_splits = np.allclose(declared[declared > 0], applied[declared > 0])
-    return not same_splits or ends_provisional(bars) != ends_provisional(inputs)
-
-
-def release_notices(chain: Chain) -> list[str]:
-    if chain.model >= MODEL:
-        return []
-    return [_("An earlier release made this chain. `kohmap backfill` computes it anew.")]
-
-
-def bar_notices(chain: ChainView) -> list[str]:
-    """What the reader of the chain's last day should know about the bars behind it."""
-    recent = [found for found in chain.breaks if found.bar >= len(chain.inputs) - _BREAK_BARS]
-    return [
-        *_provisional(chain.inputs),
-        *_short_history(chain),
-        *(_describe_break(chain, found) for found in recent[-2:]),
-        *_dividend(chain),
-        *_ended_series(chain),
-    ]
-
-
-def _short_history(chain: ChainView) -> list[str]:
-    if len(chain.inputs) >= _SHORT_HISTORY:
-        return []
-    return [
-        _(
+def _last_bar(chain: ChainRecord) -> Iterator[str]:
+    if last := chain.status.idle_until:
+        yield _(
+            "There have been no trades since {day}: the bars up to {last} only repeat its close. "
+            "These figures are that day's.",
+            day=chain.date,
+            last=last,
+        )
+    if chain.provisional:
+        yield _(
+            "Provisional: the bar of {day} covers only a part of the day, so these figures may "
+            "change.",
+            day=chain.date,
+        )
+    if len(chain.dates) < _SHORT_HISTORY:
+        yield _(
             "The history is short, under two years of trading days: what is usual for this "
             "symbol is not yet well known."
         )
-    ]
 
 
-def _provisional(inputs: pa.Table) -> list[str]:
-    if not ends_provisional(inputs):
-        return []
-    return [
-        _(
-            "Provisional: the bar of {day} covers only a part of the day, so these figures may "
-            "change.",
-            day=inputs["date"][-1].as_py(),
-        )
-    ]
-
-
-def _describe_break(chain: ChainView, found: Break) -> str:
-    before, day = chain.inputs["date"].slice(found.bar - 1, 2).to_pylist()
+def _describe_break(chain: ChainRecord, found: Break) -> str:
+    before, day = chain.dates[found.bar - 1 : found.bar + 1].tolist()
     ratio, change = format_ratio(found.ratio), 1 / found.ratio - 1
     if found.kind == "hole":
         return _(
@@ -170,7 +155,7 @@ def _describe_break(chain: ChainView, found: Break) -> str:
             day=day,
         )
     else:
-        first, second = chain.inputs["close"].slice(found.bar - 1, 2).to_pylist()
+        first, second = chain.closes[found.bar - 1 : found.bar + 1].tolist()
         text = _(
             "The close moved by {change:+.1%} on {day}. A {ratio} split is assumed, and prices "
             "are adjusted for it.",
@@ -182,11 +167,11 @@ def _describe_break(chain: ChainView, found: Break) -> str:
     return f"{text} {_('If it was a real move: `{command}`.', command=command)}"
 
 
-def _dividend(chain: ChainView) -> list[str]:
+def _dividend(chain: ChainRecord) -> list[str]:
     if chain.symbol == SIMULATED or is_index(chain.symbol) or is_currency(chain.symbol):
         return []
-    bars = chain.inputs.slice(max(0, len(chain.inputs) - _USUAL_BARS - _DIVIDEND_BARS))
-    close, opened = (to_numpy(bars[n]) * _column(bars, "adjustment", 1) for n in ("close", "open"))
+    bars = chain.by_bar.part(-_USUAL_BARS - _DIVIDEND_BARS)
+    close, opened = (bars[name] * bars["adjustment"] for name in ("close", "open"))
     falls, gaps = 1 - close[1:] / close[:-1], 1 - opened[1:] / close[:-1]
     usual = np.sort(np.abs(falls))[len(falls) // 2]
     at_open, at_close = (
@@ -201,32 +186,7 @@ def _dividend(chain: ChainView) -> list[str]:
             "The fall of {fall:.1%} on {day} may be a dividend gap. Prices are not adjusted for "
             "dividends, so the risk may be overstated.",
             fall=float(falls[i]),
-            day=bars["date"][i + 1].as_py(),
+            day=bars["date"].item(i + 1),
         )
         for i in np.flatnonzero(found)[-1:].tolist()
     ]
-
-
-def _ended_series(chain: ChainView) -> list[str]:
-    day, notices = chain.inputs["date"][-1].as_py(), []
-    symbols = {Indicator.parse(text).symbol for text in chain.settings.indicators}
-    for symbol in sorted(filter(None, symbols)):
-        series = chain.series.store.series(symbol)
-        if not (pieces := series.state().bars):
-            continue
-        dates = to_numpy(series.table(pieces, ["date"])["date"])
-        for last in dates[dates <= np.datetime64(day)][-1:].tolist():
-            if (day - last).days > chain.stale_after_days:
-                notices.append(
-                    _(
-                        "{symbol} ends on {day}, so its features are that day's, not this day's.",
-                        symbol=symbol,
-                        day=last,
-                    )
-                )
-    return notices
-
-
-def _column(table: pa.Table, name: str, default: float) -> NDArray[np.float64]:
-    """Format 1 lacks some columns."""
-    return to_numpy(table[name]) if name in table.column_names else np.full(len(table), default)

@@ -8,8 +8,6 @@ import numpy as np
 import pandas as pd
 
 from kohmap.data.breaks.strays import bound_ranges
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
 from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation import scorecard as scores
@@ -20,6 +18,7 @@ from kohmap.model.evaluation.ranking import Ranking, rank
 from kohmap.model.evaluation.record import TrackRecord, measure_record
 from kohmap.model.evaluation.scorecard import ModelScore, Onsets, ReliabilityBin, YearScore
 from kohmap.model.evaluation.scoring import OURS, confusion
+from kohmap.record import ChainRecord
 
 from .text.verdict import model_titles, nothing_to_score, regime_verdict, trend_verdict
 from .track_record import forecasts_of
@@ -57,16 +56,16 @@ class Scorecard:
     trend: TrendScore | None = None
     record: TrackRecord | None = None
     risk: RiskBacktest | None = None
-    """None for a chain of format 1, which has no risk figures."""
+    """None for a chain without risk figures."""
     ranking: Ranking | None = None
     """Of the chain and its variants, if it has any with matured days in common."""
 
 
 def score_chain(
-    chain: ChainView,
+    chain: ChainRecord,
     start: date | None = None,
     end: date | None = None,
-    variants: Sequence[ChainView] = (),
+    variants: Sequence[ChainRecord] = (),
     brief: bool = False,
 ) -> Scorecard:
     """Scores the snapshots dated `start` to `end` by the outcomes that the chain knows.
@@ -77,7 +76,7 @@ def score_chain(
         raise InputError(f"--from {start} is later than --to {end}. Swap them.")
     asked = forecasts_of(chain).between(start, end)
     if (record := measure_record(asked)) is None:
-        span = None if len(asked.days) else (chain.day(0).date, chain.day().date)
+        span = None if len(asked.days) else (chain.day(0).date, chain.date)
         verdict = nothing_to_score(chain.horizon, span)
         return Scorecard(chain.symbol, chain.name, chain.horizon, verdict)
 
@@ -109,17 +108,16 @@ def score_chain(
     )
 
 
-def past_of(chain: ChainView) -> Past:
-    inputs, days = chain.inputs, chain.days
+def past_of(chain: ChainRecord) -> Past:
+    bars, days = chain.by_bar, chain.by_day
     first_row = int(np.isnan(chain.feature_values()).any(axis=1).sum())
-    adjustment = chain.prices / to_numpy(inputs["close"])
-    ranges = {name: to_numpy(inputs[name]) * adjustment for name in ("high", "low")}
-    cells = np.full((len(inputs), 2), -1)
-    cells[to_numpy(days["bar"])] = np.column_stack([to_numpy(days["row"]), to_numpy(days["col"])])
+    ranges = {name: bars[name] * bars["adjustment"] for name in ("high", "low")}
+    cells = np.full((len(bars), 2), -1)
+    cells[days["bar"]] = days.stack("row", "col")
     return Past(
         bound_ranges(pd.DataFrame({"close": chain.prices, **ranges})),
-        to_numpy(inputs["outcome"]),
-        chain.thresholds_by_bar,
+        chain.outcomes,
+        bars.stack("cut_low", "cut_high"),
         first_row,
         first_row + chain.settings.min_rows - 1,
         chain.settings.window,

@@ -1,19 +1,19 @@
 """One day's place and forecasts: the head of the card, and a symbol's line in a list of many."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from datetime import date
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView, ends_provisional
-from kohmap.data.store.schema import Day
+from kohmap.errors import NoSnapshotError
 from kohmap.features.settings import REGIMES, YEAR
+from kohmap.record import ChainRecord, Day, Selection
 
-from .notices import age_in_days, bar_notices
+from .language import _
+from .notices import age_in_days, notices_of
 
 RECENT_DAYS, AVERAGE_DAYS = 20, 50
 _LONGEST_WEEK = 11
@@ -22,8 +22,8 @@ _LONGEST_WEEK = 11
 
 @dataclass(frozen=True)
 class Summary:
-    """The fields up to `es_10` are those of `history`. A free map has no zone, and format 1
-    neither a usual volatility nor risk figures."""
+    """The fields up to `es_10` are those of `history`. Those that a chain lacks are None, as the
+    zone is on a free map."""
 
     symbol: str
     date: date
@@ -79,44 +79,44 @@ class Summary:
 
 
 _STORED = [name for name in Day.schema().names if name in Summary.__dataclass_fields__]
-COLUMNS = (
-    [*_STORED, "bar"],
-    [
-        "date",
-        "open",
-        "close",
-        "adjustment",
-        "break_kind",
-        "provisional",
-        "past_volatility",
-        "outcome",
-    ],
-)
-"""All that a summary needs of `days` and of `inputs`."""
+_S = TypeVar("_S", bound=Summary)
 
 
-def summarise(chain: ChainView, notices: Sequence[str] = ()) -> Summary:
-    """Of the chain's last day."""
-    (day,) = chain.days.slice(len(chain.days) - 1).to_pylist()
-    fields: dict[str, Any] = {name: day.get(name) for name in _STORED}
-    inputs, prices, closes = chain.inputs, chain.prices, chain.split_adjusted
-    dates, returns = to_numpy(inputs["date"]), np.diff(np.log(prices[-RECENT_DAYS - 1 :]))
+def summarise(chain: ChainRecord) -> Summary:
+    """Of the chain's last day, with all its warnings."""
+    fields: dict[str, Any] = chain.by_day.row(-1, _STORED)
+    dates, prices, closes = chain.dates, chain.prices, chain.split_adjusted
+    returns = np.diff(np.log(prices[-RECENT_DAYS - 1 :]))
     before = week_before(dates)
     a_week = is_week(dates[before].item(), fields["date"])
     fields |= {
         "symbol": chain.symbol,
-        "close": inputs["close"][-1].as_py(),
+        "close": chain.closes.item(-1),
         "horizon": chain.horizon,
         "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
         "week_change": float(closes[-1] / closes[before] - 1) if a_week else None,
-        "provisional": ends_provisional(inputs),
+        "provisional": chain.provisional,
         "left_out": (),
         "chain": chain.name,
         "age_days": age_in_days(fields["date"]),
-        "notices": (*notices, *bar_notices(chain)),
+        "notices": tuple(notices_of(chain)),
     }
     return Summary(**fields)
+
+
+def summarise_each(
+    selection: Selection, as_of: date | None, describe: Callable[[ChainRecord], _S]
+) -> list[_S]:
+    """A symbol that cannot be read is named in `left_out` of the first that can."""
+    (first, *others), errors = selection.read_each(lambda chain: describe(chain.as_of(as_of)))
+    left_out = tuple(
+        _("{symbol} is left out: it has no snapshot by that day.", symbol=symbol)
+        if isinstance(error, NoSnapshotError)
+        else _("{symbol} is left out. {error}", symbol=symbol, error=str(error))
+        for symbol, error in errors.items()
+    )
+    return [replace(first, left_out=left_out), *others]
 
 
 def week_before(dates: NDArray[np.datetime64]) -> int:

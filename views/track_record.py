@@ -1,64 +1,43 @@
 """How far to trust a chain, in a few figures and sentences. Needs numpy only."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.schema import Day
-from kohmap.features.regimes import recent_frequencies
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.record import TrackRecord, measure_record
 from kohmap.model.evaluation.stored import History, StoredForecasts
+from kohmap.record import ChainRecord, Floats
 
 from .language import _, ngettext
-from .past import regime_numbers
-
-FORECAST_COLUMNS = [
-    name
-    for name in Day.schema().names
-    if name.startswith(
-        ("base_", "equal_", "p_", "var_", "es_", "price_", "ratio_low", "volatility")
-    )
-] + ["date", "bar", "regime", "cut_low", "cut_high"]
-"""All that `forecasts_of` needs of `days`."""
 
 
-def track_record(chain: ChainView) -> TrackRecord | None:
+def track_record(chain: ChainRecord) -> TrackRecord | None:
     """None until a day has matured."""
     return measure_record(forecasts_of(chain))
 
 
-def forecasts_of(chain: ChainView) -> StoredForecasts:
-    def columns(*names: str) -> NDArray[np.float64]:
-        return np.array([to_numpy(chain.days[name]) for name in names], np.float64).T
+def forecasts_of(chain: ChainRecord) -> StoredForecasts:
+    columns, days = chain.by_day.stack, chain.by_day["bar"].astype(np.int64)
 
-    def by_regime(prefix: str) -> NDArray[np.float64]:
+    def by_regime(prefix: str) -> Floats:
         return columns(*(f"{prefix}_{name}" for name in REGIMES))
 
-    history = History(chain.prices, to_numpy(chain.inputs["outcome"]), chain.horizon)
-    days, thresholds = to_numpy(chain.days["bar"]).astype(np.int64), chain.thresholds
-    frequencies = by_regime("base")
-    if chain.days["p_fall"].null_count:
-        # Format 1 stored the frequencies of all history, which are too easy to beat.
-        frequencies = recent_frequencies(history.outcomes, days, thresholds, chain.horizon)
-    prices = columns("price_low", "price_high") / to_numpy(chain.inputs["close"])[days, None]
+    prices = columns("price_low", "price_high") / chain.closes[days, None]
     var_99 = columns("var_1", "var_10", "var_horizon")
     var_975 = columns("var_975_1", "var_975_10", "var_975_horizon")
     var_95 = 1 - np.column_stack([columns("ratio_low_1", "ratio_low_10"), prices[:, 0]])
     return StoredForecasts(
-        history=history,
-        dates=to_numpy(chain.days["date"]),
+        history=History(chain.prices, chain.outcomes, chain.horizon),
+        dates=chain.by_day["date"],
         days=days,
-        thresholds=thresholds,
-        regimes=regime_numbers(chain),
+        thresholds=columns("cut_low", "cut_high"),
+        regimes=chain.forecasts,
         probabilities=by_regime("p"),
-        frequencies=frequencies,
+        frequencies=by_regime("base"),
         equal_weights=by_regime("equal"),
-        p_bull=to_numpy(chain.days["p_bull"]),
+        p_bull=chain.by_day["p_bull"],
         volatility_range=columns("volatility_low", "volatility_high"),
         price_range=prices - 1,
-        p_fall=to_numpy(chain.days["p_fall"]),
+        p_fall=chain.by_day["p_fall"],
         var=np.stack([var_99, var_975, var_95], axis=2),
         shortfall=columns("es_1", "es_10"),
     )

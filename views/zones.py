@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
 from kohmap.model.zones import ZONES, follow_zones
+from kohmap.record import UNMATURED, ChainRecord, Ints
 
 from .cell import Cells
-from .past import UNMATURED, Followed, Ints, day_numbers, median
+from .past import Followed, find_episodes, median_of
 
 
 @dataclass(frozen=True)
@@ -56,31 +55,30 @@ def zones_of_days(cells: Cells) -> Ints:
     """The number of each training day's zone: as in `history`, or by this map if the day has no
     snapshot."""
     zones = follow_zones(cells.of_day, cells.chain.shape).astype(np.int64)
-    days = to_numpy(cells.chain.days["bar"]) - cells.snapshot.first_bar
-    stored = day_numbers(cells.chain, "zone", ZONES)
+    days = cells.chain.by_day["bar"] - cells.snapshot.first_bar
+    stored = cells.chain.numbers("zone", ZONES)
     zones[days[days >= 0]] = stored[days >= 0]
     return zones
 
 
-def turbulent_days(chain: ChainView, first: int) -> NDArray[np.bool_]:
+def turbulent_days(chain: ChainRecord, first: int) -> NDArray[np.bool_]:
     """For each snapshot from the `first` on."""
-    zones = chain.days["zone"].slice(first).to_pylist()
-    return np.array([zone in ZONES[-3:] for zone in zones], bool)
+    return np.isin(chain.by_day.part(first)["zone"], ZONES[-3:])
 
 
 def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:
     days = np.flatnonzero(of_day == number)
     edges = np.flatnonzero(np.diff(of_day == number, prepend=False))
     entered, left = edges[::2], edges[1::2]
-    firsts = days[[start for start, stop in cells.past.episodes(days)]]
+    firsts = days[[start for start, stop in find_episodes(days, cells.chain.horizon)]]
     matured = firsts[cells.regimes[firsts] != UNMATURED]
     return Zone(
         ZONES[number],
         days=len(days),
         share=len(days) / len(of_day),
         visits=len(entered),
-        usual_stay=median(left - entered[: len(left)]),
+        usual_stay=median_of(left - entered[: len(left)]),
         went_next=dict(Counter(ZONES[k] for k in of_day[left].tolist()).most_common()),
         followed=cells.after_days(firsts),
-        median_change=median(cells.past.changes[cells.snapshot.bars][matured]),
+        median_change=median_of(cells.chain.changes[cells.snapshot.bars][matured]),
     )

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """A column of numbers or dates. Nulls, which only float columns may hold, become NaN."""
+    """Nulls become NaN among floats, and None among texts and flags. No other column has any."""
+    if pa.types.is_string(column.type) or pa.types.is_boolean(column.type):
+        return np.array(column.to_pylist(), object)
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     is_date = pa.types.is_date32(column.type)
     dtype = np.dtype(np.int32 if is_date else column.type.to_pandas_dtype())

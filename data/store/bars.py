@@ -9,6 +9,7 @@ from ..bars import COLUMNS, make_bars, mark_bars
 from .arrays import to_numpy
 from .layout import SeriesStore
 from .manifest import State
+from .schema import StoredBar
 
 
 def load_bars(series: SeriesStore, state: State) -> pd.DataFrame:
@@ -19,11 +20,8 @@ def load_bars(series: SeriesStore, state: State) -> pd.DataFrame:
 def load_marked_bars(series: SeriesStore, state: State) -> pd.DataFrame:
     if not state.bars:
         return mark_bars(make_bars([], {}))
-    table = series.table(state.bars)
+    table = StoredBar.conform(series.table(state.bars))
     bars = make_bars(to_numpy(table["date"]), {name: to_numpy(table[name]) for name in COLUMNS})
-    if "split" not in table.column_names:
-        return mark_bars(bars)
-    # Pieces of format 1 lack the marks, which are then null.
     provisional = table["provisional"].fill_null(False).to_numpy()
     return bars.assign(split=to_numpy(table["split"]), provisional=provisional)
 

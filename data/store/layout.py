@@ -1,28 +1,30 @@
-"""Reading the store. Readers take no lock: a published step never changes."""
+"""Where things lie in the store, and how they are read.
+
+Readers take no lock: a published step never changes.
+"""
 
 import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from kohmap.arguments import local_path
 from kohmap.errors import InputError, StoreError
 
+from ..instruments import DEFAULT_SYMBOL, SIMULATED
 from .manifest import EMPTY, FORMAT, Manifest, Pieces, State
 
 MARKER = "kohmap.json"
 MANIFEST = "run.json"
-DEFAULT_SYMBOL = "IMOEX"
-SIMULATED = "SIMULATED"
-"""The symbol of the demo's market."""
-UNNAMED = "UNNAMED"
-"""The symbol of bars that came to an empty store with no name."""
+DEFAULT_CHAIN = "default"
 _STEP = re.compile(r"\d{8}-run\d+")
 _LONGEST_NAME = 200
 
@@ -33,6 +35,14 @@ def file_name(text: str) -> str:
     if not text.strip() or not text.isprintable() or len(name) > _LONGEST_NAME:
         raise InputError(f"{text[:40]!r} cannot be a name: use a short, printable one.")
     return name
+
+
+def chain_name(config: str | os.PathLike[str] | None) -> str:
+    """The chain that a settings file, a preset or a chain's own name stands for."""
+    if config is None:
+        return DEFAULT_CHAIN
+    path = Path(config)
+    return path.stem if path.suffix.lower() == ".toml" else path.name
 
 
 def run_of(step: str) -> int:
@@ -47,10 +57,8 @@ class Store:
     @classmethod
     def at(cls, folder: str | os.PathLike[str] | None = None) -> "Store":
         """The store in `folder`, else $KOHMAP_STORE, else ./kohmap-store. It need not exist yet."""
-        if isinstance(folder, str) and not folder.strip():
-            raise InputError("--store is blank. Give a folder, or leave it out for the default.")
-        root = Path(folder or os.environ.get("KOHMAP_STORE") or "kohmap-store")
-        root = root.expanduser().absolute()
+        default = os.environ.get("KOHMAP_STORE") or "kohmap-store"
+        root = local_path(default if folder is None else folder, "The store")
         if any(path.is_file() for path in (root, *root.parents)):
             raise InputError(f"The store must be a folder, but {root} is, or lies in, a file.")
         marker = root / MARKER
@@ -68,6 +76,18 @@ class Store:
                 )
         return cls(root)
 
+    def note_path(self, chain: str) -> Path:
+        """Of the latest note of all the symbols."""
+        return self.root / (
+            "note.html" if chain == DEFAULT_CHAIN else f"note-{file_name(chain)}.html"
+        )
+
+    def owns(self, path: Path) -> bool:
+        """Whether a page or a table there would lie among the store's own."""
+        path, root = path.resolve(), self.root.resolve()
+        is_note = path.parent == root and path.match("note*.html")
+        return is_note or path.is_relative_to(root / "symbols")
+
     def series(self, symbol: str) -> "SeriesStore":
         symbol = symbol.strip().upper()
         return SeriesStore(self, symbol, self.root / "symbols" / file_name(symbol))
@@ -82,11 +102,10 @@ class Store:
         """Those that have bars, and so not the removed ones."""
         return [series.symbol for series in self.all_series() if series.has_bars()]
 
-    def default_symbol(self, for_new_bars: bool = False) -> str:
-        """The only symbol, else IMOEX. The demo's market yields to real ones and takes no bars."""
+    def default_symbol(self) -> str:
+        """The only symbol, else IMOEX. The demo's market yields to real ones."""
         symbols = self.symbols()
-        if for_new_bars or len(symbols) > 1:
-            symbols = [symbol for symbol in symbols if symbol != SIMULATED]
+        symbols = [symbol for symbol in symbols if symbol != SIMULATED] or symbols
         return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
 
 
@@ -136,6 +155,20 @@ class SeriesStore:
             with self.parquet(piece.file) as file:
                 parts.append(file.read(columns, use_threads=False).slice(0, piece.rows))
         return pa.concat_tables(parts, promote_options="default")
+
+    def column_reader(self, file: str) -> Callable[[str], pa.ChunkedArray]:
+        """It reads the file when it is first called, and keeps none open."""
+
+        @cache
+        def opened() -> pq.ParquetFile:
+            content = pa.BufferReader((self.runs / file).read_bytes())
+            return pq.ParquetFile(content, page_checksum_verification=True)
+
+        def read(name: str) -> pa.ChunkedArray:
+            with self._reading(file):
+                return opened().read([name], use_threads=False)[name]
+
+        return read
 
     @contextmanager
     def parquet(self, file: str) -> Iterator[pq.ParquetFile]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
@@ -75,6 +75,8 @@ class State:
     bars: Pieces
     bars_fingerprint: str
     chains: dict[str, Chain]
+    unfinished: dict[str, Chain] = field(default_factory=dict)
+    """Those that are being computed again. Each replaces its namesake once it is whole."""
 
 
 EMPTY = State((), "", {})
@@ -122,10 +124,13 @@ class Manifest:
         if not isinstance(fields, dict) or fields.pop("checksum", None) != _checksum(fields):
             raise ValueError("its checksum does not match")
         action, state = fields["action"], fields["state"]
-        chains = {name: Chain.parse(chain) for name, chain in state["chains"].items()}
+        chains = [
+            {name: Chain.parse(chain) for name, chain in state.get(key, {}).items()}
+            for key in ("chains", "unfinished")
+        ]
         span = action["span"] and Span(**action["span"])
         fields["action"] = Action(**action | {"span": span, "deleted": tuple(action["deleted"])})
-        fields["state"] = State(_pieces(state["bars"]), state["bars_fingerprint"], chains)
+        fields["state"] = State(_pieces(state["bars"]), state["bars_fingerprint"], *chains)
         return cls(**fields)
 
 

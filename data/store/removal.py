@@ -84,14 +84,13 @@ class Removal:
             state = self._state_after(draft)
             chain = self.chains[0] if self.chains else None
             draft.commit(Action("remove", f"{self.what} withdrawn", chain), state)
-        for name in draft.before.chains.keys() - state.chains.keys():
-            series.report_path(name).unlink(missing_ok=True)
 
     def _state_after(self, draft: Draft) -> State:
         before, rows = draft.before, self.rows
         if rows is None:
             kept = {name: chain for name, chain in before.chains.items() if name not in self.chains}
-            return replace(before, chains=kept) if self.chains else EMPTY
+            unfinished = {name: one for name, one in before.unfinished.items() if name in kept}
+            return replace(before, chains=kept, unfinished=unfinished) if self.chains else EMPTY
         bars = load_marked_bars(self.series, before)
         chains = before.chains
         if rows.stop == len(bars):

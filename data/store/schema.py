@@ -1,4 +1,4 @@
-"""Every table of a chain, declared once. A dataclass is a row, and its fields are the columns.
+"""Every table but the maps, declared once. A dataclass is a row, and its fields are the columns.
 
 To store one more figure, give the model's result a field of that name and add it here. A column
 that an older file lacks is read as null.
@@ -150,6 +150,20 @@ class Day(ForecastDay):
     maps: Text
     maps_row: Int32
     maps_base: MaybeText
+
+
+@dataclass(frozen=True)
+class StoredBar(Row):
+    """A row of `bars`. Format 1 has no marks."""
+
+    date: Date
+    open: MaybeNumber
+    high: MaybeNumber
+    low: MaybeNumber
+    close: Number
+    volume: MaybeNumber
+    split: MaybeNumber
+    provisional: Flag
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ class Inventory:
         """Each file that is current, with its chain; the bars have none."""
         state = next(reversed(self._intact().values())).state if self._intact() else EMPTY
         users: dict[str, str | None] = dict.fromkeys(piece.file for piece in state.bars)
-        for name, chain in state.chains.items():
+        for name, chain in [*state.chains.items(), *state.unfinished.items()]:
             users |= dict.fromkeys(chain.files, name)
             try:
                 maps = map_files(self.series, chain.days)
@@ -104,7 +104,8 @@ class Inventory:
             if manifest.action.chain is None:
                 continue
             if f"{step}/maps.parquet" in current:
-                needed |= manifest.state.chains[manifest.action.chain].files
+                state = manifest.state
+                needed |= (state.chains | state.unfinished)[manifest.action.chain].files
             else:
                 candidates |= {f"{step}/{name}" for name in manifest.checksums}
         return (candidates - needed) & self.checksums.keys()

@@ -2,7 +2,7 @@
 
 `fetch` reads a source, and `ingest` stores its new bars. `prepare` computes their features. `plan`
 finds the days that a chain lacks. `train` runs the model over them, and `save` stores the results.
-`report` and `note` refresh the pages, `announce` makes the card, and `notify` sends the news.
+`announce` makes the card, `pages` refreshes the report and the note, and `notify` sends the news.
 """
 
 from __future__ import annotations
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.layout import SeriesStore
     from kohmap.model.settings import ModelSettings
+    from kohmap.views.card import Card
 
     from .inputs import Inputs
 
@@ -70,6 +71,8 @@ class Job:
     """Whether it has the terminal and the cores to itself."""
     inputs: Inputs | None = None
     """If they were prepared to check new bars, they need not be prepared again."""
+    card: Card | None = None
+    """Of the chain's last day, once it is made."""
 
     def __str__(self) -> str:
         return f"{self.series.symbol} ({self.chain})"

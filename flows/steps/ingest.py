@@ -1,6 +1,6 @@
 """Merges bars from files or the source into the store."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -10,16 +10,18 @@ import pandas as pd
 from kohmap.data.bars import make_bars
 from kohmap.data.breaks.declared import Splits
 from kohmap.data.identity import SymbolChooser
+from kohmap.data.instruments import UNNAMED
 from kohmap.data.merge import Marks, Merge, MergeMode, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars, to_table
 from kohmap.data.store.draft import drafting
-from kohmap.data.store.layout import UNNAMED, SeriesStore, Store
+from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Action, State
 from kohmap.errors import InputError, StoreError
 
 from ..settings import Settings
-from . import Files
+from . import Files, Job, Request
+from .prepare import gather_inputs
 
 
 @dataclass(frozen=True)
@@ -52,14 +54,49 @@ class Ingested:
         return "\n  ".join([head, *self.remarks])
 
 
+@dataclass(frozen=True)
+class Stored:
+    """A symbol whose bars are ready."""
+
+    symbol: str
+    ingested: Ingested | None
+    """None if nothing was read."""
+    jobs: list[Job]
+
+
+def store_bars(request: Request, settings: Settings, plan: "PendingBars", alone: bool) -> Stored:
+    """A run's only symbol is stored only if a model can use it. Among others, it can wait."""
+    series = plan.series
+    jobs = prepare_jobs(request, settings, plan) if alone else make_jobs(request, settings, series)
+    return Stored(series.symbol, plan.save(request.prefect_run), jobs)
+
+
+def make_jobs(request: Request, settings: Settings, series: SeriesStore) -> list[Job]:
+    limit = settings.source_of(series.symbol).stale_after_days
+    return [Job(request, series, name, model, limit) for name, model in settings.models.items()]
+
+
+def prepare_jobs(request: Request, settings: Settings, plan: "PendingBars") -> list[Job]:
+    """With the inputs of the first that can use the merged bars. Raises if none can."""
+    jobs, errors = make_jobs(request, settings, plan.series), []
+    for number, job in enumerate(jobs):
+        try:
+            jobs[number] = replace(job, inputs=gather_inputs(job, plan.merge.bars))
+            return jobs
+        except InputError as error:
+            errors.append(error)
+    # The remarks may tell why a long file has given few bars.
+    raise InputError("\n  ".join([str(errors[0]), *plan.summary().remarks])) from errors[0]
+
+
 def plan_files(
-    store: Store, files: Files, symbol: str | None, settings: Settings
+    store: Store, stored: Sequence[str], files: Files, symbol: str | None, settings: Settings
 ) -> dict[str, Callable[[], "PendingBars"]]:
     """For each instrument in the files: a function that reads and merges it, and writes nothing."""
     readers = read_symbols(files.paths, ReadOptions(symbol, files.date_format, files.columns))
     if files.splits and len(readers) > 1:
         raise InputError("A split is one instrument's, and there are several. Add --symbol.")
-    chooser = None if symbol else SymbolChooser(store, settings.symbols, files.mode)
+    chooser = None if symbol else SymbolChooser(store, stored, settings.symbols, files.mode)
     owners = {name: name for name in readers}
 
     def plan(name: str) -> PendingBars:
@@ -133,7 +170,8 @@ class PendingBars:
                 shared = int(bars.index.searchsorted(pd.Timestamp(plan.merge.first_change)))
                 pieces = draft.add_table("bars", to_table(bars), before.bars, shared)
                 action = Action("ingest", f"bars: {summary.changes}", prefect_run=prefect_run)
-                draft.commit(action, State(pieces, fingerprint_bars(bars), before.chains))
+                state = replace(before, bars=pieces, bars_fingerprint=fingerprint_bars(bars))
+                draft.commit(action, state)
         return summary
 
     def summary(self) -> Ingested:

@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from filelock import FileLock
 
-from kohmap.data.store.chain import chain_name
+from kohmap.data.store.layout import chain_name
 from kohmap.errors import InputError, explain_each
 from kohmap.views.language import ENGLISH, _, ngettext, use_language
 

@@ -1,13 +1,17 @@
 """Finds a chain's missing and outdated snapshots."""
 
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
+from kohmap.data.clock import moscow_now
+from kohmap.data.source import STALE_AFTER_DAYS
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_marked_bars
+from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.manifest import Chain
 from kohmap.data.store.schema import Day
 from kohmap.model.settings import MODEL
@@ -29,6 +33,8 @@ class Plan:
     superseded: str | None
     restated: bool
     """Whether a setting changed that readers need, though no number depends on it."""
+    unfinished: bool
+    """Whether an earlier run stopped while it computed the chain again."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -36,7 +42,7 @@ class Plan:
 
     @property
     def has_work(self) -> bool:
-        return bool(self.missing or self.superseded or self.restated)
+        return bool(self.missing or self.superseded or self.restated or self.unfinished)
 
 
 def plan_chain(job: Job) -> Plan:
@@ -49,7 +55,9 @@ def plan_chain(job: Job) -> Plan:
     needed = np.zeros(len(inputs.dates) + 2, dtype=bool)
     needed[wanted.start + 1 : wanted.stop + 1] = True
 
-    chain, valid, cause = state.chains.get(job.chain), None, None
+    whole, begun = state.chains.get(job.chain), state.unfinished.get(job.chain)
+    goes_on = begun and (begun.model, begun.settings) == (MODEL, job.model.stored())
+    chain, valid, cause = begun if goes_on else whole, None, None
     if chain and chain.model != MODEL:
         cause = "This release has another model (see its changelog), so the chain starts afresh."
     elif chain and chain.settings != job.model.stored():
@@ -70,12 +78,12 @@ def plan_chain(job: Job) -> Plan:
             since = days["date"][len(valid)].as_py()
             if needed.any() or since <= (request.end or date.max):
                 cause = f"Inputs were revised or extended, so snapshots from {since} on are redone."
-    if chain and cause:
-        cause += f" Cells may have moved; the old snapshots stay readable with --run {chain.run}."
+    if whole and cause:
+        cause += f" Cells may have moved; the old snapshots stay readable with --run {whole.run}."
     edges = np.flatnonzero(needed[1:] != needed[:-1]).tolist()
     missing = list(map(range, edges[::2], edges[1::2]))
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
-    return Plan(inputs, chain, valid, missing, cause, restated)
+    return Plan(inputs, chain, valid, missing, cause, restated, begun is not None)
 
 
 def day_before(days: pa.Table | None, row: int) -> Day | None:
@@ -83,3 +91,45 @@ def day_before(days: pa.Table | None, row: int) -> Day | None:
     if days is None or not (earlier := int(to_numpy(days["bar"]).searchsorted(row))):
         return None
     return Day.of(days, earlier - 1)
+
+
+def describe_unfilled(job: Job, inputs: Inputs) -> tuple[str, ...]:
+    """What a backfill was asked for and cannot give."""
+    request, symbol, first = job.request, job.series.symbol, inputs.features.first_day
+    if request.kind != "backfill":
+        return ()
+    notes = []
+    if spans := find_unfilled(job.series, request.start, request.end):
+        notes.append(
+            f"Not filled, for lack of bars: {', '.join(f'{a} to {b}' for a, b in spans)}. If "
+            f"{symbol} traded then, give a file that has them, or let `kohmap run` download them."
+        )
+    if request.start and np.datetime64(request.start) <= inputs.dates[first - 1]:
+        notes.append(
+            f"Not filled before {inputs.dates[first]}: a snapshot needs {first + 1:,} bars. Give a "
+            "longer history, if there is one."
+        )
+    return tuple(notes)
+
+
+def find_unfilled(
+    series: SeriesStore, start: date | None, end: date | None
+) -> list[tuple[date, date]]:
+    """The spans with no stored bars: at either end of the range, or longer than a holiday."""
+    dates = _stored_dates(series)
+    if not len(dates) or not (start or end):
+        return []
+    first = np.datetime64(start) if start else dates[0]
+    last = np.datetime64(min(end or date.max, moscow_now().date() - timedelta(days=1)))
+    edges = np.concatenate([[first - 1], dates, [last + 1]])
+    gaps = np.diff(edges).astype(int) > STALE_AFTER_DAYS
+    gaps[[0, -1]] = True
+    spans = zip(
+        np.maximum(edges[:-1][gaps] + 1, first), np.minimum(edges[1:][gaps] - 1, last), strict=True
+    )
+    return [(a.item(), b.item()) for a, b in spans if a <= b and np.busday_count(a, b + 1)]
+
+
+def _stored_dates(series: SeriesStore) -> NDArray[np.datetime64]:
+    pieces = series.state().bars
+    return to_numpy(series.table(pieces, ["date"])["date"]) if pieces else np.array([], "M8[D]")

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import Draft, drafting, shared_rows
-from kohmap.data.store.manifest import Action, Chain, Feature, Pieces, Span, digest_settings
+from kohmap.data.store.manifest import Action, Chain, Feature, Pieces, Span, State, digest_settings
 from kohmap.data.store.maps import Maps, Snapshot, encode_maps, read_snapshots
 from kohmap.data.store.schema import Day, PublishedDay
 from kohmap.errors import StoreError
@@ -32,7 +32,11 @@ class Segment:
 
 
 class Writer:
-    """The caller holds the chain's lock, so nobody else changes the chain between steps."""
+    """The caller holds the chain's lock, so nobody else changes the chain between steps.
+
+    A chain that takes the place of another is stored beside it until its last step, so that readers
+    always have a whole one.
+    """
 
     def __init__(self, job: Job, plan: Plan, inputs_table: pa.Table) -> None:
         self.run: int | None = None
@@ -60,6 +64,8 @@ class Writer:
         self._live_from = len(inputs.dates)
         self._wanted = inputs.rows_between(job.request.start, job.request.end)
         self._dates, self._provisional = inputs.dates, inputs.bars.provisional
+        self._replaces = bool(plan.superseded) or plan.unfinished
+        self._days_left = sum(map(len, plan.missing))
         self._resume(plan.chain, plan.valid)
 
     def _resume(self, stored: Chain | None, valid: pa.Table | None) -> None:
@@ -113,10 +119,16 @@ class Writer:
                 chain = replace(chain, days=days, published=self._add_published(draft, new))
                 summary, span = "snapshots", Span(str(new["date"][0]), str(new["date"][-1]), count)
             action = Action(job.request.kind, summary, job.chain, job.request.prefect_run, span)
-            draft.commit(
-                action, replace(draft.before, chains=draft.before.chains | {job.chain: chain})
-            )
+            self._days_left -= span.days if span else 0
+            draft.commit(action, self._state_with(chain, draft.before))
         self.run, self._chain, self._shared_inputs = draft.run, chain, len(self._inputs)
+
+    def _state_with(self, chain: Chain, before: State) -> State:
+        name = self._job.chain
+        if self._replaces and self._days_left:
+            return replace(before, unfinished=before.unfinished | {name: chain})
+        unfinished = {other: one for other, one in before.unfinished.items() if other != name}
+        return replace(before, chains=before.chains | {name: chain}, unfinished=unfinished)
 
     def _base(self, segment: Segment) -> tuple[str, Snapshot] | None:
         """A recent whole map, so that a day's run stores only how its own differs."""

@@ -21,7 +21,7 @@ from kohmap.features.volatility import trailing_volatility
 from ..runtime.progress import announcing_compilation, progress_bar
 from . import Job
 from .inputs import Inputs
-from .plan import Plan, day_before, plan_chain
+from .plan import Plan, day_before, describe_unfilled, plan_chain
 from .save import Segment, Writer
 
 _SEGMENT_BYTES = 2**24
@@ -39,11 +39,14 @@ class Updated:
     first: date | None = None
     last: date | None = None
     run: int | None = None
+    unfilled: bool = False
+    """Whether some of the days asked for can have no snapshot. The notes say which."""
 
     def __str__(self) -> str:
         span = self.last if self.snapshots == 1 else f"{self.first} to {self.last}"
         stored = f"run {self.run} stored {self.snapshots:,} snapshot(s), {span}."
-        head = f"{self.symbol} ({self.chain}): {stored if self.snapshots else 'up to date.'}"
+        nothing = "nothing was stored." if self.unfilled else "up to date."
+        head = f"{self.symbol} ({self.chain}): {stored if self.snapshots else nothing}"
         return "\n  ".join([head, *self.notes])
 
 
@@ -72,8 +75,9 @@ def update_chain(job: Job) -> Updated | Waiting:
         run, missing = _carry_out(job, plan) if plan.has_work else None, plan.missing
     ends = [missing[0].start, missing[-1].stop - 1] if missing else []
     first, last = plan.inputs.dates[ends].tolist() or (None, None)
-    count = sum(map(len, missing))
-    return Updated(job.series.symbol, job.chain, count, plan.notes, first, last, run)
+    count, unfilled = sum(map(len, missing)), describe_unfilled(job, plan.inputs)
+    notes = (*plan.notes, *unfilled)
+    return Updated(job.series.symbol, job.chain, count, notes, first, last, run, bool(unfilled))
 
 
 def _carry_out(job: Job, plan: Plan) -> int | None:

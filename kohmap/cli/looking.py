@@ -47,7 +47,7 @@ def cell(market: Market, row: int, col: int, as_of: str | None, as_json: bool) -
     """
     from kohmap.views.text.cell import describe_cell
 
-    warn(market.settings_notices())
+    warn(market.notices(as_of))
     found = market.cell(row, col, as_of)
     show_json(found) if as_json else show(describe_cell(found))
 
@@ -60,7 +60,7 @@ def zones(market: Market, as_of: str | None, as_json: bool) -> None:
     """Show each zone's share of days, usual stay and sequel."""
     from kohmap.views.text.zones import describe_zones
 
-    warn(market.settings_notices())
+    warn(market.notices(as_of))
     found = market.zones(as_of)
     show_json(found) if as_json else show(describe_zones(found))
 
@@ -88,8 +88,8 @@ def compare(
 
     run = market.run if before_run is None else before_run
     before = replace(market, config=before_config or market.config, run=run)
-    warn(market.settings_notices())
     comparison = market.compare(*days, before, out)
+    warn(market.notices(comparison.after.date))
     if as_json:
         show_json(comparison)
     elif out is not None:

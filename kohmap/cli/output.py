@@ -12,16 +12,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kohmap.views.card import Card
+from kohmap.views.text.card import describe_card
+from kohmap.views.text.draw import to_terminal
+from kohmap.views.text.symbols import describe_symbols
+
 if TYPE_CHECKING:
     import pandas as pd
 
     from kohmap.views.blocks import Panel
-    from kohmap.views.card import Card
+    from kohmap.views.summary import Summary
 
 
 def show(*panels: Panel) -> None:
-    from kohmap.views.text.draw import to_terminal
-
     terminal = sys.stdout.isatty()
     # In a file or a pipe, folding at 80 would only get in the way.
     width = shutil.get_terminal_size((80 if terminal else 120, 0)).columns
@@ -49,12 +52,11 @@ def show_csv(frame: pd.DataFrame) -> None:
     print(to_csv(frame), end="")
 
 
-def show_cards(cards: Sequence[Card], as_json: bool = False) -> None:
-    """One card in full; several, a line each."""
+def show_cards(cards: Sequence[Summary], as_json: bool, several: bool) -> None:
+    """One card in full. If `several` were meant, a list or a line each, however many there are."""
     if as_json:
-        show_json(cards[0] if len(cards) == 1 else cards)
-    elif cards:
-        from kohmap.views.text.card import describe_card
-        from kohmap.views.text.symbols import describe_symbols
-
-        show(describe_card(cards[0]) if len(cards) == 1 else describe_symbols(cards))
+        show_json(cards if several else cards[0])
+    elif several and cards:
+        show(describe_symbols(cards))
+    elif cards and isinstance(cards[0], Card):
+        show(describe_card(cards[0]))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -26,14 +27,12 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 
     With several symbols and no --symbol, a line for each.
     """
-    # Counting folders is quicker than finding out which hold the chain.
-    if not as_json and len(market.all_series()) > 1:
-        from kohmap.views.text.symbols import describe_symbols
-
-        summaries = market.summaries(as_of)
-        if len(summaries) > 1 or summaries[0].left_out:
-            return show(describe_symbols(summaries))
-    return show_cards(market.cards(as_of), as_json)
+    if len(market.symbols()) < 2:
+        show_cards([market.today(as_of)], as_json, several=False)
+    else:
+        show_cards(
+            market.cards(as_of) if as_json else market.summaries(as_of), as_json, several=True
+        )
 
 
 @commands.command()
@@ -48,9 +47,13 @@ def history(
     """Print each snapshot's cell and forecasts as CSV."""
     from ..outputs import save_table
 
-    warn(market.settings_notices())
     table = (market.histories if long else market.history)(as_of, as_published)
-    show_csv(table) if out is None else print(save_table(table, out))
+    if long:
+        for symbol in table["symbol"].unique():
+            warn([f"{symbol}: {text}" for text in replace(market, symbol=symbol).notices(as_of)])
+    elif not as_published:
+        warn(market.notices(as_of))
+    show_csv(table) if out is None else print(save_table(table, out, market.store))
 
 
 @commands.command()
@@ -66,7 +69,7 @@ def bars(market: Market) -> None:
 @o.as_of
 def export(market: Market, folder: str, as_of: str | None) -> None:
     """Write one day's prototypes and cell assignments as CSV."""
-    warn(market.settings_notices())
+    warn(market.notices(as_of))
     for path in market.export(folder, as_of):
         print(path)
 
@@ -80,7 +83,7 @@ def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) 
     """Score the stored forecasts against the standard models."""
     from kohmap.views.text.scorecard import describe_scorecard
 
-    warn(market.settings_notices())
+    warn(market.notices())
     scorecard = market.evaluate(start, end)
     show_json(scorecard) if as_json else show(describe_scorecard(scorecard))
 
@@ -90,7 +93,7 @@ def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) 
 @o.as_json
 def runs(as_json: bool, **place: Any) -> None:
     """List what each run stored."""
-    from kohmap.views.runs import render_runs
+    from kohmap.views.text.runs import render_runs
 
     listed = kohmap.open(**place).runs()
     show_json(listed) if as_json else print(render_runs(listed))

@@ -129,4 +129,4 @@ def _working(as_json: bool = False) -> Iterator[None]:
 
 def _show(outcome: "Outcome", as_json: bool = False) -> None:
     with use_language(outcome.lang):
-        show_cards(outcome.cards, as_json)
+        show_cards(outcome.cards, as_json, outcome.several or not outcome.cards)

@@ -150,7 +150,7 @@ def test_reading_less_changes_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr("kohmap.views.card.SNAPSHOTS", 70)
     market = kohmap.open(tmp_path)
     card = market.today()
-    assert card == make_card(market.chain(), card.notices[:1])
+    assert card == make_card(market.chain())
     assert card.record.days == 70 - card.horizon
     (summary,) = market.summaries()
     assert all(getattr(card, name) == value for name, value in vars(summary).items())

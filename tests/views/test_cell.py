@@ -32,7 +32,7 @@ def days(market):
     frame["multiple"] = frame["volatility"] / usual
     thresholds = market.history()[["cut_low", "cut_high"]]
     chain = market.chain()
-    low, high = chain.thresholds_by_bar[chain.snapshot().bars].T
+    low, high = chain.by_bar.stack("cut_low", "cut_high")[chain.snapshot().bars].T
     assert low[-len(thresholds) :].tolist() == thresholds["cut_low"].tolist()
     frame["regime"] = np.select(
         [frame.volatility < low, frame.volatility < high],

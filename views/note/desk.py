@@ -1,49 +1,45 @@
 """The note of several symbols: all on one map, a row each, and their turbulence over time."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.layout import DEFAULT_SYMBOL
-from kohmap.data.store.schema import Day
+from kohmap.data.instruments import DEFAULT_SYMBOL
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES
+from kohmap.record import ChainRecord
 
 from ..blocks import Fact, Facts, Remark, Table
 from ..cell import Cells
 from ..language import _, ngettext
 from ..names import capitalised, name_of
 from ..palette import level_colour
-from ..summary import COLUMNS, Summary, is_week, summarise, week_before
+from ..summary import Summary, is_week, week_before
 from ..text.map import colour_caption
 from ..text.symbols import describe_symbols
-from ..track_record import FORECAST_COLUMNS, track_record
+from ..track_record import track_record
 from ..zones import turbulent_days
 from .map_picture import Background, MapPicture, Place, desk_picture
-from .sheet import Noticed, Part, Section, Sheet
+from .sheet import Part, Section, Sheet
 from .timeline import Dates, Timeline, share_chart
 
-DESK_COLUMNS = sorted({*COLUMNS[0], *FORECAST_COLUMNS}), COLUMNS[1]
-"""All that a desk needs of each chain's `days` and `inputs`."""
 _SPAN = np.timedelta64(3 * 365, "D")
 _MOST_NAMED = 10
 
 
 @dataclass(frozen=True)
 class Member:
-    chain: ChainView
+    chain: ChainRecord
     day: Summary
     stale: bool
     """By the note's date, so that a note of a past day reads as it did then."""
 
     def changed(self, column: str) -> bool:
         """Whether its zone or its regime is another than a week before."""
-        dates, values = to_numpy(self.chain.days["date"]), self.chain.days[column]
+        dates, values = self.chain.by_day["date"], self.chain.by_day[column]
         before = week_before(dates)
         return is_week(dates[before].item(), self.day.date) and values[before] != values[-1]
 
@@ -57,9 +53,9 @@ class Turbulence:
     """A symbol counts from its first snapshot, and by its latest until that is stale."""
 
     @classmethod
-    def of(cls, chains: Sequence[ChainView], start: np.datetime64) -> Self:
+    def of(cls, chains: Sequence[ChainRecord], start: np.datetime64) -> Self:
         """Of anchored chains, from `start` on."""
-        calendars = [to_numpy(chain.days["date"]) for chain in chains]
+        calendars = [chain.by_day["date"] for chain in chains]
         dates = np.unique(np.concatenate([own[own >= start] for own in calendars]))
         turbulent, counted = np.zeros((2, len(dates)), np.int64)
         for chain, own in zip(chains, calendars, strict=True):
@@ -71,15 +67,14 @@ class Turbulence:
         return cls(dates, turbulent, counted)
 
 
-def desk_sheet(chains: Sequence[Noticed], whole: Callable[[ChainView], ChainView]) -> Sheet:
-    """The chains need only `DESK_COLUMNS`; `whole` reads one of them with all its columns."""
-    members, shared = _members(chains)
+def desk_sheet(chains: Sequence[ChainRecord], days: Sequence[Summary]) -> Sheet:
+    members, shared = _members(chains, days)
     fresh = [one for one in members if not one.stale]
     anchored = [one.chain for one in members if one.day.zone]
     last = max(one.day.date for one in fresh)
 
     title, lead, sections = _stress_count(fresh), [], _changes(fresh)
-    left: list[Part] = [_map(members, whole)] if anchored else []
+    left: list[Part] = [_map(members)] if anchored else []
     right: list[Part] = [*sections]
     if any(one.day.zone for one in fresh):
         turbulence = Turbulence.of(anchored, np.datetime64(last) - _SPAN)
@@ -97,18 +92,19 @@ def desk_sheet(chains: Sequence[Noticed], whole: Callable[[ChainView], ChainView
     return Sheet(last, title, brief[0], shared, rows, brief)
 
 
-def _members(chains: Sequence[Noticed]) -> tuple[list[Member], list[Remark]]:
+def _members(
+    chains: Sequence[ChainRecord], days: Sequence[Summary]
+) -> tuple[list[Member], list[Remark]]:
     """The most turbulent first; and the warnings that all of them share, to be said once."""
-    days = [summarise(*noticed) for noticed in chains]
     last = max(day.date for day in days)
     shared = [text for text in days[0].notices if all(text in day.notices for day in days)]
     members = [
         Member(
-            replace(chain, days=Day.conform(chain.days)),  # format 1 lacks some columns
+            chain,
             replace(day, notices=tuple(text for text in day.notices if text not in shared)),
             (last - day.date).days > chain.stale_after_days,
         )
-        for (chain, _notices), day in zip(chains, days, strict=True)
+        for chain, day in zip(chains, days, strict=True)
     ]
     members.sort(key=lambda one: (one.stale, -(one.day.multiple or 0), one.day.symbol))
     return members, [Remark(text, "notice") for text in shared]
@@ -166,10 +162,10 @@ def _grouped(title: str, members: Sequence[Member], column: str) -> Section:
     return Section(title, Facts(facts))
 
 
-def _map(members: Sequence[Member], whole: Callable[[ChainView], ChainView]) -> MapPicture:
+def _map(members: Sequence[Member]) -> MapPicture:
     anchored = [one for one in members if one.day.zone]
     host = min(anchored, key=_colour_priority)
-    levels = Cells(whole(host.chain)).levels
+    levels = Cells(host.chain).levels
     ground = Background(host.chain.shape, zoned=True, colours=[*map(level_colour, levels)])
     places = [
         Place(one.day.symbol, one.day.row, one.day.col, one.chain.shape, one.stale)
@@ -194,7 +190,7 @@ def _map(members: Sequence[Member], whole: Callable[[ChainView], ChainView]) -> 
 
 def _colour_priority(one: Member) -> tuple[bool, bool, int, str]:
     """The index lends the map its colours; without it, the longest history does."""
-    return one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.days), one.day.symbol
+    return one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.by_day), one.day.symbol
 
 
 def _table(members: Sequence[Member]) -> list[Part]:

@@ -1,14 +1,11 @@
 """The note of one symbol: its card, laid out as a page."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
+from kohmap.record import ChainRecord
 
 from ..blocks import Fact, Facts
-from ..card import Card, make_card
+from ..card import Card
 from ..language import _
 from ..names import name_of
 from ..palette import level_colour
@@ -33,8 +30,7 @@ _OF_THE_WEEK = ("close", "why", "trend", "label")
 _IN_BRIEF = ("close", "volatility", "var", "why")
 
 
-def symbol_sheet(chain: ChainView, notices: Sequence[str]) -> Sheet:
-    card = make_card(chain, notices)
+def symbol_sheet(chain: ChainRecord, card: Card) -> Sheet:
     facts = card_facts(card)
     named = {fact.name: fact for fact in facts.rows}
     chances = [Chance(name, p, percent(p)) for name, p in card.probabilities.items()]
@@ -79,13 +75,12 @@ def _map(card: Card, shape: tuple[int, int]) -> MapPicture:
     return trail_picture(_("On the map"), caption, ground, card.trail, dated)
 
 
-def _prices(chain: ChainView, zoned: bool) -> Timeline:
-    dates, bars = to_numpy(chain.inputs["date"]), to_numpy(chain.days["bar"])
+def _prices(chain: ChainRecord, zoned: bool) -> Timeline:
+    dates, bars = chain.dates, chain.by_day["bar"]
     first = int(dates.searchsorted(dates[-1] - np.timedelta64(365, "D")))
     snapshot, shaded = int(bars.searchsorted(first)), np.zeros(len(dates), bool)
     shaded[bars[snapshot:]] = turbulent_days(chain, snapshot)
-    prices = chain.split_adjusted
-    prices *= chain.inputs["close"][-1].as_py() / prices[-1]
+    prices = chain.split_adjusted * (chain.closes[-1] / chain.split_adjusted[-1])
     caption = _("Shaded: days in a turbulent zone.") if zoned and shaded.any() else ""
     title = _("The price over a year")
     return price_chart(title, caption, dates[first:], prices[first:], shaded[first:])

@@ -8,20 +8,20 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from kohmap.data.store.chain import DEFAULT_CHAIN, ChainView, chain_name, open_chain
-from kohmap.data.store.layout import SIMULATED, SeriesStore
-from kohmap.errors import InputError, NoSnapshotError
+from kohmap.data.instruments import SIMULATED
+from kohmap.errors import NoSnapshotError
+from kohmap.record import DEFAULT_CHAIN, ChainRecord, Selection
 
 from ..blocks import Remark
+from ..card import Card, make_card
 from ..language import _
 from ..names import name_of
-from ..reading import noticed_chain
+from ..summary import Summary, summarise
 from ..templating import environment
 from ..text.card import caution
 from ..text.map import axis_titles
-from .desk import DESK_COLUMNS, desk_sheet
+from .desk import desk_sheet
 from .one_symbol import symbol_sheet
-from .sheet import Noticed
 
 _LONGEST_TEXT = 900
 """In characters. Pushover, the briefest of the services, takes 1,024."""
@@ -33,40 +33,39 @@ class Note:
     """The latest of its symbols' days."""
     symbols: tuple[str, ...]
     chain: str
-    """The name of its symbols' chain; if they differ, that of the settings asked for."""
+    """The name of its symbols' chain; if they differ, the default."""
     title: str
     text: str
     """A few lines for a message."""
     html: str = field(repr=False)
 
 
-def make_note(
-    all_series: Sequence[SeriesStore],
-    config: str | None = None,
-    as_of: date | None = None,
-    run: int | None = None,
-    notices: Sequence[str] = (),
-) -> Note:
-    """In the current language. Of one symbol or of a desk, by how many can be read."""
+def make_note(selection: Selection, as_of: date | None = None, cards: Sequence[Card] = ()) -> Note:
+    """In the current language. Of one symbol or of a desk, by how many can be read.
 
-    def whole(chain: ChainView) -> ChainView:
-        last = chain.days["date"][-1].as_py()
-        return open_chain(chain.series, chain.series.state(run), config).as_of(last)
+    `cards` are those of that day that have been made already.
+    """
+    made = {(card.symbol, card.chain): card for card in cards}
 
-    chains, unread = _read(all_series, config, as_of, run)
+    def read(chain: ChainRecord) -> tuple[ChainRecord, Summary]:
+        chain = chain.as_of(as_of)
+        return chain, made.get((chain.symbol, chain.name)) or summarise(chain)
+
+    found, errors = selection.read_each(read)
+    chains, days = zip(*found, strict=True)
     if len(chains) > 1:
-        sheet = desk_sheet(chains, whole)
+        sheet = desk_sheet(chains, days)
     else:
-        chain, warnings = chains[0]
-        sheet = symbol_sheet(whole(chain) if len(all_series) > 1 else chain, warnings)
-    if unread:
+        sheet = symbol_sheet(
+            chains[0], days[0] if isinstance(days[0], Card) else make_card(chains[0])
+        )
+    # One that began later was unknown on that day, and the note of that day did not name it.
+    if unread := [name for name, error in errors.items() if not isinstance(error, NoSnapshotError)]:
         text = _(
             "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
         )
-        notices = [*notices, text]
-    sheet = replace(sheet, notices=[*(Remark(text, "notice") for text in notices), *sheet.notices])
-    symbols = tuple(chain.symbol for chain, _notices in chains)
-    names = {chain.name for chain, _notices in chains}
+        sheet = replace(sheet, notices=[Remark(text, "notice"), *sheet.notices])
+    symbols, names = tuple(chain.symbol for chain in chains), {chain.name for chain in chains}
     tags = [_("Simulated data")] * (SIMULATED in symbols)
     if names != {DEFAULT_CHAIN}:
         tags.append(_("Settings: {name}", name=", ".join(sorted(names))))
@@ -74,28 +73,8 @@ def make_note(
     template = _templates().get_template("note.html")
     html = template.render(sheet=sheet, title=title, tags=tags, caution=caution().text)
     lines = [*tags, *(notice.text for notice in sheet.notices), *sheet.brief]
-    name = names.pop() if len(names) == 1 else chain_name(config)
+    name = names.pop() if len(names) == 1 else DEFAULT_CHAIN
     return Note(sheet.date, symbols, name, title, _shortened(lines), html)
-
-
-def _read(
-    all_series: Sequence[SeriesStore], config: str | None, as_of: date | None, run: int | None
-) -> tuple[list[Noticed], list[str]]:
-    """The chains, and the symbols that cannot be read. With no chain, the first one's error."""
-    chains: list[Noticed] = []
-    errors, columns = {}, DESK_COLUMNS if len(all_series) > 1 else None
-    for series in all_series:
-        try:
-            state = series.state(run)
-            chains.append(noticed_chain(series, state, config, as_of, True, columns=columns))
-        except InputError as error:
-            errors[series.symbol] = error
-    if not chains:
-        raise next(iter(errors.values()))
-    # One that began later was unknown on that day, and the note of that day did not name it.
-    return chains, [
-        name for name, error in errors.items() if not isinstance(error, NoSnapshotError)
-    ]
 
 
 def _shortened(lines: Sequence[str]) -> str:

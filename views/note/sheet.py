@@ -4,14 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from kohmap.data.store.chain import ChainView
-
 from ..blocks import Block, Facts, Remark
 from .map_picture import MapPicture
 from .timeline import Timeline
-
-Noticed = tuple[ChainView, Sequence[str]]
-"""A chain and its warnings."""
 
 
 @dataclass(frozen=True)

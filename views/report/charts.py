@@ -6,15 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import REGIMES, YEAR
+from kohmap.record import ChainRecord
 
 from ..blocks import Figure, Spec
 from ..language import _, pgettext
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
-from ..past import regime_numbers
 from .maps import banded, regime_key
 
 _MOST_POINTS = 10_000
@@ -114,8 +112,8 @@ class Prices:
     """In the shares of the last day, which is how they are drawn."""
 
     @classmethod
-    def of(cls, chain: ChainView, bars: slice) -> Self:
-        dates, closes = (to_numpy(chain.inputs[name])[bars] for name in ("date", "close"))
+    def of(cls, chain: ChainRecord, bars: slice) -> Self:
+        dates, closes = (chain.by_bar[name][bars] for name in ("date", "close"))
         prices = chain.split_adjusted[bars]
         return cls(dates, closes, prices * (closes[-1] / prices[-1]))
 
@@ -129,13 +127,13 @@ class Prices:
 
 
 def forecasts_figure(
-    chain: ChainView, name: str, title: str, first_bar: int, last_days: int | None = None
+    chain: ChainRecord, name: str, title: str, first_bar: int, last_days: int | None = None
 ) -> Figure:
     """The price from a bar on, shaded by each day's forecast. It opens on its `last_days`."""
     prices = Prices.of(chain, slice(first_bar, None))
-    bars = to_numpy(chain.days["bar"]) - first_bar
+    bars = chain.by_day["bar"] - first_bar
     forecasts = np.full(len(prices.dates), _NO_SNAPSHOT, np.int8)
-    forecasts[bars[bars >= 0]] = regime_numbers(chain)[bars >= 0]
+    forecasts[bars[bars >= 0]] = chain.forecasts[bars >= 0]
     points, shading = prices.points(), _shading(prices.dates, forecasts)
     names = [*map(name_of, REGIMES), _("no snapshot")]
     price = points.line(prices.adjusted, INK, "%{customdata:,.6~r}, %{text}") | {

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 from datetime import date
+from typing import Any
 
 import numpy as np
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
+from kohmap.record import ChainRecord
 
 from ..blocks import Block, Figure, Panel
 from ..card import TRAIL_DAYS
@@ -19,12 +19,16 @@ from ..text.compare import describe_comparison, side_names, source_names
 from ..text.map import colour_caption
 from . import charts
 from .maps import MapDrawer
-from .render import render_page
+from .render import notebook_figures, render_page
 
 
 def render_comparison(pair: Pair) -> bytes:
     panels = illustrated_panels(pair)
     return render_page(panels[0].title, pair.later.chain, panels)
+
+
+def comparison_figures(pair: Pair) -> dict[str, Any]:
+    return notebook_figures(pair.later.chain, illustrated_panels(pair))
 
 
 def illustrated_panels(pair: Pair) -> list[Panel]:
@@ -59,8 +63,8 @@ def _arranged(panel: Panel, figures: list[Figure]) -> list[Block]:
     return [*panel.blocks, *figures]
 
 
-def _bar_of(chain: ChainView, day: date) -> int:
-    return int(to_numpy(chain.inputs["date"]).searchsorted(np.datetime64(day)))
+def _bar_of(chain: ChainRecord, day: date) -> int:
+    return int(chain.dates.searchsorted(np.datetime64(day)))
 
 
 def _between(pair: Pair) -> Figure:

@@ -7,6 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from kohmap.record import ChainRecord
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -20,14 +22,14 @@ class Event:
 
 
 def read_events(
-    source: "str | PathLike[str] | pd.DataFrame",
-    date_format: str | None,
-    known_by: datetime.date | None = None,
-) -> list[Event]:
+    source: "str | PathLike[str] | pd.DataFrame | None", date_format: str | None, chain: ChainRecord
+) -> list[Event] | None:
     """From a file or a frame with `date`, `label` and perhaps `known`; oldest first.
 
-    With `known_by`, later ones are left out, so that a past report cannot even count them.
+    For a chain as of a past day, later ones are left out: its report cannot even count them.
     """
+    if source is None:
+        return None
     import pandas as pd
 
     from kohmap.data.reader import read_labels
@@ -38,8 +40,8 @@ def read_events(
             source.to_csv(
                 path, index=isinstance(source.index, pd.DatetimeIndex), index_label="date"
             )
-            return read_events(path, date_format, known_by)
+            return read_events(path, date_format, chain)
     table = read_labels(Path(source).expanduser(), date_format)
     known = table[["date", "known"]].max(axis=1)
     events = map(Event, table["date"].dt.date, table["label"], known.dt.date)
-    return [event for event in events if event.known <= (known_by or datetime.date.max)]
+    return [event for event in events if not chain.asked or event.known <= chain.date]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kohmap.data.store.chain import ChainView
+from kohmap.record import ChainRecord
 
 from ..blocks import Figure
 from ..language import _, fmt
@@ -13,8 +13,8 @@ from .charts import Prices
 _PAST_HORIZONS = 2
 
 
-def fan_figure(chain: ChainView) -> Figure | None:
-    """None in format 1, which has no risk figures."""
+def fan_figure(chain: ChainRecord) -> Figure | None:
+    """None for a chain without risk figures."""
     day, horizon = chain.day(), chain.horizon
     if day.price_low is None or day.price_high is None:
         return None

@@ -4,41 +4,48 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pkgutil import iter_modules
+from typing import Any
 
-from kohmap.data.store.chain import ChainView
+from kohmap.record import ChainRecord
 
 from .. import report
 from ..blocks import Panel
-from ..card import make_card
+from ..card import Card, make_card
 from ..cell import Cells
 from ..language import _
+from ..notices import notices_of
 from .events import Event
 from .maps import MapDrawer
-from .render import render_page
+from .render import notebook_figures, render_page
 from .subject import Subject
 
 
 def report_page(
-    chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
+    chain: ChainRecord, card: Card | None = None, events: Sequence[Event] | None = None
 ) -> bytes:
-    """The page for the chain's last day. It depends on nothing later, not even on the clock."""
-    panels = report_panels(chain, events, notices)
+    """The page for the chain's last day. `card` saves making that day's again."""
+    panels = report_panels(chain, card, events)
     title = _(
         "{symbol} on {day}: {state}",
         symbol=chain.symbol,
-        day=chain.day().date,
+        day=chain.date,
         state=panels[0].title,
     )
     return render_page(title, chain, panels)
 
 
+def report_figures(chain: ChainRecord, events: Sequence[Event] | None) -> dict[str, Any]:
+    return notebook_figures(chain, report_panels(chain, events=events))
+
+
 def report_panels(
-    chain: ChainView, events: Sequence[Event] | None = None, notices: Sequence[str] = ()
+    chain: ChainRecord, card: Card | None = None, events: Sequence[Event] | None = None
 ) -> list[Panel]:
     """A module whose `build` gives None has nothing to say of this chain."""
-    chain = replace(chain, days=chain.days.combine_chunks(), inputs=chain.inputs.combine_chunks())
+    # The page works out its own age when it is opened, so it does not depend on the clock.
+    card = replace(card or make_card(chain), notices=tuple(notices_of(chain, with_age=False)))
     cells = Cells(chain)
-    subject = Subject(chain, make_card(chain, notices, cells), cells, MapDrawer(cells), events)
+    subject = Subject(chain, card, cells, MapDrawer(cells), events)
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
     panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))

@@ -4,15 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.chain import ChainView
 from kohmap.features.settings import REGIMES, YEAR
+from kohmap.record import ChainRecord
 
 from ..blocks import Figure, Panel
 from ..language import _, ngettext
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
-from ..past import regime_numbers
 from . import charts
 from .maps import regime_key
 from .subject import Subject
@@ -23,20 +21,20 @@ ORDER = 10
 def build(subject: Subject) -> Panel:
     """The figures' names are public, as the keys of `Market.figures`."""
     chain = subject.chain
-    dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
-    year_ago = max(0, len(chain.inputs) - YEAR)
+    dates, bars = chain.by_day["date"], chain.by_day["bar"]
+    year_ago = max(0, len(chain.dates) - YEAR)
     first = min(year_ago, int(bars[0]))
     price = charts.forecasts_figure(chain, "calls_year", _("The price"), first, YEAR)
     figures = [price]
     if len(bars) > 1:
-        outcomes = to_numpy(chain.inputs["outcome"])[bars]
+        outcomes = chain.outcomes[bars]
         points = charts.Points.choose(dates, outcomes, charts.find_gaps(dates, bars))
         chances = _chances(chain, points)
         chances.layout["xaxis"] = price.layout["xaxis"]
         figures += [chances, _thresholds(chain, points)]
     if first < year_ago:
         figures.insert(0, _overview(chain, first))
-    recent = regime_numbers(chain)[bars >= year_ago]
+    recent = chain.forecasts[bars >= year_ago]
     counts = [
         ngettext("{regime} on {n:,} day", "{regime} on {n:,} days", count, regime=name_of(code))
         for code, count in zip(REGIMES, np.bincount(recent).tolist(), strict=False)
@@ -46,13 +44,13 @@ def build(subject: Subject) -> Panel:
     return Panel("past_forecasts", _("Past forecasts"), lead, figures, "past_forecasts.html")
 
 
-def _overview(chain: ChainView, first_bar: int) -> Figure:
+def _overview(chain: ChainRecord, first_bar: int) -> Figure:
     figure = charts.forecasts_figure(chain, "calls", _("All stored forecasts"), first_bar)
     return replace(figure, height=170)
 
 
-def _chances(chain: ChainView, points: charts.Points) -> Figure:
-    chances = np.column_stack([to_numpy(chain.days[f"p_{name}"]) for name in REGIMES])
+def _chances(chain: ChainRecord, points: charts.Points) -> Figure:
+    chances = chain.by_day.stack(*(f"p_{name}" for name in REGIMES))
     # Each band is painted over the one before. Stress lies on the axis, where it is easiest read.
     tops = chances[:, ::-1].cumsum(axis=1)[:, ::-1]
     bands = [*map(points.area, tops.T, REGIME_COLOURS.values())]
@@ -77,10 +75,10 @@ def _chances(chain: ChainView, points: charts.Points) -> Figure:
     )
 
 
-def _thresholds(chain: ChainView, points: charts.Points) -> Figure:
+def _thresholds(chain: ChainRecord, points: charts.Points) -> Figure:
     """Without it, a reader wonders how wild years came to be shaded as calm."""
-    lows, highs = chain.thresholds.T
-    outcomes = to_numpy(chain.inputs["outcome"])[to_numpy(chain.days["bar"])]
+    lows, highs = chain.by_day["cut_low"], chain.by_day["cut_high"]
+    outcomes = chain.outcomes[chain.by_day["bar"]]
     known = np.concatenate([lows, highs, outcomes[outcomes > 0]])
     floor, ceiling = known.min() / 2, np.full(len(lows), known.max() * 2)
     bands = [

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.data.store.arrays import to_numpy
-from kohmap.data.store.maps import Snapshot
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES
+from kohmap.record import Snapshot
 
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
@@ -17,7 +16,6 @@ from ..cell import Cells
 from ..cell_risk import risk_levels
 from ..language import _
 from ..names import name_of
-from ..past import day_numbers, regime_numbers
 from ..text.units import percent
 from . import charts, maps
 from .subject import Subject
@@ -29,7 +27,7 @@ _MOST_STOPS = 60
 
 def build(subject: Subject) -> Panel:
     chain, cells, grid = subject.chain, subject.cells, subject.grid
-    dates, bars = to_numpy(chain.days["date"]), to_numpy(chain.days["bar"])
+    dates, bars = chain.by_day["date"], chain.by_day["bar"]
     if len(dates) == 1:
         lead = _("Only this snapshot is stored so far. A backfill adds the earlier ones.")
         return Panel("past_maps", _("Past maps"), lead)
@@ -51,7 +49,7 @@ def build(subject: Subject) -> Panel:
             *maps.trail_key(dates.item(start), dates.item(-1)),
         ],
     )
-    first_bar = max(0, min(int(bars[0]), len(chain.inputs) - TRAIL_DAYS))
+    first_bar = max(0, min(int(bars[0]), len(chain.dates) - TRAIL_DAYS))
     price = charts.forecasts_figure(chain, "past_price", _("Where that day lies"), first_bar)
     caption = _("The upright line is the chosen day. Click or tap to move it.")
     price = replace(price, caption=caption, width="half", height=300)
@@ -67,16 +65,16 @@ def _content(cells: Cells, dates: NDArray[Any], bars: NDArray[Any]) -> dict[str,
     # An anchored map's colours change little in a year. A free map's cells drift.
     kept = period_ends(dates, "Y", gaps) if cells.anchored else stops
     snapshots = chain.snapshots(kept.tolist(), prototypes=False)
-    rows, cols = (to_numpy(chain.days[name]) for name in ("row", "col"))
-    chances = np.column_stack([to_numpy(chain.days[f"p_{name}"]) for name in REGIMES])
+    rows, cols = (chain.by_day[name] for name in ("row", "col"))
+    chances = chain.by_day.stack(*(f"p_{name}" for name in REGIMES))
     points = np.select([chances < 0.01, chances > 0.99], [0, 100], 100 * chances)
     return {
         "dates": dates,
         "bars": bars,
         "cells": (rows * chain.shape[1] + cols).astype(np.int16),
         "cols": chain.shape[1],
-        "regimes": regime_numbers(chain).astype(np.int8),
-        "zones": day_numbers(chain, "zone", ZONES).astype(np.int8) if cells.anchored else None,
+        "regimes": chain.forecasts.astype(np.int8),
+        "zones": chain.numbers("zone", ZONES).astype(np.int8) if cells.anchored else None,
         "chances": points.round().astype(np.uint8),
         "stops": stops,
         "kept": kept,
@@ -95,7 +93,7 @@ def period_ends(dates: NDArray[Any], unit: str, gaps: NDArray[np.int64]) -> NDAr
 
 def _shades(cells: Cells, snapshot: Snapshot) -> NDArray[np.int8]:
     matured = snapshot.cells[: -cells.chain.horizon]
-    regimes = cells.past.regimes[snapshot.bars][: len(matured)]
+    regimes = cells.chain.regimes[snapshot.bars][: len(matured)]
     return maps.level_bytes(risk_levels(matured, regimes, cells.chain.shape))
 
 

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kohmap.data.store.arrays import to_numpy
-
 from ..blocks import Figure, Panel
 from ..language import N_, _
 from ..palette import ACCENT
@@ -53,7 +51,7 @@ _MEASURES = (
 
 
 def build(subject: Subject) -> Panel:
-    days, last = subject.chain.days, subject.chain.day()
+    days, last = subject.chain.by_day, subject.chain.day()
     lead = _(
         "The day's own distance to its prototype is {distance:.2g} scaled units, greater than "
         "that of {share:.0%} of all days. Scaled units are those in which the map compares "
@@ -64,14 +62,14 @@ def build(subject: Subject) -> Panel:
     if len(days) == 1:
         return Panel("quality", _("Map quality"), lead)
 
-    dates = to_numpy(days["date"])
-    gaps, monthly = charts.find_gaps(dates, to_numpy(days["bar"])), len(dates) > _MOST_DAILY
+    dates = days["date"]
+    gaps, monthly = charts.find_gaps(dates, days["bar"]), len(dates) > _MOST_DAILY
     periods = dates.astype("datetime64[M]") if monthly else dates
     ends = np.union1d(np.flatnonzero(np.diff(periods)), [*gaps, len(dates) - 1])
     counts = np.diff(ends, prepend=-1)
 
     def figure(measure: _Measure) -> Figure:
-        means = np.add.reduceat(to_numpy(days[measure.column]), ends + 1 - counts) / counts
+        means = np.add.reduceat(days[measure.column], ends + 1 - counts) / counts
         points = charts.Points.choose(dates[ends], means, ends.searchsorted(gaps))
         unit = _("share of days") if measure.is_share else _("scaled units")
         digits = ".2~%" if measure.is_share else ".3~r"

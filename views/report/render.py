@@ -15,8 +15,8 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from kohmap.data.store.chain import ChainView
-from kohmap.data.store.layout import SIMULATED
+from kohmap.data.instruments import SIMULATED
+from kohmap.record import ChainRecord
 
 from .. import palette
 from ..blocks import Figure, Panel, Spec, Table
@@ -40,7 +40,7 @@ _LOOK = {
 }
 
 
-def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> bytes:
+def render_page(title: str, chain: ChainRecord, panels: Sequence[Panel]) -> bytes:
     """A panel's script finds the panel's value "content" in `CONTENT.panels`."""
     content = {
         "look": _look(),
@@ -60,7 +60,7 @@ def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> bytes:
         .render(
             title=title,
             chain=chain,
-            day=chain.day().date,
+            day=chain.date,
             ages=[*map(age_in_words, range(12))],
             simulated=chain.symbol == SIMULATED,
             panels=panels,
@@ -73,11 +73,11 @@ def render_page(title: str, chain: ChainView, panels: Sequence[Panel]) -> bytes:
     return b"".join([before, b"<script>", _plotly(), b"</script>", after])
 
 
-def notebook_figures(chain: ChainView, panels: Sequence[Panel]) -> dict[str, Any]:
+def notebook_figures(chain: ChainRecord, panels: Sequence[Panel]) -> dict[str, Any]:
     """Plotly's figures by name, each with the title and caption that the page sets around it."""
     from plotly.graph_objects import Figure as Drawn
 
-    source = f"{chain.symbol}, {fmt(chain.day().date)}"
+    source = f"{chain.symbol}, {fmt(chain.date)}"
     return {one.name: Drawn(one.traces, _captioned(one, source)) for one in _figures(panels)}
 
 

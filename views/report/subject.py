@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from kohmap.data.store.chain import ChainView
 from kohmap.model.zones import ZONES
+from kohmap.record import ChainRecord, Ints
 
 from ..card import Card
 from ..cell import Cells
 from ..names import name_of
-from ..past import Ints
 from ..zones import zones_of_days
 from .events import Event
 from .maps import MapDrawer
@@ -18,7 +17,7 @@ from .maps import MapDrawer
 
 @dataclass(frozen=True)
 class Subject:
-    chain: ChainView
+    chain: ChainRecord
     card: Card
     cells: Cells
     grid: MapDrawer

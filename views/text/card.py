@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from kohmap.data.store.chain import DEFAULT_CHAIN
 from kohmap.model.zones import ZONES, cell_zones
+from kohmap.record import DEFAULT_CHAIN
 
 from ..blocks import Block, Fact, Facts, Panel, Remark, Table
 from ..card import Card
@@ -126,7 +126,7 @@ def card_facts(card: Card) -> Facts:
 
 
 def risk_facts(day: Summary) -> list[Fact]:
-    """None in format 1."""
+    """Empty for a chain without risk figures."""
     if day.price_low is None or day.price_high is None or day.p_fall is None:
         return []
     volatility = _(

@@ -80,7 +80,7 @@ def test_persistence_is_a_frequency_table(market, chain, index):
 
     def state(row, judged_on):
         value = volatility(market, row - HORIZON + 1, row)
-        return (value >= chain.thresholds_by_bar[judged_on]).sum()
+        return (value >= chain.by_bar.stack("cut_low", "cut_high")[judged_on]).sum()
 
     every = np.bincount([state(row, day.bar) for row in range(HORIZON, day.bar + 1)[-1260:]])
     alike, today = np.zeros(3), state(day.bar, day.bar)

@@ -20,7 +20,7 @@ IN_CRASH = DATES[CRASH + 9]
 
 
 def note(market, as_of=None):
-    return make_note(market.all_series(), market.config, as_of)
+    return make_note(market, as_of)
 
 
 def test_one_symbol_says_what_its_card_says(desk):
@@ -114,7 +114,8 @@ def test_format_1_has_a_note_without_zones_or_risk_figures(tmp_path):
     one = words(note(kohmap.open(tmp_path, config="tiny")).html)
     assert "SIMULATED. Volatility forecast:" in one
     assert "Simulated data" in one
-    shutil.copytree(tmp_path / "symbols" / "SIMULATED", tmp_path / "symbols" / "OTHER")
+    for symbol in ("ONE", "OTHER"):
+        shutil.copytree(tmp_path / "symbols" / "SIMULATED", tmp_path / "symbols" / symbol)
     two = words(note(kohmap.open(tmp_path, config="tiny")).html)
     assert re.search(r"Stress is forecast for [02] of 2 symbols", two)
     assert not re.search("None|nan|VaR|turbulen", one + two)

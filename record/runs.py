@@ -1,6 +1,5 @@
 """What each run did."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -29,7 +28,7 @@ def list_runs(series: SeriesStore) -> list[Run]:
     for run, steps in groupby(sorted(recorded, key=run_of), run_of):
         manifests = [series.manifest(step) for step in steps]
         action, state = manifests[-1].action, manifests[-1].state
-        chain = state.chains.get(action.chain or "")
+        chain = (state.chains | state.unfinished).get(action.chain or "")
         summary = action.summary
         if spans := [manifest.action.span for manifest in manifests if manifest.action.span]:
             count, first, last = sum(span.days for span in spans), spans[0].first, spans[-1].last
@@ -51,13 +50,3 @@ def list_runs(series: SeriesStore) -> list[Run]:
             )
         )
     return runs
-
-
-def render_runs(runs: Sequence[Run]) -> str:
-    """Never wrapped, so that each of the thousands of runs of a few years is one line."""
-    rows = [("Symbol", "Run", "When (UTC)", "Kind", "Chain", "Stored")] + [
-        (r.symbol, str(r.run), r.created[:16].replace("T", " "), r.kind, r.chain or "", r.summary)
-        for r in runs
-    ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

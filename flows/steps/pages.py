@@ -1,0 +1,78 @@
+"""Refreshes the store's own pages: each chain's report, and the note of all symbols."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from kohmap.data.store.draft import replace_file
+from kohmap.record import ChainRecord, Selection
+from kohmap.version import VERSION
+from kohmap.views.language import current_language, use_language
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from kohmap.data.store.layout import SeriesStore
+    from kohmap.views.card import Card
+    from kohmap.views.note.page import Note
+
+    from . import Job
+
+
+@dataclass(frozen=True)
+class Reported:
+    path: Path
+
+    def __str__(self) -> str:
+        return f"Report: {self.path}"
+
+
+@dataclass(frozen=True)
+class Noted:
+    note: Note
+    path: Path
+
+    def __str__(self) -> str:
+        return f"Note: {self.path}"
+
+
+def refresh_report(job: Job) -> Reported:
+    with use_language(job.request.lang):
+        return Reported(write_report(job.series, job.chain, job.card))
+
+
+def write_report(series: SeriesStore, name: str, card: Card | None = None) -> Path:
+    """Writes the chain's latest report, unless the one there was drawn from the same.
+
+    The page itself says what it was drawn from, since a copy of the store has other file times.
+    """
+    path, state = series.report_path(name), series.state()
+    chain = ChainRecord.open(series, state, name)
+    drawn_from = repr((state.chains[name], chain.status, VERSION, current_language())).encode()
+    stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
+    if not (path.is_file() and _ends_with(path, stamp)):
+        from kohmap.views.report.page import report_page  # only a run that draws pays for Jinja
+
+        is_its_card = card is not None and card.date == chain.date
+        replace_file(path, report_page(chain, card if is_its_card else None) + stamp)
+    return path
+
+
+def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
+    """Writes what `kohmap note` would."""
+    from kohmap.views.note.page import make_note
+
+    note = make_note(selection, cards=cards)
+    path, page = selection.store.note_path(note.chain), note.html.encode()
+    if not (path.is_file() and path.read_bytes() == page):
+        replace_file(path, page)
+    return Noted(note, path)
+
+
+def _ends_with(path: Path, end: bytes) -> bool:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - len(end)))
+        return file.read() == end

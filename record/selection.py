@@ -1,0 +1,113 @@
+"""Which of a store's symbols and chains a reader means."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
+from kohmap.data.store.layout import SeriesStore, Store, chain_name
+from kohmap.data.store.manifest import State
+from kohmap.errors import InputError, StoreError
+
+from .chain import ChainRecord
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Each call reads the store as it is then."""
+
+    store: Store
+    symbol: str | None = None
+    config: str | None = None
+    """A settings file, a preset or a chain's own name."""
+    run: int | None = None
+
+    def all_series(self) -> list[SeriesStore]:
+        """The chosen symbol's part of the store, or all parts. Never none."""
+        found = [self.store.series(self.symbol)] if self.symbol else self.store.all_series()
+        if found and found[0].steps():
+            return found
+        if symbols := ", ".join(self.store.symbols()):
+            raise InputError(
+                f"The store {self.store.root} has no {found[0].symbol}. "
+                f"Choose one with --symbol: {symbols}."
+            )
+        raise InputError(
+            f"The store {self.store.root} is empty. Fill it with `kohmap run FILE`, or choose "
+            "another with --store; `kohmap demo` shows what it would hold."
+        )
+
+    def symbols(self) -> list[str]:
+        """Those that have this chain; only the one, if a symbol or a run was chosen."""
+        if self.symbol or self.run is not None:
+            return [self.locate()[0].symbol]
+        return self._with_chain(self.all_series())
+
+    def locate(self) -> tuple[SeriesStore, State]:
+        """The one symbol that is meant: the only one with this chain, else IMOEX."""
+        series, *others = found = self.all_series()
+        if others:
+            # If no symbol has the chain, any one's error names the chains that it does have.
+            symbols = self._with_chain(found) or self.store.symbols()[:1]
+            return replace(
+                self, symbol=symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
+            ).locate()
+        state = series.state(self.run)
+        if not state.bars:
+            raise InputError(
+                f"{series.symbol} was removed. Its earlier runs stay readable with --run "
+                "until `kohmap prune`."
+            )
+        return series, state
+
+    def open(self) -> ChainRecord:
+        series, state = self.locate()
+        return ChainRecord.open(series, state, self._choose_chain(series.symbol, state))
+
+    def open_variants(self, chain: ChainRecord) -> list[ChainRecord]:
+        series, state = self.locate()
+        names = (name for name in sorted(state.chains) if name.startswith(f"{chain.name}."))
+        return [ChainRecord.open(series, state, name) for name in names]
+
+    def read_each(self, read: Callable[[ChainRecord], T]) -> tuple[list[T], dict[str, InputError]]:
+        """Of each of `symbols` that can be read, and why the others cannot. Raises if none can."""
+        found, errors = [], {}
+        for symbol in self.symbols() or [self.locate()[0].symbol]:
+            try:
+                found.append(read(replace(self, symbol=symbol).open()))
+            except InputError as error:
+                errors[symbol] = error
+        if not found:
+            raise next(iter(errors.values()))
+        return found, errors
+
+    def _with_chain(self, all_series: Sequence[SeriesStore]) -> list[str]:
+        """Mere second series are left out, and so is the demo's market beside real ones."""
+        name, found = chain_name(self.config), []
+        for series in all_series:
+            try:
+                chains = series.state().chains
+            except StoreError:  # reading it will say so, without hiding the other symbols
+                found.append(series.symbol)
+                continue
+            if name in chains or (chains and self.config is None):
+                found.append(series.symbol)
+        return [symbol for symbol in found if symbol != SIMULATED] or found
+
+    def _choose_chain(self, symbol: str, state: State) -> str:
+        name, names = chain_name(self.config), sorted(state.chains)
+        if name in names:
+            return name
+        if not names:
+            count = sum(piece.rows for piece in state.bars)
+            raise InputError(
+                f"{symbol} has {count:,} bars but no snapshots yet. Run `kohmap backfill`, which "
+                "needs 120 bars under default settings."
+            )
+        if self.config is None and len(names) == 1:
+            return names[0]
+        raise InputError(
+            f"{symbol} has no chain named {name!r}. Choose one with --config: {', '.join(names)}."
+        )

@@ -1,0 +1,92 @@
+"""How a chain stands to the rest of the store: whether it is still the latest word."""
+
+from dataclasses import dataclass
+from datetime import date
+
+import numpy as np
+
+from kohmap.data.breaks import has_trades
+from kohmap.data.store.layout import SeriesStore
+from kohmap.data.store.manifest import Chain, State
+from kohmap.data.store.schema import StoredBar
+from kohmap.features.settings import Indicator
+from kohmap.model.settings import MODEL
+
+from .columns import Columns
+
+_SKIPS_IDLE_BARS = 3
+"""The first model that left out the bars without trades."""
+
+
+@dataclass(frozen=True)
+class Status:
+    last_stored: date
+    """Of the store's last bar, which may be later than the chain's."""
+    newer_bars: bool = False
+    """Whether there are bars with trades that the chain lacks."""
+    idle_until: date | None = None
+    """The last of the bars without trades that follow the chain's last day."""
+    revised: bool = False
+    earlier_release: bool = False
+    unfinished: bool = False
+    """Whether the chain is being computed again, or was when its run stopped."""
+    ended: tuple[tuple[str, date], ...] = ()
+    """The second series that have gone stale, each with its last day."""
+
+
+@dataclass(frozen=True)
+class SettingsCheck:
+    """Why the settings file that a reader named is not the chain's own."""
+
+    file: str
+    differing: tuple[str, ...] = ()
+    error: str | None = None
+
+
+def find_status(
+    series: SeriesStore, state: State, name: str, seen: Columns, asked: date | None
+) -> Status:
+    """`seen` are the chain's bars, as of the day that was `asked` for."""
+    chain, day = state.chains[name], seen["date"][-1]
+    last = series.table(state.bars[-1:], ["date"])["date"][-1].as_py()
+    end, is_current = min(last, asked or last), chain.bars_fingerprint == state.bars_fingerprint
+    newer, idle_until, revised = False, None, False
+    if day < np.datetime64(end) or not is_current:
+        bars = Columns.of(StoredBar.conform(series.table(state.bars)))
+        dates, traded = (
+            bars["date"],
+            has_trades(*bars.stack("high", "low", "close", "volume", "split").T),
+        )
+        later = (dates > day) & (dates <= np.datetime64(end))
+        newer = asked is None and bool(traded[later].any())
+        if np.is_busday(dates[later]).any() and not traded[later].any():
+            idle_until = dates[later].item(-1)
+        counted = (traded | (chain.model < _SKIPS_IDLE_BARS)) & (dates <= day)
+        revised = not is_current and _differ(bars, counted, seen)
+    unfinished, ended = name in state.unfinished, find_ended(series, chain, day.item())
+    return Status(last, newer, idle_until, revised, chain.model < MODEL, unfinished, ended)
+
+
+def _differ(bars: Columns, counted: np.ndarray, seen: Columns) -> bool:
+    for name in ("date", "open", "high", "low", "close", "volume"):
+        if not np.array_equal(bars[name][counted], seen[name], equal_nan=True):
+            return True
+    declared, applied = bars["split"][counted][1:], seen["adjustment"][1:] / seen["adjustment"][:-1]
+    is_provisional = bool(bars["provisional"][counted][-1])
+    same_splits = np.allclose(declared[declared > 0], applied[declared > 0])
+    return not same_splits or is_provisional != seen["provisional"][-1]
+
+
+def find_ended(series: SeriesStore, chain: Chain, day: date) -> tuple[tuple[str, date], ...]:
+    """The second series whose last bar is stale on that day."""
+    symbols = {Indicator.parse(text).symbol for text in chain.settings["features"]["indicators"]}
+    ended = []
+    for symbol in sorted(filter(None, symbols)):
+        other = series.store.series(symbol)
+        if pieces := other.state().bars:
+            dates = Columns.stored(other, pieces, ["date"])["date"]
+            lasts = dates[dates <= np.datetime64(day)][-1:].tolist()
+            ended += [
+                (symbol, last) for last in lasts if (day - last).days > chain.stale_after_days
+            ]
+    return tuple(ended)
