@@ -28,7 +28,7 @@ from kohmap.data.store.layout import chain_name
 from kohmap.errors import InputError, KohmapError, explain
 from kohmap.views.language import _, use_language
 from kohmap.views.text.card import describe_card
-from kohmap.views.text.draw import to_markdown
+from kohmap.views.text.markdown import to_markdown
 from kohmap.views.text.symbols import describe_symbols
 
 from .outcome import Outcome, PartialFailure

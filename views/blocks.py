@@ -1,14 +1,18 @@
 """What a view is made of. It is described once, as panels of blocks that hold plain text.
 
-`text/draw.py` draws panels for the terminal and as Markdown, and `report/templates/blocks.html`
-as HTML. A figure shows only in HTML, and a sketch only in the other two.
+`text/terminal.py` and `text/markdown.py` draw panels as text, and `templates/blocks.html` draws
+their blocks for the note and the report. Each leaves out the blocks that it has no way to show.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
+from .map import MarketMap
 from .names import name_of
 from .palette import REGIME_COLOURS
 
@@ -85,32 +89,43 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class TextRun:
-    text: str
-    colour: str | None = None
-    """Of the ground, as #RRGGBB."""
-    bold: bool = False
+class Timeline:
+    """A small chart that needs no scripts: of shares, or of prices with some days `shaded`."""
+
+    title: str
+    caption: str
+    dates: NDArray[np.datetime64]
+    values: NDArray[np.float64]
+    shaded: NDArray[np.bool_] | None = None
 
 
 @dataclass(frozen=True)
-class Sketch:
-    """A picture made of characters."""
+class Chances:
+    """Of the regimes, as a bar."""
 
-    lines: Sequence[Sequence[TextRun]]
-    key: Sequence[TextRun] = ()
-    """Its legend, which may wrap."""
+    by_regime: Mapping[str, float]
 
 
-Block = Figure | Table | Facts | Remark | Sketch
+@dataclass(frozen=True)
+class Beside:
+    """Two columns, where there is room for them."""
+
+    left: Sequence["Block"]
+    right: Sequence["Block"]
 
 
 @dataclass(frozen=True)
 class Panel:
+    """A page, or a titled part of one."""
+
     name: str
     title: str
     lead: str
     """What the panel finds, in a sentence or two."""
-    blocks: Sequence[Block] = ()
+    blocks: Sequence["Block"] = ()
     template: str = "panel.html"
     values: dict[str, Any] = field(default_factory=dict)
     """For a template of its own."""
+
+
+Block = Figure | Table | Facts | Remark | MarketMap | Timeline | Chances | Beside | Panel

@@ -8,11 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
-from kohmap.model.zones import ZONES, borders
-
+from .map import Grid, Shape
 from .names import name_of
-
-Shape = tuple[int, int]
 
 _LEFT, _WIDTH = 18, 382
 _ZONE_LETTER, _ZONE_LINE = 6.6, 11
@@ -119,26 +116,24 @@ class ZoneName:
 
 
 @dataclass(frozen=True)
-class MapLayout:
-    shape: Shape
-    zoned: bool
-
+class MapLayout(Grid):
     @property
     def frame(self) -> Box:
         rows, cols = self.shape
         return Box(_LEFT, 0, _LEFT + _WIDTH, round(_WIDTH * min(max(rows / cols, 0.6), 1) * 0.92))
 
     @property
-    def zones(self) -> dict[str, Box]:
-        """The zones that this grid has."""
-        if not self.zoned:
-            return {}
-        (rows, cols), (down, across) = self.shape, borders(self.shape)
-        tops = pairwise(self.frame.bottom * row / rows for row in (0, *down, rows))
-        lefts = [*pairwise(_LEFT + _WIDTH * col / cols for col in (0, *across, cols))]
-        boxes = (Box(left, top, right, bottom) for top, bottom in tops for left, right in lefts)
-        named = zip(ZONES, boxes, strict=True)
-        return {zone: b for zone, b in named if b.left < b.right and b.top < b.bottom}
+    def zone_boxes(self) -> dict[str, Box]:
+        height, width = self.frame.bottom / self.shape[0], _WIDTH / self.shape[1]
+        return {
+            zone: Box(
+                _LEFT + width * cols.start,
+                height * rows.start,
+                _LEFT + width * cols.stop,
+                height * rows.stop,
+            )
+            for zone, (rows, cols) in self.zones.items()
+        }
 
     def point(self, row: int, col: int, shape: Shape) -> tuple[float, float]:
         """Anchors make a place the same share of the way across any grid."""
@@ -152,7 +147,7 @@ class MapLayout:
     def zone_names(self, taken: Sequence[Box]) -> list[ZoneName]:
         """Each where in its zone it hides least of what is `taken`."""
         names = []
-        for zone, room in self.zones.items():
+        for zone, room in self.zone_boxes.items():
             lines = name_of(zone).split()
             half, height = _ZONE_LETTER * max(map(len, lines)) / 2, _ZONE_LINE * len(lines)
             if 2 * half > room.right - room.left or height > room.bottom - room.top:

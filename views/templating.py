@@ -1,15 +1,20 @@
 """What the templates of the report and of the note share."""
 
+import html
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from kohmap.data.instruments import SIMULATED
+from kohmap.record import DEFAULT_CHAIN, ChainRecord
 from kohmap.version import VERSION
 
 from . import palette
-from .language import TEMPLATE_GLOBALS
+from .blocks import Table
+from .language import TEMPLATE_GLOBALS, _
 
 _UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|\(\d+, \d+\)")
 _COLOURS = palette.REGIME_COLOURS | {
@@ -22,10 +27,10 @@ _COLOURS = palette.REGIME_COLOURS | {
 }
 
 
-def environment(folder: Path) -> Environment:
-    """It escapes all text. `colours` is the palette as CSS variables."""
+def environment(folder: Path, heading: str) -> Environment:
+    """It escapes all text. `heading` is the tag of a block's title."""
     templates = Environment(
-        loader=FileSystemLoader(folder),
+        loader=FileSystemLoader([folder, Path(__file__).with_name("templates")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -34,12 +39,37 @@ def environment(folder: Path) -> Environment:
     )
     colours = " ".join(f"--{name}: {colour};" for name, colour in _COLOURS.items())
     templates.globals |= TEMPLATE_GLOBALS
-    templates.globals.update(palette=palette, colours=colours, version=VERSION)
-    templates.filters["prose"] = _prose
+    templates.globals.update(palette=palette, colours=colours, heading=heading, version=VERSION)
+    templates.filters |= {"prose": _prose, "body": _body}
     templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
     return templates
+
+
+def tags_of(chains: Sequence[ChainRecord]) -> list[str]:
+    """What a reader must know of a page's data and settings."""
+    tags = [_("Simulated data")] * any(chain.symbol == SIMULATED for chain in chains)
+    if (names := {chain.name for chain in chains}) != {DEFAULT_CHAIN}:
+        tags.append(_("Settings: {name}", name=", ".join(sorted(names))))
+    return tags
 
 
 def _prose(text: str) -> Markup:
     """Text that breaks neither at the hyphens of a date nor inside a cell's "(16, 1)"."""
     return Markup(_UNBROKEN.sub(r'<span class="whole">\g<0></span>', str(escape(text))))
+
+
+def _body(table: Table) -> Markup:
+    """A table's rows. On a phone, each entry of a wide table is set beside its label."""
+    right, lines = set(table.numbers) - set(table.regimes), []
+    labels = [html.escape(title) for title in table.header]
+    for row, texts in enumerate(table.rows):
+        lines.append("<tr>")
+        for column, text in enumerate(texts):
+            kinds = "number " * (column in right) + "long " * (len(text) > 14)
+            kinds += "bold" * ((row, column) in table.bold)
+            regime = f' data-regime="{code}"' if (code := table.regime(row, column)) else ""
+            lines.append(
+                f'<td class="{kinds}" data-label="{labels[column]}"><span{regime}>'
+                f"{html.escape(text)}</span></td>"
+            )
+    return Markup("".join(lines))

@@ -14,8 +14,8 @@ import click
 
 from kohmap.views.card import Card
 from kohmap.views.text.card import describe_card
-from kohmap.views.text.draw import to_terminal
 from kohmap.views.text.symbols import describe_symbols
+from kohmap.views.text.terminal import to_terminal
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,9 +11,11 @@ import pytest
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.views.card import make_card
+from kohmap.views.map import MarketMap
 from kohmap.views.text.card import card_facts, describe_card, headline, state_in_words
-from kohmap.views.text.draw import to_markdown, to_terminal
-from kohmap.views.text.map import sketch_map
+from kohmap.views.text.map import sketch, trail_dates
+from kohmap.views.text.markdown import to_markdown
+from kohmap.views.text.terminal import to_terminal
 from tests.stores import day
 
 FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "store"
@@ -114,15 +116,16 @@ def test_a_series_without_skill_says_so(market, tmp_path):
 def test_every_dated_mark_of_the_trail_is_on_the_map(market):
     for row in range(600, 800, 10):
         card = market.today(day(BARS, row))
-        sketch, legend = sketch_map(card)
-        rows = [[s.text[0] for s in line[1:] if s.text != "|"] for line in sketch.lines if line[1:]]
-        cells, groups = market.assignments(card.date), re.findall(r"(.)=([^;]+)", legend.text)
+        legend, lines = trail_dates(card.trail), (line.plain for line in sketch(MarketMap.of(card)))
+        found = (re.fullmatch(r"[a-z]* +\d+ (.*\|.*)", line) for line in lines)
+        rows = [row[1].replace("|", "")[::2] for row in found if row]
+        cells, groups = market.assignments(card.date), re.findall(r"(.)=([^;]+)", legend)
         stops = {when: mark for mark, dates in groups for when in dates.split(", ")}
         assert sorted(stops) == [day(BARS, row - back) for back in (19, 15, 10, 5, 0)]
         assert [mark for mark, dates in groups] == [*"1234"[: len(groups) - 1], "@"]
         for when, mark in stops.items():
             assert rows[cells.row[when]][cells.col[when]] == mark
-        assert f"on the map of {card.date}" in legend.text
+        assert f"on the map of {card.date}" in legend
 
 
 def test_the_map_names_its_axes_and_has_colour_only_on_request(market):
@@ -147,7 +150,7 @@ def test_markdown_keeps_its_picture_narrow_and_users_text_as_text(market):
 def test_reading_less_changes_nothing(tmp_path, monkeypatch):
     for stop in (700, 760, 780, 785):
         kohmap.backfill(BARS[:stop], store=tmp_path)
-    monkeypatch.setattr("kohmap.views.card.SNAPSHOTS", 70)
+    monkeypatch.setattr("kohmap.views.card._SNAPSHOTS", 70)
     market = kohmap.open(tmp_path)
     card = market.today()
     assert card == make_card(market.chain())

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.features.settings import REGIMES
+from kohmap.views.map import MarketMap
 from kohmap.views.text.card import card_facts, card_lead, describe_card, similar_days_table
 from kohmap.views.text.cell import cell_tables
-from kohmap.views.text.draw import to_terminal
-from kohmap.views.text.map import sketch_map
+from kohmap.views.text.map import sketch
+from kohmap.views.text.terminal import to_terminal
 from kohmap.views.text.zones import describe_zones
 
 DAYS = 2200
@@ -135,7 +136,7 @@ def test_the_zone_agrees_with_its_figures_and_the_map_or_says_why_not(markets, n
     under_mark = market.cell(card.row, card.col, card.date).zone
     assert (under_mark != card.zone) == ("over the border" in lead)
 
-    lines = ["".join(stroke.text for stroke in line) for line in sketch_map(card)[0].lines]
+    lines = [line.plain for line in sketch(MarketMap.of(card))]
     (marked,) = (line for line in lines if "@" in line)
     row, cells = re.fullmatch(r"[a-z]* +(\d+) (.*)", marked).groups()
     assert (int(row), cells.replace("|", "").index("@") // 2) == (card.row, card.col)

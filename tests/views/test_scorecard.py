@@ -16,9 +16,10 @@ from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scorecard import ModelScore
+from kohmap.record.columns import Columns
 from kohmap.views.scorecard import score_chain
-from kohmap.views.text.draw import to_terminal
 from kohmap.views.text.scorecard import describe_scorecard
+from kohmap.views.text.terminal import to_terminal
 from kohmap.views.text.verdict import regime_verdict
 from kohmap.views.track_record import record_sentence, track_record
 from tests.model.evaluation.scored import backfill, bars_of
@@ -111,7 +112,7 @@ def test_it_says_when_a_baseline_wins(chain):
     days = chain.days
     for name in REGIMES:
         days = days.drop_columns(f"p_{name}").append_column(f"p_{name}", days[f"base_{name}"])
-    verdict = score_chain(replace(chain, days=days)).verdict
+    verdict = score_chain(replace(chain, by_day=Columns.of(days))).verdict
     assert "A baseline beats it: " in verdict
     assert "That is more than chance explains." in verdict
 
@@ -249,7 +250,7 @@ def test_a_span_is_scored_alike_whether_chosen_or_all_that_is_stored(market, cha
 def test_a_gap_between_stored_ranges_is_no_switch(chain, days):
     calm, stress = (np.flatnonzero(days.regime == name)[5:7] for name in ("calm", "stress"))
     rows = np.sort(np.r_[calm, stress, len(chain.days) - 1])
-    card = score_chain(replace(chain, days=chain.days.take(pa.array(rows))))
+    card = score_chain(replace(chain, by_day=Columns.of(chain.days.take(pa.array(rows)))))
     assert (card.days, card.switches_per_year) == (4, 0)
 
 
@@ -289,12 +290,13 @@ def test_the_text_fits_80_columns_and_keeps_names_as_text(chain):
     assert " ".join([str(year.year), str(year.days), *skills]) in lines
 
 
-def test_scoring_loads_no_heavy_library(chain):
+def test_scoring_loads_no_heavy_library(market, tmp_path):
+    kohmap.backfill(market[:700], store=tmp_path)
     code = (
         "import sys, kohmap; assert kohmap.open(sys.argv[1]).evaluate().days;"
         "assert not {'numba', 'scipy', 'sklearn'} & set(sys.modules)"
     )
-    subprocess.run([sys.executable, "-P", "-c", code, chain.series.store.root], check=True)
+    subprocess.run([sys.executable, "-P", "-c", code, tmp_path], check=True)
 
 
 def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):

@@ -12,19 +12,16 @@ from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES
 from kohmap.record import ChainRecord
 
-from ..blocks import Fact, Facts, Remark, Table
+from ..blocks import Beside, Block, Fact, Facts, Panel, Remark, Table, Timeline
 from ..cell import Cells
 from ..language import _, ngettext
+from ..map import MarketMap, Place, colour_caption
 from ..names import capitalised, name_of
-from ..palette import level_colour
 from ..summary import Summary, is_week, week_before
-from ..text.map import colour_caption
 from ..text.symbols import describe_symbols
 from ..track_record import track_record
 from ..zones import turbulent_days
-from .map_picture import Background, MapPicture, Place, desk_picture
-from .sheet import Part, Section, Sheet
-from .timeline import Dates, Timeline, share_chart
+from .timeline import Dates
 
 _SPAN = np.timedelta64(3 * 365, "D")
 _MOST_NAMED = 10
@@ -67,15 +64,18 @@ class Turbulence:
         return cls(dates, turbulent, counted)
 
 
-def desk_sheet(chains: Sequence[ChainRecord], days: Sequence[Summary]) -> Sheet:
+def describe_desk(
+    chains: Sequence[ChainRecord], days: Sequence[Summary]
+) -> tuple[Panel, list[str]]:
+    """The page, and the lines of a message that stands in for it."""
     members, shared = _members(chains, days)
     fresh = [one for one in members if not one.stale]
     anchored = [one.chain for one in members if one.day.zone]
     last = max(one.day.date for one in fresh)
 
     title, lead, sections = _stress_count(fresh), [], _changes(fresh)
-    left: list[Part] = [_map(members)] if anchored else []
-    right: list[Part] = [*sections]
+    left: list[Block] = [_map(members)] if anchored else []
+    right: list[Block] = [*sections]
     if any(one.day.zone for one in fresh):
         turbulence = Turbulence.of(anchored, np.datetime64(last) - _SPAN)
         title, lead = _turbulent_count(turbulence), [*_week_before(turbulence), f"{title}."]
@@ -85,11 +85,13 @@ def desk_sheet(chains: Sequence[ChainRecord], days: Sequence[Summary]) -> Sheet:
     if stale := [one for one in members if one.stale]:
         lead.append(_("Not counted, for lack of recent data: {symbols}.", symbols=_named(stale)))
 
-    rows = [[*filter(None, (left, right))], [_table(members)]]
+    top = [Beside(left, right)] if left and right else left + right
     brief = [" ".join(lead)]
     for section in sections:
-        brief += ["", section.title, *(f"{fact.label}: {fact.text}" for fact in section.facts.rows)]
-    return Sheet(last, title, brief[0], shared, rows, brief)
+        (facts,) = section.blocks
+        assert isinstance(facts, Facts)
+        brief += ["", section.title, *(f"{fact.label}: {fact.text}" for fact in facts.rows)]
+    return Panel("note", title, brief[0], [*shared, *top, *_table(members)]), brief
 
 
 def _members(
@@ -113,7 +115,7 @@ def _members(
 def _shares(turbulence: Turbulence) -> Timeline:
     caption = _("Of the symbols that had data on each day.")
     shares = turbulence.turbulent / turbulence.counted
-    return share_chart(_("Share in turbulence"), caption, turbulence.dates, shares)
+    return Timeline(_("Share in turbulence"), caption, turbulence.dates, shares)
 
 
 def _stress_count(fresh: Sequence[Member]) -> str:
@@ -143,7 +145,7 @@ def _week_before(turbulence: Turbulence) -> list[str]:
     return [_("In turbulence on {day}: {count:,} of {total:,}.", day=day, **counts)]
 
 
-def _changes(fresh: Sequence[Member]) -> list[Section]:
+def _changes(fresh: Sequence[Member]) -> list[Panel]:
     titles = {"zone": _("New zone in a week"), "regime": _("New regime forecast in a week")}
     return [
         _grouped(title, changed, column)
@@ -152,21 +154,19 @@ def _changes(fresh: Sequence[Member]) -> list[Section]:
     ]
 
 
-def _grouped(title: str, members: Sequence[Member], column: str) -> Section:
+def _grouped(title: str, members: Sequence[Member], column: str) -> Panel:
     """The symbols by their zone or their regime, the most alarming first."""
     facts = [
         Fact(code, capitalised(name_of(code)), _named(group), code if code in REGIMES else None)
         for code in (*ZONES[6:], *ZONES[3:6], *ZONES[:3], *REGIMES[::-1])
         if (group := [one for one in members if getattr(one.day, column) == code])
     ]
-    return Section(title, Facts(facts))
+    return Panel(column, title, "", [Facts(facts)])
 
 
-def _map(members: Sequence[Member]) -> MapPicture:
+def _map(members: Sequence[Member]) -> MarketMap:
     anchored = [one for one in members if one.day.zone]
     host = min(anchored, key=_colour_priority)
-    levels = Cells(host.chain).levels
-    ground = Background(host.chain.shape, zoned=True, colours=[*map(level_colour, levels)])
     places = [
         Place(one.day.symbol, one.day.row, one.day.col, one.chain.shape, one.stale)
         for one in anchored
@@ -185,7 +185,8 @@ def _map(members: Sequence[Member]) -> MapPicture:
         caption.append(
             _("Not shown, as their maps have no zones: {symbols}.", symbols=_named(free))
         )
-    return desk_picture(_("On the map"), " ".join(caption), ground, places)
+    levels = Cells(host.chain).levels.tolist()
+    return MarketMap(host.chain.shape, True, " ".join(caption), levels, places=places)
 
 
 def _colour_priority(one: Member) -> tuple[bool, bool, int, str]:
@@ -193,7 +194,7 @@ def _colour_priority(one: Member) -> tuple[bool, bool, int, str]:
     return one.stale, one.day.symbol != DEFAULT_SYMBOL, -len(one.chain.by_day), one.day.symbol
 
 
-def _table(members: Sequence[Member]) -> list[Part]:
+def _table(members: Sequence[Member]) -> list[Block]:
     """`today`'s own, with its footnotes as small print."""
     table, *notes = describe_symbols([one.day for one in members]).blocks
     texts = [note.text for note in notes if isinstance(note, Remark)]

@@ -7,25 +7,16 @@ from itertools import groupby
 import numpy as np
 
 from ..card import Visit
-from ..labels import Dot, Label, MapLayout, Shape, ZoneName
+from ..labels import Dot, Label, MapLayout, ZoneName
 from ..language import fmt
+from ..map import MarketMap, Place, Shape, dated_days
+from ..palette import level_colour
 
 _MOST_CELLS = 36
 """Along a side. A finer grid is drawn at this many, to keep the page small."""
 _LONGEST_NAME = 12
 _MOST_NAMES = 8
 """Beside one dot."""
-
-
-@dataclass(frozen=True)
-class Place:
-    """A symbol's cell, on its own grid."""
-
-    symbol: str
-    row: int
-    col: int
-    shape: Shape
-    stale: bool
 
 
 @dataclass(frozen=True)
@@ -38,61 +29,53 @@ class Patch:
     colour: str
 
 
-@dataclass(frozen=True)
-class Background(MapLayout):
-    """What the marks lie on."""
-
-    colours: Sequence[str]
-    """Of each cell, row by row."""
-
-    @property
-    def drawn_shape(self) -> Shape:
-        return min(self.shape[0], _MOST_CELLS), min(self.shape[1], _MOST_CELLS)
-
-    @property
-    def patches(self) -> list[Patch]:
-        rows, cols = (
-            ((np.arange(drawn) + 0.5) * side / drawn).astype(int)
-            for drawn, side in zip(self.drawn_shape, self.shape, strict=True)
-        )
-        patches = []
-        for row, colours in enumerate(np.reshape(self.colours, self.shape)[np.ix_(rows, cols)]):
-            col = 0
-            for colour, run in groupby(colours.tolist()):
-                patches.append(Patch(row, col, len([*run]), colour))
-                col += patches[-1].cols
-        return patches
+Marks = tuple[Sequence[ZoneName], Sequence[Dot], Sequence[Label]]
 
 
 @dataclass(frozen=True)
 class MapPicture:
-    title: str
-    caption: str
-    ground: Background
+    layout: MapLayout
+    drawn_shape: Shape
+    patches: Sequence[Patch]
     names: Sequence[ZoneName]
     dots: Sequence[Dot]
     labels: Sequence[Label]
-    joined: bool
-    """Whether the dots are a trail."""
 
 
-def trail_picture(
-    title: str, caption: str, ground: Background, trail: Sequence[Visit], dated: Sequence[Visit]
-) -> MapPicture:
-    """The dots grow towards the last day. Of `dated`, the first in each cell gets a label."""
+def picture(grid: MarketMap) -> MapPicture:
+    layout = MapLayout(grid.shape, grid.zoned)
+    drawn = min(grid.shape[0], _MOST_CELLS), min(grid.shape[1], _MOST_CELLS)
+    marks = _trail_marks(layout, grid.trail) if grid.trail else _place_marks(layout, grid.places)
+    return MapPicture(layout, drawn, _patches(grid, drawn), *marks)
+
+
+def _patches(grid: MarketMap, drawn_shape: Shape) -> list[Patch]:
+    rows, cols = (
+        ((np.arange(drawn) + 0.5) * side / drawn).astype(int)
+        for drawn, side in zip(drawn_shape, grid.shape, strict=True)
+    )
+    patches = []
+    for row, cells in enumerate(rows[:, None] * grid.shape[1] + cols):
+        col = 0
+        for colour, run in groupby(level_colour(grid.levels[cell]) for cell in cells):
+            patches.append(Patch(row, col, len([*run]), colour))
+            col += patches[-1].cols
+    return patches
+
+
+def _trail_marks(ground: MapLayout, trail: Sequence[Visit]) -> Marks:
+    """The dots grow towards the last day."""
     radii = [*np.linspace(1.8, 4.2, len(trail) - 1).tolist(), 7.5]
     dots = [
         Dot(*ground.point(visit.row, visit.col, ground.shape), radius)
         for visit, radius in zip(trail, radii, strict=True)
     ]
-    texts = {trail.index(visit): fmt(visit.date, "d MMM").rstrip(".") for visit in dated}
+    texts = {day: fmt(trail[day].date, "d MMM").rstrip(".") for day in dated_days(trail)}
     names, labels = ground.label_trail(dots, texts)
-    return MapPicture(title, caption, ground, names, dots, labels, joined=True)
+    return names, dots, labels
 
 
-def desk_picture(
-    title: str, caption: str, ground: Background, places: Sequence[Place]
-) -> MapPicture:
+def _place_marks(ground: MapLayout, places: Sequence[Place]) -> Marks:
     """Symbols that share a place share a dot, which counts them."""
     together: dict[tuple[int, int], list[Place]] = {}
     rows, cols = shape = min(ground.shape[0], 20), min(ground.shape[1], 20)
@@ -114,7 +97,7 @@ def desk_picture(
         symbols += [f"({_shortened(place.symbol)})" for place in group[len(symbols) :]]
         brief = [f"{symbols[0]} +{len(group) - 1}"]
         labeller.add(dot, *[symbols] * (len(group) <= most), *[brief] * (len(group) > 1))
-    return MapPicture(title, caption, ground, names, dots, labeller.labels, joined=False)
+    return names, dots, labeller.labels
 
 
 def _shortened(symbol: str) -> str:

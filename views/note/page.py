@@ -8,7 +8,6 @@ from pathlib import Path
 
 from jinja2 import Environment
 
-from kohmap.data.instruments import SIMULATED
 from kohmap.errors import NoSnapshotError
 from kohmap.record import DEFAULT_CHAIN, ChainRecord, Selection
 
@@ -17,11 +16,13 @@ from ..card import Card, make_card
 from ..language import _
 from ..names import name_of
 from ..summary import Summary, summarise
-from ..templating import environment
+from ..templating import environment, tags_of
 from ..text.card import caution
-from ..text.map import axis_titles
-from .desk import desk_sheet
-from .one_symbol import symbol_sheet
+from ..text.units import percent
+from .desk import describe_desk
+from .map_picture import picture
+from .one_symbol import describe_symbol
+from .timeline import chart
 
 _LONGEST_TEXT = 900
 """In characters. Pushover, the briefest of the services, takes 1,024."""
@@ -54,27 +55,24 @@ def make_note(selection: Selection, as_of: date | None = None, cards: Sequence[C
     found, errors = selection.read_each(read)
     chains, days = zip(*found, strict=True)
     if len(chains) > 1:
-        sheet = desk_sheet(chains, days)
+        page, brief = describe_desk(chains, days)
     else:
-        sheet = symbol_sheet(
-            chains[0], days[0] if isinstance(days[0], Card) else make_card(chains[0])
-        )
+        card = days[0] if isinstance(days[0], Card) else make_card(chains[0])
+        page, brief = describe_symbol(chains[0], card)
     # One that began later was unknown on that day, and the note of that day did not name it.
     if unread := [name for name, error in errors.items() if not isinstance(error, NoSnapshotError)]:
         text = _(
             "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
         )
-        sheet = replace(sheet, notices=[Remark(text, "notice"), *sheet.notices])
+        page = replace(page, blocks=[Remark(text, "notice"), *page.blocks])
     symbols, names = tuple(chain.symbol for chain in chains), {chain.name for chain in chains}
-    tags = [_("Simulated data")] * (SIMULATED in symbols)
-    if names != {DEFAULT_CHAIN}:
-        tags.append(_("Settings: {name}", name=", ".join(sorted(names))))
-    title = _("{title} ({day})", title=sheet.title, day=sheet.date)
+    day, tags = max(chain.date for chain in chains), tags_of(chains)
+    title = _("{title} ({day})", title=page.title, day=day)
     template = _templates().get_template("note.html")
-    html = template.render(sheet=sheet, title=title, tags=tags, caution=caution().text)
-    lines = [*tags, *(notice.text for notice in sheet.notices), *sheet.brief]
+    html = template.render(page=page, day=day, title=title, tags=tags, caution=caution().text)
+    notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
     name = names.pop() if len(names) == 1 else DEFAULT_CHAIN
-    return Note(sheet.date, symbols, name, title, _shortened(lines), html)
+    return Note(day, symbols, name, title, _shortened([*tags, *notices, *brief]), html)
 
 
 def _shortened(lines: Sequence[str]) -> str:
@@ -86,8 +84,8 @@ def _shortened(lines: Sequence[str]) -> str:
 
 @cache
 def _templates() -> Environment:
-    templates = environment(Path(__file__).with_name("templates"))
-    templates.globals.update(name_of=name_of, axis_titles=axis_titles)
+    templates = environment(Path(__file__).with_name("templates"), heading="h2")
+    templates.globals.update(name_of=name_of, percent=percent, picture=picture, chart=chart)
     templates.finalize = _coordinate
     return templates
 

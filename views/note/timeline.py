@@ -7,6 +7,7 @@ from datetime import date
 import numpy as np
 from numpy.typing import NDArray
 
+from ..blocks import Timeline
 from ..labels import Box
 from ..language import fmt
 
@@ -27,9 +28,7 @@ class Tick:
 
 
 @dataclass(frozen=True)
-class Timeline:
-    title: str
-    caption: str
+class Chart:
     height: int
     plot: Box
     across: Sequence[Tick]
@@ -71,7 +70,13 @@ class _Scales:
         return [*map(Tick, self.x(days).tolist(), map(_month, days.tolist()))]
 
 
-def share_chart(title: str, caption: str, dates: Dates, shares: Values) -> Timeline:
+def chart(timeline: Timeline) -> Chart:
+    if timeline.shaded is None:
+        return share_chart(timeline.dates, timeline.values)
+    return price_chart(timeline.dates, timeline.values, timeline.shaded)
+
+
+def share_chart(dates: Dates, shares: Values) -> Chart:
     levels, height = np.linspace(0, 1, 3), 130
     scales = _Scales(dates, 0, 1, Box(4, 8, WIDTH - 42, height - 22))
     stretches = scales.stretches(shares)
@@ -80,12 +85,10 @@ def share_chart(title: str, caption: str, dates: Dates, shares: Values) -> Timel
     line = "".join(f"M{x[0]:.1f} {y[0]:.1f}{_steps(x, y)}" for x, y in stretches)
     up = [*map(Tick, scales.y(levels).tolist(), (fmt(level, ".0%") for level in levels))]
     last = scales.plot.right, float(stretches[-1][1][-1])
-    return Timeline(title, caption, height, scales.plot, scales.months(), up, line, area, last)
+    return Chart(height, scales.plot, scales.months(), up, line, area, last)
 
 
-def price_chart(
-    title: str, caption: str, dates: Dates, prices: Values, shaded: NDArray[np.bool_]
-) -> Timeline:
+def price_chart(dates: Dates, prices: Values, shaded: NDArray[np.bool_]) -> Chart:
     low, high, height = float(prices.min()), float(prices.max()), 140
     margin = 0.04 * (high - low or high)
     levels = _round_levels(low - margin, high + margin)
@@ -104,7 +107,7 @@ def price_chart(
     )
     up = [*map(Tick, scales.y(levels).tolist(), texts)]
     last = plot.right, float(stretches[-1][1][-1])
-    return Timeline(title, caption, height, plot, scales.months(), up, line, area, last)
+    return Chart(height, plot, scales.months(), up, line, area, last)
 
 
 def _steps(x: Values, y: Values) -> str:

@@ -9,14 +9,14 @@ import numpy as np
 from kohmap.record import ChainRecord
 
 from ..blocks import Block, Figure, Panel
-from ..card import TRAIL_DAYS
+from ..card import TRAIL_DAYS, Visit
 from ..cell import Cells
 from ..compare import Pair, compare
 from ..compare_maps import MapChange
 from ..language import _
+from ..map import colour_caption
 from ..palette import INK
 from ..text.compare import describe_comparison, side_names, source_names
-from ..text.map import colour_caption
 from . import charts
 from .maps import MapDrawer
 from .render import notebook_figures, render_page
@@ -95,10 +95,10 @@ def _move(pair: Pair, change: MapChange, names: tuple[str, str]) -> Figure:
     path = np.array([ends[0], *cells.of_day[between]] if daily else ends)
     dates = [pair.before.snapshot.date, pair.after.snapshot.date]
     marks = grid.trail(path)
-    if daily:
-        marks[:0] = grid.dated(path, [dates[0], *cells.dates[between].tolist()])
-    elif dates[0] != dates[1]:
-        marks[:0] = grid.dated(path, dates)
+    if daily or dates[0] != dates[1]:
+        days = [dates[0], *cells.dates[between].tolist()] if daily else dates
+        visits = (Visit(day, *cells.place(cell)) for day, cell in zip(days, path, strict=True))
+        marks[:0] = grid.dated([*visits])
     line = _("each move") if daily else _("the whole move, as a straight line")
     return grid.figure(
         "move",

@@ -10,15 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.zones import borders
 
 from ..blocks import Figure, Spec, Width
-from ..cell import WEEK, Cells
+from ..card import Visit
+from ..cell import Cells
 from ..labels import Dot, MapLayout, ZoneName
-from ..language import _, fmt, ngettext, pgettext
+from ..language import _, fmt, ngettext
+from ..map import band_names, dated_days
 from ..names import name_of
 from ..palette import AMOUNT_COLOURS, INK, REGIME_COLOURS, UNKNOWN
-from ..text.map import axis_titles
 
 Key = list[tuple[str, str]]
 _FULL_LEVEL, _UNKNOWN_LEVEL = 100, 125
@@ -79,10 +79,10 @@ class MapDrawer:
         """`ground` colours the cells. The zones lie over it, and the marks over them."""
         rows, cols = self.shape
         tile, anchored = width == "tile", self.cells.anchored
-        volatility, trend = axis_titles()
-        across = _axis(cols, _("column")), (name_of("fall"), trend, name_of("rise"))
-        ends = pgettext("rows", "turbulent"), pgettext("rows", "quiet")
-        down = _axis(rows, _("row")), (ends[0], volatility, ends[1])
+        volatility, trend = self._layout.axes
+        (quiet, _ordinary, turbulent), (fall, _range, rise) = band_names()
+        across = _axis(cols, trend), (fall, trend, rise)
+        down = _axis(rows, volatility), (turbulent, volatility, quiet)
         across[0]["range"], down[0]["range"] = [-0.5, cols - 0.5], [rows - 0.5, -0.5]
         for axis, (start, quantity, end) in (across, down):
             if anchored:
@@ -204,11 +204,10 @@ class MapDrawer:
             self.here(cell=cells[-1]),
         ]
 
-    def dated(self, cells: NDArray[Any], dates: Sequence[date]) -> list[Spec]:
-        """The zones' names, and the dates of a trail's ends and of a week before its end. Each
-        date stands at the end of a dotted line from its cell."""
-        dots, last = [self._dot(*self.cells.place(cell)) for cell in cells], len(cells) - 1
-        texts = {day: fmt(dates[day]) for day in (last, 0, max(0, last - WEEK))}
+    def dated(self, trail: Sequence[Visit]) -> list[Spec]:
+        """The zones' names, and the trail's dates, each at the end of a dotted line."""
+        dots = [self._dot(visit.row, visit.col) for visit in trail]
+        texts = {day: fmt(trail[day].date) for day in dated_days(trail)}
         names, labels = self._layout.label_trail(dots, texts)
         lines, sides = [], []
         for label in labels:
@@ -237,9 +236,9 @@ class MapDrawer:
         return {"type": "heatmap", "z": values.reshape(self.shape), "xgap": gap, "ygap": gap}
 
     def _borders(self, colour: str) -> Spec:
-        (rows, cols), (first_rows, first_cols) = self.shape, borders(self.shape)
-        lines = [[(0, row), (cols, row), _LIFT] for row in first_rows if 0 < row < rows]
-        lines += [[(col, 0), (col, rows), _LIFT] for col in first_cols if 0 < col < cols]
+        (rows, cols), (downs, acrosses) = self.shape, self._layout.bands
+        lines = [[(0, band.cells[0]), (cols, band.cells[0]), _LIFT] for band in downs[1:]]
+        lines += [[(band.cells[0], 0), (band.cells[0], rows), _LIFT] for band in acrosses[1:]]
         x, y = np.array(lines, np.float32).reshape(-1, 2).T - 0.5
         look = {"line": {"color": colour, "width": 1.5}, "opacity": 0.55}
         return _overlay("lines", x, y) | look | {"name": "borders"}

@@ -1,16 +1,18 @@
 """The first screen: the card, the fan chart, and the map with the cell that the reader chooses."""
 
+import numpy as np
+
 from kohmap.features.settings import REGIMES
 
 from ..blocks import Figure, Panel
-from ..card import TRAIL_DAYS, Card
+from ..card import Card
 from ..language import _
+from ..map import MarketMap
 from ..names import name_of
 from ..palette import ACCENT
 from ..summary import is_week
 from ..text.card import card_facts, card_lead, card_warnings, caution, headline
 from ..text.cell import cell_summary, cell_tables
-from ..text.map import colour_caption, trail_caption
 from ..text.units import percent
 from . import chooser, maps
 from .fan import fan_figure
@@ -70,19 +72,20 @@ def _last_week(card: Card) -> str:
 
 
 def _map(subject: Subject) -> Figure:
-    cells, grid = subject.cells, subject.grid
-    path, dates = cells.of_day[-TRAIL_DAYS:], cells.dates[-TRAIL_DAYS:].tolist()
+    described, grid = MarketMap.of(subject.card), subject.grid
+    path = [visit.row * described.shape[1] + visit.col for visit in described.trail]
+    dates = [visit.date for visit in described.trail]
     visits: dict[int, list[str]] = {}
-    for cell, date in zip(path.tolist()[::-1], dates[::-1], strict=True):
+    for cell, date in zip(path[::-1], dates[::-1], strict=True):
         visits.setdefault(cell, []).append(_("here on {day}", day=date))
     ring = {"symbol": "circle-open", "color": ACCENT, "line": {"width": 2.5}}
-    free = [] if cells.anchored else [_("This map is free: it has no fixed axes, and so no zones.")]
+    free = [_("This map is free: it has no fixed axes, and so no zones.")] * (not described.zoned)
     return grid.figure(
         "map",
         _("Where the market is on the map of its own history"),
-        " ".join([colour_caption(), trail_caption(len(path), dates[-1]), *free]),
+        " ".join([described.caption, *free]),
         grid.risk_heatmap(visits),
-        [grid.marks("next", [], ring), *grid.dated(path, dates), *grid.trail(path)],
+        [grid.marks("next", [], ring), *grid.dated(described.trail), *grid.trail(np.array(path))],
         [
             *grid.risk_key(),
             *maps.trail_key(dates[0], dates[-1]),

@@ -1,7 +1,6 @@
 """Panels as one HTML page that needs no network, or as plotly figures for a notebook."""
 
 import base64
-import html
 import textwrap
 from collections.abc import Sequence
 from functools import cache
@@ -19,9 +18,9 @@ from kohmap.data.instruments import SIMULATED
 from kohmap.record import ChainRecord
 
 from .. import palette
-from ..blocks import Figure, Panel, Spec, Table
+from ..blocks import Figure, Panel, Spec
 from ..language import fmt, pgettext, separators
-from ..templating import environment
+from ..templating import environment, tags_of
 from ..text.card import age_in_words
 from .maps import as_text
 
@@ -56,13 +55,14 @@ def render_page(title: str, chain: ChainRecord, panels: Sequence[Panel]) -> byte
     scripts = ["page.js", *(panel.template.replace(".html", ".js") for panel in panels)]
     page = (
         _templates()
-        .get_template("page.html")
+        .get_template("report.html")
         .render(
             title=title,
             chain=chain,
             day=chain.date,
             ages=[*map(age_in_words, range(12))],
             simulated=chain.symbol == SIMULATED,
+            tags=tags_of([chain]),
             panels=panels,
             content=_pack(content),
             scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
@@ -129,9 +129,8 @@ def _captioned(figure: Figure, source: str) -> Spec:
 
 @cache
 def _templates() -> Environment:
-    templates = environment(_TEMPLATES)
+    templates = environment(_TEMPLATES, heading="h3")
     templates.globals |= {"font": Markup(_FONT), "verbatim": _verbatim}
-    templates.filters["body"] = _body
     return templates
 
 
@@ -146,20 +145,3 @@ def _plotly() -> bytes:
     plotly = find_spec("plotly")
     assert plotly and plotly.origin
     return (Path(plotly.origin).with_name("package_data") / "plotly.min.js").read_bytes()
-
-
-def _body(table: Table) -> Markup:
-    """A table's rows. On a phone, page.css sets each entry of a wide table beside its label."""
-    right, lines = set(table.numbers) - set(table.regimes), []
-    labels = [html.escape(title) for title in table.header]
-    for row, texts in enumerate(table.rows):
-        lines.append("<tr>")
-        for column, text in enumerate(texts):
-            kinds = "number " * (column in right) + "long " * (len(text) > 14)
-            kinds += "bold" * ((row, column) in table.bold)
-            regime = f' data-regime="{code}"' if (code := table.regime(row, column)) else ""
-            lines.append(
-                f'<td class="{kinds}" data-label="{labels[column]}"><span{regime}>'
-                f"{html.escape(text)}</span></td>"
-            )
-    return Markup("".join(lines))

@@ -8,10 +8,10 @@ from kohmap.record import DEFAULT_CHAIN
 from ..blocks import Block, Fact, Facts, Panel, Remark, Table
 from ..card import Card
 from ..language import _, fmt, ngettext
+from ..map import MarketMap
 from ..names import capitalised, name_of
 from ..summary import Summary
 from ..track_record import record_sentence
-from .map import sketch_map
 from .outcomes import followed_sentence, outcome_caption, outcome_header, outcome_row
 from .symbols import warnings_of
 from .units import format_feature, format_price, percent
@@ -24,7 +24,7 @@ _LONGEST_NIGHT = 4
 def describe_card(card: Card) -> Panel:
     blocks: list[Block] = [
         card_facts(card),
-        *sketch_map(card),
+        MarketMap.of(card),
         traits_table(card),
         similar_days_table(card),
     ]

@@ -163,7 +163,7 @@ def test_only_the_latest_note_of_all_symbols_goes_into_the_store(desk, cli, tmp_
     for options, cause in {
         ("--symbol", "AAA", "--out", latest): "where the store keeps",
         ("--out", "kohmap-store/symbols/AAA/report-short.html"): "where the store keeps",
-        ("--out", "note.pdf"): "print it from a browser",
+        ("--out", "note.pdf"): "print the page from a browser",
         ("--as-of", "1999-01-01"): "no snapshot on or before",
         ("--lang", "de"): "Choose one of: en, ru",
     }.items():

@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kohmap.views.blocks import Fact, Facts, Panel, Remark, Table
-from kohmap.views.text.draw import to_markdown, to_terminal
+from kohmap.views.text.markdown import to_markdown
+from kohmap.views.text.terminal import to_terminal
 
 texts = st.lists(st.text("abя1.%", min_size=1, max_size=30), max_size=6).map(" ".join)
 rows = st.lists(st.tuples(texts, texts, texts, texts), min_size=2, max_size=4)
