@@ -45,6 +45,12 @@ def remove(store, **what):
         kohmap.remove(store=store, **what)
 
 
+def withdraw_last_days(store):
+    """A fault may leave the pages taken down, and the next run draws them again."""
+    remove(store, start=BARS.index[-3], end=BARS.index[-1])
+    run(REVISED[:-3])(store)
+
+
 def upgrade(store):
     kohmap.backfill(store=store, config=FORMAT_1 / "tiny.toml")
 
@@ -60,7 +66,7 @@ ACTS = {
     ),
     "daily run": run(BARS),
     "revision": run(REVISED, report=False),
-    "remove": lambda store: remove(store, start=BARS.index[-3], end=BARS.index[-1]),
+    "remove": withdraw_last_days,
     "prune": prune,
 }
 

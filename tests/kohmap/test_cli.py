@@ -257,3 +257,20 @@ def test_a_label_stays_text_in_csv_and_in_the_terminal(cli, bars):
     card = cli("today").out
     assert "=1+[b]x[/b]" in card
     assert "[RED]A" in card
+
+
+def test_today_as_json_is_a_list_for_several_symbols_on_any_day(cli, bars):
+    kohmap.backfill(bars[:200], symbol="OLD")
+    kohmap.backfill(bars[100:250], symbol="NEW")
+    for row, symbols in ((-1, ["NEW", "OLD"]), (150, ["OLD"])):
+        cards = json.loads(cli("today", "--json", "--as-of", day(bars, row)).out)
+        assert [card["symbol"] for card in cards] == symbols
+    assert json.loads(cli("today", "--json", "--symbol", "OLD").out)["symbol"] == "OLD"
+
+
+@pytest.mark.parametrize("command", ["demo", "today", "backfill --direct", "verify"])
+@pytest.mark.parametrize("store", ["s3://bucket/x", "https://example.org/store", ""])
+def test_a_store_is_a_local_folder(cli, tmp_path, command, store):
+    result = cli(*command.split(), "--store", store)
+    assert (result.code, "store" in result.err.lower()) == (2, True)
+    assert not [*tmp_path.iterdir()]

@@ -1,0 +1,78 @@
+"""The pages that a run leaves in the store."""
+
+import html
+import re
+
+import pytest
+
+import kohmap
+from kohmap.data.store.layout import Store
+from tests.stores import day
+
+
+def words(page):
+    text = page.read_text("utf-8").partition('<script type="application/json"')[0]
+    return html.unescape(re.sub(r"<[^>]*>", "", text))
+
+
+@pytest.fixture
+def store(cli, bars):
+    """Of AAA and BBB, with their reports and the note."""
+    for symbol, count in (("AAA", 200), ("BBB", 190)):
+        kohmap.run(bars[:count], symbol=symbol)
+    return Store.at("kohmap-store")
+
+
+@pytest.mark.parametrize("page", ["report", "note"])
+def test_a_page_that_cannot_be_written_fails_the_run_and_keeps_the_snapshots(cli, bars, page):
+    store = Store.at("kohmap-store")
+    kohmap.backfill(bars[:199], symbol="A")
+    path = (store.series("A").report_path if page == "report" else store.note_path)("default")
+    (path / "in-the-way").mkdir(parents=True)
+    bars[:200].to_csv("A.csv")
+    result = cli("run", "A.csv", "--symbol", "A", "--direct")
+    assert (result.code, f"the {page}" in result.err) == (1, True)
+    assert f"A on {day(bars, 199)}" in result.out
+    assert str(kohmap.open().today().date) == day(bars, 199)
+
+
+def test_a_runs_report_has_the_warnings_that_the_command_shows(cli, bars):
+    bars = bars[:200]
+    bars.iloc[-3:, :4] /= 10
+    kohmap.run(bars, symbol="A", splits={day(bars, -3): 10})
+    own = words(Store.at("kohmap-store").series("A").report_path("default"))
+    assert own == words(kohmap.open().report("asked.html"))
+    (split,) = (notice for notice in kohmap.open().today().notices if "split" in notice)
+    assert split in own
+
+
+def test_a_removed_symbol_leaves_the_pages(store):
+    assert "BBB" in words(store.note_path("default"))
+    kohmap.remove(symbol="BBB")
+    assert not store.series("BBB").report_path("default").exists()
+    assert "AAA" in words(store.note_path("default"))
+    assert "BBB" not in words(store.note_path("default"))
+    kohmap.remove(symbol="AAA")
+    assert not [*store.root.rglob("*.html")]
+
+
+def test_removed_last_bars_leave_the_pages(store, bars):
+    kohmap.remove(symbol="AAA", start=day(bars, 195))
+    for page in (store.series("AAA").report_path("default"), store.note_path("default")):
+        assert day(bars, 194) in page.read_text("utf-8")
+        assert day(bars, 199) not in page.read_text("utf-8")
+
+
+def test_pages_that_rest_on_removed_bars_wait_for_the_next_run(store, bars):
+    kohmap.remove(symbol="AAA", start=day(bars, 150), end=day(bars, 150))
+    pages = store.series("AAA").report_path("default"), store.note_path("default")
+    assert not any(page.exists() for page in pages)
+    kohmap.run(bars[199:200], symbol="AAA")
+    assert all(page.exists() for page in pages)
+
+
+def test_a_page_keeps_its_language_when_it_is_drawn_again(cli, bars):
+    kohmap.run(bars[:200], symbol="A", lang="ru")
+    kohmap.remove(start=day(bars, 195))
+    pages = [*Store.at("kohmap-store").root.rglob("*.html")]
+    assert ['<html lang="ru"' in page.read_text("utf-8") for page in pages] == [True, True]
