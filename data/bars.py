@@ -7,17 +7,11 @@ Marked bars have two more columns. `split` is the number of new shares for each 
 user or the exchange declared it; 1 denies a split. `provisional` is true for an unfinished day.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-
-if TYPE_CHECKING:
-    from collections.abc import Mapping
-
-    from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike
 
 COLUMNS = ("open", "high", "low", "close", "volume")
 

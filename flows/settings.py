@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
 from kohmap.data.breaks.declared import parse_splits
-from kohmap.data.reader.decoding import decode
+from kohmap.data.decoding import decode
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.layout import DEFAULT_CHAIN, chain_name, file_name
 from kohmap.errors import InputError

@@ -1,4 +1,4 @@
-"""What the commands do, as functions. Each imports what it needs, so that reading stays quick."""
+"""What the commands do, as functions. What needs pandas or Prefect is imported on demand."""
 
 from __future__ import annotations
 
@@ -12,6 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 from kohmap.data.instruments import SIMULATED
 from kohmap.data.store.layout import SeriesStore, Store, chain_name, file_name
+from kohmap.data.store.upkeep import Pruning
+from kohmap.flows.outcome import Outcome
+from kohmap.flows.runtime.progress import log
+from kohmap.flows.steps import Files, Request
 
 from .arguments import Day, Location, local_path, parse_day
 from .errors import InputError, KohmapError
@@ -23,9 +27,6 @@ if TYPE_CHECKING:
 
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.removal import Removal
-    from kohmap.data.store.upkeep import Pruning
-    from kohmap.flows.outcome import Outcome
-    from kohmap.flows.steps import Files, Request
     from kohmap.flows.steps.ingest import Ingested
     from kohmap.flows.verify import Verified
 
@@ -64,7 +65,6 @@ def ingest(
     splits: Splits = None,
 ) -> list[Ingested]:
     """Stores the bars of files, folders or a DataFrame; with none, `splits` of the stored bars."""
-    from kohmap.flows.outcome import Outcome
     from kohmap.flows.settings import load_settings
     from kohmap.flows.steps.ingest import plan_files, plan_splits
 
@@ -182,8 +182,6 @@ def plan_pruning(
     *, store: Location | None = None, symbol: str | None = None, config: Location | None = None
 ) -> list[Pruning]:
     """What is superseded, for each symbol that has any. A plan's `carry_out` deletes it."""
-    from kohmap.data.store.upkeep import Pruning
-
     chain = None if config is None else chain_name(config)
     plans = (Pruning.plan(series, chain) for series in open(store, symbol=symbol).all_series())
     return [plan for plan in plans if plan.files]
@@ -239,7 +237,6 @@ def _request(
     store: Location | None, symbol: str | None, config: Location | None, lang: str | None
 ) -> Request:
     from kohmap.flows.settings import locate_settings
-    from kohmap.flows.steps import Request
 
     target = Store.at(store)
     return Request(
@@ -271,8 +268,6 @@ def _files(
 
     from kohmap.data.breaks.declared import parse_splits
     from kohmap.data.reader import ReadOptions, read_frame
-    from kohmap.flows.runtime.progress import log
-    from kohmap.flows.steps import Files
 
     declared = parse_splits(splits or {})
     if not isinstance(data, pd.DataFrame):

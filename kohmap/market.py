@@ -1,8 +1,10 @@
-"""Reading a store from Python. Each method imports what it needs, so that `today` stays quick."""
+"""Reading a store from Python. What needs pandas or Jinja is imported on demand."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
@@ -12,9 +14,11 @@ from kohmap.record import ChainRecord, Run, Selection, Snapshot
 from kohmap.record.runs import list_runs
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cell, Cells
+from kohmap.views.compare import Comparison, Pair, compare
 from kohmap.views.language import use_language
 from kohmap.views.notices import outdated_notices
 from kohmap.views.summary import Summary, summarise, summarise_each
+from kohmap.views.text.what_if import Scenario
 from kohmap.views.zones import Zones, zone_statistics
 
 from .arguments import Day, Location, local_path, parse_day, parse_move
@@ -23,15 +27,10 @@ from .outputs import PAGE, check_out, save_file, save_table
 from .settings_check import check_settings
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-    from datetime import date
-
     import pandas as pd
     from plotly.graph_objects import Figure
 
-    from kohmap.views.compare import Comparison, Pair
     from kohmap.views.scorecard import Scorecard
-    from kohmap.views.text.what_if import Scenario
 
     Events = Location | pd.DataFrame | None
 
@@ -168,8 +167,6 @@ class Market(Selection):
 
         With `out`, the comparison is also written there as an HTML page.
         """
-        from kohmap.views.compare import compare
-
         pair = self._pair(first, second, before)
         if out is not None:
             from kohmap.views.report.comparison import render_comparison
@@ -257,8 +254,6 @@ class Market(Selection):
         return f"-{day}" + f"-run{self.run}" * (self.run is not None)
 
     def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
-        from kohmap.views.compare import Pair
-
         start, end = parse_day(first), parse_day(second)
         if start is None or end is None:
             raise InputError("A comparison needs two dates; they may be the same.")

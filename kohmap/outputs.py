@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kohmap.data.store.draft import replace_file
 from kohmap.data.store.layout import Store
 
 from .arguments import Location, local_path
@@ -40,8 +41,6 @@ def save_table(table: pd.DataFrame, out: Location, store: Store) -> Path:
 
 
 def save_file(path: Path, content: str | bytes) -> Path:
-    from kohmap.data.store.draft import replace_file
-
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, content.encode() if isinstance(content, str) else content)

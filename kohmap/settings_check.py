@@ -1,5 +1,6 @@
 """What a reader takes from a settings file: its language, and whether it is the chain's own."""
 
+import tomllib
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,8 @@ from .errors import InputError
 
 def settings_language(config: str | None) -> str | None:
     """Without the slow check of the whole file. `check_settings` reports one that is broken."""
-    path = Path(config or "").expanduser()
-    # Decoding is slow enough to show in `today`. In UTF-16 zeros stand between the letters.
-    if path.is_file() and b"lang" in path.read_bytes().replace(b"\0", b""):
-        import tomllib
-
-        from kohmap.data.reader.decoding import decode
+    if (path := Path(config or "").expanduser()).is_file():
+        from kohmap.data.decoding import decode  # which imports chardet
 
         with suppress(ValueError, KeyError):
             return str(tomllib.loads(decode(path.read_bytes(), str(path)))["lang"])
@@ -28,7 +25,7 @@ def check_settings(chain: ChainRecord, config: str | None) -> ChainRecord:
     """Two files of one name share a chain, and a file may have been edited since the last run."""
     if config is None or digest_settings(config) in ("", chain.settings_digest):
         return chain
-    from kohmap.flows.settings import load_settings  # slow to import
+    from kohmap.flows.settings import load_settings  # which imports pandas
 
     try:
         model = load_settings(config).models[chain.name].stored()

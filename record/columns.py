@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +16,14 @@ from kohmap.data.store.manifest import Pieces
 @dataclass(frozen=True)
 class _Part:
     rows: int
-    column: Callable[[str], pa.ChunkedArray]
+    read: Callable[[Sequence[str]], pa.Table]
+    _known: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+
+    def columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        if missing := [name for name in names if name not in self._known]:
+            table = self.read(missing)
+            self._known.update({name: table[name] for name in missing})
+        return [self._known[name] for name in names]
 
 
 @dataclass(frozen=True)
@@ -29,12 +35,12 @@ class Columns:
 
     @classmethod
     def stored(cls, series: SeriesStore, pieces: Pieces, names: Sequence[str]) -> Self:
-        parts = [_Part(piece.rows, cache(series.column_reader(piece.file))) for piece in pieces]
+        parts = [_Part(piece.rows, series.column_reader(piece.file)) for piece in pieces]
         return cls(names, parts, range(sum(piece.rows for piece in pieces)))
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:
-        return cls(table.column_names, [_Part(len(table), table.column)], range(len(table)))
+        return cls(table.column_names, [_Part(len(table), table.select)], range(len(table)))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -42,7 +48,7 @@ class Columns:
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Read-only. A missing number is NaN, and a missing text None."""
         if name not in self._arrays:
-            self._arrays[name] = to_numpy(self._column(name))
+            self._arrays[name] = to_numpy(*self._columns([name]))
             self._arrays[name].flags.writeable = False
         return self._arrays[name]
 
@@ -54,21 +60,25 @@ class Columns:
         return replace(self, _rows=self._rows[start:stop], _arrays={})
 
     def followed_by(self, table: pa.Table) -> Self:
-        parts = [_Part(len(self), self._column), _Part(len(table), table.column)]
+        parts = [_Part(len(self), self.to_arrow), _Part(len(table), table.select)]
         return type(self)(self.names, parts, range(len(self) + len(table)))
 
     def row(self, index: int, names: Sequence[str] | None = None) -> dict[str, Any]:
-        one = self.part(index, index + 1 or None)
-        return {name: one._column(name)[0].as_py() for name in names or self.names}
+        names = names or self.names
+        columns = self.part(index, index + 1 or None)._columns(names)
+        return {name: column[0].as_py() for name, column in zip(names, columns, strict=True)}
 
-    def to_arrow(self) -> pa.Table:
-        return pa.table({name: self._column(name) for name in self.names})
+    def to_arrow(self, names: Sequence[str] | None = None) -> pa.Table:
+        names = names or self.names
+        return pa.Table.from_arrays(self._columns(names), list(names))
 
-    def _column(self, name: str) -> pa.ChunkedArray:
-        chunks, first = [], 0
+    def _columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
+        chunks: list[list[pa.Array]] = [[] for _ in names]
+        first = 0
         for part in self._parts:
             start, stop = max(self._rows.start - first, 0), min(self._rows.stop - first, part.rows)
             if start < stop:
-                chunks += part.column(name)[start:stop].chunks
+                for found, column in zip(chunks, part.columns(names), strict=True):
+                    found += column[start:stop].chunks
             first += part.rows
-        return pa.chunked_array(chunks)
+        return [*map(pa.chunked_array, chunks)]

@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from kohmap.errors import InputError
 
-from .decoding import decode, find_encoding
+from ..decoding import decode, find_encoding
 from .packed import CODECS, Allowance, repack, too_large
 from .records import grids_from_json, grids_from_xml
 from .tables import SAMPLE_ROWS, RawTable, table_from_arrow, table_from_grid

@@ -6,10 +6,10 @@ Readers take no lock: a published step never changes.
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from urllib.parse import quote, unquote
 
@@ -117,7 +117,7 @@ class SeriesStore:
     symbol: str
     folder: Path
 
-    @property
+    @cached_property
     def runs(self) -> Path:
         return self.folder / "runs"
 
@@ -127,8 +127,7 @@ class SeriesStore:
     def steps(self) -> list[str]:
         if not self.runs.is_dir():
             return []
-        # Making a Path of each of some thousands of names would show in `today`.
-        return sorted(filter(_STEP.fullmatch, os.listdir(self.runs)))  # noqa: PTH208
+        return sorted(path.name for path in self.runs.iterdir() if _STEP.fullmatch(path.name))
 
     def manifest(self, step: str) -> Manifest:
         with self._reading(f"{step}/{MANIFEST}") as path:
@@ -156,7 +155,7 @@ class SeriesStore:
                 parts.append(file.read(columns, use_threads=False).slice(0, piece.rows))
         return pa.concat_tables(parts, promote_options="default")
 
-    def column_reader(self, file: str) -> Callable[[str], pa.ChunkedArray]:
+    def column_reader(self, file: str) -> Callable[[Sequence[str]], pa.Table]:
         """It reads the file when it is first called, and keeps none open."""
 
         @cache
@@ -164,9 +163,9 @@ class SeriesStore:
             content = pa.BufferReader((self.runs / file).read_bytes())
             return pq.ParquetFile(content, page_checksum_verification=True)
 
-        def read(name: str) -> pa.ChunkedArray:
+        def read(names: Sequence[str]) -> pa.Table:
             with self._reading(file):
-                return opened().read([name], use_threads=False)[name]
+                return opened().read(names, use_threads=False)
 
         return read
 

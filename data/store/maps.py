@@ -16,6 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .arrays import to_numpy
+from .draft import to_parquet
 from .layout import SeriesStore
 from .manifest import Pieces
 
@@ -74,8 +75,6 @@ class Maps:
 
 
 def encode_maps(maps: Maps, base: Snapshot | None = None) -> pa.Buffer:
-    from .draft import to_parquet  # readers need not import the locks
-
     days = len(maps.dates)
     size = max(1, min(_GROUP_DAYS, _GROUP_VALUES // maps.prototypes[0].size))
     groups = [

@@ -1,25 +1,20 @@
 """Refreshes the store's own pages: each chain's report, and the note of all symbols."""
 
-from __future__ import annotations
-
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kohmap.data.store.draft import replace_file
+from kohmap.data.store.layout import SeriesStore
 from kohmap.record import ChainRecord, Selection
 from kohmap.version import VERSION
+from kohmap.views.card import Card
 from kohmap.views.language import current_language, use_language
+from kohmap.views.note.page import Note, make_note
+from kohmap.views.report.page import report_page
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from kohmap.data.store.layout import SeriesStore
-    from kohmap.views.card import Card
-    from kohmap.views.note.page import Note
-
-    from . import Job
+from . import Job
 
 
 @dataclass(frozen=True)
@@ -54,8 +49,6 @@ def write_report(series: SeriesStore, name: str, card: Card | None = None) -> Pa
     drawn_from = repr((state.chains[name], chain.status, VERSION, current_language())).encode()
     stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
     if not (path.is_file() and _ends_with(path, stamp)):
-        from kohmap.views.report.page import report_page  # only a run that draws pays for Jinja
-
         is_its_card = card is not None and card.date == chain.date
         replace_file(path, report_page(chain, card if is_its_card else None) + stamp)
     return path
@@ -63,8 +56,6 @@ def write_report(series: SeriesStore, name: str, card: Card | None = None) -> Pa
 
 def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
     """Writes what `kohmap note` would."""
-    from kohmap.views.note.page import make_note
-
     note = make_note(selection, cards=cards)
     path, page = selection.store.note_path(note.chain), note.html.encode()
     if not (path.is_file() and path.read_bytes() == page):

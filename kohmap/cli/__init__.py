@@ -1,7 +1,4 @@
-"""The `kohmap` command: thin over the Python API.
-
-It is built on click alone. typer would add 0.12 s to each command, a third of `kohmap today`.
-"""
+"""The `kohmap` command: thin over the Python API."""
 
 import io
 import sys

@@ -1,18 +1,18 @@
 """The commands that look into the map."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
+from kohmap.views.text.cell import describe_cell
+from kohmap.views.text.compare import describe_comparison
+from kohmap.views.text.zones import describe_zones
+
+from ..market import Market
 from . import options as o
 from .output import show, show_json, warn
-
-if TYPE_CHECKING:
-    from ..market import Market
 
 commands = click.Group()
 
@@ -45,8 +45,6 @@ def cell(market: Market, row: int, col: int, as_of: str | None, as_json: bool) -
 
     ROW and COL count from 0, at the top left.
     """
-    from kohmap.views.text.cell import describe_cell
-
     warn(market.notices(as_of))
     found = market.cell(row, col, as_of)
     show_json(found) if as_json else show(describe_cell(found))
@@ -58,8 +56,6 @@ def cell(market: Market, row: int, col: int, as_of: str | None, as_json: bool) -
 @o.as_json
 def zones(market: Market, as_of: str | None, as_json: bool) -> None:
     """Show each zone's share of days, usual stay and sequel."""
-    from kohmap.views.text.zones import describe_zones
-
     warn(market.notices(as_of))
     found = market.zones(as_of)
     show_json(found) if as_json else show(describe_zones(found))
@@ -84,8 +80,6 @@ def compare(
 
     D1 and D2 are YYYY-MM-DD, and may be the same day.
     """
-    from kohmap.views.text.compare import describe_comparison
-
     run = market.run if before_run is None else before_run
     before = replace(market, config=before_config or market.config, run=run)
     comparison = market.compare(*days, before, out)

@@ -12,16 +12,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from kohmap.views.blocks import Panel
 from kohmap.views.card import Card
+from kohmap.views.summary import Summary
 from kohmap.views.text.card import describe_card
 from kohmap.views.text.symbols import describe_symbols
 from kohmap.views.text.terminal import to_terminal
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from kohmap.views.blocks import Panel
-    from kohmap.views.summary import Summary
 
 
 def show(*panels: Panel) -> None:

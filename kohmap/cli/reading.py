@@ -1,19 +1,17 @@
 """The commands that show what the store holds."""
 
-from __future__ import annotations
-
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import kohmap
+from kohmap.views.text.runs import render_runs
 
+from ..market import Market
+from ..outputs import save_table
 from . import options as o
 from .output import show, show_cards, show_csv, show_json, warn
-
-if TYPE_CHECKING:
-    from ..market import Market
 
 commands = click.Group()
 
@@ -45,8 +43,6 @@ def history(
     market: Market, as_of: str | None, as_published: bool, long: bool, out: str | None
 ) -> None:
     """Print each snapshot's cell and forecasts as CSV."""
-    from ..outputs import save_table
-
     table = (market.histories if long else market.history)(as_of, as_published)
     if long:
         for symbol in table["symbol"].unique():
@@ -93,7 +89,5 @@ def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) 
 @o.as_json
 def runs(as_json: bool, **place: Any) -> None:
     """List what each run stored."""
-    from kohmap.views.text.runs import render_runs
-
     listed = kohmap.open(**place).runs()
     show_json(listed) if as_json else print(render_runs(listed))

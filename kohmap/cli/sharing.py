@@ -1,15 +1,9 @@
 """The commands that make something to send."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
+from ..market import Market
 from . import options as o
-
-if TYPE_CHECKING:
-    from ..market import Market
 
 commands = click.Group()
 

@@ -1,16 +1,12 @@
 """The command that supposes a next close."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import click
 
+from kohmap.views.text.what_if import describe_ladder, describe_supposed_card
+
+from ..market import Market
 from . import options as o
 from .output import show, show_json
-
-if TYPE_CHECKING:
-    from ..market import Market
 
 commands = click.Group()
 
@@ -25,8 +21,6 @@ def what_if(market: Market, close: float | None, move: str | None, as_json: bool
 
     With neither --close nor --move, a ladder of moves.
     """
-    from kohmap.views.text.what_if import describe_ladder, describe_supposed_card
-
     result = market.what_if(close, move)
     if as_json:
         show_json(result)

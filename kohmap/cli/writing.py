@@ -4,19 +4,18 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 import kohmap
+from kohmap.flows.outcome import Outcome, PartialFailure
+from kohmap.flows.runtime.progress import show_log
 from kohmap.views.language import use_language
 
 from ..errors import InputError
 from . import options as o
 from .output import show_cards
-
-if TYPE_CHECKING:
-    from kohmap.flows.outcome import Outcome
 
 commands = click.Group()
 
@@ -47,8 +46,6 @@ def ingest(**options: Any) -> None:
 
     FILE is CSV, Parquet, JSON, a workbook or a folder of them, as the vendor gave it.
     """
-    from kohmap.flows.outcome import PartialFailure
-
     try:
         print(*kohmap.ingest(**options), sep="\n")
     except PartialFailure as failure:
@@ -116,9 +113,6 @@ def serve(**options: Any) -> None:
 @contextmanager
 def _working(as_json: bool = False) -> Iterator[None]:
     """Shows progress and, should only some symbols fail, the cards of the rest."""
-    from kohmap.flows.outcome import PartialFailure
-    from kohmap.flows.runtime.progress import show_log
-
     show_log()
     try:
         yield
@@ -127,6 +121,6 @@ def _working(as_json: bool = False) -> Iterator[None]:
         raise
 
 
-def _show(outcome: "Outcome", as_json: bool = False) -> None:
+def _show(outcome: Outcome, as_json: bool = False) -> None:
     with use_language(outcome.lang):
         show_cards(outcome.cards, as_json, outcome.several or not outcome.cards)
