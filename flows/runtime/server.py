@@ -104,6 +104,9 @@ def _run_server(port: int, parent: int, temporary: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    from kohmap.flows.runtime.database import lock_before_reading
+
+    lock_before_reading()
     app = create_app(ephemeral=temporary, final=True)
     uvicorn.run(app, host=HOST, port=port, log_level="error")
 
