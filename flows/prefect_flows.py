@@ -10,19 +10,21 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
-from prefect import flow
+from prefect import flow, get_client
 from prefect.artifacts import create_markdown_artifact
+from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
 from prefect.runtime import deployment, flow_run, task_run
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
+from kohmap.arguments import Day, parse_day
+from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.merge import MergeMode
 from kohmap.data.store.chain import chain_name
 from kohmap.errors import InputError, KohmapError, explain
@@ -40,6 +42,10 @@ from .steps import Files, Request
 
 _MOST_CARDS = 10
 """More are shown as one table."""
+
+# The UI's date picker silently drops a date that it cannot read, so the forms take text.
+_Day = Annotated[Day, WithJsonSchema({"type": ["string", "null"]})]
+_DAY_FORMATS = "Write 2008-10-24 or 24.10.2008."
 
 # The fields that both forms have, each with its help.
 _Store = Annotated[str, Field(description="The store's folder, as an absolute path.")]
@@ -68,19 +74,21 @@ _Mode = Annotated[
     ),
 ]
 _Splits = Annotated[
-    dict[date, float] | None,
+    str | Mapping[Any, float | str] | None,
+    WithJsonSchema({"type": ["string", "object", "null"]}),
     Field(
-        description="New shares for each old one, by their first day, such as "
-        '{"2024-04-08": 100}. 1 says that a jump was no split.'
+        description="New shares to old, by their first day, such as 2024-04-08=100, "
+        "15.07.2024=1:5000. A ratio of 1 says that a jump was no split."
     ),
 ]
 _Unfinished = Annotated[
-    list[date] | None, Field(description="Days whose bars in the files were not over yet.")
+    Sequence[Annotated[Day, WithJsonSchema({"type": "string"})]] | None,
+    Field(description=f"Days whose bars in the files were not over yet. {_DAY_FORMATS}"),
 ]
 
-# The dates lead their forms. Prefect takes a position only from a default, which it makes None.
+# The dates lead their forms. Prefect takes a position only from a default.
 _AS_OF, _START, _END = (
-    Field(None, description=text, json_schema_extra={"position": position})
+    Field("", description=f"{text} {_DAY_FORMATS}", json_schema_extra={"position": position})
     for position, text in (
         (-1, "Stop at this day, and show its card. By default, the last."),
         (-2, "The first day to fill. By default, the earliest possible."),
@@ -108,21 +116,17 @@ def daily(
     config: _Config = None,
     symbol: _Symbol = None,
     files: _Files = None,
-    as_of: date | None = _AS_OF,
+    as_of: _Day = _AS_OF,
     report: Annotated[bool, Field(description="Refresh the reports and the note.")] = True,
     date_format: _DateFormat = None,
     columns: _Columns = None,
     mode: _Mode = "merge",
-    splits: _Splits = None,
+    splits: _Splits = "",
     unfinished: _Unfinished = None,
     lang: Annotated[str | None, Field(description="Of cards and messages: en or ru.")] = None,
 ) -> Outcome:
     """Ingests the files or the source, stores every missing snapshot, and shows today's card."""
-    with _reporting():
-        paths = tuple(map(Path, files or ()))
-        bars = Files(paths, date_format, columns, mode, splits or {}, tuple(unfinished or ()))
-        request = Request("daily", Path(store), config, symbol, bars, end=as_of, report=report)
-        return _execute(replace(request, lang=lang))
+    return _run("daily", locals())
 
 
 @flow(name="kohmap-backfill", persist_result=False)
@@ -131,23 +135,19 @@ def backfill(
     config: _Config = None,
     symbol: _Symbol = None,
     files: _Files = None,
-    start: date | None = _START,
-    end: date | None = _END,
+    start: _Day = _START,
+    end: _Day = _END,
     rebuild: Annotated[
         bool, Field(description="Compute these days again, even those that are up to date.")
     ] = False,
     date_format: _DateFormat = None,
     columns: _Columns = None,
     mode: _Mode = "merge",
-    splits: _Splits = None,
+    splits: _Splits = "",
     unfinished: _Unfinished = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`."""
-    with _reporting():
-        paths = tuple(map(Path, files or ()))
-        bars = Files(paths, date_format, columns, mode, splits or {}, tuple(unfinished or ()))
-        request = Request("backfill", Path(store), config, symbol, bars, start, end)
-        return _execute(replace(request, rebuild=rebuild))
+    return _run("backfill", locals())
 
 
 def call_flow(request: Request) -> Outcome:
@@ -160,9 +160,61 @@ def call_flow(request: Request) -> Outcome:
     return backfill(*where, request.start, request.end, request.rebuild, *reading, *marks)
 
 
+def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outcome:
+    with _reporting():
+        # A schedule that is saved in the UI overrides its deployment's parameters with blanks.
+        given = _drop_blanks(_deployment_parameters()) | _drop_blanks(parameters)
+        files = Files(
+            paths=tuple(map(Path, given.get("files", ()))),
+            date_format=given.get("date_format"),
+            columns=given.get("columns"),
+            mode=given["mode"],
+            splits=_parse_splits(given.get("splits", {})),
+            unfinished=tuple(filter(None, map(parse_day, given.get("unfinished", ())))),
+        )
+        request = Request(
+            kind,
+            store=Path(given.get("store", "")),
+            config=given.get("config"),
+            symbol=given.get("symbol"),
+            files=files,
+            start=parse_day(given.get("start")),
+            end=parse_day(given.get("as_of", given.get("end"))),
+            report=given.get("report", False),
+            rebuild=given.get("rebuild", False),
+            prefect_run=flow_run.id,
+            lang=given.get("lang"),
+        )
+        return _execute(request)
+
+
+def _deployment_parameters() -> dict[str, Any]:
+    """Of this run's own deployment: `prefect.runtime` would also give that of a calling flow."""
+    context = FlowRunContext.get()
+    if not (context and context.flow_run and context.flow_run.deployment_id):
+        return {}
+    with get_client(sync_client=True) as client:
+        return client.read_deployment(context.flow_run.deployment_id).parameters
+
+
+def _drop_blanks(parameters: dict[str, Any]) -> dict[str, Any]:
+    def tidy(value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return list(filter(None, map(tidy, value))) or None
+        return (value.strip() or None) if isinstance(value, str) else value
+
+    tidied = {name: tidy(value) for name, value in parameters.items()}
+    return {name: value for name, value in tidied.items() if value is not None}
+
+
+def _parse_splits(splits: str | Mapping[Any, float | str]) -> dict[date, float]:
+    if isinstance(splits, str):
+        entries = filter(None, map(str.strip, re.split("[,;\n]", splits)))
+        splits = dict(entry.partition("=")[::2] for entry in entries)
+    return parse_splits(splits)
+
+
 def _execute(request: Request) -> Outcome:
-    # A blank in Prefect's form is an empty string.
-    request = replace(request, config=request.config or None, prefect_run=flow_run.id)
     if deployment.id and not request.store.is_absolute():
         raise InputError(
             f"A deployment's store must be an absolute path, not '{request.store}': a worker "

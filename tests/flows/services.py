@@ -13,6 +13,11 @@ from tests.stores import wait_for
 
 WINDOWS = sys.platform == "win32"
 
+UI_BLANKS = dict.fromkeys(
+    ["as_of", "config", "symbol", "files", "date_format", "columns", "splits", "unfinished", "lang"]
+)
+"""The parameters that Prefect's UI saves with a schedule whose time is edited."""
+
 
 def find(server, kind, **filters):
     return server.post(f"/{kind}/filter", json=filters).raise_for_status().json()
@@ -21,6 +26,10 @@ def find(server, kind, **filters):
 def of_flow_run(server, kind, run):
     key = {kind: {"flow_run_id": {"any_": [run]}}} if kind in ("artifacts", "logs") else {}
     return find(server, kind, **key or {"flow_runs": {"id": {"any_": [run]}}})
+
+
+def task_states(server, run):
+    return [task["state_type"] for task in of_flow_run(server, "task_runs", run["id"])]
 
 
 def start(server, deployment, **parameters):

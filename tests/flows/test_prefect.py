@@ -7,17 +7,20 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from pathlib import Path
 from urllib.request import getproxies_environment
 
 import pytest
 
 import kohmap
+from kohmap.data.store.layout import Store
 from kohmap.flows.prefect_flows import backfill, daily
 from kohmap.flows.runtime import prefect_defaults
 from kohmap.flows.runtime.progress import log
 from kohmap.flows.serve import DEFAULT_CRON
-from tests.flows.services import find, finish, last_snapshot, of_flow_run, running
+from kohmap.flows.steps import Request
+from tests.flows.services import UI_BLANKS, find, finish, last_snapshot, of_flow_run, running
 from tests.stores import KOHMAP, day, snapshots, wait_for
 
 PREFECT = [sys.executable, "-P", "-m", "prefect"]
@@ -96,6 +99,61 @@ def test_the_flows_can_be_called_with_no_dates(prefect_server, bars, tmp_path):
     where = (str(tmp_path / "store"), "short", None, [str(tmp_path / "imoex.csv")])
     assert str(backfill(*where).updated[0].last) == day(bars, 129)
     assert str(daily(*where, report=False).card.date) == day(bars, 129)
+
+
+@pytest.fixture
+def requested(prefect_server, monkeypatch, tmp_path):
+    """Calls a flow, and gives the request that it made of its parameters."""
+    requests = []
+    monkeypatch.setattr("kohmap.flows.prefect_flows._execute", requests.append)
+
+    def call(flow, **parameters):
+        flow(str(tmp_path), **parameters)
+        return requests.pop()
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("first", "splits"),
+    [
+        (" 03.11.2003\n", "03.11.2003=100, 2004-01-05 = 1:2\n"),
+        ("2003-11-03", {"2003-11-03": 100, "2004-01-05": "1:2"}),
+        (date(2003, 11, 3), {date(2003, 11, 3): 100, date(2004, 1, 5): 0.5}),
+    ],
+)
+def test_dates_and_splits_may_be_text_or_objects(requested, first, splits):
+    request = requested(backfill, start=first, splits=splits, unfinished=[first])
+    assert (request.start, request.end) == (date(2003, 11, 3), None)
+    assert request.files.unfinished == (date(2003, 11, 3),)
+    assert request.files.splits == {date(2003, 11, 3): 100, date(2004, 1, 5): 0.5}
+
+
+def test_a_blank_field_is_not_given(requested):
+    texts = ["config", "symbol", "as_of", "date_format", "columns", "splits", "lang"]
+    blank = requested(daily, files=[""], unfinished=[" "], **dict.fromkeys(texts, " "))
+    assert blank == Request("daily", blank.store, report=True, prefect_run=blank.prefect_run)
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"as_of": "31.11.2003"}, "'31.11.2003' is not a date"),
+        ({"unfinished": ["soon"]}, "'soon' is not a date"),
+        ({"splits": "2003-11-03"}, "The split on 2003-11-03 has the ratio ''"),
+    ],
+)
+def test_a_bad_date_or_split_fails_the_run(requested, parameters, message):
+    with pytest.raises(kohmap.InputError, match=message):
+        requested(daily, **parameters)
+
+
+@pytest.mark.parametrize("flow", [daily, backfill])
+def test_a_form_has_text_boxes_for_dates_and_splits(flow):
+    fields = flow.parameters.properties
+    assert '"format"' not in json.dumps(fields)  # which would bring up the date picker
+    for name in fields.keys() & {"as_of", "start", "end", "splits"}:
+        assert (fields[name]["type"][0], fields[name]["default"]) == ("string", "")
 
 
 def test_with_no_server_the_command_works_quietly_and_stays_on_this_machine(bars, tmp_path):
@@ -182,7 +240,8 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
         assert {one["schedule"]["cron"] for one in daily["schedules"]} == set(DEFAULT_CRON)
         assert daily["parameters"] == {"store": str(store), "config": str(config)}
 
-        run = finish(prefect_server, backfill, start=day(bars, 600), end=day(bars, 602))
+        dates = {"start": f"{bars.index[600]:%d.%m.%Y}", "end": day(bars, 602)}
+        run = finish(prefect_server, backfill, splits={day(bars, 9): 1}, **dates)
         assert run["state_type"] == "COMPLETED"
         assert list(snapshots(store)) == [day(bars, row) for row in (600, 601, 602)]
 
@@ -190,7 +249,11 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
         (store / "symbols/IMOEX/locks/chain-desk").mkdir()
         assert tries(finish(prefect_server, daily)) == [3]
         (store / "symbols/IMOEX/locks/chain-desk").rmdir()
-        assert tries(finish(prefect_server, daily, as_of="2001-01-01")) == [1]
+        typed = shutil.copy(config, tmp_path / "typed.toml")
+        run = finish(prefect_server, daily, config=str(typed), as_of="2001-01-01")
+        assert tries(run) == [1]
+        assert "IMOEX (typed)" in str(of_flow_run(prefect_server, "task_runs", run["id"]))
 
-        assert finish(prefect_server, daily)["state_type"] == "COMPLETED"
+        assert finish(prefect_server, daily, **UI_BLANKS)["state_type"] == "COMPLETED"
         assert last_snapshot(store) == day(bars, -1)
+        assert list(Store.at(store).series("IMOEX").state().chains) == ["desk"]
