@@ -19,7 +19,7 @@ def run_as_flow(request: Request) -> Outcome:
         named = os.environ.get("PREFECT_API_URL")
         server = None if named else stack.enter_context(LocalServer(0, temporary=True))
         from .prefect_flows import call_flow
-        from .runtime.connection import check_server, has_server, using_briefly
+        from .runtime.connection import check_server, has_server, using
 
         if server is None or has_server():
             stack.close()
@@ -31,5 +31,5 @@ def run_as_flow(request: Request) -> Outcome:
             pages = ["kohmap.views.report.page", "kohmap.views.note.page"] if request.report else []
             for module in ("kohmap.model.chain", *pages):
                 import_module(module)
-            stack.enter_context(using_briefly(server))
+            stack.enter_context(using(server))
         return call_flow(request)

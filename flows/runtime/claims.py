@@ -15,7 +15,12 @@ from uuid import UUID
 
 from filelock import FileLock, Timeout
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.filters import DeploymentFilter, FlowFilter, FlowRunFilter
+from prefect.client.schemas.filters import (
+    DeploymentFilter,
+    FlowFilter,
+    FlowRunFilter,
+    TaskRunFilter,
+)
 from prefect.client.schemas.objects import State
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
@@ -26,6 +31,7 @@ from .progress import log
 
 _CLEARING_SECONDS = 3
 """How long another `serve` may hold a free lock while it clears up."""
+_UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
 
 
 @contextmanager
@@ -50,24 +56,37 @@ async def clear_leftovers(client: PrefectClient, own: str, flows: list[str]) -> 
             by_name.setdefault(deployment.name, []).append(deployment.id)
     for name, deployments in by_name.items():
         if name == own:
-            await _end_runs(client, deployments)
+            await end_runs(client, deployments)
             continue
         with suppress(Timeout), _lock(name).acquire(0):
-            await _end_runs(client, deployments)
+            await end_runs(client, deployments)
             for deployment_id in deployments:
                 await client.delete_deployment(deployment_id)
             log.info("Removed the deployments %s, which nothing serves any more.", name)
 
 
-async def _end_runs(client: PrefectClient, deployments: Sequence[UUID]) -> None:
-    unfinished = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
+async def end_runs(client: PrefectClient, deployments: Sequence[UUID]) -> None:
+    """For deployments whose runs have no process any more."""
     for run in await client.read_flow_runs(
         deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
-        flow_run_filter=FlowRunFilter.model_validate(unfinished),
+        flow_run_filter=FlowRunFilter.model_validate(_UNFINISHED),
     ):
         state: State[None] = Crashed(message="It was cut short when `kohmap serve` stopped.")
         await client.set_flow_run_state(run.id, state, force=True)
         log.warning("The run %s was cut short when serve stopped; marked as crashed.", run.name)
+    await end_tasks(client, deployments)
+
+
+async def end_tasks(client: PrefectClient, deployments: Sequence[UUID]) -> None:
+    """Only a task's own process reports its end, so the tasks of a killed run would run forever."""
+    cut_short = {"state": {"type": {"any_": ["CRASHED", "CANCELLED"]}}}
+    for task in await client.read_task_runs(
+        deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
+        flow_run_filter=FlowRunFilter.model_validate(cut_short),
+        task_run_filter=TaskRunFilter.model_validate(_UNFINISHED),
+    ):
+        state: State[None] = Crashed(message="Its flow run was cut short.")
+        await client.set_task_run_state(task.id, state, force=True)
 
 
 def claims_folder() -> Path:

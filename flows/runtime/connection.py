@@ -35,16 +35,18 @@ def check_server() -> None:
 @contextmanager
 def using(server: LocalServer) -> Iterator[None]:
     server.wait()
-    with temporary_settings({PREFECT_API_URL: server.api_url}):
+    with temporary_settings({PREFECT_API_URL: server.api_url}), flushing():
         yield
 
 
 @contextmanager
-def using_briefly(server: LocalServer) -> Iterator[None]:
-    """Logs and events are sent in the background, and must arrive before the server stops."""
-    with using(server):
-        try:
-            yield
-        finally:
-            APILogWorker.drain_all()
-            EventsWorker.drain_all()
+def flushing() -> Iterator[None]:
+    """Logs and events are sent in the background, and must arrive before the server stops.
+
+    Otherwise Prefect tries to send them for a minute as the process exits.
+    """
+    try:
+        yield
+    finally:
+        APILogWorker.drain_all()
+        EventsWorker.drain_all()

@@ -10,23 +10,29 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import partial
+from logging import INFO, WARNING
 from uuid import UUID
 
 import httpx
 from prefect import get_client
 from prefect.client.orchestration import PrefectClient
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.schedules import SCHEDULE_TYPES
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
 
 from kohmap.errors import KohmapError
 
 from ..steps.notify import Notifier
+from .claims import end_runs, end_tasks
 from .progress import log
+from .schedules import active_schedules, describe_schedules
 from .server import LocalServer
 
 _LOOK_SECONDS = 2
 _ANSWER_SECONDS = 20
+_STOP_SECONDS = 5
+"""How long a stop waits for the server to end the runs. Failing that, the next start does."""
 _HUNG_SECONDS = 60
 """The silence after which a server of our own is restarted, and the runner stops asking a user's.
 Left alone, the runner would give up some minutes later, with pages of traceback."""
@@ -41,7 +47,7 @@ class Watchdog:
     notifier: Notifier
     _restarts: list[float] = field(default_factory=list)
     _silent_since: float | None = None
-    _paused: bool = False
+    _schedules: list[SCHEDULE_TYPES] | None = None
     _crashed: set[UUID] = field(default_factory=set)
     _started: datetime = field(default_factory=lambda: datetime.now(UTC))
 
@@ -50,7 +56,8 @@ class Watchdog:
         self._started = datetime.now(UTC)
         await self._tell(None)
         async with get_client() as client:
-            look = partial(self._look, client, scheduled, [scheduled, *others])
+            deployments = [scheduled, *others]
+            look = partial(self._look, client, scheduled, deployments)
             running = asyncio.create_task(runner.start())
             try:
                 while not running.done() and (self.server or not self._is_hung()):
@@ -59,6 +66,8 @@ class Watchdog:
             finally:
                 running.cancel()
                 (end,) = await asyncio.gather(running, return_exceptions=True)
+                with suppress(httpx.HTTPError, TimeoutError):
+                    await asyncio.wait_for(end_runs(client, deployments), _STOP_SECONDS)
             if end is None:
                 return True
             if not self._silent_since:
@@ -123,15 +132,11 @@ class Watchdog:
                 "The daily deployment was deleted from the Prefect server, so no more runs will "
                 "start. `kohmap serve` registers it again."
             ) from None
-        paused = deployment.paused or not any(one.active for one in deployment.schedules)
-        if paused and not self._paused:
-            log.warning(
-                "The schedule is paused in Prefect's UI. No run starts until it is resumed."
-            )
-        elif self._paused and not paused:
-            log.info("The schedule is resumed.")
-        self._paused = paused
+        if (schedules := active_schedules(deployment)) != self._schedules:
+            self._schedules = schedules
+            log.log(INFO if schedules else WARNING, "%s", await describe_schedules(schedules))
 
+        await end_tasks(client, deployments)
         # A run that was killed, as for lack of memory, could not report itself.
         crashed = {
             "state": {"type": {"any_": ["CRASHED"]}},

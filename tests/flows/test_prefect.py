@@ -18,7 +18,7 @@ from kohmap.data.store.layout import Store
 from kohmap.flows.prefect_flows import backfill, daily
 from kohmap.flows.runtime import prefect_defaults
 from kohmap.flows.runtime.progress import log
-from kohmap.flows.serve import DEFAULT_CRON
+from kohmap.flows.runtime.schedules import DEFAULT_CRON
 from kohmap.flows.steps import Request
 from tests.flows.services import UI_BLANKS, find, finish, last_snapshot, of_flow_run, running
 from tests.stores import KOHMAP, day, snapshots, wait_for

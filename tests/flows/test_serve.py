@@ -3,9 +3,11 @@
 import asyncio
 import os
 import re
+import shlex
 import signal
 import sys
 import uuid
+from pathlib import Path
 
 import httpx
 import psutil
@@ -19,7 +21,17 @@ from kohmap.flows.runtime.server import LocalServer
 from kohmap.flows.runtime.watchdog import Watchdog
 from kohmap.flows.steps import Request
 from kohmap.flows.steps.notify import Notifier
-from tests.flows.services import WINDOWS, ended, find, finish, last_snapshot, running, start
+from tests.flows.services import (
+    UI_BLANKS,
+    WINDOWS,
+    ended,
+    find,
+    finish,
+    last_snapshot,
+    running,
+    start,
+    task_states,
+)
 from tests.iss_server import IssServer
 from tests.stores import KOHMAP, day, snapshots, wait_for
 
@@ -41,6 +53,13 @@ def deployments_of(server, store):
     return {(d["entrypoint"].rpartition(".")[2], d["parameters"]["symbol"]): d for d in found}
 
 
+def started_by(deployment):
+    return {
+        "deployments": {"id": {"any_": [deployment["id"]]}},
+        "flow_runs": {"start_time": {"is_null_": False}},
+    }
+
+
 def descendants(process, word):
     return [child for child in process.children(recursive=True) if word in child.cmdline()]
 
@@ -53,7 +72,7 @@ def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path)
     bars[:690].to_csv(source)
     options = {"cwd": tmp_path, "env": os.environ | {"PREFECT_HOME": str(tmp_path / "home")}}
 
-    with running([sys.executable, "-P", "unguarded.py"], log, **options) as process:
+    with running([sys.executable, "-P", "unguarded.py"], log, signal.SIGTERM, **options) as process:
         wait_for(lambda: last_snapshot(store) == day(bars, 689), "the catch-up")
         family = (process, *process.children(recursive=True))
         listening = [
@@ -73,7 +92,12 @@ def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path)
         wait_for(lambda: last_snapshot(store) == day(bars, 692), "a scheduled run")
         with PrefectHttpxSyncClient(base_url=f"{address}/api") as server:
             run = server.get(f"/flow_runs/{kohmap.open(store).runs()[-1].prefect_run}").json()
-        assert run["auto_scheduled"]
+            assert run["auto_scheduled"]
+            start(server, {"id": run["deployment_id"]})
+            starting = {"state": {"type": {"any_": ["PENDING"]}}}
+            wait_for(lambda: find(server, "flow_runs", flow_runs=starting), "a run to cut short")
+    # If logs were left to send, Prefect would try the stopped server for a minute, and complain.
+    assert WINDOWS or log.read_text("utf-8").endswith("Stopped. The next start catches up.\n")
     assert log.read_text("utf-8").count("the script began") == 1
     assert "Traceback" not in log.read_text("utf-8")
     assert WINDOWS or process.returncode == 0
@@ -100,6 +124,8 @@ def test_serve_says_what_happens_and_clears_up_after_its_own_death(
                 ("5,45 20 * * *", "Europe/Moscow"),
                 ("15 0,6 * * *", "Europe/Moscow"),
             }
+            (killed,) = find(server, "flow_runs", **started_by(daily))
+            wait_for(lambda: task_states(server, killed) == ["RUNNING"], "the first task")
             descendants(process, "prefect.engine")[-1].kill()
             hanging = start(server, daily)
             server.post(f"/deployments/{daily['id']}/pause_deployment").raise_for_status()
@@ -107,13 +133,16 @@ def test_serve_says_what_happens_and_clears_up_after_its_own_death(
             said(log, "run catch-up crashed")
             said(log, "schedule is paused")
             wait_for(lambda: len(exchange.requests) == 2, "the second run")
+            wait_for(lambda: task_states(server, killed) == ["CRASHED"], "the first task's end")
+            wait_for(lambda: task_states(server, hanging) == ["RUNNING"], "the second task")
         assert inbox.titles == ["kohmap: serve failed"]
         assert server.get(f"/flow_runs/{hanging['id']}").json()["state_type"] == "RUNNING"
 
         exchange.always, exchange.faults = None, {2: 503}
-        with running([*command, "--symbol", "imoex"], log, signal.SIGTERM) as process:
+        with running([*command, "--symbol", "imoex"], log) as process:
             said(log, "ingest IMOEX failed, and is tried again in 0.5 s.*503")
             assert ended(server, hanging)["state_type"] == "CRASHED"
+            assert task_states(server, hanging) == ["CRASHED"]
             deployments = deployments_of(server, store)
             assert deployments.keys() == {("daily", "IMOEX"), ("backfill", "IMOEX")}
             wait_for(lambda: last_snapshot(store) == day(bars, 679), "the catch-up")
@@ -126,8 +155,84 @@ def test_serve_says_what_happens_and_clears_up_after_its_own_death(
             message = ended(server, wrong)["state"]["message"]
             assert inbox.titles == ["kohmap: serve failed"]
             assert f"`start` {day(bars, 690)} is after `end`" in message
+
+            card = shlex.split(said(log, "kohmap (today .*)")[1], posix=not WINDOWS)
+            assert day(bars, 690) in cli(*card).out
+
+            exchange.always, asked = "hang", len(exchange.requests)
+            stopped = start(server, deployments["daily", "IMOEX"], **UI_BLANKS)
+            wait_for(lambda: len(exchange.requests) > asked, "a download by the served settings")
+            wait_for(lambda: task_states(server, stopped) == ["RUNNING"], "the last task")
     assert "Traceback" not in log.read_text("utf-8")
-    assert WINDOWS or process.returncode == 0
+    if not WINDOWS:
+        assert process.returncode == 0
+        assert server.get(f"/flow_runs/{stopped['id']}").json()["state_type"] == "CRASHED"
+        assert task_states(server, stopped) == ["CRASHED"]
+
+
+@pytest.fixture
+def serve_once(prefect_server, cli, monkeypatch, tmp_path):
+    """Starts `serve` with a runner that stops at once. Gives its log and the daily deployment."""
+
+    async def stop(_):
+        pass
+
+    def serve(*options):
+        result = cli("serve", *options)
+        assert result.code == 0, result.err
+        return result.err, deployments_of(prefect_server, tmp_path / "kohmap-store")["daily", None]
+
+    monkeypatch.setattr(Runner, "start", stop)
+    return serve
+
+
+def edit_schedule(server, deployment, **changes):
+    path = f"/deployments/{deployment['id']}/schedules/{deployment['schedules'][0]['id']}"
+    server.patch(path, json=changes).raise_for_status()
+
+
+def test_a_restart_keeps_the_uis_edits_but_not_an_earlier_cron(prefect_server, serve_once):
+    default = "The schedule is '15 0,6 * * *' and '5,45 20 * * *'. The next run is at"
+    assert "The schedule is '0 21 * * *'." in serve_once("--cron", "0 21 * * *")[0]
+    log, daily = serve_once()
+    assert default in log
+    assert "Keeping" not in log
+
+    prefect_server.delete(f"/deployments/{daily['id']}/schedules/{daily['schedules'][1]['id']}")
+    edited = {"schedule": {"cron": "30 7 * * *", "timezone": "Asia/Omsk"}}
+    edit_schedule(prefect_server, daily, parameters=UI_BLANKS | {"lang": "ru"}, **edited)
+    hourly = [{"schedule": {"interval": 3600}}]
+    prefect_server.post(f"/deployments/{daily['id']}/schedules", json=hourly).raise_for_status()
+    for _ in range(2):
+        log, daily = serve_once()
+        assert "The schedule is '30 7 * * *' (Asia/Omsk) and every 1:00:00." in log
+        assert {one["parameters"].get("lang") for one in daily["schedules"]} == {"ru", None}
+
+    assert "The schedule is '0 22 * * *'." in serve_once("--cron", "0 22 * * *")[0]
+    assert default in serve_once()[0]
+
+
+@pytest.mark.parametrize("paused", ["schedule", "deployment"])
+def test_a_restart_leaves_a_pause_in_place(prefect_server, serve_once, paused):
+    cron = ("--cron", "0 21 * * *")
+    _, daily = serve_once(*cron)
+    if paused == "schedule":
+        edit_schedule(prefect_server, daily, active=False)
+    else:
+        prefect_server.post(f"/deployments/{daily['id']}/pause_deployment").raise_for_status()
+    for options in (cron, ()):
+        log, _ = serve_once(*options)
+        assert "schedule is paused" in log
+        assert "next run" not in log
+    runs = find(prefect_server, "flow_runs", deployments={"id": {"any_": [daily["id"]]}})
+    assert [run["name"] for run in runs].count("catch-up") == 1
+
+
+@pytest.mark.parametrize("config", ["default", "short"])
+def test_serve_names_the_note_that_its_runs_write(serve_once, bars, config):
+    log, _ = serve_once("--config", config)
+    kohmap.run(bars[:520], symbol="IMOEX", config=config)
+    assert Path(re.search("note will be at (.*)", log)[1]).is_file()
 
 
 def test_a_server_that_keeps_stopping_ends_serve_with_a_notification(inbox, cli, monkeypatch):
