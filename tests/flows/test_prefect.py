@@ -17,6 +17,7 @@ import kohmap
 from kohmap.data.store.layout import Store
 from kohmap.flows.prefect_flows import backfill, daily
 from kohmap.flows.runtime import prefect_defaults
+from kohmap.flows.runtime.connection import flushing
 from kohmap.flows.runtime.progress import log
 from kohmap.flows.runtime.schedules import DEFAULT_CRON
 from kohmap.flows.steps import Request
@@ -111,7 +112,8 @@ def requested(prefect_server, monkeypatch, tmp_path):
         flow(str(tmp_path), **parameters)
         return requests.pop()
 
-    return call
+    with flushing():
+        yield call
 
 
 @pytest.mark.parametrize(

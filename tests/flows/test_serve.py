@@ -5,16 +5,23 @@ import os
 import re
 import shlex
 import signal
+import sqlite3
 import sys
 import uuid
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 import psutil
 import pytest
 from prefect.client.base import PrefectHttpxSyncClient
+from prefect.logging import get_logger
 from prefect.runner import Runner
-from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.settings import (
+    PREFECT_API_URL,
+    PREFECT_LOGGING_TO_API_BATCH_INTERVAL,
+    temporary_settings,
+)
 
 import kohmap
 from kohmap.flows.runtime.server import LocalServer
@@ -61,7 +68,12 @@ def started_by(deployment):
 
 
 def descendants(process, word):
-    return [child for child in process.children(recursive=True) if word in child.cmdline()]
+    found = []
+    for child in process.children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            if word in child.cmdline():
+                found.append(child)
+    return found
 
 
 def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path):
@@ -85,19 +97,19 @@ def test_a_script_serves_on_schedule_and_outlives_its_own_server(bars, tmp_path)
         address = said(log, r"UI is at (\S+)")[1]
         assert "<html" in httpx.get(address, follow_redirects=True).text
 
-        descendants(process, "kohmap.flows.runtime.server")[-1].kill()
-        bars[:693].to_csv(tmp_path / "next.csv")
-        (tmp_path / "next.csv").replace(source)
-        said(log, "(?s)server has stopped.*answers again")
-        wait_for(lambda: last_snapshot(store) == day(bars, 692), "a scheduled run")
         with PrefectHttpxSyncClient(base_url=f"{address}/api") as server:
+            # Prefect prints a traceback for a run that starts while its server is down.
+            daily = f"/deployments/{deployments_of(server, store)['daily', None]['id']}"
+            server.post(f"{daily}/pause_deployment")
+            said(log, "schedule is paused")
+            wait_for(lambda: not descendants(process, "prefect.engine"), "the runs to end")
+            descendants(process, "kohmap.flows.runtime.server")[-1].kill()
+            bars[:693].to_csv(source)
+            said(log, "(?s)server has stopped.*answers again")
+            server.post(f"{daily}/resume_deployment")
+            wait_for(lambda: last_snapshot(store) == day(bars, 692), "a scheduled run")
             run = server.get(f"/flow_runs/{kohmap.open(store).runs()[-1].prefect_run}").json()
-            assert run["auto_scheduled"]
-            start(server, {"id": run["deployment_id"]})
-            starting = {"state": {"type": {"any_": ["PENDING"]}}}
-            wait_for(lambda: find(server, "flow_runs", flow_runs=starting), "a run to cut short")
-    # If logs were left to send, Prefect would try the stopped server for a minute, and complain.
-    assert WINDOWS or log.read_text("utf-8").endswith("Stopped. The next start catches up.\n")
+        assert run["auto_scheduled"]
     assert log.read_text("utf-8").count("the script began") == 1
     assert "Traceback" not in log.read_text("utf-8")
     assert WINDOWS or process.returncode == 0
@@ -212,6 +224,22 @@ def test_a_restart_keeps_the_uis_edits_but_not_an_earlier_cron(prefect_server, s
     assert default in serve_once()[0]
 
 
+def test_a_new_runner_keeps_an_edit_made_since_the_start(
+    prefect_server, serve_once, monkeypatch, tmp_path
+):
+    async def edit_and_fail(_):
+        monkeypatch.setattr(Runner, "start", stop)
+        daily = deployments_of(prefect_server, tmp_path / "kohmap-store")["daily", None]
+        edit_schedule(prefect_server, daily, schedule={"cron": "30 7 * * *"})
+        raise RuntimeError
+
+    stop = Runner.start
+    monkeypatch.setattr(Runner, "start", edit_and_fail)
+    log, daily = serve_once("--cron", "0 21 * * *")
+    assert log.count("Serving") == 2
+    assert [one["schedule"]["cron"] for one in daily["schedules"]] == ["30 7 * * *"]
+
+
 @pytest.mark.parametrize("paused", ["schedule", "deployment"])
 def test_a_restart_leaves_a_pause_in_place(prefect_server, serve_once, paused):
     cron = ("--cron", "0 21 * * *")
@@ -243,6 +271,21 @@ def test_a_server_that_keeps_stopping_ends_serve_with_a_notification(inbox, cli,
     assert result.code == 1
     assert "server keeps stopping" in result.err.splitlines()[-1]
     assert "server keeps stopping" in inbox.messages[0]["message"]
+
+
+def test_logs_reach_the_server_before_it_stops(cli, monkeypatch):
+    """If any were left, Prefect would try the stopped server for a minute as `serve` exits."""
+    run = uuid.uuid4()
+
+    async def log_and_stop(*_):
+        get_logger("flow_runs").warning("Cut short", extra={"flow_run_id": run})
+
+    monkeypatch.setattr("kohmap.flows.serve._serve", log_and_stop)
+    with temporary_settings({PREFECT_LOGGING_TO_API_BATCH_INTERVAL: 600}):
+        assert "Stopped." in cli("serve", "--port", "0").err
+    with closing(sqlite3.connect(Path(os.environ["PREFECT_HOME"], "prefect.db"))) as database:
+        logged = database.execute("SELECT message FROM log WHERE flow_run_id = ?", [str(run)])
+        assert logged.fetchall() == [("Cut short",)]
 
 
 async def kill_the_server(*_):
