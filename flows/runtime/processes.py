@@ -36,7 +36,9 @@ def worker_pool(workers: int) -> Iterator["Executor"]:
     from loky import ProcessPoolExecutor
 
     # A fork spares each worker a second of imports, but is safe only with no other thread.
-    forks = sys.platform == "linux" and threading.active_count() == 1
+    # A forked worker also dies at once if standard error has been replaced by something else.
+    is_plain = threading.active_count() == 1 and sys.stderr is sys.__stderr__
+    forks = sys.platform == "linux" and is_plain
     context = multiprocessing.get_context("fork") if forks else None
     pool = ProcessPoolExecutor(
         workers, context=context, initializer=_start_worker, initargs=(os.getpid(),)

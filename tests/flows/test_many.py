@@ -3,6 +3,7 @@
 import json
 import signal
 import subprocess
+import sys
 
 import psutil
 import pytest
@@ -139,3 +140,12 @@ def test_no_worker_outlives_its_run(desk, tmp_path, stop):
     run.kill() if stop == "kill" else run.send_signal(signal.SIGINT)
     assert survivors([process, *workers], 30) == []
     process.wait()
+
+
+def test_workers_run_in_a_program_that_captures_standard_error(desk, tmp_path):
+    script = (
+        "import io, sys, kohmap; sys.stderr = io.StringIO()\n"
+        "print(len(kohmap.backfill(config=sys.argv[1]).updated))"
+    )
+    command = [sys.executable, "-P", "-c", script, desk("workers = 2")]
+    assert subprocess.check_output(command, cwd=tmp_path).strip() == b"6"
