@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import logsumexp
 
 from kohcore import PNN
-from kohcore._runtime.threads import thread_count
+from kohcore.threads import thread_count
 
 TARGET, TOLERANCE = 12, 1e-4
 

@@ -18,7 +18,7 @@ from scipy.stats import norm
 from kohmap.features.settings import YEAR
 from kohmap.features.volatility import ewma_volatility, log_returns, log_volatility
 from kohmap.model.evaluation.backtest import quantile_losses, relative_losses
-from kohmap.model.evaluation.regressions import regress
+from kohmap.model.evaluation.regressions import regression_probabilities
 from kohmap.model.evaluation.scorecard import compare
 from kohmap.model.evaluation.scoring import OURS, REFERENCE, smooth
 from kohmap.model.sample.levels import VAR_LEVELS
@@ -118,7 +118,8 @@ class Peers:
             with warnings.catch_warnings(action="ignore"):
                 for name, model in MODELS.items():
                     inputs = np.column_stack([np.ones(stop), model(scaled, known, chain.horizon)])
-                    self.forecasts[name][part] = smooth(regress(past, inputs, days, (5 * YEAR,))[0])
+                    (found,) = regression_probabilities(past, inputs, days, (5 * YEAR,))
+                    self.forecasts[name][part] = smooth(found)
                 quantiles = filtered_simulation(scaled, known, days, stored.spans)
             self.var[part] = -np.expm1(scale * quantiles)
 

@@ -20,20 +20,20 @@ def compute_axes(bars: pd.DataFrame, usual: Values) -> tuple[Values, NDArray[np.
     month = standardise(log_volatility(trailing_volatility(bars, 20)))
     week = standardise(log_volatility(ewma_volatility(log_returns(bars) ** 2, 5)))
     quarter = standardise(log_volatility(trailing_volatility(bars, 60)))
-    volatility = np.nan_to_num(month + _lean(month, week) + _lean(month, quarter))
+    volatility = np.nan_to_num(month + _shrink_step(month, week) + _shrink_step(month, quarter))
 
     close = bars["close"]
     average = close.rolling(50, min_periods=1).mean()
     standardise = move_scale(usual, average_distance_days(50)).standardise
     today = standardise(np.log(close / average).to_numpy())
     fortnight = standardise(np.log(close.rolling(10, min_periods=1).mean() / average).to_numpy())
-    trend = today + _lean(today, fortnight)
+    trend = today + _shrink_step(today, fortnight)
     main = np.column_stack([month, today])
     signs = (main > _ROUNDING).astype(np.int8) - (main < -_ROUNDING)
     return np.column_stack([volatility, trend]), signs
 
 
-def _lean(main: Values, other: Values) -> Values:
+def _shrink_step(main: Values, other: Values) -> Values:
     """A third of the way to another measure, which steadies the daily step.
 
     It is limited, so that a day's place follows the main measure.

@@ -3,14 +3,12 @@
 import numpy as np
 import pandas as pd
 import talib
-from numpy.typing import NDArray
 from talib import abstract
 
 from kohmap.errors import InputError
 
+from .own_time import Values
 from .settings import Indicator
-
-Values = NDArray[np.float64]
 
 # The maths groups are no indicators, and MAVP needs a series of periods.
 FUNCTIONS = frozenset(

@@ -9,15 +9,15 @@ from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._runtime.jit import Floats64, Ints64
 from ._runtime.saving import Saveable
 from ._som.grid import Grid
 from ._som.initialisation import first_prototypes
-from ._som.online import teach_outputs
+from ._som.online import train_outputs
 from ._som.parameters import MAX_UNITS, check_choice, check_count, check_falling
 from ._som.space import Space, unit_length
 from ._som.training import Callback, OnlineTrainer, Schedule, TrainingSet
 from ._som.winners import find_winners
+from .jit import Floats64, Ints64
 
 
 class Counterpropagation(Saveable, MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -101,7 +101,7 @@ class Counterpropagation(Saveable, MultiOutputMixin, RegressorMixin, BaseEstimat
         for epoch in range(self.epochs):
             kohonen.run_epoch(epoch)
             rates = beta.rates(epoch, len(pairs))
-            teach_outputs(taught, kohonen.order, rates, kohonen.winners, outputs)
+            train_outputs(taught, kohonen.order, rates, kohonen.winners, outputs)
             if self.callback is not None:
                 self.callback(epoch + 1, self.epochs)
         active[kohonen.winners] = True

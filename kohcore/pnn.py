@@ -15,9 +15,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from ._pnn.bandwidths import Validation, search_common_sigma, search_feature_sigmas
 from ._pnn.layer import LabelledSamples, build_layer, classify
 from ._pnn.sums import PatternLayer
-from ._runtime.jit import Floats64
 from ._runtime.saving import Saveable
 from ._som.space import unit_length
+from .jit import Floats64
 
 ByClass = ArrayLike | Mapping[Any, float]
 

@@ -8,7 +8,6 @@ from scipy.sparse import coo_array
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.utils.validation import check_is_fitted
 
-from ._runtime.jit import Floats64, Ints64
 from ._som.anchors import Anchors, anchor_points, fit_anchors
 from ._som.competitive import Competitive
 from ._som.grid import NEIGHBOURHOODS, Grid
@@ -24,6 +23,7 @@ from ._som.parameters import (
 from ._som.search import LARGEST_VALUE
 from ._som.space import UNIT_METRICS
 from ._som.training import Assigner, BatchTrainer, Callback, Schedule, Trainer, TrainingSet
+from .jit import Floats64, Ints64
 from .map_settings import MAX_PULL
 
 

@@ -7,7 +7,6 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._runtime.jit import Floats32, Floats64, Ints16, Ints32, Ints64
 from ._som.anchors import anchor_points, fit_anchors, new_anchors
 from ._som.averaging import new_sums
 from ._som.batch import BatchUpdate
@@ -23,6 +22,7 @@ from ._som.winners import (
     places_of,
     search_rows,
 )
+from .jit import Floats32, Floats64, Ints16, Ints32, Ints64
 from .map_settings import MapSettings
 
 __all__ = ["MapDays", "MapSettings", "Moves", "walk_map"]

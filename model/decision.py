@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kohcore._runtime.jit import Floats64, Ints64
+from kohcore.jit import Floats64, Ints64
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,33 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kohcore._runtime.jit import Floats32, Floats64, Ints64
+from kohcore.jit import Floats32, Floats64, Ints64
+from kohcore.pnn_walk import WalkForwardPNN
 from kohmap.features.build import Features
 from kohmap.features.labels import Labels
 
 from .evaluation.scoring import smooth
-from .sample.labelled import Examples, sum_known
 from .sample.similarity import episode_gap
 from .settings import RegimeSettings
 
-_LABEL_SIMILARITY = np.array([2.0, 5.0, 12.0, 30.0, 75.0])
+_SHARPNESSES = np.array([2.0, 5.0, 12.0, 30.0, 75.0])
 _LEARNING_RATE = 1.5
 """How fast shares follow the losses, per horizon: neighbouring labels count as about one."""
 _DAYS_AT_ONCE = 256
-
-
-def class_sums(
-    examples: Examples,
-    queries: Floats32,
-    when: tuple[Ints64, Ints64],
-    purge: int,
-    window: int,
-    sharpness: Floats64,
-    classes: int,
-) -> tuple[Floats64, Floats64]:
-    sums, nearest = np.zeros((len(queries), len(sharpness), classes)), np.empty(len(queries))
-    sum_known(examples, queries, *when, purge, window, sharpness, sums, nearest)
-    return sums, nearest
 
 
 def _total(values: Floats64, axis: int) -> Floats64:
@@ -49,7 +35,7 @@ class LabelMixture:
         self, weight: float, classes: int, sigma: float | None, horizon: int, window: int
     ) -> None:
         """`weight` is the sum of the features' squared weights."""
-        self._sharpness = _LABEL_SIMILARITY / weight if sigma is None else np.array([sigma**-2.0])
+        self._sharpness = _SHARPNESSES / weight if sigma is None else np.array([sigma**-2.0])
         self._classes, self._horizon, self._window = max(classes, 1), horizon, window
         self.losses = np.zeros(len(self._sharpness))
 
@@ -57,13 +43,13 @@ class LabelMixture:
         self, days: Ints64, samples: Floats32, rows: Ints64, known: Ints64, classes: Ints64
     ) -> tuple[Floats64, Floats64]:
         """The probabilities (zeros while no label is known) and losses of consecutive `days`."""
-        examples = Examples(np.array(samples[rows].T, order="C"), rows, known, classes)
+        network = WalkForwardPNN(samples, rows, classes, known, self._classes, self._window)
         due = np.flatnonzero(
             (known >= days[0]) & (known <= days[-1]) & (rows > known - self._window)
         )
         due = due[known[due].argsort(kind="stable")]
         gap = episode_gap(self._horizon)
-        misses = self._forecasts(examples, samples, (rows[due], known[due]), gap)
+        misses = self._forecasts(network, rows[due], known[due], gap)
         misses[np.arange(len(due)), :, classes[due]] -= 1
         running = np.vstack([self.losses, _total(misses**2, 2)[:, :, 0]]).cumsum(axis=0)
         self.losses = running[-1]
@@ -72,16 +58,13 @@ class LabelMixture:
         lags = losses_by_day.min(axis=1, keepdims=True) - losses_by_day
         shares = np.exp(_LEARNING_RATE / self._horizon * lags)
         shares /= _total(shares, 1)
-        forecasts = self._forecasts(examples, samples, (days, days), 0)
+        forecasts = self._forecasts(network, days, days, 0)
         return _total(shares[:, :, None] * forecasts, 1)[:, 0], losses_by_day
 
     def _forecasts(
-        self, examples: Examples, samples: Floats32, when: tuple[Ints64, Ints64], purge: int
+        self, network: WalkForwardPNN, queries: Ints64, days: Ints64, purge: int
     ) -> Floats64:
-        queries = samples[when[0]]
-        sums, _ = class_sums(
-            examples, queries, when, purge, self._window, self._sharpness, self._classes
-        )
+        sums, _ = network.class_sums(queries, days, self._sharpness, purge)
         # The nearest example's activity is 1, so a lesser total means that there is none.
         return sums / np.maximum(_total(sums, 2), 1)
 
@@ -120,12 +103,12 @@ def forecast_labels(
         parts.append(mixture.forecast(rows, features.samples[offset:stop], *examples))
     probabilities, states = map(np.concatenate, zip(*parts, strict=True))
 
-    silent = ~probabilities.any(axis=1)
-    counts = labels.first_known.searchsorted(days, "right") * ~silent
+    no_forecast = ~probabilities.any(axis=1)
+    counts = labels.first_known.searchsorted(days, "right") * ~no_forecast
     unknown = np.arange(probabilities.shape[1]) >= counts[:, None]
     names = np.array(labels.names or ("",))
     return LabelDays(
-        np.ma.array(names[probabilities.argmax(axis=1)], mask=silent),
+        np.ma.array(names[probabilities.argmax(axis=1)], mask=no_forecast),
         np.ma.array(np.broadcast_to(names, unknown.shape), mask=unknown),
         np.ma.array(smooth(probabilities, counts.clip(1)[:, None]), mask=unknown),
         states,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kohcore._runtime.jit import Bools, Floats32, Floats64, Ints8, Ints16, Ints64
+from kohcore.jit import Bools, Floats32, Floats64, Ints8, Ints16, Ints64
 from kohcore.walk import MapSettings, Moves, walk_map
 from kohmap.features.build import Features
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohcore._runtime.jit import Floats32, Floats64, Ints32, Ints64
-from kohcore._runtime.threads import spread
+from kohcore.jit import Floats32, Floats64, Ints32, Ints64
+from kohcore.threads import parallel_for
 from kohmap.features.build import Features
 from kohmap.features.regimes import recent_frequencies
 from kohmap.features.settings import REGIMES, YEAR
@@ -17,7 +17,7 @@ from kohmap.features.volatility import forward_volatility, log_volatility, trail
 from .decision import Decision
 from .evaluation.scoring import UNIFORM_SHARE
 from .risk import RiskDays, VolatilityParts
-from .sample.days import Figures, PastDays, forecast_days
+from .sample.days import PastDays, SampleForecasts, forecast_days
 from .sample.levels import SHORT_SPANS
 from .sample.returns import Returns, move_limits
 from .sample.similarity import Bandwidths, episode_gap, log_ages
@@ -31,7 +31,7 @@ from .volatility_forecast import (
 )
 
 _DAYS_AT_ONCE = 512
-_LARGEST_SURPRISE = 3.0
+_LARGEST_RESIDUAL = 3.0
 """Twenty times the forecast. The end of a peg is thousands, and would be applied to any level."""
 _CEILING = 2.0
 """A jump out of a quiet time, rescaled to a wild one, would be absurd. So a quantile exceeds the
@@ -92,7 +92,7 @@ class RegimeModel:
         self._widths = np.ones(len(bars), np.float32)
         if settings.sigma is None:
             self._widths[:] = error_widths(errors, settings.horizon)
-        self._surprises = np.minimum(errors / self._widths, _LARGEST_SURPRISE).astype(np.float32)
+        self._residuals = np.minimum(errors / self._widths, _LARGEST_RESIDUAL).astype(np.float32)
         levels = np.array([*[near.level] * len(SHORT_SPANS), level])
         self._deviations = np.exp(levels) * np.sqrt(self._spans / YEAR)[:, None]
         self._limits = move_limits(self._log_closes, self._spans, self._deviations)
@@ -112,13 +112,13 @@ class RegimeModel:
         if settings.priors is not None:
             # Rescaled outcomes can fall in a class that no recent day belongs to.
             factors = np.array(settings.priors) / np.maximum(frequencies, UNIFORM_SHARE)
-        figures = Figures.empty(stop - start, len(self._spans))
+        figures = SampleForecasts.empty(stop - start, len(self._spans))
 
         def fill(first: int, end: int) -> None:
-            part = Figures._make(column[first:end] for column in figures)
+            part = SampleForecasts._make(column[first:end] for column in figures)
             self._sample(start + first, start + end, factors[first:end], part)
 
-        spread(fill, stop - start, _DAYS_AT_ONCE)
+        parallel_for(fill, stop - start, _DAYS_AT_ONCE)
 
         costs = 1 - np.eye(3) if settings.costs is None else np.array(settings.costs, np.float64)
         regimes, ages = Decision(costs, settings.margin).choose(
@@ -138,12 +138,12 @@ class RegimeModel:
         parts = VolatilityParts.of(self._linear, days, risk.volatility)
         return RegimeDays(np.array(REGIMES)[regimes], ages, *columns), risk, parts
 
-    def _sample(self, start: int, stop: int, factors: Floats64, out: Figures) -> None:
+    def _sample(self, start: int, stop: int, factors: Floats64, out: SampleForecasts) -> None:
         rows = slice(self._features.oldest_row(start), stop)
         patterns = np.array(self._features.samples[rows].T, order="C")
-        columns = self._levels, self._widths, self._surprises
-        levels, widths, surprises = (column[rows] for column in columns)
-        past = PastDays(patterns, levels, widths, surprises, self._ceilings[rows], self._log_ages)
+        columns = self._levels, self._widths, self._residuals
+        levels, widths, residuals = (column[rows] for column in columns)
+        past = PastDays(patterns, levels, widths, residuals, self._ceilings[rows], self._log_ages)
         returns = Returns.following(
             self._log_closes[rows], self._spans, self._deviations[:, rows], self._limits[:, rows]
         )

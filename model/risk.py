@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from kohcore._runtime.jit import Floats32, Floats64
+from kohcore.jit import Floats32, Floats64
 
-from .sample.days import Figures
+from .sample.days import SampleForecasts
 from .sample.levels import FALL, SHORT_SPANS, VAR_LEVELS
 from .volatility_forecast import VolatilityForecast
 
@@ -39,7 +39,7 @@ class RiskDays:
     var_975_horizon: Floats32
 
     @classmethod
-    def of(cls, figures: Figures, horizon: int) -> Self:
+    def of(cls, figures: SampleForecasts, horizon: int) -> Self:
         low, median, high = figures.volatilities.T
         # Each of these has a row for each span. The spans' samples differ a little, and chance must
         # not make several days look safer than one, or a fall rarer than a VaR says.
@@ -59,14 +59,14 @@ class RiskDays:
             var_10=var[1],
             es_1=es[0],
             es_10=es[1],
-            ratio_low_1=_single(ratio_low[0]),
-            ratio_high_1=_single(ratio_high[0]),
-            ratio_low_10=_single(ratio_low[1]),
-            ratio_high_10=_single(ratio_high[1]),
-            var_horizon=_single(var[2]),
-            var_975_1=_single(var_975[0]),
-            var_975_10=_single(var_975[1]),
-            var_975_horizon=_single(var_975[2]),
+            ratio_low_1=_float32(ratio_low[0]),
+            ratio_high_1=_float32(ratio_high[0]),
+            ratio_low_10=_float32(ratio_low[1]),
+            ratio_high_10=_float32(ratio_high[1]),
+            var_horizon=_float32(var[2]),
+            var_975_1=_float32(var_975[0]),
+            var_975_10=_float32(var_975[1]),
+            var_975_horizon=_float32(var_975[2]),
         )
 
 
@@ -84,8 +84,8 @@ class VolatilityParts:
     def of(cls, forecast: VolatilityForecast, days: slice, volatility: Floats64) -> Self:
         linear = forecast.long_run, forecast.last_months, forecast.last_days, forecast.trend
         parts = [part[days] for part in linear]
-        return cls(*map(_single, [*parts, np.log(volatility) - sum(parts)]))
+        return cls(*map(_float32, [*parts, np.log(volatility) - sum(parts)]))
 
 
-def _single(values: Floats64) -> Floats32:
+def _float32(values: Floats64) -> Floats32:
     return values.astype(np.float32)

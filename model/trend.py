@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from kohcore._runtime.jit import Floats64, Ints64
+from kohcore.jit import Floats64, Ints64
+from kohcore.pnn_walk import WalkForwardPNN
 from kohmap.features.phases import find_phases, trend_inputs
 
 from .evaluation.scoring import smooth
-from .labels import class_sums
-from .sample.labelled import Examples
 
 _TREND_SIGMAS = np.array([[0.1], [1.0]])
 _RANDOM_WALK_DAYS = 400
@@ -40,7 +39,7 @@ class TrendModel:
             resumed = np.where((direction == 0) | (phase < 0), -1, phase == (direction > 0))
             inputs, known = self._inputs[:, oldest:end], phases.known[oldest:end] - oldest
             days = np.arange(first, end) - oldest
-            parts.append(resumption_chances(inputs, resumed, known, days, window))
+            parts.append(continuation_probabilities(inputs, resumed, known, days, window))
         chances, direction = np.concatenate(parts), phases.direction[start:stop]
         bull = smooth(np.where(direction > 0, chances, 1 - chances), 2)
         trend = np.where(bull >= 0.5, "bull", "bear")
@@ -49,7 +48,7 @@ class TrendModel:
         )
 
 
-def resumption_chances(
+def continuation_probabilities(
     inputs: Floats64, resumed: Ints64, known: Ints64, days: Ints64, window: int
 ) -> Floats64:
     """For each day, the chance that a confirmed move makes a new extreme before it turns.
@@ -60,9 +59,8 @@ def resumption_chances(
     """
     points = (inputs / _TREND_SIGMAS).astype(np.float32)
     rows = np.flatnonzero((known > np.arange(len(known))) & (resumed >= 0))
-    examples = Examples(np.array(points[:, rows], order="C"), rows, known[rows], resumed[rows])
-    queries = np.array(points.T[days], order="C")
-    sums, nearest = class_sums(examples, queries, (days, days), 0, window, np.ones(1), 2)
+    network = WalkForwardPNN(points.T, rows, resumed[rows], known[rows], 2, window)
+    sums, nearest = network.class_sums(days, days, np.ones(1))
     turned, went_on = sums[:, 0].T * np.exp(-nearest)
     chances = (went_on + _RANDOM_WALK_DAYS * (1 - inputs[0, days])) / (
         went_on + turned + _RANDOM_WALK_DAYS

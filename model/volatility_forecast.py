@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kohcore._runtime.jit import Floats64, jit_exact
+from kohcore.jit import Floats64, jit_exact
 from kohmap.features.volatility import (
     ewma,
     ewma_volatility,

@@ -1,1 +1,1 @@
-"""The PNN's kernels, and its search for bandwidths."""
+"""How the PNN estimator runs `pnn_layers` on many queries, and its search for bandwidths."""

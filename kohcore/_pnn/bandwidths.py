@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from .._runtime.jit import Floats64
+from ..jit import Floats64
 from .layer import LabelledSamples, build_layer, classify
 
 # Multiples of the data's radius, widest first so that a tie goes to the smoother model.

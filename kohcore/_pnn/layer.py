@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Floats64, Ints64
 from .._runtime.simd import aligned_zeros, padded
-from .._runtime.threads import spread
+from ..jit import Floats32, Floats64, Ints64
+from ..threads import parallel_for
 from .sums import CACHED_VALUES, PatternLayer, log_posteriors
 
 _CHUNK_WORK = 20_000_000  # multiplications in a chunk of queries: about 2 ms
@@ -109,5 +109,5 @@ def classify(
     # Enough queries to repay fetching each tile, yet several chunks for the threads to share.
     by_work = max(32, _CHUNK_WORK // (count * (features + 8)))
     by_memory = _CHUNK_VALUES // (features + len(log_factors))
-    spread(task, len(queries), max(4, min(by_work, by_memory, len(queries) // 4)))
+    parallel_for(task, len(queries), max(4, min(by_work, by_memory, len(queries) // 4)))
     return out

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Floats64, Ints64, jit, jit_exact
-from .kernels import activities, add_squared_distances, least, weighted_sum
+from ..jit import Floats32, Floats64, Ints64, jit, jit_exact
+from ..pnn_layers import OrderedClasses, add_squared_distances, class_sums, least
 
 CACHED_VALUES = 6000
 """24 kB of float32, which stay in the first-level cache."""
@@ -98,9 +98,8 @@ def log_posteriors(
             nearest[q, c], out[q, c] = np.inf, 0.0
 
     distances, active = np.empty((_GROUP, width), np.float32), np.empty(width, np.float32)
-    ones = np.empty(width, np.float32)
-    for i in range(width):
-        ones[i] = 1
+    # All the patterns of a run belong to one class.
+    one_class, run_sum = OrderedClasses(active, np.empty(0), np.float32(0)), np.empty(1)
     growth = math.sqrt(coordinates)
 
     last_run = 0
@@ -134,9 +133,8 @@ def log_posteriors(
                 if low - margin > best + window:
                     continue
                 if error <= tolerance:
-                    lit = active[: len(part)]
-                    activities(part, low, 1.0, lit)
-                    added = np.float64(weighted_sum(lit, ones))
+                    class_sums(part, low, 1.0, one_class, active, run_sum)
+                    added = run_sum[0]
                     if low < best:
                         best, total = low, total * math.exp(low - best) + added
                     else:

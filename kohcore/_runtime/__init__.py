@@ -1,1 +1,1 @@
-"""What all networks run on: compiling, SIMD vectors, threads and saving."""
+"""What all networks run on: SIMD vectors, and saving."""

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._runtime.jit import Floats32, Floats64, jit_exact, jit_inline
 from .._runtime.simd import LANES, add_scaled, load_wide, store_wide
+from ..jit import Floats32, Floats64, jit_exact, jit_inline
 from .averaging import add_sample, new_sums
 from .grid import Grid
 

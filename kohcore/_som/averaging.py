@@ -7,7 +7,6 @@ so it does not depend on how the cells are shared among threads.
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 from .._runtime.simd import (
     LANES,
     add_scaled,
@@ -22,6 +21,7 @@ from .._runtime.simd import (
     store_wide,
     widen_or_one,
 )
+from ..jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 
 
 def new_sums(cells: int, features: int) -> Floats64:

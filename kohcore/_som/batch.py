@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Floats64, Ints32
-from .._runtime.threads import spread, thread_count
+from ..jit import Floats32, Floats64, Ints32
+from ..threads import parallel_for, thread_count
 from .anchors import Anchors, add_anchors, pin_axes, widened
 from .averaging import move_to_means, new_sums, smooth_along, smooth_by_table, sum_by_cell
 from .grid import Grid
@@ -35,7 +35,7 @@ class BatchUpdate:
         """Moves the prototypes, in place."""
         terms, weights, sums = self._terms, self._weights, self._sums
         threads = min(thread_count(), 1 + terms.size // _WORK_PER_THREAD)
-        spread(
+        parallel_for(
             lambda start, stop: sum_by_cell(terms, weights, winners, sums, start, stop),
             len(sums),
             -(-len(sums) // threads),
@@ -56,7 +56,7 @@ class BatchUpdate:
             smooth_along(across, spare, sums, 1)
             return sums
         tables = grid.pulls(self._neighbourhood, radius), grid.origins, grid.positions
-        spread(
+        parallel_for(
             lambda start, stop: smooth_by_table(*tables, sums, spare, start, stop),
             grid.cells,
             1 + _WORK_PER_THREAD // sums.size,

@@ -11,8 +11,8 @@ from sklearn.utils import check_array, check_consistent_length, check_random_sta
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._runtime.jit import Floats32, Floats64, Ints64
 from .._runtime.saving import Saveable
+from ..jit import Floats32, Floats64, Ints64
 from .grid import Grid
 from .initialisation import first_prototypes
 from .parameters import check_choice, check_count, check_falling, checked_weights

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import Bools, Floats32, Floats64, Ints16, Ints32, Ints64, jit_exact
+from ..jit import Bools, Floats32, Floats64, Ints16, Ints32, Ints64, jit_exact
 from .anchors import Anchors, add_anchors, add_to_moments, pin_axes, regress
 from .averaging import add_sample, move_to_means, smooth_along
 from .search import Blocks, Scratch, Targets, move_targets, search

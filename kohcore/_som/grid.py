@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._runtime.jit import Bools, Floats64, Ints32, Ints64
+from ..jit import Bools, Floats64, Ints32, Ints64
 
 NEIGHBOURHOODS = ("gaussian", "cut_gaussian", "bubble", "cosine", "mexican_hat")
 

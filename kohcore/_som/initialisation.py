@@ -6,10 +6,11 @@ import numpy as np
 from sklearn.cluster import kmeans_plusplus
 from sklearn.utils import check_array
 
-from .._runtime.jit import Floats32
+from ..jit import Floats32
+from ..threads import one_blas_thread
 from .grid import Grid
 from .parameters import check_choice
-from .pca import one_blas_thread, pca_prototypes
+from .pca import pca_prototypes
 from .search import LARGEST_VALUE
 from .space import UNIT_METRICS, unit_length
 from .training import TrainingSet

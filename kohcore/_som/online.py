@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 from .._runtime.simd import (
     LANES,
     absolute,
@@ -20,6 +19,7 @@ from .._runtime.simd import (
     sqrt,
     store,
 )
+from ..jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 from .search import EUCLIDEAN, MANHATTAN
 
 COSINE, DOT = MANHATTAN + 1, MANHATTAN + 2
@@ -140,7 +140,7 @@ def present(
 
 
 @jit_exact
-def teach_outputs(
+def train_outputs(
     samples: Floats64, order: Ints64, rates: Floats64, winners: Ints32, outputs: Floats64
 ) -> None:
     """The Grossberg rule, v_k ← v_k + β(z − v_k), for the winners that `present` wrote down."""

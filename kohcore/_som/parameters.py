@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from .._runtime.jit import Floats64
+from ..jit import Floats64
 
 MAX_UNITS = 1_000_000
 

@@ -1,35 +1,18 @@
 """The prototypes that training starts from."""
 
 import math
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache, partial, reduce
-from typing import Any
+from collections.abc import Callable
+from functools import partial, reduce
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
-from .._runtime.jit import Floats32, Floats64
-from .._runtime.threads import spread
+from ..jit import Floats32, Floats64
+from ..threads import one_blas_thread, parallel_for
 from .grid import Grid
 
 # With more features than this, the plane is found by subspace iteration, which is linear in them.
 _EXACT_FEATURES = 64
 _VALUES_AT_ONCE = 2**17
-_blas_lock = threading.Lock()
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """On one thread BLAS rounds the same way on any machine size, and leaves no thread spinning."""
-    with _blas_lock, _blas().limit(limits=1, user_api="blas"):
-        yield
 
 
 def pca_prototypes(samples: Floats32, weights: Floats64, grid: Grid) -> Floats32:
@@ -50,7 +33,7 @@ def _even(count: int) -> Floats64:
 def _sum_over_rows(term: Callable[[slice], Floats64], samples: Floats32) -> Floats64:
     """Adds up a term over chunks of rows: on all cores, but in a fixed order."""
     terms: dict[int, Floats64] = {}
-    spread(
+    parallel_for(
         lambda start, stop: terms.setdefault(start, term(slice(start, stop))),
         len(samples),
         max(256, _VALUES_AT_ONCE // samples.shape[1]),

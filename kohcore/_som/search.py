@@ -14,7 +14,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Ints32, Ints64, jit, jit_exact, jit_inline
 from .._runtime.simd import (
     LANES,
     absolute,
@@ -32,6 +31,7 @@ from .._runtime.simd import (
     store,
     store_int32,
 )
+from ..jit import Floats32, Ints32, Ints64, jit, jit_exact, jit_inline
 
 EUCLIDEAN, EUCLIDEAN_WITH_GAPS, MANHATTAN = range(3)
 """Norms. The last two leave out the features that a sample lacks."""

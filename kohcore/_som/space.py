@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .._runtime.jit import Floats32, Floats64
+from ..jit import Floats32, Floats64
 from .search import EUCLIDEAN, EUCLIDEAN_WITH_GAPS, LARGEST_VALUE, MANHATTAN
 
 METRICS = ("euclidean", "manhattan", "cosine", "dot")

@@ -9,8 +9,8 @@ from typing import Protocol, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._runtime.jit import Floats32, Floats64, Ints32, Ints64
 from .._runtime.simd import LANES, aligned_zeros, padded
+from ..jit import Floats32, Floats64, Ints32, Ints64
 from .anchors import Anchors
 from .batch import BatchUpdate
 from .grid import Grid, falling_radii

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .._runtime.jit import Floats32, Ints32, Ints64
 from .._runtime.simd import LANES, aligned_zeros, padded
-from .._runtime.threads import spread, thread_count
+from ..jit import Floats32, Ints32, Ints64
+from ..threads import parallel_for, thread_count
 from .grid import Grid
 from .search import Blocks, Scratch, Targets, fill_blocks, measure, move_targets, search
 
@@ -34,7 +34,7 @@ def new_blocks(
     def fill_chunk(start: int, stop: int) -> None:
         fill_blocks(samples, order[start * LANES : stop * LANES], values[start:stop])
 
-    spread(fill_chunk, len(values), 1 + 2**15 // samples.shape[1])
+    parallel_for(fill_chunk, len(values), 1 + 2**15 // samples.shape[1])
     return Blocks(
         values=values,
         winners=np.zeros(places, np.int32),
@@ -92,7 +92,7 @@ def find_winners(
         found.runners_up[start:stop] = part.runners_up
         found.distances[start:stop] = part.distances
 
-    spread(search_chunk, count, 2 * LANES * blocks_per_chunk(prototypes))
+    parallel_for(search_chunk, count, 2 * LANES * blocks_per_chunk(prototypes))
     return found
 
 
@@ -111,7 +111,7 @@ def all_distances(samples: Floats32, prototypes: Floats32, norm: int) -> Floats3
         blocks = new_blocks(samples, np.arange(start, stop), norm, False)
         measure(blocks.values, prototypes, norm, new_scratch(len(prototypes)), distances[start:])
 
-    spread(measure_chunk, len(samples), LANES * blocks_per_chunk(prototypes))
+    parallel_for(measure_chunk, len(samples), LANES * blocks_per_chunk(prototypes))
     return distances[: len(samples)]
 
 
@@ -147,7 +147,7 @@ class Tracker:
             looked_at.append(search(blocks, targets, scratch, start, stop))
             self._idle_scratch.append(scratch)
 
-        spread(search_chunk, len(blocks.values), self._chunk)
+        parallel_for(search_chunk, len(blocks.values), self._chunk)
         # Keeping a cell's bound costs as much as about six features do.
         if (
             not regrouped

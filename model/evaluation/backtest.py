@@ -85,7 +85,7 @@ def backtest(stored: StoredForecasts, past: Past) -> RiskBacktest:
         float(matured.p_fall.mean()),
         float(fell.mean()),
         tuple(
-            _test(name, stored.spans[k], level, stored.days, returns[:, k], var[:, k, j])
+            _test_var(name, stored.spans[k], level, stored.days, returns[:, k], var[:, k, j])
             for k in spans
             if not np.isnan(returns[:, k]).all()
             for j, level in enumerate(VAR_LEVELS)
@@ -110,14 +110,14 @@ def var_baselines(past: Past, days: Ints, spans: tuple[int, ...]) -> dict[str, F
     variance = pd.Series(squares).ewm(alpha=1 - _DECAY).mean().to_numpy()[days - 1]
     normal = np.outer(np.sqrt(spans), [*map(NormalDist().inv_cdf, VAR_LEVELS)])
     fitted_on, places = np.unique(past.fitted_on(days, 1), return_inverse=True)
-    simulated = np.stack([_simulate(closes, fitted_on, span) for span in spans], axis=1)
+    simulated = np.stack([_historical_quantiles(closes, fitted_on, span) for span in spans], axis=1)
     return {
         "historical_simulation": -simulated[places],
         "ewma": -np.expm1(np.sqrt(variance)[:, None, None] * normal),
     }
 
 
-def _simulate(closes: Floats, days: Ints, span: int) -> Floats:
+def _historical_quantiles(closes: Floats, days: Ints, span: int) -> Floats:
     """The quantiles of the last returns over `span` days that were known on each day."""
     ended = np.full(_SIMULATED_DAYS - 1 + len(closes), np.inf, np.float32)
     ended[_SIMULATED_DAYS - 1 + span :] = closes[span:] / closes[:-span] - 1
@@ -146,7 +146,9 @@ def relative_losses(losses: Mapping[str, Floats], block: int) -> tuple[RelativeL
     return tuple(found)
 
 
-def _test(model: str, span: int, level: float, days: Ints, returns: Floats, var: Floats) -> VarTest:
+def _test_var(
+    model: str, span: int, level: float, days: Ints, returns: Floats, var: Floats
+) -> VarTest:
     known = ~np.isnan(returns)
     days, returns, var = days[known], returns[known], var[known]
     broke, apart = returns < -var, days % span == 0

@@ -3,18 +3,16 @@
 Each is as causal as ours: on a day it has learned only from the days that had matured by then.
 """
 
-from functools import cache
-
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from kohcore.threads import one_blas_thread
 from kohmap.features.phases import Phases
 from kohmap.features.regimes import MEMORY, regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.features.volatility import trailing_volatility
 
 from .past import Past
-from .regressions import classify, regress, volatility_inputs
+from .regressions import logistic_probabilities, regression_probabilities, volatility_inputs
 from .scoring import REFERENCE, Floats, Ints, smooth
 from .stored import StoredForecasts
 
@@ -24,24 +22,21 @@ _CELL_RADIUS = 1 / 8
 _CELL_PRIOR = 10.0
 """A neighbourhood's counts start from this many days at the class frequencies."""
 
-_thread_pools = cache(ThreadpoolController)
-"""Finding the loaded libraries takes milliseconds."""
-
 
 def regime_baselines(stored: StoredForecasts, past: Past) -> dict[str, Floats]:
     """Each baseline's probabilities for the stored days."""
     days, frequencies = stored.days, stored.frequencies
     closes, with_ranges = volatility_inputs(past.bars)
     # The products are small: threads gain nothing, and on a busy machine they wait for each other.
-    with _thread_pools().limit(limits=1, user_api="blas"):
-        high_low, recent = regress(past, with_ranges, days, (past.window, MEMORY))
+    with one_blas_thread():
+        high_low, recent = regression_probabilities(past, with_ranges, days, (past.window, MEMORY))
         forecasts = {
             REFERENCE: frequencies,
             "persistence": _shares(_persistence(past, days) + frequencies),
-            "har": regress(past, closes, days, (past.window,))[0],
+            "har": regression_probabilities(past, closes, days, (past.window,))[0],
             "har_high_low": high_low,
             "har_recent": recent,
-            "logistic": classify(past, with_ranges, days),
+            "logistic": logistic_probabilities(past, with_ranges, days),
             "cell": _shares(_neighbours(past, days) + _CELL_PRIOR * frequencies),
         }
     smoothed = {name: smooth(forecast) for name, forecast in forecasts.items()}
@@ -55,7 +50,7 @@ def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]
     labels = np.eye(2)[np.maximum(phases.phase, 0)]
 
     def confirmed_in(states: Ints) -> Floats:
-        return _shares(_tally(states, labels, states[days], starts, stops) + 0.5)
+        return _shares(_count_by_state(states, labels, states[days], starts, stops) + 0.5)
 
     close = past.bars["close"]
     above = np.asarray(close > close.rolling(200, min_periods=1).mean(), np.int64)
@@ -75,7 +70,7 @@ def _persistence(past: Past, days: Ints) -> Floats:
     """What followed the days whose trailing volatility lay in the same regime as today's."""
     states = regime_of(trailing_volatility(past.bars, past.horizon), past.thresholds)
     labels = np.eye(len(REGIMES))[past.regimes]
-    return _tally(states, labels, states[days], *past.training_rows(days, past.first_row))
+    return _count_by_state(states, labels, states[days], *past.training_rows(days, past.first_row))
 
 
 def _neighbours(past: Past, days: Ints) -> Floats:
@@ -96,7 +91,7 @@ def _neighbours(past: Past, days: Ints) -> Floats:
     return found
 
 
-def _tally(states: Ints, labels: Floats, today: Ints, starts: Ints, stops: Ints) -> Floats:
+def _count_by_state(states: Ints, labels: Floats, today: Ints, starts: Ints, stops: Ints) -> Floats:
     """For each day, the sum of `labels` over its rows [start, stop) that share its state."""
     counts = np.empty((len(today), labels.shape[1]))
     for state in np.unique(today):

@@ -17,7 +17,7 @@ _RANGE_DAYS = (5, 22, 66)
 _HAR_REFIT = 21
 _HAR_PENALTY = 10.0
 """Changes nothing on a long history, and keeps the slopes sane on a short one."""
-_ONE_MORE_DAY = np.array([1, 2]) / 3
+_PSEUDOCOUNTS = np.array([1, 2]) / 3
 """Shared evenly among the regimes."""
 _LOGISTIC_REFIT = 126
 _LOGISTIC_PENALTY = 5.0
@@ -31,7 +31,9 @@ def volatility_inputs(bars: pd.DataFrame) -> tuple[Floats, Floats]:
     return np.column_stack(closes), np.column_stack(closes + ranges)
 
 
-def regress(past: Past, inputs: Floats, days: Ints, memories: tuple[int, ...]) -> Floats:
+def regression_probabilities(
+    past: Past, inputs: Floats, days: Ints, memories: tuple[int, ...]
+) -> Floats:
     """Regresses the log outcome on `inputs`, and reads the probabilities from the last residuals.
 
     The result has a forecast for each of `memories`, the number of residuals that are read.
@@ -46,11 +48,11 @@ def regress(past: Past, inputs: Floats, days: Ints, memories: tuple[int, ...]) -
         room = bounds[part] - (inputs[days[part]] @ slopes)[:, None]
         for shares, memory in zip(below, memories, strict=True):
             ordered = np.sort(residuals[-memory:])
-            shares[part] = (ordered.searchsorted(room) + _ONE_MORE_DAY) / (len(ordered) + 1)
+            shares[part] = (ordered.searchsorted(room) + _PSEUDOCOUNTS) / (len(ordered) + 1)
     return np.diff(below, prepend=0, append=1)
 
 
-def classify(past: Past, inputs: Floats, days: Ints) -> Floats:
+def logistic_probabilities(past: Past, inputs: Floats, days: Ints) -> Floats:
     """Multinomial logistic regression with an L2 penalty. The first input is the constant."""
     forecasts, columns = np.empty((len(days), len(REGIMES))), np.ascontiguousarray(inputs.T)
     middle, slopes = np.log(past.thresholds).mean(axis=1), np.zeros((len(REGIMES), len(columns)))
@@ -71,7 +73,7 @@ def classify(past: Past, inputs: Floats, days: Ints) -> Floats:
 def fit_logistic(columns: Floats, labels: Ints, slopes: Floats) -> Floats:
     """Newton's method from `slopes` (classes, inputs), on `columns` (inputs, cases).
 
-    scikit-learn gives the same fit, but importing it takes longer than the whole scorecard.
+    scikit-learn gives the same fit, but importing it would double the time of a day's report.
     """
     classes, size = slopes.shape
     targets = (labels == np.arange(classes)[:, None]).astype(np.float64)

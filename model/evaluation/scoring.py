@@ -126,8 +126,7 @@ def lead_interval(
     # Under a peg, a resample may hold no loss of the reference at all.
     if not np.isfinite(leads).all():
         return None
-    tail = _RESAMPLES // 40
-    low, high = np.sort(leads)[[tail, -1 - tail]]
+    low, high = np.quantile(leads, [0.025, 0.975], method="nearest")
     return float(low), float(high)
 
 

@@ -9,13 +9,19 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from kohcore._pnn.kernels import squared_distances
-from kohcore._runtime.jit import Floats32, Floats64, Ints32, jit_exact
+from kohcore.jit import Floats32, Floats64, Ints32, jit_exact
+from kohcore.pnn_layers import OrderedClasses, class_sums, squared_distances
 
 from .levels import VAR_LEVELS, VOLATILITY_LEVELS
-from .outcomes import Outcomes, apply_priors, blur_slope, share_out, volatility_quantile
+from .outcomes import (
+    Outcomes,
+    apply_priors,
+    blur_slope,
+    regime_probabilities,
+    volatility_quantile,
+)
 from .returns import Returns, measure_risk
-from .similarity import SIMILAR_DAYS, Bandwidths, pick_episodes, weigh_days
+from .similarity import SIMILAR_DAYS, Bandwidths, pick_analogues, weigh_days
 
 
 class PastDays(NamedTuple):
@@ -27,15 +33,15 @@ class PastDays(NamedTuple):
     """The log volatility that was expected on each row."""
     widths: Floats32
     """How far off such forecasts had lately been, relative to a usual market's."""
-    surprises: Floats32
-    """The log outcome less the level, over the width."""
+    residuals: Floats32
+    """Standardised: the log outcome less the level, over the width."""
     ceilings: Floats64
     """The most that a quantile of volatility can be on each row."""
     log_ages: Floats32
     """Their number is the length of the window, less one."""
 
 
-class Figures(NamedTuple):
+class SampleForecasts(NamedTuple):
     """What the sample says of each day."""
 
     probabilities: Floats64
@@ -65,16 +71,14 @@ class Figures(NamedTuple):
 @jit_exact
 def forecast_days(
     past: PastDays, returns: Returns, bandwidths: Bandwidths, gap: int,
-    thresholds: Floats64, factors: Floats64, uniform_share: float, out: Figures,
+    thresholds: Floats64, factors: Floats64, uniform_share: float, out: SampleForecasts,
 ) -> None:  # fmt: skip
     """`thresholds` and `factors` (the priors over the class frequencies) hold a row a day."""
-    patterns, levels, widths, surprises, ceilings, log_ages = past
+    patterns, levels, widths, residuals, ceilings, log_ages = past
     rows, days, horizon = len(levels), len(thresholds), returns.spans[-1]
     all_exponents, all_weights = np.empty(rows, np.float32), np.empty(rows, np.float32)
     all_distances, query = np.empty(rows, np.float32), np.empty(len(patterns), np.float32)
-    ones, shares = np.empty(rows, np.float32), np.empty(3)
-    for row in range(rows):
-        ones[row] = 1
+    edges, sums, shares = np.empty(2), np.empty(3), np.empty(3)
 
     for day in range(days):
         today = rows - days + day
@@ -85,20 +89,26 @@ def forecast_days(
             query[feature] = patterns[feature, today]
         squared_distances(query, patterns, all_distances[:today])
         distances, weights = all_distances[first:today], recent[:count]
-        weigh_days(distances, levels[first:], log_ages, bandwidths, count, exponents, recent)
+
+        level, width = np.float64(levels[today]), np.float64(widths[today])
+        for side in range(2):
+            edges[side] = (math.log(thresholds[day, side]) - level) / width
+        regimes = OrderedClasses(residuals[first:][:count], edges, blur_slope(bandwidths, count))
+        factor, probabilities = factors[day], out.probabilities[day]
+        outcomes = Outcomes(regimes, level, width, thresholds[day], factor, uniform_share)
+        # With a sharpness of 0, all days weigh alike.
+        class_sums(distances[:count], 0.0, 0.0, regimes, weights, sums)
+        regime_probabilities(outcomes, sums, shares, out.equal_weights[day])
+        weigh_days(
+            distances, levels[first:], log_ages, bandwidths, regimes, exponents, recent, sums
+        )
+        regime_probabilities(outcomes, sums, shares, probabilities)
+
         similar = out.similar_rows[day]
-        pick_episodes(distances, exponents[:count], weights, gap, similar, out.similar_shares[day])
+        pick_analogues(distances, exponents[:count], weights, gap, similar, out.similar_shares[day])
         for place in range(SIMILAR_DAYS):
             similar[place] += first
 
-        level, width = np.float64(levels[today]), np.float64(widths[today])
-        slope = blur_slope(bandwidths, count)
-        factor, probabilities = factors[day], out.probabilities[day]
-        outcomes = Outcomes(
-            surprises[first:], level, width, slope, thresholds[day], factor, uniform_share
-        )
-        share_out(outcomes, ones[:count], shares, out.equal_weights[day])
-        share_out(outcomes, weights, shares, probabilities)
         for k in range(len(VOLATILITY_LEVELS)):
             found = volatility_quantile(
                 outcomes, weights, shares, probabilities, VOLATILITY_LEVELS[k]

@@ -1,7 +1,7 @@
 """From the weighted past days to the regimes' probabilities and the volatility's quantiles.
 
-A past day's *surprise* is its log outcome less the level that was forecast for it, in widths of
-that forecast's errors. At today's level and width, they can reach volatilities never seen.
+A past day's standardised residual is its log outcome less the level that was forecast for it, in
+widths of that forecast's errors. At today's level and width, it can reach volatilities never seen.
 """
 
 import math
@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kohcore._runtime.jit import Floats32, Floats64, jit, jit_exact, jit_inline
+from kohcore.jit import Floats32, Floats64, jit_exact, jit_inline
+from kohcore.pnn_layers import OrderedClasses, share_below, sum_below, total
 
-from .similarity import AMPLE, Bandwidths, total
+from .similarity import FULL_SAMPLE, Bandwidths
 
 _BRACKET = 16.0
-"""No quantile's surprise is sought beyond ± this."""
+"""No quantile's residual is sought beyond ± this."""
 _BISECTIONS = 22
 _JUST_BELOW = 1 - 1e-12
 
@@ -22,11 +23,10 @@ _JUST_BELOW = 1 - 1e-12
 class Outcomes(NamedTuple):
     """The past days' outcomes as one day sees them."""
 
-    surprises: Floats32
+    regimes: OrderedClasses
+    """The past days' residuals, cut by those that would reach the two thresholds."""
     level: float
     width: float
-    slope: np.float32
-    """One over the width of the blur."""
     thresholds: Floats64
     factors: Floats64
     """The priors over the class frequencies."""
@@ -35,31 +35,9 @@ class Outcomes(NamedTuple):
 
 @jit_inline
 def blur_slope(bandwidths: Bandwidths, matured: int) -> np.float32:
-    widening = min(3.0, (AMPLE / matured) ** 0.4) if bandwidths.adaptive else 1.0
+    """One over the width of the blur."""
+    widening = min(3.0, (FULL_SAMPLE / matured) ** 0.4) if bandwidths.adaptive else 1.0
     return np.float32(1 / (bandwidths.blur * widening))
-
-
-@jit_inline
-def _bounds(outcomes: Outcomes) -> tuple[float, float]:
-    """The surprises that would reach the two thresholds."""
-    thresholds, level, width = outcomes.thresholds, outcomes.level, outcomes.width
-    return (math.log(thresholds[0]) - level) / width, (math.log(thresholds[1]) - level) / width
-
-
-@jit_inline
-def _part_below(surprise: np.float32, bound: np.float32, slope: np.float32) -> np.float32:
-    part = np.float32(0.5) + (bound - surprise) * slope
-    part = part if part > np.float32(0) else np.float32(0)
-    return part if part < np.float32(1) else np.float32(1)
-
-
-@jit
-def _weight_below(outcomes: Outcomes, weights: Floats32, bound: float) -> float:
-    surprises, slope = outcomes.surprises, outcomes.slope
-    found, edge = np.float32(0), np.float32(bound)
-    for i in range(len(weights)):
-        found += weights[i] * _part_below(surprises[i], edge, slope)
-    return np.float64(found)
 
 
 @jit_inline
@@ -68,13 +46,12 @@ def _mean_factor(factors: Floats64, shares: Floats64) -> float:
 
 
 @jit_exact
-def share_out(
-    outcomes: Outcomes, weights: Floats32, shares: Floats64, probabilities: Floats64
+def regime_probabilities(
+    outcomes: Outcomes, sums: Floats64, shares: Floats64, probabilities: Floats64
 ) -> None:
-    """Each regime's share of the weight, and its probability after the priors and smoothing."""
-    whole, bounds = total(weights), _bounds(outcomes)
-    low = min(1.0, _weight_below(outcomes, weights, bounds[0]) / whole)
-    high = min(1.0, max(low, _weight_below(outcomes, weights, bounds[1]) / whole))
+    """From the class sums: each regime's share, and its probability after priors and smoothing."""
+    low = min(1.0, sums[0] / sums[2])
+    high = min(1.0, max(low, sums[1] / sums[2]))
     shares[0], shares[1], shares[2] = low, high - low, 1 - high
     mean, uniform = _mean_factor(outcomes.factors, shares), outcomes.uniform_share
     for regime in range(3):
@@ -90,17 +67,17 @@ def volatility_quantile(
 
     So the two cannot disagree, whatever the priors.
     """
-    regime, passed, bounds = 0, 0.0, _bounds(outcomes)
+    regime, passed, edges = 0, 0.0, outcomes.regimes.edges
     while regime < 2 and level >= probabilities[regime]:
         level -= probabilities[regime]
         passed += shares[regime]
         regime += 1
     goal = (passed + shares[regime] * level / probabilities[regime]) * total(weights)
-    low = bounds[regime - 1] if regime > 0 else -_BRACKET
-    high = bounds[regime] if regime < 2 else _BRACKET
+    low = edges[regime - 1] if regime > 0 else -_BRACKET
+    high = edges[regime] if regime < 2 else _BRACKET
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        if _weight_below(outcomes, weights, middle) < goal:
+        if sum_below(weights, outcomes.regimes, middle) < goal:
             low = middle
         else:
             high = middle
@@ -116,10 +93,10 @@ def volatility_quantile(
 @jit_exact
 def apply_priors(outcomes: Outcomes, weights: Floats32, shares: Floats64) -> None:
     """Moves weight between the regimes' days as the priors move probability, keeping the total."""
-    surprises, factors, bounds = outcomes.surprises, outcomes.factors, _bounds(outcomes)
+    (residuals, edges, slope), factors = outcomes.regimes, outcomes.factors
     mean = _mean_factor(factors, shares)
     calm, normal, stress = factors[0] / mean, factors[1] / mean, factors[2] / mean
     for i in range(len(weights)):
-        low = _part_below(surprises[i], np.float32(bounds[0]), outcomes.slope)
-        high = _part_below(surprises[i], np.float32(bounds[1]), outcomes.slope)
+        low = share_below(residuals[i], np.float32(edges[0]), slope)
+        high = share_below(residuals[i], np.float32(edges[1]), slope)
         weights[i] *= low * calm + (high - low) * normal + (1 - high) * stress

@@ -11,10 +11,10 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from kohcore._runtime.jit import Floats32, Floats64, Ints32, Ints64, jit, jit_exact, jit_inline
+from kohcore.jit import Floats32, Floats64, Ints32, Ints64, jit, jit_exact, jit_inline
+from kohcore.pnn_layers import effective_count, total
 
 from .levels import FALL, VAR_LEVELS
-from .similarity import effective_days, total
 
 _SHORTFALL_LEVEL = 0.025
 _LARGEST = 20.0
@@ -27,7 +27,7 @@ _PRIOR_DAYS = 50.0
 _PRIOR_SCALE = 1.2 / math.sqrt(2)
 """t with 4 degrees of freedom has a variance of 2; the rest allows for errors of the forecast."""
 _PRIOR_POINTS = 1000
-_CLOSES_ONLY = 0.5826
+_CONTINUITY_CORRECTION = 0.5826
 """A level watched only at the closes acts as if it lay this many daily deviations further away."""
 
 
@@ -103,23 +103,23 @@ def measure_risk(
     for k in range(len(returns.spans)):
         span, deviation = returns.spans[k], returns.deviations[k, today]
         known = weights[: max(0, len(weights) + 1 - span)]
-        days, limit = effective_days(known), returns.limits[k, today]
+        days, limit = effective_count(known), returns.limits[k, today]
         prior_share = 1 / (1 + days / (_PRIOR_DAYS * math.sqrt(span)))
         unit = (1 - prior_share) / total(known) if days else 0.0
         for side in range(2):
-            _walk_tail(
+            _tail_quantiles(
                 returns.ordered[k, side], returns.rows[k, side], known, first, unit, limit,
                 returns.prior, spread, prior_share, deviation * (1 - 2 * side), tails[k, side],
             )  # fmt: skip
         if k == len(returns.spans) - 1:
             bound = math.log(FALL) / deviation
             chance = unit * _weight_at_most(returns.lowest[first:], known, np.float32(bound))
-            chance += prior_share * _prior_touches(bound / spread, span)
+            chance += prior_share * _prior_barrier_probability(bound / spread, span)
     return min(1.0, chance)
 
 
 @jit_inline
-def _walk_tail(
+def _tail_quantiles(
     ordered: Floats32, rows: Ints32, weights: Floats32, first: int, unit: float, limit: float,
     prior: Floats64, spread: float, prior_share: float, deviation: float, out: Floats64,
 ) -> None:  # fmt: skip
@@ -153,8 +153,8 @@ def _weight_at_most(values: Floats32, weights: Floats32, bound: np.float32) -> f
 
 
 @jit_inline
-def _prior_touches(bound: float, span: int) -> float:
+def _prior_barrier_probability(bound: float, span: int) -> float:
     """By the reflection principle, twice the chance of ending beyond the bound."""
-    t = (bound - _CLOSES_ONLY / math.sqrt(span)) / _PRIOR_SCALE
+    t = (bound - _CONTINUITY_CORRECTION / math.sqrt(span)) / _PRIOR_SCALE
     sine = t / math.sqrt(4 + t * t)
     return (1 + sine) ** 2 * (2 - sine) / 2

@@ -1,14 +1,14 @@
-"""The PNN's pattern layer: how much each past day weighs in today's forecast."""
+"""The regime's PNN: how much each past day weighs in today's forecast."""
 
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from kohcore._pnn.kernels import activities, least, weighted_sum
-from kohcore._runtime.jit import Floats32, Ints32, jit, jit_exact
+from kohcore.jit import Floats32, Floats64, Ints32, jit_exact
+from kohcore.pnn_layers import OrderedClasses, activities, class_sums, effective_count, least, total
 
 SIMILAR_DAYS = 5
-AMPLE = 3000
+FULL_SAMPLE = 3000
 """With fewer matured days than this, similar days are scarce, and the kernels widen."""
 _AGE_OFFSET = 60
 _WIDENINGS = 40
@@ -23,9 +23,9 @@ class Bandwidths(NamedTuple):
     blur: float
     """Each outcome is spread evenly over this width of log volatility."""
     least_share: float
-    """The effective number of days is at least this share of the matured days, up to `AMPLE`."""
+    """The least effective number of days, as a share of the matured ones up to `FULL_SAMPLE`."""
     adaptive: bool
-    """Whether `features` and `blur` widen while there are fewer than `AMPLE` days."""
+    """Whether `features` and `blur` widen while there are fewer than `FULL_SAMPLE` days."""
 
     @classmethod
     def choose(cls, total_weight: float, sigma: float | None) -> Self:
@@ -48,15 +48,15 @@ def episode_gap(horizon: int) -> int:
 @jit_exact
 def weigh_days(
     distances: Floats32, levels: Floats32, ages: Floats32, bandwidths: Bandwidths,
-    matured: int, exponents: Floats32, weights: Floats32,
+    regimes: OrderedClasses, exponents: Floats32, weights: Floats32, sums: Floats64,
 ) -> None:  # fmt: skip
     """Fills `exponents` and `weights` for the rows before today, which is the next in `levels`.
 
-    The first `matured` of them have an outcome, and the most similar of those weighs 1. A later
-    row, which only the short returns can use, weighs no more than that.
+    The first of them have an outcome in `regimes`, and `sums` gets their class sums. The most
+    similar of those weighs 1. A later row, which only the short returns can use, weighs no more.
     """
-    count = len(weights)
-    scarcity = min(1.0, matured / AMPLE) if bandwidths.adaptive else 1.0
+    count, matured = len(weights), len(regimes.outcomes)
+    scarcity = min(1.0, matured / FULL_SAMPLE) if bandwidths.adaptive else 1.0
     a, b = np.float32(bandwidths.features * scarcity), np.float32(bandwidths.level)
     c, level = np.float32(bandwidths.recency), levels[count]
     their_ages = ages[len(ages) - count :]
@@ -68,32 +68,17 @@ def weigh_days(
         exponents[i] = max(exponents[i], nearest)
     # A day unlike any other would rest on the few that are least unlike it, often the eve of one
     # crash. So the kernel widens until enough days share the weight.
-    enough, sharpness = bandwidths.least_share * min(matured, AMPLE), 1.0
+    enough, sharpness = bandwidths.least_share * min(matured, FULL_SAMPLE), 1.0
     for _ in range(_WIDENINGS):
-        activities(exponents, np.float64(nearest), sharpness, weights)
-        if effective_days(weights[:matured]) >= enough:
+        class_sums(exponents[:matured], np.float64(nearest), sharpness, regimes, weights, sums)
+        activities(exponents[matured:], np.float64(nearest), sharpness, weights[matured:])
+        if effective_count(weights[:matured]) >= enough:
             break
         sharpness *= 0.85
 
 
-@jit
-def total(values: Floats32) -> float:
-    """The sum, in an order set by the length alone."""
-    found = np.float32(0)
-    for i in range(len(values)):
-        found += values[i]
-    return np.float64(found)
-
-
 @jit_exact
-def effective_days(weights: Floats32) -> float:
-    """Kish's number of equally weighted days that would be as precise."""
-    whole = total(weights)
-    return whole * whole / float(weighted_sum(weights, weights)) if whole > 1e-9 else 0.0
-
-
-@jit_exact
-def pick_episodes(
+def pick_analogues(
     distances: Floats32, exponents: Floats32, weights: Floats32,
     gap: int, rows: Ints32, shares: Floats32,
 ) -> None:  # fmt: skip

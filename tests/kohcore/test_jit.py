@@ -3,7 +3,7 @@ import sys
 
 CALLER = """
 from callee import part
-from kohcore._runtime.jit import jit
+from kohcore.jit import jit
 
 @jit
 def whole():
@@ -11,7 +11,7 @@ def whole():
 
 print(whole(), len(whole.stats.cache_hits))
 """
-CALLEE = "from kohcore._runtime.jit import jit\n\n@jit\ndef part():\n    return {}\n"
+CALLEE = "from kohcore.jit import jit\n\n@jit\ndef part():\n    return {}\n"
 
 
 def test_a_kernel_is_compiled_again_when_its_callee_changes(tmp_path):

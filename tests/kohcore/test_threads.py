@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from kohcore import SOM
-from kohcore._runtime.threads import spread, thread_count
+from kohcore.threads import parallel_for, thread_count
 
 
 @pytest.fixture(autouse=True)
@@ -21,7 +21,7 @@ def two_threads(monkeypatch):
 )
 def test_each_chunk_runs_once(count, expected):
     chunks = []
-    spread(lambda *chunk: chunks.append(chunk), count, 4)
+    parallel_for(lambda *chunk: chunks.append(chunk), count, 4)
     assert sorted(chunks) == expected
 
 
@@ -34,12 +34,12 @@ def test_chunks_run_side_by_side_and_a_helpers_error_reaches_the_caller():
             raise ZeroDivisionError
 
     with pytest.raises(ZeroDivisionError):
-        spread(task, 2, 1)
+        parallel_for(task, 2, 1)
 
 
 def test_nested_calls_finish():
     chunks = []
-    spread(lambda *_: spread(lambda *chunk: chunks.append(chunk), 20, 1), 20, 1)
+    parallel_for(lambda *_: parallel_for(lambda *chunk: chunks.append(chunk), 20, 1), 20, 1)
     assert len(chunks) == 400
 
 
@@ -66,15 +66,15 @@ def test_maps_train_in_several_threads_at_once():
 def test_work_is_done_after_a_fork_and_after_the_main_thread_ends():
     code = """
 import os, threading
-from kohcore._runtime.threads import spread
+from kohcore.threads import parallel_for
 
 def meet():
     both = threading.Barrier(2, timeout=20)
-    spread(lambda *_: both.wait(), 2, 1)
+    parallel_for(lambda *_: both.wait(), 2, 1)
 
 def late():
     threading.main_thread().join()
-    spread(print, 2, 1)
+    parallel_for(print, 2, 1)
 
 meet()
 if os.fork() == 0:

@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from kohmap.model.labels import LabelMixture
-from kohmap.model.trend import resumption_chances
+from kohmap.model.trend import continuation_probabilities
 
 RANDOM = np.random.default_rng(0)
 ROWS = np.arange(300)
@@ -37,6 +37,6 @@ def test_the_trend_starts_from_a_random_walk_and_learns_from_confirmed_days():
     known = np.arange(count) + 10
     known[-1] = count - 1
     days = np.array([5, count - 2, count - 1])
-    chances = resumption_chances(inputs, np.ones(count, np.int64), known, days, count)
+    chances = continuation_probabilities(inputs, np.ones(count, np.int64), known, days, count)
     assert_allclose(chances[[0, 2]], [0.3, 1])
     assert 0.85 < chances[1] < 1

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -15,10 +14,11 @@ RETURNS[1500:2400] = 0
 @pytest.mark.parametrize("horizon", [2, 20, 252])
 def test_thresholds_are_percentiles_of_the_last_five_matured_years(horizon):
     bars = bars_of(RETURNS)
-    window = pd.Series(forward_volatility(bars, horizon)).shift(horizon).rolling(1260, 1)
-    expected = np.maximum(np.c_[window.quantile(0.4), window.quantile(0.8)], [0.01, 0.02])
+    outcomes = forward_volatility(bars, horizon)[:-horizon]
+    windows = (outcomes[: row + 1][-1260:] for row in range(len(outcomes)))
+    expected = np.maximum([np.percentile(window, [40, 80]) for window in windows], [0.01, 0.02])
     found = daily_thresholds(bars, RegimeSettings(horizon=horizon))
-    assert_allclose(found[horizon:], expected[horizon:])
+    assert_allclose(found[horizon:], expected)
     assert (found[:horizon] > 0).all()
 
 

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the array types that they take."""
+"""Decorators that compile a kernel with numba, and the array types that kernels take."""
 
 import hashlib
 import inspect
@@ -37,7 +37,7 @@ class _SourceCache(FunctionCache):  # type: ignore[misc]
 @cache
 def _sources_digest(folder: Path) -> bytes:
     """Of all of kohcore, and of the folder that holds a kernel."""
-    sources = sorted({*Path(__file__).parents[1].rglob("*.py"), *folder.glob("*.py")})
+    sources = sorted({*Path(__file__).parent.rglob("*.py"), *folder.glob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
 
 
@@ -56,6 +56,11 @@ def jit(function: Kernel) -> Kernel:
 def jit_exact(function: Kernel) -> Kernel:
     """Like `jit`, but every operation rounds as written, whichever loop it ends up in."""
     return _compile(function, fastmath=False)
+
+
+def jit_fused(function: Kernel) -> Kernel:
+    """Like `jit_exact`, but a multiplication and an addition may be fused, and so round once."""
+    return _compile(function, fastmath={"contract"})
 
 
 def jit_inline(function: Kernel) -> Kernel:
