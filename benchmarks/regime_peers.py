@@ -28,6 +28,12 @@ from kohmap.views.track_record import forecasts_of
 PATHS = 5000
 # Models with a few fixed states do best when those describe the recent years.
 STATE_ROWS = 10 * YEAR
+# The mean, omega, alpha, gamma, beta and the degrees of freedom, for returns of variance near 1.
+GARCH_STARTS = [
+    np.array([0, omega, alpha, 0.02, 0.985 - alpha, 5])
+    for omega in (1e-2, 1e-4, 1e-6)
+    for alpha in (0.05, 0.12)
+]
 
 logging.getLogger("hmmlearn").setLevel(logging.ERROR)
 
@@ -48,25 +54,35 @@ def hidden_markov(returns, known, horizon):
     return np.column_stack([np.log(filtered @ ahead @ variances / horizon) / 2, filtered])
 
 
-def fit_garch(returns, known):
-    """GJR-GARCH(1,1) with Student's t errors."""
+def fit_garch(returns, known, previous):
+    """GJR-GARCH(1,1) with Student's t errors. `previous` holds last year's parameters, if any.
+
+    After a peg the constant of the variance is almost 0. From arch's own start the optimiser then
+    fails, or reports success thousands of log-likelihood units short of the maximum. So it runs
+    from several starts, and the likeliest of the converged fits and last year's is taken.
+    """
     model = arch_model(returns, p=1, o=1, q=1, dist="t", rescale=False)
-    return model.fit(last_obs=known, disp="off", show_warning=False)
+    fits = [
+        model.fit(starting_values=start, last_obs=known, disp="off", show_warning=False)
+        for start in (None, *GARCH_STARTS, *previous)
+    ]
+    candidates = [fit for fit in fits if fit.convergence_flag == 0]
+    candidates += [model.fix(parameters, last_obs=known) for parameters in previous]
+    return max(candidates, key=lambda fit: fit.loglikelihood)
 
 
-def gjr_garch(returns, known, horizon):
-    """Its mean variance over the horizon."""
-    variances = fit_garch(returns, known).forecast(horizon=horizon, start=0).variance.to_numpy()
+def garch_volatility(fit, horizon):
+    """From its mean variance over the horizon."""
+    variances = fit.forecast(horizon=horizon, start=0).variance.to_numpy()
     return np.log(variances.mean(axis=1)) / 2
 
 
-def filtered_simulation(returns, known, days, spans):
+def filtered_simulation(fit, returns, days, spans):
     """The quantiles (days, spans, levels) of the returns that GJR-GARCH expects.
 
     One day ahead they come straight from all the standardised residuals so far, and further ahead
     from arch's bootstrap of those.
     """
-    fit = fit_garch(returns, known)
     mean, variances = fit.params["mu"], fit.forecast(start=0).variance.to_numpy()[:, 0]
     residuals = (returns[1:] - mean) / np.sqrt(variances[:-1])
     tomorrow = [mean + np.sqrt(variances[d]) * np.quantile(residuals[:d], VAR_LEVELS) for d in days]
@@ -83,7 +99,7 @@ def filtered_simulation(returns, known, days, spans):
     return np.stack([tomorrow, *later], axis=1)
 
 
-def jump_model(returns, known, horizon):
+def jump_model(returns, known):
     """Three states on smoothed volatility and downside volatility, inferred online."""
     variances = (returns**2, np.minimum(returns, 0) ** 2)
     columns = [log_volatility(ewma_volatility(v, days)) for v in variances for days in (5, 20, 60)]
@@ -93,7 +109,7 @@ def jump_model(returns, known, horizon):
     return np.asarray(model.predict_proba_online(features))
 
 
-MODELS = {"hmm": hidden_markov, "gjr_garch": gjr_garch, "jump": jump_model}
+MODELS = ("hmm", "gjr_garch", "jump")
 
 
 class Peers:
@@ -108,6 +124,7 @@ class Peers:
             **{name: np.empty_like(stored.probabilities) for name in MODELS},
         }
         returns, years = np.nan_to_num(log_returns(past.bars)), stored.dates.astype("datetime64[Y]")
+        previous = []
         for year in np.unique(years):
             part = years == year
             days = stored.days[part]
@@ -115,12 +132,20 @@ class Peers:
             # The optimisers expect values near 1.
             scale = returns[:known][-5 * YEAR :].std()
             scaled = returns[:stop] / scale
+            units = np.array([scale, scale**2, 1, 1, 1, 1])
             with warnings.catch_warnings(action="ignore"):
-                for name, model in MODELS.items():
-                    inputs = np.column_stack([np.ones(stop), model(scaled, known, chain.horizon)])
-                    (found,) = regression_probabilities(past, inputs, days, (5 * YEAR,))
-                    self.forecasts[name][part] = smooth(found)
-                quantiles = filtered_simulation(scaled, known, days, stored.spans)
+                garch = fit_garch(scaled, known, [parameters / units for parameters in previous])
+                signals = {
+                    "hmm": hidden_markov(scaled, known, chain.horizon),
+                    "gjr_garch": garch_volatility(garch, chain.horizon),
+                    "jump": jump_model(scaled, known),
+                }
+                quantiles = filtered_simulation(garch, scaled, days, stored.spans)
+            previous = [garch.params.to_numpy() * units]
+            for name, signal in signals.items():
+                inputs = np.column_stack([np.ones(stop), signal])
+                (found,) = regression_probabilities(past, inputs, days, (5 * YEAR,))
+                self.forecasts[name][part] = smooth(found)
             self.var[part] = -np.expm1(scale * quantiles)
 
     def compare(self, start, end):
