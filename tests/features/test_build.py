@@ -9,7 +9,7 @@ from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 from kohmap.features.build import build_features
 from kohmap.features.own_time import trailing_scale
-from kohmap.features.settings import FeatureSettings
+from kohmap.features.settings import DEFAULT_ARGUMENTS, FeatureSettings
 from kohmap.features.talib_indicators import FUNCTIONS
 
 BARS = simulate_market(900, seed=3).bars
@@ -154,6 +154,19 @@ def test_no_row_depends_on_a_later_bar(count):
     whole, early = (build_features(bars, {}, FeatureSettings()) for bars in (BARS, BARS[:count]))
     for name in ("samples", "axes", "usual_volatility"):
         assert_array_equal(getattr(early, name), getattr(whole, name)[:count])
+
+
+@pytest.mark.parametrize("function", DEFAULT_ARGUMENTS)
+@pytest.mark.parametrize("factor", [0.1, 10])
+def test_no_built_in_indicator_sees_the_next_days_leap(function, factor):
+    leapt = BARS.copy()
+    leapt.loc[BARS.index[500] :, PRICES] *= factor
+    assert_array_equal(only(function, bars=leapt).samples[:500], only(function).samples[:500])
+
+
+def test_a_day_trains_on_a_window_of_rows_that_ends_with_its_own():
+    features = build_features(BARS, {}, FeatureSettings(window=300))
+    assert [features.oldest_row(day) for day in (119, 339, 340, 899)] == [40, 40, 41, 600]
 
 
 def test_a_day_is_scaled_by_the_median_volatility_of_its_last_five_years():

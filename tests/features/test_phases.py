@@ -1,7 +1,7 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from kohmap.data.bars import make_bars
 from kohmap.data.simulated import simulate_market
@@ -32,3 +32,9 @@ def test_a_quiet_market_has_the_same_phases_as_a_wild_one():
     wild, quiet = find_phases(bars), find_phases(bars**0.1)
     assert_array_equal(quiet.phase, wild.phase)
     assert np.count_nonzero(np.diff(wild.direction)) > 5
+
+
+def test_a_turn_takes_three_quarters_of_the_last_five_years_volatility():
+    bars = simulate_market(1500, seed=1).bars
+    returns = np.diff(np.log(bars["close"]))[-1260:]
+    assert_allclose(find_phases(bars).threshold[-1], 0.75 * np.sqrt(252 * np.mean(returns**2)))

@@ -83,6 +83,12 @@ def test_zones_names_are_true(bars, described, grid):
         assert true[named].all(), word
 
 
+def test_a_day_is_unfamiliar_if_99_percent_of_the_days_lie_nearer_to_their_cells():
+    days = days_of(BARS)
+    assert days["unfamiliar"].any()
+    assert days["unfamiliar"].equals(days["distance_rank"] >= 0.99)
+
+
 def test_a_price_that_never_moves_is_in_a_quiet_range():
     assert set(days_of(market(np.zeros(len(BARS)))[:600])["zone"]) == {"quiet-range"}
 

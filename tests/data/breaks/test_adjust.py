@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kohmap
 from kohmap.data.breaks import format_ratio
 from kohmap.data.breaks.adjust import adjust_bars
-from kohmap.data.breaks.declared import parse_splits
+from kohmap.data.breaks.declared import parse_splits, place_splits
 from kohmap.data.clock import moscow_now
 from kohmap.data.merge import Marks, merge_bars
 from kohmap.data.reader import ReadOptions, read_bars, read_frame
@@ -205,6 +205,30 @@ def test_the_move_across_a_hole_is_left_out_but_not_that_across_a_closure():
     prices = adjust_bars(bars.drop(bars.index[50:150]), "X").prices["close"]
     assert prices.iloc[50] == pytest.approx(prices.iloc[49])
     np.testing.assert_allclose(prices[50:].pct_change(), bars["close"][150:].pct_change())
+
+
+@pytest.mark.parametrize(("days", "expected"), [(45, []), (46, ["hole"])])
+def test_a_hole_is_more_than_45_days_between_two_bars(days, expected):
+    later = BARS[150:].shift(freq=BARS.index[149] + pd.Timedelta(days=days) - BARS.index[150])
+    assert kinds(pd.concat([BARS[:150], later])) == expected
+
+
+def test_a_stray_print_is_bounded_by_earlier_moves_alone():
+    bars = spiked(0.6, ["low"])
+    whole, early = (adjust_bars(given, "X").prices for given in (bars, bars[:151]))
+    pd.testing.assert_frame_equal(whole[:151], early, check_exact=True)
+
+
+def test_a_split_that_is_reversed_after_more_than_20_bars_is_two_splits():
+    with pytest.raises(InputError, match="comes back"):
+        kinds(spiked(0.2, rows=range(150, 170)))
+    assert kinds(spiked(0.2, rows=range(150, 171))) == ["split", "split"]
+
+
+def test_a_split_that_the_exchange_lists_yields_to_the_users_stored_denial():
+    listed = parse_splits({DAY: 10})
+    assert place_splits(store(split(10)), {}, listed, []).loc[DAY, "split"] == 10
+    assert place_splits(store(split(10), **{DAY: 1}), {}, listed, []).loc[DAY, "split"] == 1
 
 
 def test_a_stored_bar_in_the_future_is_refused_with_the_way_to_remove_it():

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
 from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
-from kohmap.model.evaluation.regressions import fit_logistic
+from kohmap.model.evaluation.regressions import fit_logistic, volatility_inputs
 from kohmap.model.evaluation.scoring import smooth
 from kohmap.views.scorecard import past_of
 from kohmap.views.track_record import forecasts_of
@@ -140,6 +140,20 @@ def test_logistic_regression_agrees_with_scikit_learn(start):
     slopes = fit_logistic(inputs.T.copy(), labels, start * random.normal(size=(3, 4)))
     expected = LogisticRegression(C=1 / 5, fit_intercept=False, tol=1e-9).fit(inputs, labels)
     assert_allclose(slopes, expected.coef_, atol=1e-3)
+
+
+@pytest.mark.parametrize("index", [504, 620])
+def test_the_logistic_baseline_reads_volatility_against_the_days_own_thresholds(chain, index):
+    past, bar = past_of(chain), chain.day(index).bar
+    fitted_on = bar - index % 126
+    rows = slice(max(22, fitted_on + 1 - WINDOW), fitted_on + 1 - HORIZON)
+    inputs = volatility_inputs(past.bars)[1]
+    inputs[:, 1:] -= inputs[rows, 1:].mean(axis=0)
+    labels = np.digitize(past.outcomes[rows], past.thresholds[fitted_on])
+    model = LogisticRegression(C=1 / 5, fit_intercept=False, tol=1e-9).fit(inputs[rows], labels)
+    inputs[bar, 1:] -= np.log(past.thresholds[bar] / past.thresholds[fitted_on]).mean()
+    expected = smooth(model.predict_proba(inputs[[bar]]))
+    assert_allclose(all_forecasts(chain)["logistic"][[index]], expected, atol=1e-3)
 
 
 def test_the_200_day_average_counts_confirmed_days_only(market, chain):
