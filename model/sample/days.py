@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from kohcore.jit import Floats32, Floats64, Ints32, jit_exact
-from kohcore.pnn_layers import OrderedClasses, class_sums, squared_distances
+from kohcore.pnn_layers import OrderedClasses, squared_distances, sum_below
 
 from .levels import VAR_LEVELS, VOLATILITY_LEVELS
 from .outcomes import (
@@ -79,6 +79,7 @@ def forecast_days(
     all_exponents, all_weights = np.empty(rows, np.float32), np.empty(rows, np.float32)
     all_distances, query = np.empty(rows, np.float32), np.empty(len(patterns), np.float32)
     edges, sums, shares = np.empty(2), np.empty(3), np.empty(3)
+    ones = np.ones(rows, np.float32)
 
     for day in range(days):
         today = rows - days + day
@@ -96,8 +97,9 @@ def forecast_days(
         regimes = OrderedClasses(residuals[first:][:count], edges, blur_slope(bandwidths, count))
         factor, probabilities = factors[day], out.probabilities[day]
         outcomes = Outcomes(regimes, level, width, thresholds[day], factor, uniform_share)
-        # With a sharpness of 0, all days weigh alike.
-        class_sums(distances[:count], 0.0, 0.0, regimes, weights, sums)
+        for side in range(2):
+            sums[side] = sum_below(ones[:count], regimes, edges[side])
+        sums[2] = count
         regime_probabilities(outcomes, sums, shares, out.equal_weights[day])
         weigh_days(
             distances, levels[first:], log_ages, bandwidths, regimes, exponents, recent, sums
@@ -111,7 +113,7 @@ def forecast_days(
 
         for k in range(len(VOLATILITY_LEVELS)):
             found = volatility_quantile(
-                outcomes, weights, shares, probabilities, VOLATILITY_LEVELS[k]
+                outcomes, weights, sums[2], shares, probabilities, VOLATILITY_LEVELS[k]
             )
             out.volatilities[day, k] = min(found, ceilings[today])
         if factor[0] != factor[1] or factor[1] != factor[2]:

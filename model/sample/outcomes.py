@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kohcore.jit import Floats32, Floats64, jit_exact, jit_inline
-from kohcore.pnn_layers import OrderedClasses, share_below, sum_below, total
+from kohcore.pnn_layers import OrderedClasses, share_below, sum_below
 
 from .similarity import FULL_SAMPLE, Bandwidths
 
@@ -61,18 +61,19 @@ def regime_probabilities(
 
 @jit_exact
 def volatility_quantile(
-    outcomes: Outcomes, weights: Floats32, shares: Floats64, probabilities: Floats64, level: float
-) -> float:
+    outcomes: Outcomes, weights: Floats32, whole: float,
+    shares: Floats64, probabilities: Floats64, level: float,
+) -> float:  # fmt: skip
     """The probabilities choose the quantile's regime, and the sample its place in that regime.
 
-    So the two cannot disagree, whatever the priors.
+    So the two cannot disagree, whatever the priors. `whole` is the sum of the weights.
     """
     regime, passed, edges = 0, 0.0, outcomes.regimes.edges
     while regime < 2 and level >= probabilities[regime]:
         level -= probabilities[regime]
         passed += shares[regime]
         regime += 1
-    goal = (passed + shares[regime] * level / probabilities[regime]) * total(weights)
+    goal = (passed + shares[regime] * level / probabilities[regime]) * whole
     low = edges[regime - 1] if regime > 0 else -_BRACKET
     high = edges[regime] if regime < 2 else _BRACKET
     for _ in range(_BISECTIONS):
