@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from kohcore._runtime.threads import thread_count
+from kohcore.threads import thread_count
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.errors import InputError
 from kohmap.record import ChainRecord, Selection

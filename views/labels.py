@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
-from .map import Grid, Shape
+from .map import ZonedGrid, Shape
 from .names import name_of
 
 _LEFT, _WIDTH = 18, 382
@@ -116,7 +116,7 @@ class ZoneName:
 
 
 @dataclass(frozen=True)
-class MapLayout(Grid):
+class MapLayout(ZonedGrid):
     @property
     def frame(self) -> Box:
         rows, cols = self.shape

@@ -28,7 +28,7 @@ class Band:
 
 
 @dataclass(frozen=True)
-class Grid:
+class ZonedGrid:
     """Row 0 is at the top."""
 
     shape: Shape
@@ -79,7 +79,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class MarketMap(Grid):
+class MarketMap(ZonedGrid):
     """With one symbol's trail, or with the places of several."""
 
     caption: str

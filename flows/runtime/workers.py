@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
 
-from kohcore._runtime.threads import thread_count
+from kohcore.threads import thread_count
 from kohmap.errors import InputError, KohmapError
 
 from ..settings import RunSettings
