@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, pairwise
 
-from .map import ZonedGrid, Shape
+from .map import Shape, ZonedGrid
 from .names import name_of
 
 _LEFT, _WIDTH = 18, 382

@@ -12,7 +12,6 @@ from kohmap.version import VERSION
 from kohmap.views.card import Card
 from kohmap.views.language import current_language, use_language
 from kohmap.views.note.page import Note, make_note
-from kohmap.views.report.page import report_page
 
 from . import Job
 
@@ -49,6 +48,8 @@ def write_report(series: SeriesStore, name: str, card: Card | None = None) -> Pa
     drawn_from = repr((state.chains[name], chain.status, VERSION, current_language())).encode()
     stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
     if not (path.is_file() and _ends_with(path, stamp)):
+        from kohmap.views.report.page import report_page  # which imports scikit-learn
+
         is_its_card = card is not None and card.date == chain.date
         replace_file(path, report_page(chain, card if is_its_card else None) + stamp)
     return path

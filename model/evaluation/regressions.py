@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import LogisticRegression
 
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
@@ -54,52 +55,25 @@ def regression_probabilities(
 
 def logistic_probabilities(past: Past, inputs: Floats, days: Ints) -> Floats:
     """Multinomial logistic regression with an L2 penalty. The first input is the constant."""
-    forecasts, columns = np.empty((len(days), len(REGIMES))), np.ascontiguousarray(inputs.T)
-    middle, slopes = np.log(past.thresholds).mean(axis=1), np.zeros((len(REGIMES), len(columns)))
+    forecasts, middle = np.empty((len(days), len(REGIMES))), np.log(past.thresholds).mean(axis=1)
+    model = LogisticRegression(
+        C=1 / _LOGISTIC_PENALTY,
+        fit_intercept=False,
+        solver="newton-cholesky",
+        tol=1e-8,
+        warm_start=True,
+    )
+    # A row of zeros for each regime changes no slope, and makes all three known from the start.
+    zeros, regimes = np.zeros((len(REGIMES), inputs.shape[1])), np.arange(len(REGIMES))
     for part, rows in past.refits(days, _LOGISTIC_REFIT, _FIRST_REGRESSED):
         # Centred, so that the penalty on the constant does not pull the slopes.
-        centre = columns[:, rows].sum(axis=1, keepdims=True) / max(1, rows.stop - rows.start)
+        centre = inputs[rows].sum(axis=0) / max(1, rows.stop - rows.start)
         centre[0] = 0
         fitted_on = past.fitted_on(days[part], _LOGISTIC_REFIT)[0]
         labels = regime_of(past.outcomes[rows], past.thresholds[fitted_on])
-        slopes = fit_logistic(columns[:, rows] - centre, labels, slopes)
+        model.fit(np.vstack([inputs[rows] - centre, zeros]), np.append(labels, regimes))
         # Thresholds that have risen since the fit are like volatilities that have fallen.
-        asked = columns[:, days[part]] - centre
-        asked[1:] -= middle[days[part]] - middle[fitted_on]
-        forecasts[part] = np.exp(_log_softmax(slopes @ asked)).T
+        asked = inputs[days[part]] - centre
+        asked[:, 1:] -= (middle[days[part]] - middle[fitted_on])[:, None]
+        forecasts[part] = model.predict_proba(asked)
     return forecasts
-
-
-def fit_logistic(columns: Floats, labels: Ints, slopes: Floats) -> Floats:
-    """Newton's method from `slopes` (classes, inputs), on `columns` (inputs, cases).
-
-    scikit-learn gives the same fit, but importing it would double the time of a day's report.
-    """
-    classes, size = slopes.shape
-    targets = (labels == np.arange(classes)[:, None]).astype(np.float64)
-
-    def evaluate(trial: Floats) -> tuple[float, Floats]:
-        logs = _log_softmax(trial @ columns)
-        penalty = _LOGISTIC_PENALTY / 2 * (trial**2).sum()
-        return float(penalty - np.einsum("ij,ij", targets, logs)), np.exp(logs)
-
-    loss, found = evaluate(slopes)
-    for _ in range(50):
-        gradient = (found - targets) @ columns.T + _LOGISTIC_PENALTY * slopes
-        weighted = (found[:, None] * columns).reshape(classes * size, -1)
-        hessian = _LOGISTIC_PENALTY * np.eye(classes * size) - weighted @ weighted.T
-        for own in (slice(k * size, (k + 1) * size) for k in range(classes)):
-            hessian[own, own] += weighted[own] @ columns.T
-        step = np.linalg.solve(hessian, gradient.ravel()).reshape(classes, size)
-        # Convergence is quadratic, so a step this small leaves an error near its square.
-        if np.abs(step).max() < 0.01:
-            return slopes - step
-        while (tried := evaluate(slopes - step))[0] > loss:
-            step /= 2
-        slopes, (loss, found) = slopes - step, tried
-    return slopes
-
-
-def _log_softmax(scores: Floats) -> Floats:
-    shifted = scores - scores.max(axis=0)
-    return np.asarray(shifted - np.log(np.exp(shifted).sum(axis=0)))

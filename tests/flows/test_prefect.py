@@ -8,6 +8,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
+from functools import partial
 from pathlib import Path
 from urllib.request import getproxies_environment
 
@@ -254,7 +255,8 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
         typed = shutil.copy(config, tmp_path / "typed.toml")
         run = finish(prefect_server, daily, config=str(typed), as_of="2001-01-01")
         assert tries(run) == [1]
-        assert "IMOEX (typed)" in str(of_flow_run(prefect_server, "task_runs", run["id"]))
+        tasks = partial(of_flow_run, prefect_server, "task_runs", run["id"])
+        wait_for(lambda: "IMOEX (typed)" in str(tasks()), "the task of the typed settings")
 
         assert finish(prefect_server, daily, **UI_BLANKS)["state_type"] == "COMPLETED"
         assert last_snapshot(store) == day(bars, -1)

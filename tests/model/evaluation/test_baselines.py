@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
 from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
-from kohmap.model.evaluation.regressions import fit_logistic, volatility_inputs
+from kohmap.model.evaluation.regressions import volatility_inputs
 from kohmap.model.evaluation.scoring import smooth
 from kohmap.views.scorecard import past_of
 from kohmap.views.track_record import forecasts_of
@@ -130,16 +130,6 @@ def test_har_is_a_regression_with_empirical_residuals(market, chain, index):
     scenarios = np.exp(model.predict([inputs(day.bar)]) + targets - model.predict(known))
     counts = np.bincount([regime(value, day) for value in scenarios], minlength=3) + 1 / 3
     assert_allclose(all_forecasts(chain)["har"][[index]], smooth(counts[None] / counts.sum()))
-
-
-@pytest.mark.parametrize("start", [0, 5])
-def test_logistic_regression_agrees_with_scikit_learn(start):
-    random = np.random.default_rng(0)
-    inputs = random.normal(size=(500, 4))
-    labels = (inputs[:, :3] * 2 + random.gumbel(size=(500, 3))).argmax(axis=1)
-    slopes = fit_logistic(inputs.T.copy(), labels, start * random.normal(size=(3, 4)))
-    expected = LogisticRegression(C=1 / 5, fit_intercept=False, tol=1e-9).fit(inputs, labels)
-    assert_allclose(slopes, expected.coef_, atol=1e-3)
 
 
 @pytest.mark.parametrize("index", [504, 620])

@@ -328,10 +328,10 @@ def test_the_colours_differ_in_lightness_alone():
         assert np.diff(sorted([*map(lightness, colours), 100])).min() > 8
 
 
-def test_the_report_needs_no_compiler_and_no_scikit_learn(market, tmp_path):
+def test_the_report_needs_no_compiler(market, tmp_path):
     code = (
         "import sys, kohmap; kohmap.open(sys.argv[1]).report(sys.argv[2]);"
-        "print(*{'numba', 'sklearn', 'scipy', 'prefect', 'plotly'} & sys.modules.keys())"
+        "print(*{'numba', 'prefect', 'plotly'} & sys.modules.keys())"
     )
     command = [sys.executable, "-P", "-c", code, market.store.root, tmp_path / "r.html"]
     assert subprocess.check_output(command, text=True).strip() == ""
