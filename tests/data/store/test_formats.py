@@ -2,7 +2,7 @@
 
 Never write a fixture again. Format 1's, by 0.1.0, holds a backfill, daily runs, a revision and a
 second chain. Format 2's is that store after 0.2.0 upgraded it, and added a split, a removal and a
-provisional day.
+provisional day. Format 3's has a split, a day without trades, and a rebuild that was stopped.
 """
 
 import io
@@ -21,7 +21,7 @@ SETTINGS = FIXTURES / "format-1" / "tiny.toml"
 only_format_1 = pytest.mark.parametrize("fixture", ["format-1"], indirect=True)
 
 
-@pytest.fixture(params=["format-1", "format-2"])
+@pytest.fixture(params=["format-1", "format-2", "format-3"])
 def fixture(request, cli):
     shutil.copytree(FIXTURES / request.param / "store", "kohmap-store")
     return FIXTURES / request.param
@@ -65,7 +65,8 @@ def test_its_maps_are_whole(cli, fixture):
 
 
 def test_every_reading_command_works(cli, fixture):
-    assert len(json.loads(cli("runs", "--json").out)) == {"1": 10, "2": 23}[fixture.name[-1]]
+    runs = {"format-1": 10, "format-2": 23, "format-3": 10}
+    assert len(json.loads(cli("runs", "--json").out)) == runs[fixture.name]
     for command in (
         "today",
         "verify",
@@ -113,3 +114,12 @@ def test_a_run_finishes_the_provisional_day_and_keeps_the_split(fixture):
     card = kohmap.run(market.bars()[-1:], symbol="SIMULATED", config=SETTINGS, report=False).card
     assert not card.provisional
     assert market.chain().inputs["adjustment"][-1].as_py() == 2
+
+
+@pytest.mark.parametrize("fixture", ["format-3"], indirect=True)
+def test_a_backfill_finishes_the_stopped_rebuild(fixture):
+    market = kohmap.open(config="tiny")
+    days = market.history().index
+    assert "being computed again" in market.notices()[0]
+    kohmap.backfill(config=SETTINGS)
+    assert (market.notices(), market.history().index.equals(days)) == ([], True)
