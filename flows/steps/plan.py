@@ -80,10 +80,24 @@ def plan_chain(job: Job) -> Plan:
                 cause = f"Inputs were revised or extended, so snapshots from {since} on are redone."
     if whole and cause:
         cause += f" Cells may have moved; the old snapshots stay readable with --run {whole.run}."
+    if whole and (cause or begun) and (request.start or request.end):
+        needed[1:-1] |= _to_replace(series, whole, valid, inputs)
     edges = np.flatnonzero(needed[1:] != needed[:-1]).tolist()
     missing = list(map(range, edges[::2], edges[1::2]))
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
     return Plan(inputs, chain, valid, missing, cause, restated, begun is not None)
+
+
+def _to_replace(
+    series: SeriesStore, whole: Chain, valid: pa.Table | None, inputs: Inputs
+) -> NDArray[np.bool_]:
+    """The bars of the days that give way. They are redone whichever days were asked for, so that
+    readers never end up with less than they had."""
+    lost, rows = to_numpy(series.table(whole.days, ["date"])["date"]), np.arange(len(inputs.dates))
+    if valid:
+        lost = lost[lost > to_numpy(valid["date"])[-1]]
+    span = inputs.rows_between(*lost[[0, -1]].tolist()) if len(lost) else range(0)
+    return (rows >= span.start) & (rows < span.stop)
 
 
 def day_before(days: pa.Table | None, row: int) -> Day | None:

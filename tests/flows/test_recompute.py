@@ -71,6 +71,21 @@ def test_a_stopped_recompute_leaves_the_whole_chain_until_the_next_ends(cli, red
     assert "all is well" in cli("verify", "--sample", 2, *choice).out
 
 
+@pytest.mark.parametrize("kind", ["run", "backfill"])
+def test_a_run_of_a_few_days_leaves_no_shorter_chain(cli, redo, kind):
+    config = redo.get("config")
+    market = kohmap.open(config=config)
+    days = market.history().index
+    if kind == "run":
+        kohmap.run(
+            market.bars()[:130], symbol=market.today().symbol, config=config, as_of=days[-20]
+        )
+    else:
+        kohmap.backfill(start=days[-25], end=days[-20], **redo)
+    assert days.isin(market.history().index).all()
+    assert market.notices() == []
+
+
 @pytest.mark.parametrize("command", ["history", "zones", "evaluate", "cell 0 0", "export out"])
 def test_readers_say_that_an_ingest_has_outdated_them(cli, bars, command):
     kohmap.backfill(bars[:400], symbol="A")

@@ -53,9 +53,11 @@ def test_a_late_bar_is_a_revision(tmp_path, bars):
     assert snapshots(tmp_path / "late") == snapshots(tmp_path / "fresh")
 
 
-def test_a_partly_redone_chain_shows_no_outdated_snapshot(store, bars):
+def test_a_revision_is_carried_past_the_last_day_asked_for(store, bars, tmp_path_factory):
     kohmap.backfill(revised(bars, 650)[10:], store=store, end=day(bars, 660))
-    assert max(snapshots(store)) == day(bars, 660)
+    fresh = tmp_path_factory.mktemp("fresh")
+    kohmap.backfill(kohmap.open(store).bars(), store=fresh)
+    assert snapshots(store) == snapshots(fresh)
 
 
 def test_the_card_says_when_the_store_has_bars_that_it_has_not_seen(store, bars):
