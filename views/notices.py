@@ -30,6 +30,7 @@ def notices_of(chain: ChainRecord, with_age: bool = True) -> list[str]:
     recent = [found for found in chain.breaks if found.bar >= len(chain.dates) - _BREAK_BARS]
     return [
         *outdated_notices(chain),
+        *_no_trades(chain),
         *(stale_notices(chain.symbol, last, chain.stale_after_days) if is_aged else ()),
         *_last_bar(chain),
         *(_describe_break(chain, found) for found in recent[-2:]),
@@ -109,7 +110,7 @@ def outdated_notices(chain: ChainRecord) -> list[str]:
     return notices
 
 
-def _last_bar(chain: ChainRecord) -> Iterator[str]:
+def _no_trades(chain: ChainRecord) -> Iterator[str]:
     if last := chain.status.idle_until:
         yield _(
             "There have been no trades since {day}: the bars up to {last} only repeat its close. "
@@ -117,6 +118,9 @@ def _last_bar(chain: ChainRecord) -> Iterator[str]:
             day=chain.date,
             last=last,
         )
+
+
+def _last_bar(chain: ChainRecord) -> Iterator[str]:
     if chain.provisional:
         yield _(
             "Provisional: the bar of {day} covers only a part of the day, so these figures may "

@@ -8,7 +8,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
-from functools import partial
 from pathlib import Path
 from urllib.request import getproxies_environment
 
@@ -253,10 +252,10 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
         assert tries(finish(prefect_server, daily)) == [3]
         (store / "symbols/IMOEX/locks/chain-desk").rmdir()
         typed = shutil.copy(config, tmp_path / "typed.toml")
-        run = finish(prefect_server, daily, config=str(typed), as_of="2001-01-01")
-        assert tries(run) == [1]
-        tasks = partial(of_flow_run, prefect_server, "task_runs", run["id"])
-        wait_for(lambda: "IMOEX (typed)" in str(tasks()), "the task of the typed settings")
+        assert tries(finish(prefect_server, daily, as_of="2001-01-01")) == [1]
+        finish(prefect_server, backfill, config=str(typed), end=day(bars, 125))
+        assert max(snapshots(store, config="typed")) == day(bars, 125)
+        kohmap.remove(store=store, config="typed")
 
         assert finish(prefect_server, daily, **UI_BLANKS)["state_type"] == "COMPLETED"
         assert last_snapshot(store) == day(bars, -1)
