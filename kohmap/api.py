@@ -1,4 +1,4 @@
-"""What the commands do, as functions. What needs pandas or Prefect is imported on demand."""
+"""What the commands do, as functions. What is slow to import is imported on demand."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from kohmap.data.instruments import SIMULATED
 from kohmap.data.store.layout import SeriesStore, Store, chain_name, file_name
-from kohmap.data.store.upkeep import Pruning
 from kohmap.flows.outcome import Outcome
 from kohmap.flows.runtime.progress import log
 from kohmap.flows.steps import Files, Request
@@ -27,6 +26,7 @@ if TYPE_CHECKING:
 
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.removal import Removal
+    from kohmap.data.store.upkeep import Pruning
     from kohmap.flows.steps.ingest import Ingested
     from kohmap.flows.verify import Verified
 
@@ -182,6 +182,8 @@ def plan_pruning(
     *, store: Location | None = None, symbol: str | None = None, config: Location | None = None
 ) -> list[Pruning]:
     """What is superseded, for each symbol that has any. A plan's `carry_out` deletes it."""
+    from kohmap.data.store.upkeep import Pruning
+
     chain = None if config is None else chain_name(config)
     plans = (Pruning.plan(series, chain) for series in open(store, symbol=symbol).all_series())
     return [plan for plan in plans if plan.files]

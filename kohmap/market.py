@@ -1,4 +1,4 @@
-"""Reading a store from Python. What needs pandas or Jinja is imported on demand."""
+"""Reading a store from Python. What is slow to import is imported on demand."""
 
 from __future__ import annotations
 
@@ -14,7 +14,6 @@ from kohmap.record import ChainRecord, Run, Selection, Snapshot
 from kohmap.record.runs import list_runs
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cell, Cells
-from kohmap.views.compare import Comparison, Pair, compare
 from kohmap.views.language import use_language
 from kohmap.views.notices import outdated_notices
 from kohmap.views.summary import Summary, summarise, summarise_each
@@ -30,6 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+    from kohmap.views.compare import Comparison, Pair
     from kohmap.views.scorecard import Scorecard
 
     Events = Location | pd.DataFrame | None
@@ -167,6 +167,8 @@ class Market(Selection):
 
         With `out`, the comparison is also written there as an HTML page.
         """
+        from kohmap.views.compare import compare
+
         pair = self._pair(first, second, before)
         if out is not None:
             from kohmap.views.report.comparison import render_comparison
@@ -254,6 +256,8 @@ class Market(Selection):
         return f"-{day}" + f"-run{self.run}" * (self.run is not None)
 
     def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
+        from kohmap.views.compare import Pair
+
         start, end = parse_day(first), parse_day(second)
         if start is None or end is None:
             raise InputError("A comparison needs two dates; they may be the same.")

@@ -13,8 +13,10 @@ from .errors import InputError
 
 def settings_language(config: str | None) -> str | None:
     """Without the slow check of the whole file. `check_settings` reports one that is broken."""
-    if (path := Path(config or "").expanduser()).is_file():
-        from kohmap.data.decoding import decode  # which imports chardet
+    path = Path(config or "").expanduser()
+    # In UTF-16, zeros stand between the letters.
+    if path.is_file() and b"lang" in path.read_bytes().replace(b"\0", b""):
+        from kohmap.data.decoding import decode  # which is slow to import
 
         with suppress(ValueError, KeyError):
             return str(tomllib.loads(decode(path.read_bytes(), str(path)))["lang"])

@@ -62,7 +62,7 @@ def test_commands_run(page, desk, cli, tmp_path, prefect_server):
     for events in blocks(page, "csv"):
         Path("events.csv").write_text(events, "utf-8")
     for name, *arguments in commands(page):
-        context = app.commands[name].make_context(name, list(arguments))
+        context = app.get_command(None, name).make_context(name, list(arguments))
         if name == "serve" or (name == "run" and not context.params["data"]):
             continue  # these would call the exchange, so here they are only parsed
         for file in map(Path, context.params.get("data", ())):

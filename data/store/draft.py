@@ -15,7 +15,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from filelock import FileLock
 
 from kohmap.version import VERSION
 
@@ -28,6 +27,8 @@ _FEW_ROWS = 4
 @contextmanager
 def locked(series: SeriesStore, purpose: str) -> Iterator[None]:
     """Holds an OS lock, which ends with its process however that ends."""
+    from filelock import FileLock  # which readers need not wait for
+
     with FileLock(series.folder / "locks" / file_name(purpose)):
         yield
 

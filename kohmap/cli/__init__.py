@@ -2,6 +2,8 @@
 
 import io
 import sys
+from collections.abc import Iterator
+from importlib import import_module
 
 import click
 
@@ -9,20 +11,36 @@ from kohmap.flows.runtime.processes import collect_garbage_rarely
 
 from ..errors import KohmapError, explain
 from ..version import VERSION
-from . import looking, reading, sharing, upkeep, what_if, writing
+
+_MODULES = ("reading", "looking", "sharing", "what_if", "upkeep", "writing")
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+class _Commands(click.Group):
+    """Imports the modules of commands in turn, only as far as the one that is called."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(name for group in self._groups() for name in group.commands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return next((g.commands[cmd_name] for g in self._groups() if cmd_name in g.commands), None)
+
+    def _groups(self) -> Iterator[click.Group]:
+        for name in _MODULES:
+            group = import_module(f"{__name__}.{name}").commands
+            self.commands.update(group.commands)  # from which click suggests a mistyped one
+            yield group
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
 @click.version_option(VERSION, message="kohmap %(version)s")
 def app() -> None:
     """Maps the state of the stock market and forecasts its risk, using nothing from the future.
 
     Start with `kohmap demo`, then `kohmap run FILE` on your own history.
     """
-
-
-for part in (writing, reading, looking, what_if, sharing, upkeep):
-    app.commands.update(part.commands.commands)
 
 
 def main() -> None:
