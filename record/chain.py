@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohmap.data.breaks import BreakKind
+from kohmap.data.breaks import SPLIT_KINDS, BreakKind
 from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.manifest import Feature, State
 from kohmap.data.store.maps import Snapshot, read_snapshots
@@ -175,7 +175,7 @@ class ChainRecord:
         """The closes as traded, but for splits: what people are shown changes of."""
         closes = self.closes.copy()
         for found in self.breaks:
-            if found.kind in ("split", "assumed split"):
+            if found.kind in SPLIT_KINDS:
                 closes[found.bar :] *= found.ratio
         return closes
 

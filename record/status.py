@@ -8,7 +8,7 @@ import numpy as np
 from kohmap.data.breaks import has_trades
 from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.manifest import Chain, State
-from kohmap.data.store.schema import StoredBar
+from kohmap.data.store.schema import StoredBar, TradedBar
 from kohmap.features.settings import Indicator
 from kohmap.model.settings import MODEL
 
@@ -68,7 +68,7 @@ def find_status(
 
 
 def _differ(bars: Columns, counted: np.ndarray, seen: Columns) -> bool:
-    for name in ("date", "open", "high", "low", "close", "volume"):
+    for name in TradedBar.schema().names:
         if not np.array_equal(bars[name][counted], seen[name], equal_nan=True):
             return True
     declared, applied = bars["split"][counted][1:], seen["adjustment"][1:] / seen["adjustment"][:-1]

@@ -13,6 +13,7 @@ LONGEST_CLOSURE = 45
 
 BreakKind = Literal["split", "assumed split", "gap", "hole"]
 """A split is assumed where closes alone show it. A gap is any other corporate action."""
+SPLIT_KINDS = ("split", "assumed split")
 
 Values = NDArray[np.float64]
 

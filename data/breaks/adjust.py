@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import COLUMNS, mark_bars
-from . import format_ratio
+from . import SPLIT_KINDS, format_ratio
 from .jumps import Jump, find_jumps, traded_bars
 from .slips import refuse_slips
 from .strays import bound_ranges
@@ -46,7 +46,7 @@ def adjust_bars(bars: pd.DataFrame, symbol: str) -> AdjustedBars:
     for jump in jumps:
         adjustment[jump.bar :] *= jump.ratio
         breaks[jump.bar] = jump.kind
-        if jump.kind in ("split", "assumed split") and _counts_shares(bars, jump):
+        if jump.kind in SPLIT_KINDS and _counts_shares(bars, jump):
             shares[jump.bar :] *= jump.ratio
     prices = traded * np.column_stack([*[adjustment] * 4, 1 / shares]) if jumps else traded
     provisional = bars["provisional"].to_numpy()

@@ -14,7 +14,7 @@ from kohmap.errors import InputError
 
 from ..clock import moscow_now
 from ..instruments import is_index
-from . import format_ratio
+from . import SPLIT_KINDS, format_ratio
 from .jumps import (
     LARGEST_MOVE,
     OUTSIDE,
@@ -91,7 +91,7 @@ def _find_undone(bars: pd.DataFrame, jumps: Sequence[Jump]) -> list[tuple[int, i
     A thin share, which has days with one price, can really trade so.
     """
     thin = ((bars["high"] == bars["low"]) & (bars["volume"] > 0)).to_numpy()
-    found = [j for j in jumps if j.kind in ("split", "assumed split")]
+    found = [j for j in jumps if j.kind in SPLIT_KINDS]
     found = [jump for jump in found if np.isnan(bars["split"].iloc[jump.bar])]
     undone = []
     while len(found) > 1:

@@ -153,8 +153,8 @@ class Day(ForecastDay):
 
 
 @dataclass(frozen=True)
-class StoredBar(Row):
-    """A row of `bars`. Format 1 has no marks."""
+class TradedBar(Row):
+    """What `bars` and `inputs` share."""
 
     date: Date
     open: MaybeNumber
@@ -162,23 +162,23 @@ class StoredBar(Row):
     low: MaybeNumber
     close: Number
     volume: MaybeNumber
+
+
+@dataclass(frozen=True)
+class StoredBar(TradedBar):
+    """A row of `bars`. Format 1 has no marks."""
+
     split: MaybeNumber
     provisional: Flag
 
 
 @dataclass(frozen=True)
-class InputBar(Row):
+class InputBar(TradedBar):
     """The first columns of `inputs`; the raw features follow. None depends on a later bar.
 
     Bars without trades have no row.
     """
 
-    date: Date
-    open: MaybeNumber
-    high: MaybeNumber
-    low: MaybeNumber
-    close: Number
-    volume: MaybeNumber
     adjustment: Number
     """What prices as traded are multiplied by, to carry them across breaks."""
     break_kind: MaybeText

@@ -12,7 +12,7 @@ from kohmap.data.source import STALE_AFTER_DAYS
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.layout import SeriesStore
-from kohmap.data.store.manifest import Chain
+from kohmap.data.store.manifest import Chain, Pieces
 from kohmap.data.store.schema import Day
 from kohmap.model.settings import MODEL
 
@@ -81,23 +81,21 @@ def plan_chain(job: Job) -> Plan:
     if whole and cause:
         cause += f" Cells may have moved; the old snapshots stay readable with --run {whole.run}."
     if whole and (cause or begun) and (request.start or request.end):
-        needed[1:-1] |= _to_replace(series, whole, valid, inputs)
+        lost = _to_replace(series, whole, valid, inputs)
+        needed[lost.start + 1 : lost.stop + 1] = True
     edges = np.flatnonzero(needed[1:] != needed[:-1]).tolist()
     missing = list(map(range, edges[::2], edges[1::2]))
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
     return Plan(inputs, chain, valid, missing, cause, restated, begun is not None)
 
 
-def _to_replace(
-    series: SeriesStore, whole: Chain, valid: pa.Table | None, inputs: Inputs
-) -> NDArray[np.bool_]:
+def _to_replace(series: SeriesStore, whole: Chain, valid: pa.Table | None, inputs: Inputs) -> range:
     """The bars of the days that give way. They are redone whichever days were asked for, so that
     readers never end up with less than they had."""
-    lost, rows = to_numpy(series.table(whole.days, ["date"])["date"]), np.arange(len(inputs.dates))
+    lost = _stored_dates(series, whole.days)
     if valid:
         lost = lost[lost > to_numpy(valid["date"])[-1]]
-    span = inputs.rows_between(*lost[[0, -1]].tolist()) if len(lost) else range(0)
-    return (rows >= span.start) & (rows < span.stop)
+    return inputs.rows_between(*lost[[0, -1]].tolist()) if len(lost) else range(0)
 
 
 def day_before(days: pa.Table | None, row: int) -> Day | None:
@@ -130,7 +128,7 @@ def find_unfilled(
     series: SeriesStore, start: date | None, end: date | None
 ) -> list[tuple[date, date]]:
     """The spans with no stored bars: at either end of the range, or longer than a holiday."""
-    dates = _stored_dates(series)
+    dates = _stored_dates(series, series.state().bars)
     if not len(dates) or not (start or end):
         return []
     first = np.datetime64(start) if start else dates[0]
@@ -144,6 +142,5 @@ def find_unfilled(
     return [(a.item(), b.item()) for a, b in spans if a <= b and np.busday_count(a, b + 1)]
 
 
-def _stored_dates(series: SeriesStore) -> NDArray[np.datetime64]:
-    pieces = series.state().bars
+def _stored_dates(series: SeriesStore, pieces: Pieces) -> NDArray[np.datetime64]:
     return to_numpy(series.table(pieces, ["date"])["date"]) if pieces else np.array([], "M8[D]")
