@@ -19,3 +19,7 @@ def is_index(symbol: str) -> bool:
 
 def is_currency(symbol: str) -> bool:
     return _CURRENCY.fullmatch(symbol) is not None
+
+
+def is_share(symbol: str) -> bool:
+    return not (symbol == SIMULATED or is_index(symbol) or is_currency(symbol))

@@ -29,6 +29,10 @@ class RiskDays:
     var_10: Floats64
     es_1: Floats64
     es_10: Floats64
+    var_1_short: Floats64
+    var_10_short: Floats64
+    es_1_short: Floats64
+    es_10_short: Floats64
     ratio_low_1: Floats32
     ratio_high_1: Floats32
     ratio_low_10: Floats32
@@ -45,7 +49,7 @@ class RiskDays:
         # not make several days look safer than one, or a fall rarer than a VaR says.
         lower, upper = figures.tails[:, :, 0].clip(_LEAST_RATIO), figures.tails[:, :, 1]
         ratio_99, ratio_975, ratio_low, shortfall = np.minimum(lower, lower[:, :1]).T
-        ratio_high = np.maximum(upper, upper[:, :1]).T[2]
+        high_99, _, ratio_high, high_mean = np.maximum(upper, upper[:, :1]).T
         var, var_975, es = (np.maximum(1 - r, 0) for r in (ratio_99, ratio_975, shortfall))
         falls = lower[:, np.array([*SHORT_SPANS, horizon]) <= horizon, :-1] <= FALL
         return cls(
@@ -59,6 +63,10 @@ class RiskDays:
             var_10=var[1],
             es_1=es[0],
             es_10=es[1],
+            var_1_short=high_99[0] - 1,
+            var_10_short=high_99[1] - 1,
+            es_1_short=high_mean[0] - 1,
+            es_10_short=high_mean[1] - 1,
             ratio_low_1=_float32(ratio_low[0]),
             ratio_high_1=_float32(ratio_high[0]),
             ratio_low_10=_float32(ratio_low[1]),

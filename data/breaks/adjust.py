@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import COLUMNS, mark_bars
+from ..instruments import is_share
 from . import SPLIT_KINDS, format_ratio
 from .jumps import Jump, find_jumps, traded_bars
 from .slips import refuse_slips
 from .strays import bound_ranges
+from .untraded import untraded_gaps
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class AdjustedBars:
     """Each has a row for each bar with trades."""
 
     prices: pd.DataFrame
+    """With one more column, `untraded_gap`: the part of each log return that is no volatility."""
     traded: pd.DataFrame
     adjustment: NDArray[np.float64]
     """The close in `prices` over that in `traded`."""
@@ -50,7 +53,9 @@ def adjust_bars(bars: pd.DataFrame, symbol: str) -> AdjustedBars:
             shares[jump.bar :] *= jump.ratio
     prices = traded * np.column_stack([*[adjustment] * 4, 1 / shares]) if jumps else traded
     provisional = bars["provisional"].to_numpy()
-    return AdjustedBars(bound_ranges(prices), traded, adjustment, breaks, provisional)
+    prices = bound_ranges(prices)
+    prices = prices.assign(untraded_gap=untraded_gaps(prices) if is_share(symbol) else 0.0)
+    return AdjustedBars(prices, traded, adjustment, breaks, provisional)
 
 
 def describe_break(bars: pd.DataFrame, jump: Jump) -> str:

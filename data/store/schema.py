@@ -96,6 +96,11 @@ class HistoryDay(Row):
     es_1: MaybeNumber
     es_10: MaybeNumber
     zone_days: Annotated[int | None, pa.int32()]
+    # Nor has format 2 these.
+    var_1_short: MaybeNumber
+    var_10_short: MaybeNumber
+    es_1_short: MaybeNumber
+    es_10_short: MaybeNumber
 
 
 @dataclass(frozen=True)
@@ -191,6 +196,8 @@ class InputBar(TradedBar):
     cut_high: MaybeNumber
     past_volatility: MaybeNumber
     """Of the horizon that ends with this bar. Format 1 has it as the `outcome` of its first."""
+    untraded_gap: MaybeNumber
+    """The part of a share's log return that no volatility counts, since it may be a dividend."""
 
 
 @dataclass(frozen=True)

@@ -133,6 +133,7 @@ class ChainTrainer:
             "cut_low": thresholds[:, 0],
             "cut_high": thresholds[:, 1],
             "past_volatility": trailing_volatility(bars.prices, self._job.model.regime.horizon),
+            "untraded_gap": bars.prices["untraded_gap"].to_numpy(),
         }
         table = InputBar.table(columns)
         for name, values in zip(features.names, features.values.T, strict=True):

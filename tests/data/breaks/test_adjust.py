@@ -50,7 +50,7 @@ def store(bars, symbol="X", **declared):
 def test_a_split_leaves_the_markets_own_move(ratio, move):
     bars = split(ratio, move)
     adjusted = adjust_bars(store(bars[:151]), "X")
-    pd.testing.assert_frame_equal(adjusted.prices, split(1, move)[:151])
+    pd.testing.assert_frame_equal(adjusted.prices[bars.columns], split(1, move)[:151])
     pd.testing.assert_frame_equal(adjusted.traded, bars[:151])
     assert kinds(bars) == ["split"]
 
@@ -215,7 +215,7 @@ def test_a_hole_is_more_than_45_days_between_two_bars(days, expected):
 
 def test_a_stray_print_is_bounded_by_earlier_moves_alone():
     bars = spiked(0.6, ["low"])
-    whole, early = (adjust_bars(given, "X").prices for given in (bars, bars[:151]))
+    whole, early = (adjust_bars(given, "X").prices[bars.columns] for given in (bars, bars[:151]))
     pd.testing.assert_frame_equal(whole[:151], early, check_exact=True)
 
 
@@ -256,4 +256,5 @@ def test_the_real_series_are_left_as_they_are_but_for_a_few_stray_prints(real_da
         bars = read_bars([path], ReadOptions()).bars
         assert (adjust_bars(store(closes(bars), path.stem), path.stem).adjustment == 1).all()
         adjusted = adjust_bars(store(bars, path.stem), path.stem)
-        assert adjusted.prices.equals(adjusted.traded) == (path.stem not in ("RVI", "RGBI"))
+        prices = adjusted.prices.drop(columns="untraded_gap")
+        assert prices.equals(adjusted.traded) == (path.stem not in ("RVI", "RGBI"))
