@@ -12,6 +12,7 @@ import numpy as np
 from arch import arch_model
 from hmmlearn.hmm import GaussianHMM
 from jumpmodels.jump import JumpModel
+from numba import njit
 from scipy.special import softmax
 from scipy.stats import norm
 
@@ -26,6 +27,7 @@ from kohmap.views.scorecard import past_of
 from kohmap.views.track_record import forecasts_of
 
 PATHS = 5000
+LEVELS = (*VAR_LEVELS, *(1 - level for level in VAR_LEVELS))
 # Models with a few fixed states do best when those describe the recent years.
 STATE_ROWS = 10 * YEAR
 # The mean, omega, alpha, gamma, beta and the degrees of freedom, for returns of variance near 1.
@@ -78,25 +80,32 @@ def garch_volatility(fit, horizon):
 
 
 def filtered_simulation(fit, returns, days, spans):
-    """The quantiles (days, spans, levels) of the returns that GJR-GARCH expects.
+    """The quantiles (days, spans, `LEVELS`) of the returns that GJR-GARCH expects.
 
     One day ahead they come straight from all the standardised residuals so far, and further ahead
-    from arch's bootstrap of those.
+    from paths that draw on those. arch's own bootstrap does the same, ten times slower.
     """
-    mean, variances = fit.params["mu"], fit.forecast(start=0).variance.to_numpy()[:, 0]
+    mean, *model = fit.params[["mu", "omega", "alpha[1]", "gamma[1]", "beta[1]"]]
+    variances = fit.forecast(start=0).variance.to_numpy()[:, 0]
     residuals = (returns[1:] - mean) / np.sqrt(variances[:-1])
-    tomorrow = [mean + np.sqrt(variances[d]) * np.quantile(residuals[:d], VAR_LEVELS) for d in days]
-    paths = fit.forecast(
-        horizon=max(spans),
-        start=days[0],
-        method="bootstrap",
-        simulations=PATHS,
-        random_state=np.random.RandomState(0),
-    ).simulations.values[days - days[0]]
-    later = (
-        np.quantile(paths[:, :, :span].sum(axis=2), VAR_LEVELS, axis=1).T for span in spans[1:]
-    )
-    return np.stack([tomorrow, *later], axis=1)
+    draws, found = np.random.default_rng(0).random((max(spans), PATHS)), []
+    for day in days:
+        known, variance, path = residuals[:day], np.full(PATHS, variances[day]), np.zeros(PATHS)
+        ends = [mean + np.sqrt(variances[day]) * known]
+        for span, drawn in enumerate(draws, 1):
+            step(known, drawn, mean, *model, variance, path)
+            ends += [path.copy()] * spans[1:].count(span)
+        found.append([np.quantile(np.sort(end), LEVELS) for end in ends])
+    return np.array(found)
+
+
+@njit
+def step(residuals, drawn, mean, omega, alpha, gamma, beta, variance, path):
+    """Moves each path on by a day."""
+    for i in range(len(path)):
+        shock = np.sqrt(variance[i]) * residuals[int(drawn[i] * len(residuals))]
+        variance[i] = omega + (alpha + gamma * (shock < 0)) * shock**2 + beta * variance[i]
+        path[i] += mean + shock
 
 
 def jump_model(returns, known):

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .own_time import Values, average_distance_days, move_scale, volatility_scale
-from .volatility import ewma_volatility, log_returns, log_volatility, trailing_volatility
+from .volatility import ewma_volatility, log_volatility, traded_returns, trailing_volatility
 
 _ROUNDING = 1e-6
 
@@ -18,7 +18,7 @@ def compute_axes(bars: pd.DataFrame, usual: Values) -> tuple[Values, NDArray[np.
     """
     standardise = volatility_scale(usual).standardise
     month = standardise(log_volatility(trailing_volatility(bars, 20)))
-    week = standardise(log_volatility(ewma_volatility(log_returns(bars) ** 2, 5)))
+    week = standardise(log_volatility(ewma_volatility(traded_returns(bars) ** 2, 5)))
     quarter = standardise(log_volatility(trailing_volatility(bars, 60)))
     volatility = np.nan_to_num(month + _shrink_step(month, week) + _shrink_step(month, quarter))
 

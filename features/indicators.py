@@ -29,6 +29,7 @@ from .volatility import (
     log_returns,
     log_volatility,
     range_volatility,
+    traded_returns,
     trailing_volatility,
 )
 
@@ -106,12 +107,12 @@ def _range_volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
 
 
 def _ewma_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
-    values = log_volatility(ewma_volatility(log_returns(bars) ** 2, half_life))
+    values = log_volatility(ewma_volatility(traded_returns(bars) ** 2, half_life))
     return Column("log_percent", min(2 * half_life, WARM_UP), values, volatility_scale(usual))
 
 
 def _downside_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
-    values = log_volatility(ewma_volatility(np.minimum(log_returns(bars), 0) ** 2, half_life))
+    values = log_volatility(ewma_volatility(np.minimum(traded_returns(bars), 0) ** 2, half_life))
     return Column("log_percent", min(2 * half_life, WARM_UP), values, volatility_scale(usual, 0.5))
 
 

@@ -15,6 +15,11 @@ def log_returns(bars: pd.DataFrame) -> NDArray[np.float64]:
     return returns
 
 
+def traded_returns(bars: pd.DataFrame) -> NDArray[np.float64]:
+    """The log returns less a share's untraded gaps. Every volatility is one of these."""
+    return np.asarray(log_returns(bars) - np.asarray(bars.get("untraded_gap", 0)))
+
+
 def has_range(bars: pd.DataFrame) -> NDArray[np.bool_]:
     """A missing, zero or equal high and low mean that no range was recorded, not a still market."""
     high, low = bars["high"].to_numpy(np.float64), bars["low"].to_numpy(np.float64)
@@ -25,7 +30,7 @@ def range_variance(bars: pd.DataFrame) -> NDArray[np.float64]:
     """Each day's variance by Parkinson, ln²(high / low) / (4 ln 2), else its squared return."""
     ranged = has_range(bars)
     ratio = bars["high"].to_numpy(np.float64)[ranged] / bars["low"].to_numpy(np.float64)[ranged]
-    variance = log_returns(bars) ** 2
+    variance = traded_returns(bars) ** 2
     variance[ranged] = np.log(ratio) ** 2 / (4 * np.log(2))
     return variance
 
@@ -48,7 +53,7 @@ def ewma_volatility(variance: NDArray[np.float64], half_life: float) -> NDArray[
 
 def trailing_volatility(bars: pd.DataFrame, days: int) -> NDArray[np.float64]:
     """The volatility of the last `days` closes (of all, while there are fewer)."""
-    return mean_volatility(log_returns(bars) ** 2, days)
+    return mean_volatility(traded_returns(bars) ** 2, days)
 
 
 def range_volatility(bars: pd.DataFrame, days: int) -> NDArray[np.float64]:

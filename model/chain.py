@@ -12,9 +12,10 @@ from kohmap.features.labels import Labels
 
 from .labels import LabelDays, forecast_labels
 from .map import MapFigures, MapState, MapWalk, walk_cells
-from .regime import RegimeDays, RegimeModel, RegimeState
-from .risk import RiskDays, VolatilityParts
+from .regime import RegimeDays, RegimeModel, RegimeState, VolatilityParts
+from .risk import RiskDays, RiskModel
 from .settings import ModelSettings
+from .sizes import day_sizes
 from .trend import TrendDays, TrendModel
 
 
@@ -48,7 +49,9 @@ class Model:
         self, bars: pd.DataFrame, features: Features, labels: Labels | None, settings: ModelSettings
     ) -> None:
         self._features, self._labels, self._settings = features, labels, settings
-        self.regime = RegimeModel(bars, features, settings.regime)
+        sizes = day_sizes(bars)
+        self.regime = RegimeModel(bars, sizes, features, settings.regime)
+        self._risk = RiskModel(bars, sizes, settings.regime.horizon)
         self._trend = TrendModel(bars, features.window)
 
     def advance(self, state: ModelState | None, stop: int) -> ModelDays:
@@ -60,10 +63,11 @@ class Model:
         with ThreadPoolExecutor(1) as beside:
             last = state.map if state else None
             training = beside.submit(walk_cells, features, settings.map, start, stop, last)
-            regimes = self.regime.forecast(start, stop, previous)
+            regimes, parts = self.regime.forecast(start, stop, previous)
+            risk = self._risk.forecast(start, stop, regimes.volatility)
             trends, own = self._trend.forecast(start, stop), []
             if self._labels is not None:
                 days, losses = range(start, stop), previous.label_state if previous else None
                 own = [forecast_labels(self._labels, features, settings.regime, days, losses)]
             maps = training.result()
-        return ModelDays(maps, (maps.figures, *regimes, trends, *own))
+        return ModelDays(maps, (maps.figures, regimes, parts, risk, trends, *own))

@@ -1,7 +1,7 @@
-"""The regime and the risk figures of each day, from one weighted sample of past days."""
+"""The regime and the volatility of each day, from a weighted sample of past days."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 import pandas as pd
@@ -11,16 +11,13 @@ from kohcore.jit import Floats32, Floats64, Ints32, Ints64
 from kohcore.threads import parallel_for
 from kohmap.features.build import Features
 from kohmap.features.regimes import recent_frequencies
-from kohmap.features.settings import REGIMES, YEAR
+from kohmap.features.settings import REGIMES
 from kohmap.features.volatility import forward_volatility, log_volatility, trailing_volatility
 
 from .decision import Decision
 from .evaluation.scoring import UNIFORM_SHARE
-from .risk import RiskDays, VolatilityParts
 from .sample.days import PastDays, SampleForecasts, forecast_days
-from .sample.levels import SHORT_SPANS
-from .sample.returns import Returns, move_limits
-from .sample.similarity import Bandwidths, episode_gap, log_ages
+from .sample.similarity import Kernel, episode_gap
 from .settings import RegimeSettings
 from .thresholds import daily_thresholds
 from .volatility_forecast import (
@@ -59,6 +56,9 @@ class RegimeDays:
     base_stress: Floats64
     cut_low: Floats64
     cut_high: Floats64
+    volatility_low: Floats64
+    volatility: Floats64
+    volatility_high: Floats64
     equal_calm: Floats32
     equal_normal: Floats32
     equal_stress: Floats32
@@ -66,26 +66,41 @@ class RegimeDays:
     analogue_weights: Floats32
 
 
+@dataclass(frozen=True)
+class VolatilityParts:
+    """They sum to the logarithm of `volatility`, so their changes say why it changed."""
+
+    part_long_run: Floats32
+    part_last_months: Floats32
+    part_last_days: Floats32
+    part_trend: Floats32
+    part_similar_days: Floats32
+
+    @classmethod
+    def of(cls, forecast: VolatilityForecast, days: slice, volatility: Floats64) -> Self:
+        linear = forecast.long_run, forecast.last_months, forecast.last_days, forecast.trend
+        parts = [part[days] for part in linear]
+        return cls(*(part.astype(np.float32) for part in (*parts, np.log(volatility) - sum(parts))))
+
+
 class RegimeModel:
-    def __init__(self, bars: pd.DataFrame, features: Features, settings: RegimeSettings) -> None:
+    def __init__(
+        self, bars: pd.DataFrame, sizes: Floats64, features: Features, settings: RegimeSettings
+    ) -> None:
         self.outcomes = forward_volatility(bars, settings.horizon)
         """The volatility that followed each row: known `horizon` rows later, and NaN until then."""
         self.thresholds = daily_thresholds(bars, settings)
         self._features, self._settings = features, settings
-        self._log_closes = np.log(np.ascontiguousarray(bars["close"], np.float64))
-        self._bandwidths = Bandwidths.choose(float((features.weights**2).sum()), settings.sigma)
-        self._log_ages = log_ages(features.window)
-        self._spans = np.array([*SHORT_SPANS, settings.horizon])
+        self._kernel = Kernel.choose(float((features.weights**2).sum()), settings.sigma)
 
         if settings.sigma is None:
-            predictors, short = build_predictors(bars), max(SHORT_SPANS)
+            predictors = build_predictors(bars, sizes, features.usual_volatility)
             every = features.settings.refit_every
             self._linear = forecast_volatility(predictors, self.outcomes, settings.horizon, every)
-            near = forecast_volatility(predictors, forward_volatility(bars, short), short, every)
         else:
             # The plain PNN forecasts no level. It only judges each day by its own time.
             stress = np.log(np.ascontiguousarray(self.thresholds[:, 1]))
-            self._linear = near = VolatilityForecast(stress, *np.zeros((3, len(bars))))
+            self._linear = VolatilityForecast(stress, *np.zeros((3, len(bars))))
         level = self._linear.level
         self._levels = level.astype(np.float32)
         errors = log_volatility(self.outcomes) - self._levels
@@ -93,15 +108,12 @@ class RegimeModel:
         if settings.sigma is None:
             self._widths[:] = error_widths(errors, settings.horizon)
         self._residuals = np.minimum(errors / self._widths, _LARGEST_RESIDUAL).astype(np.float32)
-        levels = np.array([*[near.level] * len(SHORT_SPANS), level])
-        self._deviations = np.exp(levels) * np.sqrt(self._spans / YEAR)[:, None]
-        self._limits = move_limits(self._log_closes, self._spans, self._deviations)
         highest = np.fmax.accumulate(trailing_volatility(bars, settings.horizon))
         self._ceilings = np.fmax(highest, _CEILING * np.fmax(np.exp(level), self.thresholds[:, 1]))
 
     def forecast(
         self, start: int, stop: int, previous: RegimeState | None
-    ) -> tuple[RegimeDays, RiskDays, VolatilityParts]:
+    ) -> tuple[RegimeDays, VolatilityParts]:
         """The days [start, stop). `previous` is the day before."""
         settings, days = self._settings, slice(start, stop)
         thresholds = self.thresholds[days]
@@ -112,7 +124,7 @@ class RegimeModel:
         if settings.priors is not None:
             # Rescaled outcomes can fall in a class that no recent day belongs to.
             factors = np.array(settings.priors) / np.maximum(frequencies, UNIFORM_SHARE)
-        figures = SampleForecasts.empty(stop - start, len(self._spans))
+        figures = SampleForecasts.empty(stop - start)
 
         def fill(first: int, end: int) -> None:
             part = SampleForecasts._make(column[first:end] for column in figures)
@@ -131,22 +143,20 @@ class RegimeModel:
             *figures.probabilities.T,
             *frequencies.T,
             *thresholds.T,
+            *figures.volatilities.T,
             *figures.equal_weights.T.astype(np.float32),
             *(np.ma.array(values, mask=figures.similar_shares <= 0) for values in similar),
         )
-        risk = RiskDays.of(figures, settings.horizon)
-        parts = VolatilityParts.of(self._linear, days, risk.volatility)
-        return RegimeDays(np.array(REGIMES)[regimes], ages, *columns), risk, parts
+        found = RegimeDays(np.array(REGIMES)[regimes], ages, *columns)
+        return found, VolatilityParts.of(self._linear, days, found.volatility)
 
     def _sample(self, start: int, stop: int, factors: Floats64, out: SampleForecasts) -> None:
         rows = slice(self._features.oldest_row(start), stop)
         patterns = np.array(self._features.samples[rows].T, order="C")
         columns = self._levels, self._widths, self._residuals
         levels, widths, residuals = (column[rows] for column in columns)
-        past = PastDays(patterns, levels, widths, residuals, self._ceilings[rows], self._log_ages)
-        returns = Returns.following(
-            self._log_closes[rows], self._spans, self._deviations[:, rows], self._limits[:, rows]
-        )
-        gap, thresholds = episode_gap(self._settings.horizon), self.thresholds[start:stop]
-        forecast_days(past, returns, self._bandwidths, gap, thresholds, factors, UNIFORM_SHARE, out)
+        horizon, window = self._settings.horizon, self._features.window
+        past = PastDays(patterns, levels, widths, residuals, self._ceilings[rows], window, horizon)
+        gap, thresholds = episode_gap(horizon), self.thresholds[start:stop]
+        forecast_days(past, self._kernel, gap, thresholds, factors, UNIFORM_SHARE, out)
         out.similar_rows[:] += rows.start

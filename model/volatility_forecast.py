@@ -1,30 +1,32 @@
 """The linear forecast of log volatility: its inputs, its prior and its fit."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from kohcore.jit import Floats64, jit_exact
-from kohmap.features.volatility import (
-    ewma,
-    ewma_volatility,
-    has_range,
-    log_returns,
-    log_volatility,
-    range_variance,
-)
+from kohmap.features.settings import YEAR
+from kohmap.features.volatility import ewma, log_volatility, traded_returns
 
 _HALF_LIVES = (2, 8, 32, 128)
-_LARGEST_EXCESS = 1.5
-_RANGE_SHARE = 0.75
-_TINY = 1e-300
+_TREND_HALF_LIVES = (5, 20, 60)
+_LARGEST_EXCESS = 0.75
+_MIDDLING = 0.33
+"""A long-run volatility above this tends to come down, and one below it to rise."""
+_YEARLY = math.sqrt(YEAR * math.pi / 2)
+"""Turns a mean absolute daily move into a yearly volatility."""
 
-# For a constant, the four half-lives, the direction of the last days and of the last weeks, and
-# the size of the latter. Volatility decays in much the same way in every market, so a short
-# history borrows these and a long one moves away from them.
-PRIOR = np.array([-0.04, 0.25, 0.20, 0.39, -0.12, -0.08, -0.11, 0.22])
-_PRIOR_STRENGTH = np.array([160.0, *[400] * 7])
+# Volatility decays in much the same way in every market, so a short history borrows these
+# coefficients and a long one moves away from them.
+PRIOR = np.array([
+    -0.03, 0.25, -0.20,  # a constant, the usual volatility, and how high the long-run level is
+    0.15, 0.26, 0.37, 0.04,  # the sizes
+    -0.10, 0.03, -0.08,  # the trends
+    0.12, 0.08, 0.15,  # their strength, whichever way they point
+])  # fmt: skip
+_PRIOR_STRENGTH = np.array([1000.0, *[400] * (len(PRIOR) - 1)])
 
 _FIT_HALF_LIFE = 1000
 _WARM_UP = 22
@@ -44,7 +46,7 @@ class Predictors:
     long_run: Floats64
     """The long-run log volatility on each row."""
     inputs: Floats64
-    """Shape (rows, len(PRIOR)). None depends on the size of the prices or of their moves."""
+    """Shape (rows, len(PRIOR)). None depends on the size of the prices."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,33 +63,30 @@ class VolatilityForecast:
         return self.long_run + self.last_months + self.last_days + self.trend
 
 
-def build_predictors(bars: pd.DataFrame) -> Predictors:
-    returns = log_returns(bars)
-    long_run = ewma(log_volatility(ewma_volatility(returns**2, 10)), 500)
-    variance = _daily_variance(bars, returns**2)
-    recent = [log_volatility(ewma_volatility(variance, days)) for days in _HALF_LIVES]
+def build_predictors(bars: pd.DataFrame, sizes: Floats64, usual: Floats64) -> Predictors:
+    def level(half_life: float) -> Floats64:
+        return log_volatility(_YEARLY * ewma(sizes, half_life))
+
+    recent = [level(days) for days in _HALF_LIVES]
     # A mean of logarithms would remember a peg or a halt for many years.
-    long_run = np.maximum(long_run, recent[-1] - _LARGEST_EXCESS)
-    excesses = [level - long_run for level in recent]
-    quick, slow = (ewma(returns, days) / (ewma(np.abs(returns), days) + _TINY) for days in (5, 20))
-    # A mean of four times as many days is half as large.
-    trend = [quick, 2 * slow, np.abs(2 * slow) - 0.25]
-    inputs = np.column_stack([np.ones(len(bars)), *excesses, *trend])
+    long_run = np.maximum(ewma(level(10), 500), recent[-1] - _LARGEST_EXCESS)
+    returns = traded_returns(bars)
+    # A mean of four times as many days is half as large, and a random walk's is about 0.25.
+    trends = [
+        math.sqrt(days / 5) * ewma(returns, days) / (ewma(np.abs(returns), days) + 1e-300)
+        for days in _TREND_HALF_LIVES
+    ]
+    inputs = np.column_stack([
+        np.ones(len(bars)),
+        (np.log(usual) - long_run).clip(-_LARGEST_EXCESS, _LARGEST_EXCESS),
+        (long_run - math.log(_MIDDLING)).clip(-0.5, 0.5),
+        *(level - long_run for level in recent),
+        *trends,
+        *(np.abs(trend) - 0.25 for trend in trends),
+    ])  # fmt: skip
     # The first bar has no return. It trains only if no feature needs one.
     long_run = np.concatenate([long_run[1:2], long_run[1:]])
     return Predictors(long_run, np.nan_to_num(inputs, copy=False))
-
-
-def _daily_variance(bars: pd.DataFrame, squares: Floats64) -> Floats64:
-    """The squared return, mostly replaced by the less noisy range where the bar has one.
-
-    A range leaves out the overnight move, and an index's range is narrowed by stale quotes, by
-    amounts that change over the years. So ranges are first brought to the recent level of returns.
-    """
-    ranged = has_range(bars) & ~np.isnan(squares)
-    ranges = np.where(ranged, range_variance(bars), 0)
-    level = ewma(np.where(ranged, squares, 0), 120) / (ewma(ranges, 120) + _TINY)
-    return np.where(ranged, _RANGE_SHARE * level * ranges + (1 - _RANGE_SHARE) * squares, squares)
 
 
 def forecast_volatility(
@@ -98,10 +97,10 @@ def forecast_volatility(
     targets = log_volatility(outcomes) - predictors.long_run
     _regress(predictors.inputs, targets, horizon, min(refit_every, len(targets)), terms)
     return VolatilityForecast(
-        long_run=predictors.long_run + terms[0],
-        last_days=terms[1] + terms[2],
-        last_months=terms[3] + terms[4],
-        trend=terms[5] + terms[6] + terms[7],
+        long_run=predictors.long_run + terms[0] + terms[1] + terms[2],
+        last_days=terms[3] + terms[4],
+        last_months=terms[5] + terms[6],
+        trend=sum(terms[8:], terms[7]),
     )
 
 

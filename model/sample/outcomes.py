@@ -10,14 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from kohcore.jit import Floats32, Floats64, jit_exact, jit_inline
-from kohcore.pnn_layers import OrderedClasses, share_below, sum_below
+from kohcore.pnn_layers import OrderedClasses, sum_below
 
-from .similarity import FULL_SAMPLE, Bandwidths
+from .similarity import FULL_SAMPLE, Kernel
 
 _BRACKET = 16.0
 """No quantile's residual is sought beyond ± this."""
 _BISECTIONS = 22
 _JUST_BELOW = 1 - 1e-12
+USUAL_RESIDUALS = (1.75, -0.17, 0.22)
+"""A usual market's follow the generalised logistic distribution of this shape, place and scale."""
 
 
 class Outcomes(NamedTuple):
@@ -31,18 +33,22 @@ class Outcomes(NamedTuple):
     factors: Floats64
     """The priors over the class frequencies."""
     uniform_share: float
+    prior_share: float
+    """How much of the distribution is a usual market's."""
 
 
 @jit_inline
-def blur_slope(bandwidths: Bandwidths, matured: int) -> np.float32:
+def blur_slope(kernel: Kernel, matured: int) -> np.float32:
     """One over the width of the blur."""
-    widening = min(3.0, (FULL_SAMPLE / matured) ** 0.4) if bandwidths.adaptive else 1.0
-    return np.float32(1 / (bandwidths.blur * widening))
+    widening = min(3.0, (FULL_SAMPLE / matured) ** 0.4) if kernel.adaptive else 1.0
+    return np.float32(1 / (kernel.blur * widening))
 
 
 @jit_inline
-def _mean_factor(factors: Floats64, shares: Floats64) -> float:
-    return float(shares[0] * factors[0] + shares[1] * factors[1] + shares[2] * factors[2])
+def _share_below(outcomes: Outcomes, edge: float, own_share: float) -> float:
+    shape, place, scale = USUAL_RESIDUALS
+    usual = (1 + math.exp((place - edge) / scale)) ** -shape
+    return float(own_share + outcomes.prior_share * (usual - own_share))
 
 
 @jit_exact
@@ -50,12 +56,13 @@ def regime_probabilities(
     outcomes: Outcomes, sums: Floats64, shares: Floats64, probabilities: Floats64
 ) -> None:
     """From the class sums: each regime's share, and its probability after priors and smoothing."""
-    low = min(1.0, sums[0] / sums[2])
-    high = min(1.0, max(low, sums[1] / sums[2]))
+    edges, factors, uniform = outcomes.regimes.edges, outcomes.factors, outcomes.uniform_share
+    low = min(1.0, _share_below(outcomes, edges[0], sums[0] / sums[2]))
+    high = min(1.0, max(low, _share_below(outcomes, edges[1], sums[1] / sums[2])))
     shares[0], shares[1], shares[2] = low, high - low, 1 - high
-    mean, uniform = _mean_factor(outcomes.factors, shares), outcomes.uniform_share
+    mean = shares[0] * factors[0] + shares[1] * factors[1] + shares[2] * factors[2]
     for regime in range(3):
-        weighed = shares[regime] * outcomes.factors[regime] / mean
+        weighed = shares[regime] * factors[regime] / mean
         probabilities[regime] = (1 - uniform) * weighed + uniform / 3
 
 
@@ -73,12 +80,13 @@ def volatility_quantile(
         level -= probabilities[regime]
         passed += shares[regime]
         regime += 1
-    goal = (passed + shares[regime] * level / probabilities[regime]) * whole
+    goal = passed + shares[regime] * level / probabilities[regime]
     low = edges[regime - 1] if regime > 0 else -_BRACKET
     high = edges[regime] if regime < 2 else _BRACKET
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2
-        if sum_below(weights, outcomes.regimes, middle) < goal:
+        own_share = sum_below(weights, outcomes.regimes, middle) / whole
+        if _share_below(outcomes, middle, own_share) < goal:
             low = middle
         else:
             high = middle
@@ -89,15 +97,3 @@ def volatility_quantile(
     if regime > 0:
         volatility = max(volatility, outcomes.thresholds[regime - 1])
     return volatility
-
-
-@jit_exact
-def apply_priors(outcomes: Outcomes, weights: Floats32, shares: Floats64) -> None:
-    """Moves weight between the regimes' days as the priors move probability, keeping the total."""
-    (residuals, edges, slope), factors = outcomes.regimes, outcomes.factors
-    mean = _mean_factor(factors, shares)
-    calm, normal, stress = factors[0] / mean, factors[1] / mean, factors[2] / mean
-    for i in range(len(weights)):
-        low = share_below(residuals[i], np.float32(edges[0]), slope)
-        high = share_below(residuals[i], np.float32(edges[1]), slope)
-        weights[i] *= low * calm + (high - low) * normal + (1 - high) * stress

@@ -1,4 +1,4 @@
-"""The regime and risk figures against their formulas, and against each other."""
+"""The regime against its formulas, and it and the risk figures against each other."""
 
 from dataclasses import replace
 from functools import cache
@@ -12,11 +12,14 @@ from scipy import optimize, stats
 from kohcore import PNN
 from kohmap.data.simulated import simulate_market
 from kohmap.features.build import build_features
+from kohmap.features.own_time import usual_volatility
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import FeatureSettings
 from kohmap.features.volatility import forward_volatility
 from kohmap.model.regime import RegimeModel
+from kohmap.model.risk import RiskModel
 from kohmap.model.settings import ModelSettings, RegimeSettings
+from kohmap.model.sizes import day_sizes
 from kohmap.model.volatility_forecast import build_predictors, error_widths, forecast_volatility
 from tests.model.evaluation.scored import bars_of
 
@@ -32,13 +35,15 @@ SETTINGS = {
     "sigma": RegimeSettings(sigma=1.3, priors=(1, 2, 1)),
     "nearest": RegimeSettings(sigma=1e-6, horizon=5),
 }
-PRIOR_TAIL = stats.t(4, scale=1.2 / np.sqrt(2))
+USUAL = stats.genlogistic(1.75, -0.17, 0.22)
 SIMILAR = "analogue_rows", "analogue_weights"
 
 
 def forecast(bars, settings=SETTINGS["default"], features=FEATURES):
     features = build_features(bars, {}, ModelSettings(features, regime=settings).features)
-    parts = RegimeModel(bars, features, settings).forecast(features.first_day, len(bars), None)
+    sizes, days = day_sizes(bars), (features.first_day, len(bars))
+    parts = RegimeModel(bars, sizes, features, settings).forecast(*days, None)
+    parts += (RiskModel(bars, sizes, settings.horizon).forecast(*days, parts[0].volatility),)
     columns = {name: list(values) for part in parts for name, values in vars(part).items()}
     return pd.DataFrame(columns, range(features.first_day, len(bars)))
 
@@ -54,58 +59,50 @@ def by_regime(days, prefix="p"):
 
 def level_of(horizon):
     outcomes = forward_volatility(BARS, horizon)
-    return forecast_volatility(build_predictors(BARS), outcomes, horizon, 1).level
-
-
-def effective_days(weights):
-    return weights.sum() ** 2 / (weights**2).sum()
+    predictors = build_predictors(BARS, day_sizes(BARS), usual_volatility(BARS))
+    return forecast_volatility(predictors, outcomes, horizon, 1).level
 
 
 def naive_weights(day, horizon):
-    """The rows of the window before the day, their weights, the number matured, their distances."""
-    features, level = build_features(BARS, {}, FEATURES), level_of(horizon)
-    rows = np.arange(max(40, day + 1 - WINDOW), day)
-    count = len(rows) + 1 - horizon
+    """The matured rows of the day's window, their weights and their distances."""
+    features = build_features(BARS, {}, FEATURES)
+    rows = np.arange(max(40, day + 1 - WINDOW), day + 1 - horizon)
     distances = ((features.samples[rows] - features.samples[day]) ** 2).sum(axis=1, dtype=float)
-    exponents = (
-        0.9 * count / 3000 * distances / (features.weights**2).sum()
-        + 0.5 * (level[rows] - level[day]) ** 2
-        + 0.7 * np.log(day - rows + 60)
+    return (
+        rows,
+        np.exp(-0.5 * len(rows) / 3000 * distances / (features.weights**2).sum()),
+        distances,
     )
-    weights = np.exp(exponents[:count].min() - exponents).clip(max=1)
-    while effective_days(weights[:count]) < 0.1 * count:
-        weights **= 0.85
-    return rows, weights, count, distances[:count]
 
 
 @pytest.mark.parametrize("name", ["default", "priors", "brief"])
 @pytest.mark.parametrize("day", [130, 510, 800, 1234, 1699])
-def test_every_figure_follows_from_one_weighted_sample(name, day):
+def test_the_regime_follows_from_the_weighted_past_days_and_a_usual_market(name, day):
     settings, found = SETTINGS[name], days_of(name).loc[[day]]
     horizon, stored = settings.horizon, found.iloc[0]
-    rows, weights, count, distances = naive_weights(day, horizon)
+    rows, weights, distances = naive_weights(day, horizon)
     level, outcomes = level_of(horizon), forward_volatility(BARS, horizon)
     errors = np.log(outcomes) - level
     widths = error_widths(errors, horizon)
-    sample = (errors / widths)[rows[:count]] * widths[day] + level[day]
-    blur = 0.15 * widths[day] * min(3, (3000 / count) ** 0.4)
+    blur, trust = 0.15 * min(3, (3000 / len(rows)) ** 0.4), len(rows) / (len(rows) + 2000)
 
-    def below(volatility):
-        return (0.5 + (np.log(volatility) - sample) / blur).clip(0, 1)
+    def below(volatility, weights):
+        edge = (np.log(volatility) - level[day]) / widths[day]
+        own = np.average((0.5 + (edge - (errors / widths)[rows]) / blur).clip(0, 1), None, weights)
+        return trust * own + (1 - trust) * USUAL.cdf(edge)
 
     last_years = outcomes[max(0, day + 1 - horizon - 1260) : day + 1 - horizon]
     thresholds = np.percentile(last_years, [40, 80])
     frequencies = np.bincount(regime_of(last_years, thresholds)) / len(last_years)
     assert_allclose(by_regime(found, "base")[0], frequencies, atol=0.001)
-    parts = np.diff([below(bound) for bound in thresholds], axis=0, prepend=0, append=1)
     factors = settings.priors / by_regime(found, "base")[0] if settings.priors else np.ones(3)
-    for prefix, each in (("equal", np.ones(count)), ("p", weights[:count])):
-        shares = parts @ each * factors
+    for prefix, each in (("equal", None), ("p", weights)):
+        edges = [0, *(below(bound, each) for bound in thresholds), 1]
+        shares = np.diff(edges) * factors
         assert_allclose(by_regime(found, prefix)[0], 0.99 * shares / shares.sum() + 0.01 / 3, 1e-3)
 
     def chance_below(volatility):
-        within = np.minimum(np.diff(np.minimum(parts.cumsum(0), below(volatility)), 1, 0, 0), 1)
-        return by_regime(found)[0] @ (within @ weights[:count] / (parts @ weights[:count]))
+        return np.interp(below(volatility, weights), edges, np.r_[0, by_regime(found).cumsum()])
 
     expected = [
         optimize.brentq(lambda v, q=q: chance_below(v) - q, 1e-3, 9) for q in (0.1, 0.5, 0.9)
@@ -114,49 +111,13 @@ def test_every_figure_follows_from_one_weighted_sample(name, day):
         found[["volatility_low", "volatility", "volatility_high"]].iloc[0], expected, 1e-3
     )
 
-    influence = dict(zip(rows[:count], weights[:count] / weights[:count].sum(), strict=True))
-    similar = rows[:count][distances <= max(distances.mean() / 4, distances.min())]
-    influence = {row: influence[row] for row in similar}
+    similar = distances <= max(distances.mean() / 4, distances.min())
+    influence = dict(zip(rows[similar], weights[similar] / weights.sum(), strict=True))
     for row, weight in zip(*(stored[key].compressed() for key in SIMILAR), strict=True):
-        assert weight == pytest.approx(max(influence.values()), rel=1e-3)
-        assert weight == pytest.approx(influence[row], rel=1e-3)
+        assert weight == pytest.approx(max(influence.values()), rel=1e-5)
+        assert weight == pytest.approx(influence[row], rel=1e-5)
         influence = {r: w for r, w in influence.items() if abs(r - row) > max(40, 2 * horizon)}
     assert not influence or stored.analogue_rows.count() == 5
-
-    weights[:count] *= factors @ parts / np.average(factors @ parts, weights=weights[:count])
-    closes, spread = np.log(BARS["close"].to_numpy()), expected[1] / np.exp(level[day])
-    prior = spread * PRIOR_TAIL.ppf((np.arange(1000) + 0.5) / 1000)
-
-    def price_sample(span, levels):
-        known, own = rows[: len(rows) + 1 - span], weights[: len(rows) + 1 - span]
-        deviation = np.exp(levels) * np.sqrt(span / 252)
-        share = 1 / (1 + effective_days(own) / (50 * np.sqrt(span)))
-        moves = closes - closes[np.maximum(np.arange(len(closes)) - span, 0)]
-        limit = max(3, np.abs(moves[: day + 1]).max() / deviation[day])
-        scaled = np.r_[(moves[known + span] / deviation[known]).clip(-limit, limit), prior]
-        masses = np.r_[(1 - share) * own / own.sum(), np.full(1000, share / 1000)]
-        return np.exp(scaled * deviation[day]), masses
-
-    def quantiles(span, levels, wanted):
-        ratios, masses = price_sample(span, levels)
-        return np.quantile(ratios, wanted, weights=masses, method="inverted_cdf")
-
-    prices = quantiles(horizon, level, [0.05, 0.95])
-    assert_allclose([stored.price_low, stored.price_high], prices, 1e-5)
-    for span in (1, 10):
-        names = [f"{key}_{span}" for key in ("var", "var_975", "ratio_low", "ratio_high", "es")]
-        var, var_975, low, high, shortfall = stored[names]
-        ratios = quantiles(span, level_of(10), [0.01, 0.025, 0.05, 0.95])
-        assert_allclose([1 - var, 1 - var_975, low, high], ratios, 1e-5)
-        tail = quantiles(span, level_of(10), (np.arange(5000) + 0.5) / 200_000)
-        assert shortfall == pytest.approx(1 - tail.mean(), rel=2e-3)
-
-    masses, known = price_sample(horizon, level)[1], rows[:count]
-    lowest = np.array([closes[row + 1 : row + horizon + 1].min() - closes[row] for row in known])
-    fell = lowest * np.exp(level[day] - level[known]) <= np.log(0.9)
-    bound = np.log(0.9) / (expected[1] * np.sqrt(horizon / 252)) - 0.5826 / np.sqrt(horizon)
-    chance = masses[:count] @ fell + masses[count:].sum() * 2 * PRIOR_TAIL.cdf(bound)
-    assert stored.p_fall == pytest.approx(chance, rel=2e-3)
 
 
 def pegged(flat):
@@ -179,12 +140,16 @@ def assert_consistent(days, horizon):
         assert ((days[name] >= days.cut_high) == (days.p_calm + days.p_normal <= level)).all()
     assert days.volatility.between(days.volatility_low, days.volatility_high).all()
     assert_allclose(days.filter(like="part_").sum(axis=1), np.log(days.volatility), atol=1e-5)
-    assert days.filter(regex="^(var|es|p)_").stack().between(0, 1, "left").all()
+    assert days.filter(regex="^(var|es|p)_(?!.*short)").stack().between(0, 1, "left").all()
     for span in (1, 10):
         var, var_975, low = (days[f"{key}_{span}"] for key in ("var", "var_975", "ratio_low"))
         assert (np.minimum(var, days[f"es_{span}"]) >= var_975 - 1e-7).all()
         assert (var_975 >= 1 - low - 1e-7).all()
-    assert (days.var_10 >= days.var_1).all()
+    for growth in (
+        np.log1p(-days.var_10) / np.log1p(-days.var_1),
+        np.log1p(days.var_10_short) / np.log1p(days.var_1_short),
+    ):
+        assert growth.between(1.5, 5).all()
     assert (days.es_10 >= days.es_1).all()
     assert (days.price_low < days.price_high).all()
     assert (days.p_fall[days.price_low <= 0.9] >= 0.05).all()
@@ -243,6 +208,8 @@ def test_the_risk_figures_hold_on_a_simulated_market():
     outcomes = pd.Series(forward_volatility(bars, 20))[days.index]
     assert 0.74 < outcomes.between(days.volatility_low, days.volatility_high).mean() < 0.86
     assert 0.006 < (close[days.index + 1] / close[days.index] < 1 - days.var_1).mean() < 0.015
+    rises = close[days.index + 1] / close[days.index] - 1
+    assert 0.006 < (rises > days.var_1_short).mean() < 0.015
     ratios = pd.Series(close[days.index + 20] / close[days.index], days.index)
     assert 0.86 < ratios.between(days.price_low, days.price_high).mean() < 0.94
 
@@ -256,9 +223,9 @@ def test_one_sigma_is_the_textbook_pnn(sigma):
     assert_allclose(by_regime(forecast(BARS, settings))[-1:], 0.99 * expected + 0.01 / 3, atol=1e-4)
 
 
-def test_priors_that_favour_stress_raise_every_figure_of_risk():
+def test_priors_that_favour_stress_raise_its_chance_and_the_volatility():
     plain = forecast(BARS, replace(SETTINGS["priors"], priors=None))
-    names = ["p_stress", "volatility", "p_fall", "var_1", "es_10"]
+    names = ["p_stress", "volatility"]
     assert (days_of("priors")[names].mean() > 1.05 * plain[names].mean()).all()
 
 
