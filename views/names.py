@@ -11,8 +11,6 @@ _NAMES = {
     "calm": N_("calm"),
     "normal": N_("normal"),
     "stress": N_("stress"),
-    "bull": N_("bull"),
-    "bear": N_("bear"),
     "quiet-fall": N_("quiet fall"),
     "quiet-range": N_("quiet range"),
     "quiet-rise": N_("quiet rise"),
@@ -50,7 +48,7 @@ _TITLES: dict[str, Callable[[int], str]] = {
 
 
 def name_of(code: str) -> str:
-    """A regime, a trend or a zone. A user's own label is never passed here."""
+    """A regime or a zone. A user's own label is never passed here."""
     return _(_NAMES[code])
 
 

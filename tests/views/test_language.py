@@ -94,7 +94,7 @@ def test_a_third_language_is_one_file(tmp_path, monkeypatch, capsys):
     text = file.read_text("utf-8")
     file.write_text(text.replace('"calm"\nmsgstr ""', '"calm"\nmsgstr "ruhig"'), "utf-8")
     with use_language("de"):
-        assert (name_of("calm"), name_of("bull")) == ("ruhig", "bull")
+        assert (name_of("calm"), name_of("stress")) == ("ruhig", "stress")
         assert ngettext("{n:,} day", "{n:,} days", 1234) == "1.234 days"
 
 

@@ -23,7 +23,7 @@ from ..text.card import (
 from ..track_record import accuracy_sentence, record_sentence
 from ..zones import turbulent_days
 
-_OF_THE_WEEK = ("close", "why", "trend", "label")
+_OF_THE_WEEK = ("close", "why", "label")
 _IN_BRIEF = ("close", "volatility", "var", "why")
 
 

@@ -191,13 +191,6 @@ def _facts(card: Card) -> Iterator[Fact | None]:
         followed_sentence(card.after_such_calls),
     )
     yield Fact("record", _("Track record"), record_sentence(card.record))
-    if card.trend and card.p_bull is not None:
-        phase = _(
-            "a {trend} phase at present ({chance} likely); not a forecast",
-            trend=name_of(card.trend),
-            chance=percent(card.p_bull if card.trend == "bull" else 1 - card.p_bull),
-        )
-        yield Fact("trend", _("Long trend"), phase)
     if card.label is not None:
         chances = ", ".join(f"{n} {percent(p)}" for n, p in card.label_probabilities.items())
         yield Fact("label", _("Your label"), f"{card.label} ({chances})")
