@@ -22,8 +22,8 @@ _LONGEST_WEEK = 11
 
 @dataclass(frozen=True)
 class Summary:
-    """The fields up to `es_10` are those of `history`. Those that a chain lacks are None, as the
-    zone is on a free map."""
+    """The fields up to `es_10_short` are those of `history`. Those that a chain lacks are None,
+    as the zone is on a free map."""
 
     symbol: str
     date: date
@@ -53,6 +53,10 @@ class Summary:
     var_10: float | None
     es_1: float | None
     es_10: float | None
+    var_1_short: float | None
+    var_10_short: float | None
+    es_1_short: float | None
+    es_10_short: float | None
     horizon: int
     recent_volatility: float
     """Of the last 20 trading days."""

@@ -15,6 +15,7 @@ from kohmap.views.map import MarketMap
 from kohmap.views.text.card import card_facts, describe_card, headline, state_in_words
 from kohmap.views.text.map import sketch, trail_dates
 from kohmap.views.text.markdown import to_markdown
+from kohmap.views.text.symbols import describe_symbols, symbols_table
 from kohmap.views.text.terminal import to_terminal
 from tests.stores import day
 
@@ -22,6 +23,12 @@ FORMAT_1 = Path(__file__).parents[1] / "fixtures" / "format-1" / "store"
 BARS = simulate_market(800, seed=3).bars
 REOPENED = 760
 BARS.index = BARS.index.where(np.arange(800) < REOPENED, BARS.index + pd.Timedelta(days=28))
+LOSSES = {
+    "99% VaR, long": "var_{}",
+    "97.5% ES, long": "es_{}",
+    "99% VaR, short": "var_{}_short",
+    "97.5% ES, short": "es_{}_short",
+}
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +81,46 @@ def test_json_has_every_figure_of_the_history(cli, market, store):
     assert {name: card[name] for name in last.index} == last.to_dict()
     shown = facts(market.today())
     assert f"{card['volatility']:.1%} a year expected" in shown["Volatility ahead"]
-    assert shown["99% VaR"] == f"{card['var_1']:.1%} in a day, {card['var_10']:.1%} in 10 days"
+    for label, name in LOSSES.items():
+        one, ten = (card[name.format(days)] for days in (1, 10))
+        assert shown[label] == f"{one:.1%} in a day, {ten:.1%} in 10 days"
+
+
+def test_the_trend_is_in_json_and_not_on_the_card(market):
+    card = market.today()
+    assert card.trend in ("bull", "bear")
+    assert card.trend not in to_terminal(describe_card(card))
+
+
+def test_every_table_has_the_losses_of_both_sides(cli, market, store, monkeypatch):
+    def losses(day):
+        return [f"{getattr(day, name.format(1)):.1%}" for name in LOSSES.values()]
+
+    def shown(*command):
+        return " ".join(cli(*command, "--store", store).out.split())
+
+    monkeypatch.setenv("COLUMNS", "80")
+    first, last, one = market.today(day(BARS, 700)), market.today(), ("--symbol", "IMOEX")
+    assert " ".join(losses(last)) in shown("today")
+    assert " ".join(losses(market.what_if(move=-0.1))) in shown("what-if", *one)
+    compared = shown("compare", first.date, last.date, *one)
+    for row in zip(LOSSES, losses(first), losses(last), strict=True):
+        assert " ".join(row) in compared
+
+
+def test_a_chain_without_the_short_side_shows_the_long(market):
+    shorts = [f"{name}_{days}_short" for name in ("var", "es") for days in (1, 10)]
+    card = replace(market.today(), **dict.fromkeys(shorts))
+    assert [label for label in facts(card) if label in LOSSES] == [*LOSSES][:2]
+    assert symbols_table([card]).header[-3:] == ("VaR long", "ES long", "Week")
+
+
+def test_a_row_of_an_earlier_day_says_so(market):
+    earlier = replace(market.today(day(BARS, 700)), symbol="OLD", notices=(), unfamiliar=False)
+    shown = to_terminal(describe_symbols([earlier, market.today()]))
+    assert shown.startswith(f"On {day(BARS, -1)}")
+    assert "\nOLD* " in shown
+    assert f"* OLD: The figures are those of {earlier.date}." in shown
 
 
 def test_a_week_does_not_span_a_closure(market):

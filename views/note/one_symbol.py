@@ -6,7 +6,7 @@ import numpy as np
 
 from kohmap.record import ChainRecord
 
-from ..blocks import Beside, Block, Chances, Fact, Facts, Panel, Remark, Timeline
+from ..blocks import Beside, Block, Chances, Facts, Panel, Remark, Timeline
 from ..card import Card
 from ..language import _
 from ..map import MarketMap
@@ -20,11 +20,12 @@ from ..text.card import (
     similar_days_table,
     state_in_words,
 )
+from ..text.losses import MEASURES
 from ..track_record import accuracy_sentence, record_sentence
 from ..zones import turbulent_days
 
 _OF_THE_WEEK = ("close", "why", "label")
-_IN_BRIEF = ("close", "volatility", "var", "why")
+_IN_BRIEF = ("close", "volatility", *(measure.name for measure in MEASURES), "why")
 
 
 def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
@@ -39,7 +40,7 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
         forecast_sentence(card),
         *(f"{named[name].label}: {named[name].text}" for name in _IN_BRIEF if name in named),
     ]
-    grid, forecast = MarketMap.of(card), (Chances(card.probabilities), _with_es(risk, card))
+    grid, forecast = MarketMap.of(card), (Chances(card.probabilities), risk)
     blocks: list[Block] = [
         *card_warnings(card),
         Beside(
@@ -54,17 +55,6 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
     ]
     title = " ".join([*headline(card, card.symbol), name_of(card.regime)])
     return Panel("note", title, state_in_words(card), blocks), brief
-
-
-def _with_es(facts: Facts, card: Card) -> Facts:
-    """The expected shortfall, for which the card has no room, goes below the VaR."""
-    rows = []
-    for fact in facts.rows:
-        rows.append(fact)
-        if fact.name == "var":
-            loss = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=card.es_1, ten=card.es_10)
-            rows.append(Fact("es", _("97.5% ES"), loss))
-    return Facts(rows)
 
 
 def _prices(chain: ChainRecord, zoned: bool) -> Timeline:

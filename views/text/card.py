@@ -12,6 +12,7 @@ from ..map import MarketMap
 from ..names import capitalised, name_of
 from ..summary import Summary
 from ..track_record import record_sentence
+from .losses import loss_facts
 from .outcomes import followed_sentence, outcome_caption, outcome_header, outcome_row
 from .symbols import warnings_of
 from .units import format_feature, format_price, percent
@@ -141,11 +142,10 @@ def risk_facts(day: Summary) -> list[Fact]:
         high=format_price(day.price_high, 4),
         chance=percent(day.p_fall),
     )
-    loss = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=day.var_1, ten=day.var_10)
     return [
         Fact("volatility", _("Volatility ahead"), volatility),
         Fact("price", ngettext("Price in {n:,} day", "Price in {n:,} days", day.horizon), price),
-        Fact("var", _("99% VaR"), loss),
+        *loss_facts(day),
     ]
 
 

@@ -9,6 +9,7 @@ from ..compare import Agreement, Comparison, Counts, Side, Switch
 from ..compare_maps import FeatureMove, MapChange
 from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
+from .losses import MEASURES, day_losses
 from .units import format_feature, format_price, percent
 
 _LISTED_FEATURES = 16
@@ -63,12 +64,12 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
         figure(_("Calm is below"), "cut_low", ".1%"),
         figure(_("Stress is from"), "cut_high", ".1%"),
         figure(_("Expected volatility"), "volatility", ".1%"),
-        figure(_("99% VaR over a day"), "var_1", ".1%"),
+        *((_(measure.label), *day_losses(sides, measure)) for measure in MEASURES),
         row(_("Close"), lambda side: format_price(side.close)),
     ]
     table = Table(
         _("The two snapshots"),
-        _("Each as it was made on its own day. Volatility is per year."),
+        _("Each as it was made on its own day. Volatility is per year; VaR and ES are for a day."),
         ("", *names),
         [entries for entries in rows if any(entries[1:])],
         regimes=[1, 2],

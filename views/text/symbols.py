@@ -1,19 +1,22 @@
 """Several symbols as one table."""
 
 from collections.abc import Sequence
+from datetime import date
 
 from ..blocks import Panel, Remark, Table
 from ..language import _, fmt
 from ..names import name_of
 from ..summary import Summary
+from .losses import MEASURES, day_losses, losses_caption
 from .units import percent
 
 
 def describe_symbols(summaries: Sequence[Summary]) -> Panel:
     """A line for each summary, and the warnings of those that are starred."""
     warned: dict[str, dict[str, None]] = {}
+    last = max(one.date for one in summaries)
     for one in summaries:
-        for warning in warnings_of(one):
+        for warning in _footnotes(one, last):
             warned.setdefault(warning, {})[one.symbol] = None
     notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
     notes += [Remark(text, "notice") for one in summaries for text in one.left_out]
@@ -25,21 +28,26 @@ def warnings_of(day: Summary) -> list[str]:
     return [*day.notices, *[unlike] * day.unfamiliar]
 
 
+def _footnotes(day: Summary, last: date) -> list[str]:
+    earlier = [_("The figures are those of {day}.", day=day.date)] if day.date < last else []
+    return [*earlier, *warnings_of(day)]
+
+
 def symbols_table(summaries: Sequence[Summary]) -> Table:
     """A column that no symbol has a figure for is left out."""
     several = len({one.chain for one in summaries}) > 1
-    first, last = (pick(one.date for one in summaries) for pick in (min, max))
+    last = max(one.date for one in summaries)
 
     def figures(name: str, spec: str) -> list[str]:
         return ["" if (x := getattr(one, name)) is None else fmt(x, spec) for one in summaries]
 
     names = [
-        one.symbol + f" {one.chain}" * several + "*" * bool(warnings_of(one)) for one in summaries
+        one.symbol + f" {one.chain}" * several + "*" * bool(_footnotes(one, last))
+        for one in summaries
     ]
     places = [name_of(one.zone) if one.zone else f"({one.row}, {one.col})" for one in summaries]
     every = [
         (_("Symbol"), names, ""),
-        (_("Date"), [fmt(one.date) for one in summaries if first < last], ""),
         (_("Zone") if any(one.zone for one in summaries) else _("Cell"), places, ""),
         (
             _("Vol / usual"),
@@ -53,13 +61,13 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
             _("Stress: its chance, by the symbol's own thresholds."),
         ),
         (_("Next vol"), figures("volatility", ".0%"), _("Next vol: expected, per year.")),
-        (_("VaR"), figures("var_1", ".1%"), _("VaR: 99%, over one day.")),
+        *((_(one.heading), day_losses(summaries, one), losses_caption()) for one in MEASURES),
         (_("Week"), figures("week_change", "+.1%"), _("Week: the change in price.")),
     ]
     header, columns, captions = zip(*(column for column in every if any(column[1])), strict=True)
     return Table(
-        _("On {day}", day=last) if first == last else "",
-        " ".join(filter(None, captions)),
+        _("On {day}", day=last),
+        " ".join(filter(None, dict.fromkeys(captions))),
         header,
         list(zip(*columns, strict=True)),
         "full",

@@ -10,6 +10,7 @@ from ..names import name_of
 from ..notices import stale_notices
 from ..summary import Summary
 from .card import describe_card
+from .losses import MEASURES, losses_caption
 from .units import format_price, percent
 
 
@@ -38,7 +39,7 @@ def describe_ladder(scenarios: Sequence[Scenario]) -> Panel:
     first = scenarios[0]
     header = (
         *(_("Move"), _("Close"), _("Zone") if first.zone else _("Cell"), _("Forecast")),
-        *(_("Stress"), _("Next vol"), _("VaR")),
+        *(_("Stress"), _("Next vol"), *(_(measure.heading) for measure in MEASURES)),
     )
     rows = [
         (
@@ -48,7 +49,7 @@ def describe_ladder(scenarios: Sequence[Scenario]) -> Panel:
             name_of(scenario.regime),
             percent(scenario.p_stress),
             fmt(scenario.volatility, ".1%"),
-            fmt(scenario.var_1, ".1%"),
+            *(fmt(getattr(scenario, measure.day), ".1%") for measure in MEASURES),
         )
         for scenario in scenarios
     ]
@@ -56,7 +57,7 @@ def describe_ladder(scenarios: Sequence[Scenario]) -> Panel:
     caption = [
         _("Stress: its chance."),
         _("Next vol: expected, per year."),
-        _("VaR: 99%, over one day."),
+        losses_caption(),
     ]
     blocks = Table("", "", header, rows, regimes=[3]), Remark(" ".join(caption), "caution")
     notices = [Remark(notice, "notice") for notice in first.notices]

@@ -29,7 +29,7 @@ def test_one_symbol_says_what_its_card_says(desk):
     assert "AAA: turbulent fall" in shown
     assert state_in_words(card) in shown
     facts = card_facts(card).without("chances", "record").rows
-    assert {"volatility", "price", "var", "why"} <= {fact.name for fact in facts}
+    assert {"volatility", "price", "var", "es_short", "why"} <= {fact.name for fact in facts}
     assert [fact.name for fact in facts if fact.text not in shown] == []
     assert record_sentence(track_record(market.chain(IN_CRASH))) in shown
     assert f"{card.es_1:.1%} in a day" in shown

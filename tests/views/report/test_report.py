@@ -207,7 +207,7 @@ def test_the_fan_runs_from_the_close_to_the_cards_range(tmp_path, horizon):
     assert [low.y[-1], high.y[-1]] == pytest.approx([card.price_low, card.price_high])
     assert low.y[1] == pytest.approx(card.close * stored.ratio_low_1)
     assert (np.diff(high.y - low.y) > 0).all()
-    assert len(facts := risk_facts(card)) == 3
+    assert len(facts := risk_facts(card)) == 6
     assert all(fact.text in html.unescape(page) for fact in facts)
 
 

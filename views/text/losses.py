@@ -1,0 +1,50 @@
+"""VaR and expected shortfall, of a long and of a short position, wherever they are shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..blocks import Fact
+from ..language import N_, _, fmt
+from ..summary import Summary
+
+
+@dataclass(frozen=True)
+class Measure:
+    """Its words are not yet translated."""
+
+    name: str
+    label: str
+    heading: str
+    """Of a narrow column."""
+    day: str
+    """The field of `Summary` with its loss over one day."""
+    ten_days: str
+
+
+MEASURES = (
+    Measure("var", N_("99% VaR, long"), N_("VaR long"), "var_1", "var_10"),
+    Measure("es", N_("97.5% ES, long"), N_("ES long"), "es_1", "es_10"),
+    Measure("var_short", N_("99% VaR, short"), N_("VaR short"), "var_1_short", "var_10_short"),
+    Measure("es_short", N_("97.5% ES, short"), N_("ES short"), "es_1_short", "es_10_short"),
+)
+
+
+def loss_facts(day: Summary) -> list[Fact]:
+    """Those that the chain has."""
+    facts = []
+    for measure in MEASURES:
+        one, ten = getattr(day, measure.day), getattr(day, measure.ten_days)
+        if one is not None:
+            text = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=one, ten=ten)
+            facts.append(Fact(measure.name, _(measure.label), text))
+    return facts
+
+
+def day_losses(days: Sequence[Summary], measure: Measure) -> list[str]:
+    """The loss over one day; blank where a chain lacks it."""
+    losses = (getattr(day, measure.day) for day in days)
+    return ["" if loss is None else fmt(loss, ".1%") for loss in losses]
+
+
+def losses_caption() -> str:
+    return _("VaR (99%) and ES (97.5%): the loss of a long or a short position over one day.")
