@@ -40,7 +40,7 @@ _DEMO_SEED = 7
 def open(
     store: Location | None = None,
     *,
-    symbol: str | None = None,
+    symbol: str | Sequence[str] | None = None,
     config: Location | None = None,
     run: int | None = None,
     lang: str | None = None,
@@ -48,9 +48,8 @@ def open(
     """A store, for reading: as it is, or as it stood after `run`."""
     settings = None if config is None else os.fspath(config)
     target = Store.at(store)
-    return Market(
-        target, _symbol(target, symbol), settings, run, lang or settings_language(settings)
-    )
+    market = Market(target, None, settings, run, lang or settings_language(settings))
+    return market if symbol is None else market.choose(symbol)
 
 
 def ingest(

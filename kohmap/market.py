@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import wraps
 from pathlib import Path
@@ -53,7 +53,7 @@ def _translated(
 
 @dataclass(frozen=True)
 class Market(Selection):
-    """One symbol and one chain of a store. Each call reads the store as it is then."""
+    """One chain of a store's chosen symbols. Each call reads the store as it is then."""
 
     lang: str | None = None
 
@@ -97,7 +97,7 @@ class Market(Selection):
     def bars(self) -> pd.DataFrame:
         from kohmap.data.store.bars import load_bars
 
-        return load_bars(*replace(self, symbol=self.symbol or self.store.default_symbol()).locate())
+        return load_bars(*self.choose(self.chosen or self.store.default_symbol()).locate())
 
     def history(self, as_of: Day = None, as_published: bool = False) -> pd.DataFrame:
         """A row per snapshot. `as_published` gives the forecast that each day first got instead."""
@@ -213,14 +213,14 @@ class Market(Selection):
     def note(self, out: Location | None = None, as_of: Day = None) -> Path:
         """Writes the morning note of `symbols`, and returns its path.
 
-        Without `out`, the whole store's latest note is refreshed there, and any other (of a
-        chosen symbol, a past day or a run) is written to the current folder.
+        Without `out`, the whole store's latest note is refreshed there, and any other (of
+        chosen symbols, a past day or a run) is written to the current folder.
         """
         from kohmap.views.note.page import make_note
 
         note = make_note(self, parse_day(as_of))
         kept = self.store.note_path(note.chain)
-        own = kept if self.symbol is None and self.run is None and as_of is None else None
+        own = kept if not self.chosen and self.run is None and as_of is None else None
         name = f"{file_name(note.symbols[0])}-" * (len(note.symbols) == 1)
         name += f"{kept.stem}{self._dated(note.date)}.html"
         return save_file(check_out(out or own or name, PAGE, self.store, own), note.html)

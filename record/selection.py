@@ -1,8 +1,8 @@
 """Which of a store's symbols and chains a reader means."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Self, TypeVar
 
 from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
 from kohmap.data.store.layout import SeriesStore, Store, chain_name
@@ -23,15 +23,31 @@ class Selection:
     config: str | None = None
     """A settings file, a preset or a chain's own name."""
     run: int | None = None
+    among: tuple[str, ...] = field(default=(), kw_only=True)
+    """The symbols to read in place of all, in their order. `symbol` narrows them to one."""
+
+    @property
+    def chosen(self) -> tuple[str, ...]:
+        """Empty for the whole store."""
+        return (self.symbol,) if self.symbol else self.among
+
+    def choose(self, symbols: str | Sequence[str]) -> Self:
+        """The same, of these symbols only, in any spelling."""
+        names = [symbols] if isinstance(symbols, str) else symbols
+        among = tuple(dict.fromkeys(self.store.series(name).symbol for name in names))
+        if not among:
+            raise InputError("The list of symbols is empty. Name some, or leave it out for all.")
+        return replace(self, symbol=among[0] if len(among) == 1 else None, among=among)
 
     def all_series(self) -> list[SeriesStore]:
-        """The chosen symbol's part of the store, or all parts. Never none."""
-        found = [self.store.series(self.symbol)] if self.symbol else self.store.all_series()
-        if found and found[0].steps():
+        """The chosen symbols' parts of the store, or all parts. Never none."""
+        found = [*map(self.store.series, self.chosen)] or self.store.all_series()
+        missing = [symbol for symbol in self.chosen if not self.store.series(symbol).steps()]
+        if found and not missing:
             return found
         if symbols := ", ".join(self.store.symbols()):
             raise InputError(
-                f"The store {self.store.root} has no {found[0].symbol}. "
+                f"The store {self.store.root} has no {', '.join(missing)}. "
                 f"Choose one with --symbol: {symbols}."
             )
         raise InputError(
@@ -40,13 +56,17 @@ class Selection:
         )
 
     def symbols(self) -> list[str]:
-        """Those that have this chain; only the one, if a symbol or a run was chosen."""
+        """The chosen ones, else those that have this chain. A run is of one symbol."""
         if self.symbol or self.run is not None:
             return [self.locate()[0].symbol]
-        return self._with_chain(self.all_series())
+        found = self.all_series()
+        return [*self.among] or self._with_chain(found)
 
     def locate(self) -> tuple[SeriesStore, State]:
         """The one symbol that is meant: the only one with this chain, else IMOEX."""
+        if len(self.chosen) > 1:
+            taker = "This" if self.run is None else "--run"
+            raise InputError(f"{taker} takes one symbol, not {', '.join(self.chosen)}. Choose one.")
         series, *others = found = self.all_series()
         if others:
             # If no symbol has the chain, any one's error names the chains that it does have.

@@ -18,13 +18,32 @@ def _option(*names: str, **settings: Any) -> Callable[[Command], Command]:
     return click.option(*names, **settings)
 
 
+def _only_symbol(context: click.Context, _parameter: object, names: tuple[str, ...]) -> str | None:
+    """Click alone would drop all but the last."""
+    if len(names) > 1:
+        raise InputError(
+            f"`kohmap {context.info_name}` takes one --symbol, not {', '.join(names)}. "
+            "Run it for each."
+        )
+    return names[0] if names else None
+
+
 store = _option(
     "--store", metavar="DIR", help="The store. [default: $KOHMAP_STORE, else ./kohmap-store]"
 )
 symbol = _option(
     "--symbol",
     metavar="NAME",
+    multiple=True,
+    callback=_only_symbol,
     help="The series. [default: a file's ticker or name; else the store's only symbol, or IMOEX]",
+)
+symbols = _option(
+    "--symbol",
+    metavar="NAME",
+    multiple=True,
+    callback=lambda _context, _parameter, names: names or None,
+    help="The series; may be repeated. [default: all in the store]",
 )
 config = _option(
     "--config",
@@ -50,10 +69,12 @@ def place(command: Command) -> Command:
     return store(symbol(config(command)))
 
 
-def market(command: Command) -> Command:
+def market(command: Command, symbol: Callable[[Command], Command] = symbol) -> Command:
     """Gives the command, as its first argument, the `Market` that its options choose."""
 
-    @place
+    @store
+    @symbol
+    @config
     @_option("--run", type=int, metavar="ID", help="Read the store as it stood after this run.")
     @lang
     @wraps(command)
@@ -64,6 +85,11 @@ def market(command: Command) -> Command:
             command(market, **options)
 
     return opened
+
+
+def markets(command: Command) -> Command:
+    """Likewise, for a command that takes several symbols."""
+    return market(command, symbols)
 
 
 def files(command: Command) -> Command:

@@ -8,6 +8,7 @@ import click
 import kohmap
 from kohmap.views.text.runs import render_runs
 
+from ..errors import InputError
 from ..market import Market
 from ..outputs import save_table
 from . import options as o
@@ -17,13 +18,13 @@ commands = click.Group()
 
 
 @commands.command()
-@o.market
+@o.markets
 @o.as_of
 @o.as_json
 def today(market: Market, as_of: str | None, as_json: bool) -> None:
     """Show the card: today's zone, regime and risk.
 
-    With several symbols and no --symbol, a line for each.
+    With several symbols, a line for each.
     """
     if len(market.symbols()) < 2:
         show_cards([market.today(as_of)], as_json, several=False)
@@ -34,7 +35,7 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 
 
 @commands.command()
-@o.market
+@o.markets
 @o.as_of
 @click.option("--as-published", is_flag=True, help="The forecast that each day first got.")
 @click.option("--all", "long", is_flag=True, help="All symbols in one table, with what followed.")
@@ -42,7 +43,12 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 def history(
     market: Market, as_of: str | None, as_published: bool, long: bool, out: str | None
 ) -> None:
-    """Print each snapshot's cell and forecasts as CSV."""
+    """Print each snapshot's cell and forecasts as CSV.
+
+    Without --all it is of one symbol: by default the store's only one, or IMOEX.
+    """
+    if len(market.chosen) > 1 and not long:
+        raise InputError("For the history of several symbols, add --all.")
     table = (market.histories if long else market.history)(as_of, as_published)
     if long:
         for symbol in table["symbol"].unique():

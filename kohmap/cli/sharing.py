@@ -9,7 +9,7 @@ commands = click.Group()
 
 
 @commands.command()
-@o.market
+@o.markets
 @o.as_of
 @click.option(
     "--out",
@@ -20,6 +20,6 @@ commands = click.Group()
 def note(market: Market, as_of: str | None, out: str | None) -> None:
     """Write the morning note, and print its path.
 
-    One small page without scripts, for all the store's symbols or for --symbol.
+    One small page without scripts, for all the store's symbols or for each --symbol given.
     """
     print(market.note(out, as_of))
