@@ -17,7 +17,7 @@ from kohmap.model.evaluation.past import Past
 from kohmap.model.evaluation.ranking import Ranking, rank
 from kohmap.model.evaluation.record import TrackRecord, measure_record
 from kohmap.model.evaluation.scorecard import ModelScore, Onsets, ReliabilityBin, YearScore
-from kohmap.model.evaluation.scoring import OURS, confusion
+from kohmap.model.evaluation.scoring import EQUAL_WEIGHTS, OURS, confusion
 from kohmap.record import ChainRecord
 
 from .text.verdict import model_titles, nothing_to_score, regime_verdict, trend_verdict
@@ -45,7 +45,7 @@ class Scorecard:
     """The first day scored; `end` is the last."""
     end: date | None = None
     models: tuple[ModelScore, ...] = ()
-    """Our forecast, then the baselines."""
+    """Our forecast, its variant with equal weights, then the baselines."""
     accuracy: float | None = None
     switches_per_year: float | None = None
     confusion: tuple[tuple[int, ...], ...] = ()
@@ -81,7 +81,8 @@ def score_chain(
         return Scorecard(chain.symbol, chain.name, chain.horizon, verdict)
 
     matured, past, titles = asked.matured(), past_of(chain), model_titles()
-    forecasts = {OURS: matured.probabilities, **regime_baselines(matured, past)}
+    variant = {EQUAL_WEIGHTS: matured.equal_weights} if matured.has_risk else {}
+    forecasts = {OURS: matured.probabilities, **variant, **regime_baselines(matured, past)}
     models = scores.compare(forecasts, matured.truth, matured.block, titles)
     trend_days, trends = (0, ()) if brief else scores.score_trend(asked, past, titles)
     others = {other.name: forecasts_of(other).between(start, end) for other in variants}

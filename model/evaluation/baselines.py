@@ -39,8 +39,7 @@ def regime_baselines(stored: StoredForecasts, past: Past) -> dict[str, Floats]:
             "logistic": logistic_probabilities(past, with_ranges, days),
             "cell": _shares(_neighbours(past, days) + _CELL_PRIOR * frequencies),
         }
-    smoothed = {name: smooth(forecast) for name, forecast in forecasts.items()}
-    return smoothed | ({"equal_weights": stored.equal_weights} if stored.has_risk else {})
+    return {name: smooth(forecast) for name, forecast in forecasts.items()}
 
 
 def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]:

@@ -12,7 +12,7 @@ from . import scoring
 from .baselines import trend_baselines
 from .past import Past
 from .record import STRESS, count_warnings
-from .scoring import OURS, REFERENCE, Floats, Ints
+from .scoring import EQUAL_WEIGHTS, OURS, REFERENCE, Floats, Ints
 from .stored import StoredForecasts
 
 Forecasts = Mapping[str, Floats]
@@ -31,9 +31,11 @@ class ModelScore:
     log_loss: float
     calibration_error: float
     lead: float | None
-    """Our skill less this baseline's; None for our own forecast."""
+    """Our skill less this model's; None for our own forecast."""
     lead_interval: tuple[float, float] | None
     """95%, by block bootstrap; None where there are too few days for one."""
+    baseline: bool
+    """False for our own forecast and for its variant."""
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def compare(
             scoring.reliability(forecasts[name], truth, _BINS).error,
             None if name == OURS else skills[OURS] - skills[name],
             None if name == OURS else scoring.lead_interval(ours, loss, reference, block),
+            name not in (OURS, EQUAL_WEIGHTS),
         )
         for name, loss in losses.items()
     )

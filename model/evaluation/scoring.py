@@ -16,6 +16,8 @@ LEAST_BLOCKS = 8
 """With fewer blocks than this, a bootstrap interval is far too narrow to be trusted."""
 OURS, REFERENCE = "call", "frequencies"
 """Among the models: our forecast, and the one whose skill is zero."""
+EQUAL_WEIGHTS = "equal_weights"
+"""Our own forecast with all past days weighted alike: a variant, and no baseline."""
 UNIFORM_SHARE = 0.01
 _MOST_BLOCKS = 128
 """A longer series gets longer blocks, which is quicker and no less safe."""

@@ -131,16 +131,25 @@ WINS, LOSES = "It beats the best baseline, HAR (0.200).", "A baseline beats it: 
     ],
 )
 def test_the_verdict(rival, interval, ending):
-    ours = ModelScore("call", "kohmap", 0.45, 0.3, 0, 0, None, None)
+    ours = ModelScore("call", "kohmap", 0.45, 0.3, 0, 0, None, None, baseline=False)
+    baseline = replace(ours, baseline=True)
     models = (
         ours,
-        replace(ours, name="frequencies", skill=0.0, lead_interval=(0.2, 0.4)),
-        replace(ours, name="har", title="HAR", skill=rival, lead_interval=interval),
+        replace(baseline, name="frequencies", skill=0.0, lead_interval=(0.2, 0.4)),
+        replace(baseline, name="har", title="HAR", skill=rival, lead_interval=interval),
         replace(ours, name="equal_weights", skill=0.5, lead=-0.2),
     )
     opening = "Over 1,200 days the regime forecast has a skill of 0.300 (Brier score 0.450)."
-    twin = "Weighting past days changes the skill by -0.200."
-    assert regime_verdict(models, 1200) == f"{opening} {ending} {twin}"
+    twin = "Its skill differs by -0.200 from that of its own variant, which weights all past days"
+    assert regime_verdict(models, 1200) == f"{opening} {ending} {twin} alike."
+
+
+def test_equal_weights_are_our_own_variant_and_no_baseline(chain):
+    card = score_chain(chain, brief=True)
+    assert [model.name for model in card.models if not model.baseline] == ["call", "equal_weights"]
+    scores, baselines = shown(card).split("The baselines")
+    assert "kohmap, equal weights" in scores
+    assert "equal" not in baselines
 
 
 def test_the_track_record_follows_from_the_history(market, chain, days):

@@ -7,7 +7,7 @@ from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.ranking import Ranking, Standing
 from kohmap.model.evaluation.record import TrackRecord
 from kohmap.model.evaluation.scorecard import ModelScore, Onsets
-from kohmap.model.evaluation.scoring import OURS, REFERENCE
+from kohmap.model.evaluation.scoring import EQUAL_WEIGHTS, OURS, REFERENCE
 
 from ..blocks import Block, Panel, Remark, Table
 from ..language import N_, _, fmt, ngettext
@@ -23,7 +23,7 @@ _YEAR_HEADS = {
     "har_recent": N_("recent"),
     "logistic": N_("logistic"),
     "cell": N_("cell"),
-    "equal_weights": N_("equal"),
+    EQUAL_WEIGHTS: N_("equal"),
 }
 
 
@@ -41,7 +41,7 @@ def describe_scorecard(scorecard: Scorecard) -> Panel:
     )
     caption = _(
         "Skill: 1 is perfect, 0 is no better than the class frequencies. Brier score, log-loss and "
-        "calibration error: less is better. Lead: kohmap's skill less the baseline's; where its "
+        "calibration error: less is better. Lead: kohmap's skill less that row's; where its "
         "interval spans 0, it may be chance."
     )
     blocks += [
@@ -192,7 +192,7 @@ def _years(scorecard: Scorecard) -> Table:
 
 
 def _baselines(scorecard: Scorecard) -> Table:
-    names = [model.name for model in scorecard.models]
+    names = [model.name for model in scorecard.models if model.baseline]
     names += [test.model for test in scorecard.risk.var] if scorecard.risk else []
     names += [model.name for model in scorecard.trend.models] if scorecard.trend else []
     titles = model_titles()

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from datetime import date
 
 from kohmap.model.evaluation.scorecard import ModelScore
-from kohmap.model.evaluation.scoring import OURS, REFERENCE
+from kohmap.model.evaluation.scoring import EQUAL_WEIGHTS, OURS, REFERENCE
 
 from ..language import N_, _, ngettext
 
-EQUAL_WEIGHTS = "equal_weights"
-_MODELS = {
+_BASELINES = {
     REFERENCE: (
         N_("class frequencies"),
         N_("How often each regime followed in the last five years, by the day's thresholds."),
@@ -32,10 +31,6 @@ _MODELS = {
         N_("Predicts the regime directly from the inputs of HAR high-low."),
     ),
     "cell": (N_("map cell"), N_("What followed earlier days in today's cell and those around it.")),
-    EQUAL_WEIGHTS: (
-        N_("equal weights"),
-        N_("kohmap with all past days weighted alike, however similar or recent."),
-    ),
     "historical_simulation": (
         N_("historical simulation"),
         N_("The quantiles of the last 500 days' returns."),
@@ -56,11 +51,12 @@ _MODELS = {
 
 
 def model_titles() -> dict[str, str]:
-    return {OURS: "kohmap"} | {name: _(texts[0]) for name, texts in _MODELS.items()}
+    ours = {OURS: "kohmap", EQUAL_WEIGHTS: _("kohmap, equal weights")}
+    return ours | {name: _(texts[0]) for name, texts in _BASELINES.items()}
 
 
 def explain(baseline: str) -> str:
-    return _(_MODELS[baseline][1])
+    return _(_BASELINES[baseline][1])
 
 
 def nothing_to_score(horizon: int, stored: tuple[date, date] | None) -> str:
@@ -82,7 +78,7 @@ def nothing_to_score(horizon: int, stored: tuple[date, date] | None) -> str:
 
 
 def regime_verdict(models: Sequence[ModelScore], days: int) -> str:
-    """Ours is first among `models`. Its twin with equal weights is no outside rival."""
+    """Ours is first among `models`."""
     score = ngettext(
         "Over {n:,} day the regime forecast has a skill of {skill:.3f} (Brier score {brier:.3f}).",
         "Over {n:,} days the regime forecast has a skill of {skill:.3f} (Brier score {brier:.3f}).",
@@ -90,10 +86,14 @@ def regime_verdict(models: Sequence[ModelScore], days: int) -> str:
         skill=models[0].skill,
         brier=models[0].brier,
     )
-    sentences = [score, *_against([model for model in models if model.name != EQUAL_WEIGHTS])]
+    sentences = [score, *_against(models)]
     for model in models:
         if model.name == EQUAL_WEIGHTS:
-            gain = _("Weighting past days changes the skill by {lead:+.3f}.", lead=model.lead)
+            gain = _(
+                "Its skill differs by {lead:+.3f} from that of its own variant, which weights all "
+                "past days alike.",
+                lead=model.lead,
+            )
             sentences += [gain, _chance(model)] if model.lead_interval else [gain]
     return " ".join(sentences)
 
@@ -113,7 +113,7 @@ def trend_verdict(models: Sequence[ModelScore], days: int) -> str:
 
 
 def _against(models: Sequence[ModelScore]) -> list[str]:
-    ours, *baselines = models
+    ours, baselines = models[0], [model for model in models if model.baseline]
     best = max(baselines, key=lambda model: model.skill)
     reference = next(model for model in baselines if model.name == REFERENCE)
     doubt = []
