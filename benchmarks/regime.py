@@ -73,7 +73,7 @@ def risk_row(name, card, relative_losses):
     row = {
         "series": name,
         "breached 1 day, %": 100 * ours[1].breaches / ours[1].days,
-        "Kupiec": ours[1].kupiec,
+        "binomial": ours[1].binomial,
         "Christoffersen": ours[1].christoffersen,
         "10 days, %": 100 * ours[10].breaches / ours[10].days,
         "volatility range, %": 100 * card.risk.volatility_coverage,

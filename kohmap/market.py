@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
     from kohmap.views.compare import Comparison, Pair
+    from kohmap.views.evaluations import Evaluation
     from kohmap.views.scorecard import Scorecard
 
     Events = Location | pd.DataFrame | None
@@ -243,6 +244,13 @@ class Market(Selection):
 
         chain = self.open()
         return score_chain(chain, parse_day(start), parse_day(end), self.open_variants(chain))
+
+    @_translated
+    def evaluations(self, start: Day = None, end: Day = None) -> list[Evaluation]:
+        """The skill and the VaR's breaches of each of `symbols`, without the baselines."""
+        from kohmap.views.evaluations import evaluate_each
+
+        return evaluate_each(self, parse_day(start), parse_day(end))
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from kohmap.data.breaks.strays import bound_ranges
-from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation import scorecard as scores
 from kohmap.model.evaluation.backtest import RiskBacktest, backtest
@@ -72,8 +71,6 @@ def score_chain(
 
     A brief scorecard leaves out the years, the trend and the backtest.
     """
-    if start and end and start > end:
-        raise InputError(f"--from {start} is later than --to {end}. Swap them.")
     asked = forecasts_of(chain).between(start, end)
     if (record := measure_record(asked)) is None:
         span = None if len(asked.days) else (chain.day(0).date, chain.date)

@@ -1,6 +1,6 @@
 """One day's place and forecasts: the head of the card, and a symbol's line in a list of many."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.errors import NoSnapshotError
+from kohmap.errors import InputError, NoSnapshotError
 from kohmap.features.settings import REGIMES, YEAR
 from kohmap.record import ChainRecord, Day, Selection
 
@@ -114,13 +114,16 @@ def summarise_each(
 ) -> list[_S]:
     """A symbol that cannot be read is named in `left_out` of the first that can."""
     (first, *others), errors = selection.read_each(lambda chain: describe(chain.as_of(as_of)))
-    left_out = tuple(
+    return [replace(first, left_out=why_left_out(errors)), *others]
+
+
+def why_left_out(errors: Mapping[str, InputError]) -> tuple[str, ...]:
+    return tuple(
         _("{symbol} is left out: it has no snapshot by that day.", symbol=symbol)
         if isinstance(error, NoSnapshotError)
         else _("{symbol} is left out. {error}", symbol=symbol, error=str(error))
         for symbol, error in errors.items()
     )
-    return [replace(first, left_out=left_out), *others]
 
 
 def week_before(dates: NDArray[np.datetime64]) -> int:

@@ -25,8 +25,9 @@ def forecasts_of(chain: ChainRecord) -> StoredForecasts:
     var_99 = columns("var_1", "var_10", "var_horizon")
     var_975 = columns("var_975_1", "var_975_10", "var_975_horizon")
     var_95 = 1 - np.column_stack([columns("ratio_low_1", "ratio_low_10"), prices[:, 0]])
+    gaps = chain.by_bar["untraded_gap"]
     return StoredForecasts(
-        history=History(chain.prices, chain.outcomes, chain.horizon),
+        history=History(chain.dates, chain.prices, gaps, chain.outcomes, chain.horizon),
         dates=chain.by_day["date"],
         days=days,
         thresholds=columns("cut_low", "cut_high"),
@@ -40,6 +41,7 @@ def forecasts_of(chain: ChainRecord) -> StoredForecasts:
         p_fall=chain.by_day["p_fall"],
         var=np.stack([var_99, var_975, var_95], axis=2),
         shortfall=columns("es_1", "es_10"),
+        var_short=columns("var_1_short", "var_10_short")[:, :, None],
     )
 
 

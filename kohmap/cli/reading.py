@@ -77,17 +77,27 @@ def export(market: Market, folder: str, as_of: str | None) -> None:
 
 
 @commands.command()
-@o.market
+@o.markets
 @o.start
 @o.end
 @o.as_json
 def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) -> None:
-    """Score the stored forecasts against the standard models."""
-    from kohmap.views.text.scorecard import describe_scorecard
+    """Score the stored forecasts against the standard models.
 
-    warn(market.notices())
-    scorecard = market.evaluate(start, end)
-    show_json(scorecard) if as_json else show(describe_scorecard(scorecard))
+    With several symbols, a line for each: its skill, and the breaches of its VaR.
+    """
+    if len(market.symbols()) < 2:
+        from kohmap.views.text.scorecard import describe_scorecard
+
+        warn(market.notices())
+        scorecard = market.evaluate(start, end)
+        show_json(scorecard) if as_json else show(describe_scorecard(scorecard))
+    else:
+        from kohmap.views.text.evaluations import describe_evaluations
+
+        rows = market.evaluations(start, end)
+        warn([f"{row.symbol}: {text}" for row in rows for text in row.notices])
+        show_json(rows) if as_json else show(describe_evaluations(rows))
 
 
 @commands.command()

@@ -1,6 +1,5 @@
 """The backtest of the risk figures, beside historical simulation and EWMA."""
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from statistics import NormalDist
@@ -8,13 +7,14 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from ..sample.levels import FALL, VAR_LEVELS
 from . import scoring
+from .breaches import Breach, BreachCount, count_breaches, list_breaches
 from .past import Past
 from .scoring import OURS, Floats, Ints
-from .stored import StoredForecasts
+from .significance import binomial, christoffersen
+from .stored import SIGNS, Side, StoredForecasts
 
 _SIMULATED_DAYS = 500
 _DECAY = 0.94
@@ -30,9 +30,8 @@ class VarTest:
     days: int
     breaches: int
     quantile_loss: float
-    kupiec: float | None
-    """The p-value of the number of breaches. Both tests take every `span`-th day, so that no two
-    returns overlap."""
+    binomial: float | None
+    """The p-value of the number of breaches. Both tests allow for returns that overlap."""
     christoffersen: float | None
     """The p-value of their independence; None without a breach to judge by."""
 
@@ -66,34 +65,56 @@ class RiskBacktest:
     """The mean chance that was given to a fall of 10%."""
     falls_observed: float
     var: tuple[VarTest, ...]
+    """Of a long position, as are `relative_losses` and `shortfalls`."""
     relative_losses: tuple[RelativeLoss, ...]
     shortfalls: tuple[Shortfall, ...]
+    var_short: tuple[VarTest, ...]
+    """At 99%, over 1 and 10 days. Empty for a chain without the short side."""
+    relative_losses_short: tuple[RelativeLoss, ...]
+    long: BreachCount | None
+    """Of our one-day 99% VaR, as are `short` and `breaches`."""
+    short: BreachCount | None
+    breaches: tuple[Breach, ...]
 
 
 def backtest(stored: StoredForecasts, past: Past) -> RiskBacktest:
     """Each figure is scored on the days for which its own span has passed."""
-    history, matured, returns = stored.history, stored.matured(), stored.returns
-    models = {OURS: stored.var, **var_baselines(past, stored.days, stored.spans)}
-    losses = {name: quantile_losses(returns, var) for name, var in models.items()}
+    history, matured = stored.history, stored.matured()
     lowest = pd.Series(history.closes).rolling(history.horizon).min().to_numpy()
     fell = lowest[matured.days + history.horizon] / history.closes[matured.days] <= FALL
-    # A horizon of 10 days repeats a span.
-    spans = [k for k in range(3) if stored.spans.index(stored.spans[k]) == k]
     return RiskBacktest(
         scoring.coverage(matured.outcomes, matured.volatility_range),
         scoring.coverage(matured.returns[:, -1], matured.price_range),
         float(matured.p_fall.mean()),
         float(fell.mean()),
-        tuple(
-            _test_var(name, stored.spans[k], level, stored.days, returns[:, k], var[:, k, j])
-            for k in spans
-            if not np.isnan(returns[:, k]).all()
-            for j, level in enumerate(VAR_LEVELS)
-            for name, var in models.items()
-        ),
-        relative_losses({name: loss[:, spans] for name, loss in losses.items()}, stored.block),
+        *_test_side(stored, past, "long"),
         tuple(_shortfalls(stored)),
+        *_test_side(stored, past, "short"),
+        count_breaches(stored, "long"),
+        count_breaches(stored, "short"),
+        list_breaches(stored),
     )
+
+
+def _test_side(
+    stored: StoredForecasts, past: Past, side: Side
+) -> tuple[tuple[VarTest, ...], tuple[RelativeLoss, ...]]:
+    """At the spans and levels that are stored for that side."""
+    gains, ours = stored.position(side)
+    spans, levels = stored.spans[: ours.shape[1]], VAR_LEVELS[: ours.shape[2]]
+    baselines = var_baselines(past, stored.days, spans, SIGNS[side])
+    models = {OURS: ours} | {name: var[:, :, : len(levels)] for name, var in baselines.items()}
+    # A horizon of 10 days repeats a span.
+    distinct = [k for k, span in enumerate(spans) if spans.index(span) == k]
+    tests = tuple(
+        _test_var(name, spans[k], level, stored.days, gains[:, k], var[:, k, j])
+        for k in distinct
+        if not np.isnan(gains[:, k]).all()
+        for j, level in enumerate(levels)
+        for name, var in models.items()
+    )
+    losses = {name: quantile_losses(gains, var)[:, distinct] for name, var in models.items()}
+    return tests, relative_losses(losses, stored.block)
 
 
 def _shortfalls(stored: StoredForecasts) -> Iterator[Shortfall]:
@@ -103,24 +124,26 @@ def _shortfalls(stored: StoredForecasts) -> Iterator[Shortfall]:
             yield Shortfall(stored.spans[k], int(broke.sum()), float(expected), float(observed))
 
 
-def var_baselines(past: Past, days: Ints, spans: tuple[int, ...]) -> dict[str, Floats]:
-    """Each is (days, spans, levels)."""
+def var_baselines(
+    past: Past, days: Ints, spans: tuple[int, ...], sign: int = 1
+) -> dict[str, Floats]:
+    """Each is (days, spans, levels). A `sign` of −1 makes the position short."""
     closes = past.bars["close"].to_numpy()
     squares = np.log(closes[1:] / closes[:-1]) ** 2
     variance = pd.Series(squares).ewm(alpha=1 - _DECAY).mean().to_numpy()[days - 1]
     normal = np.outer(np.sqrt(spans), [*map(NormalDist().inv_cdf, VAR_LEVELS)])
     fitted_on, places = np.unique(past.fitted_on(days, 1), return_inverse=True)
-    simulated = np.stack([_historical_quantiles(closes, fitted_on, span) for span in spans], axis=1)
+    simulated = [_historical_quantiles(closes, fitted_on, span, sign) for span in spans]
     return {
-        "historical_simulation": -simulated[places],
-        "ewma": -np.expm1(np.sqrt(variance)[:, None, None] * normal),
+        "historical_simulation": -np.stack(simulated, axis=1)[places],
+        "ewma": -sign * np.expm1(sign * np.sqrt(variance)[:, None, None] * normal),
     }
 
 
-def _historical_quantiles(closes: Floats, days: Ints, span: int) -> Floats:
-    """The quantiles of the last returns over `span` days that were known on each day."""
+def _historical_quantiles(closes: Floats, days: Ints, span: int, sign: int) -> Floats:
+    """The quantiles of the last gains over `span` days that were known on each day."""
     ended = np.full(_SIMULATED_DAYS - 1 + len(closes), np.inf, np.float32)
-    ended[_SIMULATED_DAYS - 1 + span :] = closes[span:] / closes[:-span] - 1
+    ended[_SIMULATED_DAYS - 1 + span :] = sign * (closes[span:] / closes[:-span] - 1)
     windows = sliding_window_view(ended, _SIMULATED_DAYS)[days]
     windows.sort()
     ranks = np.outer(np.minimum(days + 1 - span, _SIMULATED_DAYS), VAR_LEVELS)
@@ -130,7 +153,7 @@ def _historical_quantiles(closes: Floats, days: Ints, span: int) -> Floats:
 
 def quantile_losses(returns: Floats, var: Floats) -> Floats:
     """The pinball loss of each VaR (days, spans, levels). `returns` is (days, spans)."""
-    return scoring.quantile_loss(returns[:, :, None], -var, np.array(VAR_LEVELS))
+    return scoring.quantile_loss(returns[:, :, None], -var, np.array(VAR_LEVELS[: var.shape[2]]))
 
 
 def relative_losses(losses: Mapping[str, Floats], block: int) -> tuple[RelativeLoss, ...]:
@@ -151,7 +174,7 @@ def _test_var(
 ) -> VarTest:
     known = ~np.isnan(returns)
     days, returns, var = days[known], returns[known], var[known]
-    broke, apart = returns < -var, days % span == 0
+    broke = returns < -var
     return VarTest(
         model,
         span,
@@ -159,35 +182,6 @@ def _test_var(
         len(days),
         int(broke.sum()),
         float(scoring.quantile_loss(returns, -var, level).mean()),
-        kupiec(broke[apart], level),
-        christoffersen(broke[apart], np.diff(days[apart]) == span),
+        binomial(broke, days, span, level),
+        christoffersen(broke, days, span),
     )
-
-
-def kupiec(broke: NDArray[np.bool_], level: float) -> float | None:
-    """The likelihood-ratio test that breaches come on `level` of the days."""
-    if not len(broke):
-        return None
-    breaches = int(broke.sum())
-    expected = breaches * math.log(level) + (len(broke) - breaches) * math.log1p(-level)
-    return _p_value(_log_likelihood(broke) - expected)
-
-
-def christoffersen(broke: NDArray[np.bool_], adjacent: NDArray[np.bool_]) -> float | None:
-    """The likelihood-ratio test that a breach is as likely after a breach as after none."""
-    before, after = broke[:-1][adjacent], broke[1:][adjacent]
-    if not before.any():
-        return None
-    apart = _log_likelihood(after[before]) + _log_likelihood(after[~before])
-    return _p_value(apart - _log_likelihood(after))
-
-
-def _log_likelihood(broke: NDArray[np.bool_]) -> float:
-    """At the observed rate."""
-    counts = int(broke.sum()), int((~broke).sum())
-    return sum(count * math.log(count / len(broke)) for count in counts if count)
-
-
-def _p_value(log_ratio: float) -> float:
-    """Twice the log ratio is χ² with one degree of freedom."""
-    return math.erfc(math.sqrt(max(0.0, log_ratio)))

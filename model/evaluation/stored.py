@@ -3,22 +3,30 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kohmap.errors import InputError
 from kohmap.features.regimes import regime_of
 
 from ..sample.levels import SHORT_SPANS
 from .scoring import Floats, Ints, brier_losses, smooth
+
+Side = Literal["long", "short"]
+SIGNS: dict[Side, int] = {"long": 1, "short": -1}
+"""What a position gains when the price gains 1."""
 
 
 @dataclass(frozen=True)
 class History:
     """A value for each bar."""
 
+    dates: NDArray[Any]
     closes: Floats
+    untraded_gaps: Floats
+    """The logarithm of an overnight fall that was never traded back; 0 or NaN without one."""
     outcomes: Floats
     """The volatility of the next `horizon` bars; NaN until they have passed."""
     horizon: int
@@ -46,6 +54,8 @@ class StoredForecasts:
     """(snapshots, spans, `VAR_LEVELS`)."""
     shortfall: Floats
     """For the first two spans."""
+    var_short: Floats
+    """Of a short position. Like `var`, but of the first two spans and the first level only."""
 
     @property
     def spans(self) -> tuple[int, int, int]:
@@ -60,6 +70,8 @@ class StoredForecasts:
         return type(self)(arrays.pop("history"), *(values[rows] for values in arrays.values()))
 
     def between(self, start: date | None, end: date | None) -> Self:
+        if start and end and start > end:
+            raise InputError(f"--from {start} is later than --to {end}. Swap them.")
         first, last = np.datetime64(start or date.min), np.datetime64(end or date.max)
         return self.take((self.dates >= first) & (self.dates <= last))
 
@@ -75,6 +87,12 @@ class StoredForecasts:
         """The change of the close over each of `spans` after each day; NaN if not yet known."""
         closes = np.concatenate([self.history.closes, np.full(max(self.spans), np.nan)])
         return np.asarray(closes[self.days[:, None] + self.spans] / closes[self.days, None] - 1)
+
+    def position(self, side: Side) -> tuple[Floats, Floats]:
+        """Its gains (snapshots, spans), NaN where they or its VaR are not known; and that VaR."""
+        var = self.var if side == "long" else self.var_short
+        gains = SIGNS[side] * self.returns[:, : var.shape[1]]
+        return np.where(np.isnan(var[:, :, 0]), np.nan, gains), var
 
     @cached_property
     def truth(self) -> Ints:

@@ -93,6 +93,7 @@ def test_english_is_found_where_it_is(store, cli):
         "today --config tiny",
         "cell 5 5 --config short --symbol AAA",
         "zones --config short --symbol AAA",
+        "evaluate --config short",
         "evaluate --config short --symbol AAA",
         "what-if --config short --symbol AAA",
         "what-if --move -9% --config short --symbol AAA",

@@ -207,6 +207,35 @@ def test_the_backtest_follows_from_the_history(market, chain, days):
         assert relative.interval[0] < relative.ratio < relative.interval[1]
 
 
+def test_the_short_side_is_backtested_on_rises(market, chain):
+    risk, close = score_chain(chain).risk, market["close"]
+    every = chain.days.to_pandas(date_as_object=False).set_index("date")
+    deviation = np.sqrt((np.log(close).diff() ** 2).ewm(alpha=0.06).mean())
+    assert len(risk.var_short) == 6
+    for test in risk.var_short:
+        rises = close.pct_change(test.span)
+        var = {
+            "call": every[f"var_{test.span}_short"],
+            "ewma": np.expm1(2.326348 * deviation * np.sqrt(test.span)),
+            "historical_simulation": rises.rolling(500, 1).quantile(0.99, "higher"),
+        }[test.model]
+        excess = (var - rises.shift(-test.span))[every.index].dropna()
+        assert (test.days, test.breaches) == (len(excess), (excess < 0).sum())
+        loss = np.maximum(0.01 * excess, -0.99 * excess).mean()
+        assert test.quantile_loss == pytest.approx(loss, rel=1e-5)
+    broke = close.index[close.pct_change() > every["var_1_short"].reindex(close.index).shift()]
+    assert [one.date for one in risk.breaches if one.side == "short"] == [*broke.date]
+
+
+def test_a_chain_of_format_2_is_backtested_on_the_long_side_only(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "fixtures/format-2/store", tmp_path / "store")
+    market = kohmap.open(tmp_path / "store", config="tiny")
+    card = market.choose(market.symbols()[0]).evaluate()
+    assert (card.risk.short, card.risk.var_short, card.risk.relative_losses_short) == (None, (), ())
+    assert "traffic light" in shown(card)
+    assert ", short" not in shown(card)
+
+
 def test_variants_are_ranked_on_their_common_days(market, tmp_path):
     config = tmp_path / "desk.toml"
     config.write_text(

@@ -1,14 +1,17 @@
 """How far to trust the forecast: its scorecard, its calibration and the similar days."""
 
 from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.breaches import count_breaches, list_breaches
 
 from ..blocks import Figure, Panel, Remark, Spec
 from ..language import _, ngettext
 from ..names import name_of
 from ..palette import INK, MUTED, REGIME_COLOURS
 from ..scorecard import Scorecard, score_chain
+from ..text.breaches import basel_tables
 from ..text.card import similar_days_table
 from ..text.scorecard import describe_scorecard
+from ..track_record import forecasts_of
 from .maps import regime_key
 from .subject import Subject
 
@@ -18,6 +21,9 @@ ORDER = 50
 def build(subject: Subject) -> Panel:
     scorecard = score_chain(subject.chain, brief=True)
     blocks = [*describe_scorecard(scorecard).blocks, similar_days_table(subject.card)]
+    stored = forecasts_of(subject.chain)
+    counts = count_breaches(stored, "long"), count_breaches(stored, "short")
+    blocks += basel_tables(*counts, list_breaches(stored))
     lead = [scorecard.verdict.replace("`", "")]
     if record := scorecard.record:
         blocks.insert(1, _reliability(scorecard))
@@ -25,8 +31,8 @@ def build(subject: Subject) -> Panel:
         blocks.append(Remark(more, "caution"))
         if record.var_breaches is not None:
             held = _(
-                "The one-day 99% VaR was broken on {breaches:.1%} of days, and volatility fell in "
-                "its 80% range on {coverage:.0%}.",
+                "A long position's one-day 99% VaR was broken on {breaches:.1%} of days, and "
+                "volatility fell in its 80% range on {coverage:.0%}.",
                 breaches=record.var_breaches,
                 coverage=record.volatility_coverage,
             )

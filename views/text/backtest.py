@@ -1,17 +1,28 @@
 """The backtest of the risk figures in words and tables."""
 
-from kohmap.model.evaluation.backtest import RelativeLoss, RiskBacktest
+from collections.abc import Sequence
+
+from kohmap.model.evaluation.backtest import RelativeLoss, RiskBacktest, VarTest
 from kohmap.model.evaluation.scoring import OURS
 
 from ..blocks import Table
 from ..language import _, fmt, ngettext
+from .breaches import basel_tables, p_value
 from .verdict import model_titles
 
 _HEADLINE_LEVEL = 0.01
 
 
 def risk_tables(risk: RiskBacktest) -> list[Table]:
-    return [_coverage(risk), _quantile_losses(risk), _breaches(risk)]
+    """Those of a side that the chain lacks have no rows."""
+    return [
+        _coverage(risk),
+        _quantile_losses(_("Quantile loss, long"), risk.var, risk.relative_losses),
+        _quantile_losses(_("Quantile loss, short"), risk.var_short, risk.relative_losses_short),
+        _breaches(_("Breaches of the 99% VaR, long"), risk.var, _explain_tests()),
+        _breaches(_("Breaches of the 99% VaR, short"), risk.var_short, ""),
+        *basel_tables(risk.long, risk.short, risk.breaches),
+    ]
 
 
 def _span(days: int) -> str:
@@ -30,18 +41,23 @@ def _coverage(risk: RiskBacktest) -> Table:
     ]
     return Table(
         _("Did the risk figures hold?"),
-        _("Shares of days. A shortfall is the mean loss on the days that broke the 97.5% VaR."),
+        _(
+            "Shares of days. A shortfall is a long position's mean loss on the days that broke the "
+            "97.5% VaR."
+        ),
         ("", _("Expected"), _("Observed")),
         [(name, fmt(expected, ".1%"), fmt(found, ".1%")) for name, expected, found in figures],
     )
 
 
-def _quantile_losses(risk: RiskBacktest) -> Table:
+def _quantile_losses(
+    title: str, tests: Sequence[VarTest], relative: Sequence[RelativeLoss]
+) -> Table:
     titles = model_titles()
-    losses = {(test.span, test.level, test.model): test.quantile_loss for test in risk.var}
-    models = list(dict.fromkeys(test.model for test in risk.var))
+    losses = {(test.span, test.level, test.model): test.quantile_loss for test in tests}
+    models = list(dict.fromkeys(test.model for test in tests))
     rows, best = [], []
-    for row, test in enumerate(test for test in risk.var if test.model == OURS):
+    for row, test in enumerate(test for test in tests if test.model == OURS):
         found = [losses[test.span, test.level, model] for model in models]
         names = f"{_span(test.span)}, {fmt(1 - test.level, '.1%')}"
         shares = fmt(test.breaches / test.days, ".1%")
@@ -49,10 +65,10 @@ def _quantile_losses(risk: RiskBacktest) -> Table:
         best.append((row, 2 + found.index(min(found))))
     caption = [
         _("In basis points; less is better. Breached: the share of days that broke kohmap's VaR."),
-        *(_relative(loss, titles[loss.model]) for loss in risk.relative_losses),
+        *(_relative(loss, titles[loss.model]) for loss in relative),
     ]
     heads = (_("VaR"), _("Breached"), *(titles[model] for model in models))
-    return Table(_("Quantile loss"), " ".join(caption), heads, rows, bold=best)
+    return Table(title, " ".join(caption), heads, rows, bold=best)
 
 
 def _relative(loss: RelativeLoss, title: str) -> str:
@@ -67,28 +83,26 @@ def _relative(loss: RelativeLoss, title: str) -> str:
     )
 
 
-def _breaches(risk: RiskBacktest) -> Table:
+def _breaches(title: str, tests: Sequence[VarTest], caption: str) -> Table:
     titles = model_titles()
     rows = [
         (
             f"{_span(test.span)}, {titles[test.model]}",
             fmt(test.breaches, ","),
             fmt(test.breaches / test.days, ".2%"),
-            *map(_p_value, (test.kupiec, test.christoffersen)),
+            *map(p_value, (test.binomial, test.christoffersen)),
         )
-        for test in risk.var
+        for test in tests
         if test.level == _HEADLINE_LEVEL
     ]
-    caption = _(
+    heads = ("", _("Breaches"), _("Share"), _("Binomial"), _("Christoffersen"))
+    return Table(title, caption, heads, rows, "full")
+
+
+def _explain_tests() -> str:
+    return _(
         "It should be broken on 1% of days. A p-value under 0.05 means too many or too few "
-        "breaches (Kupiec), or breaches that come in runs (Christoffersen). The tests take only "
-        "returns that do not overlap."
+        "breaches (the exact binomial test), or breaches that come in runs (Christoffersen). Over "
+        "several days, each test takes returns that do not overlap, from every possible first day, "
+        "and Simes' rule joins the results."
     )
-    heads = ("", _("Breaches"), _("Share"), _("Kupiec"), _("Christoffersen"))
-    return Table(_("Breaches of the 99% VaR"), caption, heads, rows, "full")
-
-
-def _p_value(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"<{fmt(0.001, '.3f')}" if value < 0.001 else fmt(value, ".3f")
