@@ -112,7 +112,7 @@ def test_a_chain_without_the_short_side_shows_the_long(market):
     shorts = [f"{name}_{days}_short" for name in ("var", "es") for days in (1, 10)]
     card = replace(market.today(), **dict.fromkeys(shorts))
     assert [label for label in facts(card) if label in LOSSES] == [*LOSSES][:2]
-    assert symbols_table([card]).header[-3:] == ("VaR long", "ES long", "Week")
+    assert symbols_table([card]).header[-3:] == ("Week", "VaR long", "ES long")
 
 
 def test_a_row_of_an_earlier_day_says_so(market):

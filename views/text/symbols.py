@@ -61,8 +61,8 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
             _("Stress: its chance, by the symbol's own thresholds."),
         ),
         (_("Next vol"), figures("volatility", ".0%"), _("Next vol: expected, per year.")),
-        *((_(one.heading), day_losses(summaries, one), losses_caption()) for one in MEASURES),
         (_("Week"), figures("week_change", "+.1%"), _("Week: the change in price.")),
+        *((_(one.heading), day_losses(summaries, one), losses_caption()) for one in MEASURES),
     ]
     header, columns, captions = zip(*(column for column in every if any(column[1])), strict=True)
     return Table(
