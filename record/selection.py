@@ -37,7 +37,9 @@ class Selection:
         among = tuple(dict.fromkeys(self.store.series(name).symbol for name in names))
         if not among:
             raise InputError("The list of symbols is empty. Name some, or leave it out for all.")
-        return replace(self, symbol=among[0] if len(among) == 1 else None, among=among)
+        if len(among) == 1:
+            return replace(self, symbol=among[0], among=())
+        return replace(self, symbol=None, among=among)
 
     def all_series(self) -> list[SeriesStore]:
         """The chosen symbols' parts of the store, or all parts. Never none."""
