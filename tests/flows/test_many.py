@@ -104,7 +104,7 @@ def test_lines_say_what_cards_say_and_a_damaged_symbol_hides_no_other(serial, tm
             assert vars(summary).items() <= vars(card).items()
     max(tmp_path.glob("serial/symbols/AAA/runs/*/run.json")).write_text("{")
     shown = cli("today", "--store", "serial", "--config", "desk").out
-    assert [line.split()[0] for line in shown.splitlines()[1:3]] == ["BBB*", "CCC*"]
+    assert [line.split()[0] for line in shown.splitlines()[2:4]] == ["BBB*", "CCC*"]
     assert "AAA is left out" in shown
 
 
