@@ -1,6 +1,6 @@
 """One day's place and forecasts: the head of the card, and a symbol's line in a list of many."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, TypeVar
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.errors import NoSnapshotError
+from kohmap.errors import InputError, NoSnapshotError
 from kohmap.features.settings import REGIMES, YEAR
 from kohmap.record import ChainRecord, Day, Selection
 
@@ -22,8 +22,8 @@ _LONGEST_WEEK = 11
 
 @dataclass(frozen=True)
 class Summary:
-    """The fields up to `es_10` are those of `history`. Those that a chain lacks are None, as the
-    zone is on a free map."""
+    """The fields up to `es_10_short` are those of `history`. Those that a chain lacks are None,
+    as the zone is on a free map."""
 
     symbol: str
     date: date
@@ -53,6 +53,10 @@ class Summary:
     var_10: float | None
     es_1: float | None
     es_10: float | None
+    var_1_short: float | None
+    var_10_short: float | None
+    es_1_short: float | None
+    es_10_short: float | None
     horizon: int
     recent_volatility: float
     """Of the last 20 trading days."""
@@ -110,13 +114,16 @@ def summarise_each(
 ) -> list[_S]:
     """A symbol that cannot be read is named in `left_out` of the first that can."""
     (first, *others), errors = selection.read_each(lambda chain: describe(chain.as_of(as_of)))
-    left_out = tuple(
+    return [replace(first, left_out=why_left_out(errors)), *others]
+
+
+def why_left_out(errors: Mapping[str, InputError]) -> tuple[str, ...]:
+    return tuple(
         _("{symbol} is left out: it has no snapshot by that day.", symbol=symbol)
         if isinstance(error, NoSnapshotError)
         else _("{symbol} is left out. {error}", symbol=symbol, error=str(error))
         for symbol, error in errors.items()
     )
-    return [replace(first, left_out=left_out), *others]
 
 
 def week_before(dates: NDArray[np.datetime64]) -> int:
