@@ -41,6 +41,7 @@ def open(
     store: Location | None = None,
     *,
     symbol: str | Sequence[str] | None = None,
+    group: str | None = None,
     config: Location | None = None,
     run: int | None = None,
     lang: str | None = None,
@@ -49,7 +50,11 @@ def open(
     settings = None if config is None else os.fspath(config)
     target = Store.at(store)
     market = Market(target, None, settings, run, lang or settings_language(settings))
-    return market if symbol is None else market.choose(symbol)
+    if group is None:
+        return market if symbol is None else market.choose(symbol)
+    if symbol is not None:
+        raise InputError("--group and --symbol exclude each other. Choose one.")
+    return market.choose_group(group)
 
 
 def ingest(

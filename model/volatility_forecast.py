@@ -12,7 +12,7 @@ from kohmap.features.volatility import ewma, log_volatility, traded_returns
 
 _HALF_LIVES = (2, 8, 32, 128)
 _TREND_HALF_LIVES = (5, 20, 60)
-_LARGEST_EXCESS = 0.75
+_LARGEST_EXCESS = 1.0
 _MIDDLING = 0.33
 """A long-run volatility above this tends to come down, and one below it to rise."""
 _YEARLY = math.sqrt(YEAR * math.pi / 2)

@@ -4,6 +4,7 @@
 any language, and reads a column when it is first asked for. It needs only numpy and pyarrow.
 """
 
+from kohmap.data.store.groups import Group
 from kohmap.data.store.layout import DEFAULT_CHAIN
 from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day, HistoryDay
@@ -20,6 +21,7 @@ __all__ = [
     "ChainRecord",
     "Day",
     "Floats",
+    "Group",
     "HistoryDay",
     "Ints",
     "Run",

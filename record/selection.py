@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
+from kohmap.data.store.groups import Group, read_group
 from kohmap.data.store.layout import SeriesStore, Store, chain_name
 from kohmap.data.store.manifest import State
 from kohmap.errors import InputError, StoreError
@@ -25,6 +26,8 @@ class Selection:
     run: int | None = None
     among: tuple[str, ...] = field(default=(), kw_only=True)
     """The symbols to read in place of all, in their order. `symbol` narrows them to one."""
+    group: Group | None = field(default=None, kw_only=True)
+    """The group that `among` stands for, if any."""
 
     @property
     def chosen(self) -> tuple[str, ...]:
@@ -38,8 +41,16 @@ class Selection:
         if not among:
             raise InputError("The list of symbols is empty. Name some, or leave it out for all.")
         if len(among) == 1:
-            return replace(self, symbol=among[0], among=())
-        return replace(self, symbol=None, among=among)
+            return replace(self, symbol=among[0], among=(), group=None)
+        return replace(self, symbol=None, among=among, group=None)
+
+    def choose_group(self, name: str) -> Self:
+        """The same, of a group's index or basket and its members, as far as they are stored."""
+        group = read_group(self.store, name)
+        among = tuple(symbol for symbol in group.symbols if self.store.series(symbol).has_bars())
+        if not among:
+            raise InputError(f"The store {self.store.root} has no bars of the group {group.name}.")
+        return replace(self, symbol=None, among=among, group=group)
 
     def all_series(self) -> list[SeriesStore]:
         """The chosen symbols' parts of the store, or all parts. Never none."""

@@ -45,6 +45,7 @@ symbols = _option(
     callback=lambda _context, _parameter, names: names or None,
     help="The series; may be repeated. [default: all in the store]",
 )
+group = _option("--group", metavar="NAME", help="A group's symbols, in place of --symbol.")
 config = _option(
     "--config",
     metavar="FILE|PRESET",
@@ -80,7 +81,7 @@ def market(command: Command, symbol: Callable[[Command], Command] = symbol) -> C
     @wraps(command)
     def opened(**options: Any) -> None:
         choice = {name: options.pop(name) for name in ("store", "symbol", "config", "run", "lang")}
-        market = kohmap.open(**choice)
+        market = kohmap.open(**choice, group=options.pop("group", None))
         with use_language(market.lang):
             command(market, **options)
 
@@ -89,7 +90,7 @@ def market(command: Command, symbol: Callable[[Command], Command] = symbol) -> C
 
 def markets(command: Command) -> Command:
     """Likewise, for a command that takes several symbols."""
-    return market(command, symbols)
+    return group(market(command, symbols))
 
 
 def files(command: Command) -> Command:

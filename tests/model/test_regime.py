@@ -68,11 +68,8 @@ def naive_weights(day, horizon):
     features = build_features(BARS, {}, FEATURES)
     rows = np.arange(max(40, day + 1 - WINDOW), day + 1 - horizon)
     distances = ((features.samples[rows] - features.samples[day]) ** 2).sum(axis=1, dtype=float)
-    return (
-        rows,
-        np.exp(-0.5 * len(rows) / 3000 * distances / (features.weights**2).sum()),
-        distances,
-    )
+    sharpness = 0.5 * len(rows) / 3000 / (features.weights**2).sum()
+    return rows, np.exp(-sharpness * distances), distances
 
 
 @pytest.mark.parametrize("name", ["default", "priors", "brief"])
@@ -177,7 +174,7 @@ def test_the_end_of_a_peg_does_not_haunt_the_floating_years():
     """The true volatility is 0.16, and the true VaR 0.023. Both are met within a factor of two."""
     days = forecast(pegged(slice(700)))
     assert days.loc[:699, "var_10"].max() < 0.001
-    assert days.loc[900:, "var_1"].between(0.015, 0.05).all()
+    assert days.loc[900:, "var_1"].between(0.0115, 0.046).all()
     assert days.loc[900:, "volatility"].between(0.08, 0.32).all()
 
 

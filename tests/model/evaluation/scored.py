@@ -9,7 +9,7 @@ from kohmap.data.bars import make_bars
 def backfill(folder, bars, settings="", **span):
     config = folder / "small.toml"
     config.write_text(f"[map]\nrows = 5\ncols = 5\n{settings}")
-    choice = {"store": folder / "store", "symbol": "TEST", "config": config}
+    choice = {"store": folder / "store", "symbol": "SIMULATED", "config": config}
     kohmap.backfill(bars, **choice, **span)
     return kohmap.open(**choice).chain()
 

@@ -1,0 +1,51 @@
+"""The store's groups: named sets of symbols, each as it was last given."""
+
+import json
+from dataclasses import asdict, dataclass
+from urllib.parse import unquote
+
+from kohmap.errors import InputError, StoreError
+
+from .draft import replace_file
+from .layout import Store, file_name
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    members: tuple[str, ...]
+    weights: tuple[float, ...] | None = None
+    """A fraction of the whole for each member. A short position's is negative."""
+    whole: str | None = None
+    """The symbol of the index or the basket that the members make up."""
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return (self.whole, *self.members) if self.whole else self.members
+
+
+def group_names(store: Store) -> list[str]:
+    return sorted(unquote(path.stem) for path in store.root.glob("groups/*.json"))
+
+
+def read_group(store: Store, name: str) -> Group:
+    name = name.strip().upper()
+    path = store.root / "groups" / f"{file_name(name)}.json"
+    if not path.exists():
+        known = ", ".join(group_names(store)) or "none"
+        raise InputError(f"The store {store.root} has no group {name}. Its groups: {known}.")
+    try:
+        stored = json.loads(path.read_bytes())
+        weights = stored["weights"] and tuple(stored["weights"])
+        return Group(name, tuple(stored["members"]), weights, stored["whole"])
+    except (ValueError, KeyError, TypeError) as error:
+        raise StoreError(f"{path} is damaged. Delete it; the next run writes it again.") from error
+
+
+def write_group(store: Store, group: Group) -> None:
+    """Writes nothing if the group is stored as it is."""
+    path = store.root / "groups" / f"{file_name(group.name)}.json"
+    content = json.dumps(asdict(group), indent=1).encode()
+    if not path.exists() or path.read_bytes() != content:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, content)
