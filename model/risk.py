@@ -81,10 +81,10 @@ class RiskDays:
 class RiskModel:
     def __init__(self, bars: pd.DataFrame, sizes: Floats64, horizon: int) -> None:
         self._spans = np.array([*SHORT_SPANS, horizon])
-        self._scales = risk_scales(sizes, traded_returns(bars), self._spans)
-        # The holder lost the whole move, gaps included. No day reads a loss that ends after the
-        # last row, so any value can fill its place.
-        closes = np.log(bars["close"].to_numpy(np.float64))
+        returns = traded_returns(bars)
+        self._scales = risk_scales(sizes, returns, self._spans)
+        closes = np.nancumsum(returns)
+        # No day reads a loss that ends after the last row, so any value can fill its place.
         ahead = sliding_window_view(np.pad(closes, (0, self._spans.max()), "edge"), len(closes))
         losses = np.multiply.outer(SIDES, ahead[self._spans] - closes) / self._scales
         self._losses = losses.clip(-_LARGEST_LOSS, _LARGEST_LOSS)

@@ -31,8 +31,10 @@ _PRIOR_STRENGTH = np.array([1000.0, *[400] * (len(PRIOR) - 1)])
 _FIT_HALF_LIFE = 1000
 _WARM_UP = 22
 """The first rows' inputs rest on too few bars to learn from."""
+_PEGGED = 0.001
+"""Days of a lower long-run volatility teach nothing about a floating price."""
 _LARGEST_ERROR = 2.0
-"""A peg or a halt gives errors of many units, which would bend the fit for years."""
+"""A halt or a crash gives errors of many units, which would bend the fit for years."""
 _USUAL_ERROR, _USUAL_ERROR_DAYS = 0.12, 75.0
 """A market's mean squared error, and the days of evidence that this assumption counts for."""
 _USUAL_MISS, _MISS_HALF_LIFE = 0.28, 500
@@ -95,6 +97,7 @@ def forecast_volatility(
     """Forecasts `outcomes`, each of which may be learned from `horizon` rows after its own."""
     terms = np.empty(predictors.inputs.shape[::-1])
     targets = log_volatility(outcomes) - predictors.long_run
+    targets[predictors.long_run < math.log(_PEGGED)] = np.nan
     _regress(predictors.inputs, targets, horizon, min(refit_every, len(targets)), terms)
     return VolatilityForecast(
         long_run=predictors.long_run + terms[0] + terms[1] + terms[2],
@@ -128,7 +131,7 @@ def _regress(
     squares, days = _USUAL_ERROR * _USUAL_ERROR_DAYS, _USUAL_ERROR_DAYS
     for row in range(rows):
         due = row - horizon
-        if due >= _WARM_UP:
+        if due >= _WARM_UP and not math.isnan(targets[due]):
             error = targets[due]
             for a in range(size):
                 error -= PRIOR[a] * inputs[due, a]
