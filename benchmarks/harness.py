@@ -9,14 +9,17 @@ from pathlib import Path
 import pandas as pd
 
 
-def real_series(symbol):
-    """The path of one real series; exits, saying why, where the real data is absent."""
-    folder = Path(os.environ.get("KOHMAP_REAL_DATA", Path(__file__).parents[2] / "shared"))
-    path = folder / "series" / f"{symbol}.csv"
+def real_file(name):
+    """Exits, saying why, where the real data is absent."""
+    path = Path(os.environ.get("KOHMAP_REAL_DATA", Path(__file__).parents[2] / "shared"), name)
     if not path.exists():
-        print(f"Skipped: {path} is absent. Set KOHMAP_REAL_DATA to a folder with series/.")
+        print(f"Skipped: {path} is absent. Set KOHMAP_REAL_DATA to the folder of the real data.")
         sys.exit(0)
     return path
+
+
+def real_series(symbol):
+    return real_file(f"series/{symbol}.csv")
 
 
 def best_time(call, repeats=5):

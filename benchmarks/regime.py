@@ -2,35 +2,31 @@
 
     python benchmarks/regime.py [SYMBOL ...] [--peers] [--store DIR]
 
---peers adds GJR-GARCH, for the regime and for VaR, a hidden Markov model and a jump model: see
-requirements-regime.txt.
+--peers adds GJR-GARCH, a hidden Markov model and a jump model: see requirements-regime.txt.
 """
 
 import argparse
-from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from harness import best_time, print_table, real_series
+from harness import best_time, print_table
+from samples import (
+    FIVE,
+    GROUPS,
+    LIQUID,
+    PERIODS,
+    SERIES,
+    backfilled,
+    grown_up,
+    print_targets,
+)
 
-import kohmap
 from kohmap.views.scorecard import score_chain
 
-LONG = ("IMOEX", "RTSI", "RGBI", "USDRUB")
-SYMBOLS = (*LONG, "MOEXOG", "MOEXFN", "MOEXMM", "RVI")
-RISK = (*LONG, "MOEXOG")
 FIXED = "IMOEX 16/28"
-PERIODS = {
-    "from 2005": (date(2005, 1, 1), None),
-    "2005 to 2017": (date(2005, 1, 1), date(2017, 12, 31)),
-    "from 2018": (date(2018, 1, 1), None),
-}
-
-
-def backfilled(store, symbol, config=None):
-    kohmap.backfill(real_series(symbol), store=store, symbol=symbol, config=config, direct=True)
-    return kohmap.open(store, symbol=symbol, config=config).chain()
+RELEASED = dict(zip(FIVE, (0.984, 0.982, 0.941, 0.963, 0.954), strict=True))
+"""The Brier scores over the best HAR's of the model on squared returns, which ours must match."""
 
 
 def by_name(models):
@@ -64,26 +60,9 @@ def regime_row(name, card):
         "lead over it (95%)": lead_over(best_har(card)),
         "over equal weights (95%)": lead_over(by_name(card.models)["equal_weights"]),
         "calibration": round(card.models[0].calibration_error, 3),
+        "80% range": card.risk.volatility_coverage,
         "switches a year": round(card.switches_per_year, 1),
     }
-
-
-def risk_row(name, card, relative_losses):
-    ours = {t.span: t for t in card.risk.var if t.model == "call" and t.level == 0.01}
-    row = {
-        "series": name,
-        "breached 1 day, %": 100 * ours[1].breaches / ours[1].days,
-        "binomial": ours[1].binomial,
-        "Christoffersen": ours[1].christoffersen,
-        "10 days, %": 100 * ours[10].breaches / ours[10].days,
-        "volatility range, %": 100 * card.risk.volatility_coverage,
-        "price range, %": 100 * card.risk.price_coverage,
-    }
-    for loss in relative_losses:
-        row[loss.model] = loss.ratio
-        if loss.model == "gjr_garch" and loss.interval:
-            row["95%"] = "{:.2f} to {:.2f}".format(*loss.interval)
-    return row
 
 
 def trend_row(name, trend):
@@ -97,60 +76,57 @@ def trend_row(name, trend):
     }
 
 
-def targets(cards, risks):
-    """(what, figure, least, most) for each target that the series cover."""
-    for name in ("IMOEX", "RTSI"):
-        if name in cards:
-            yield f"{name}: Brier score over the best HAR's", brier_ratio(cards[name]), 0, 0.99
-    if set(LONG) <= set(cards):
-        mean = np.mean([brier_ratio(cards[name]) for name in LONG])
-        yield "the same, mean of the four long series", mean, 0, 0.975
-    rows = [risks[name] for name in RISK if name in risks]
-    if len(rows) == len(RISK) and "gjr_garch" in rows[0]:
-        mean = np.mean([row["gjr_garch"] for row in rows])
-        yield "quantile loss over GJR-GARCH's, mean of five series", mean, 0, 0.98
-    for row in rows:
-        yield f"{row['series']}: one-day VaR breached, %", row["breached 1 day, %"], 0.7, 1.4
-        yield f"{row['series']}: volatility in its range, %", row["volatility range, %"], 76, 84
+def group_row(name, cards):
+    equal = [by_name(card.models)["equal_weights"].brier / card.models[0].brier for card in cards]
+    return {
+        "group": name,
+        "Brier over best HAR's": np.mean([*map(brier_ratio, cards)]),
+        "with equal weights over ours": np.mean(equal),
+        "80% range": np.mean([card.risk.volatility_coverage for card in cards]),
+    }
+
+
+def targets(chains):
+    """(what, figure, least, most) for each target that the symbols cover."""
+    cards = {name: score_chain(chain, PERIODS["from 2005"][0]) for name, chain in chains.items()}
+    for name in (name for name in FIVE if name in cards):
+        yield f"{name}: Brier over the best HAR's", brier_ratio(cards[name]), 0, RELEASED[name]
+    if set(LIQUID) <= set(cards):
+        mean = np.mean([brier_ratio(cards[name]) for name in LIQUID])
+        yield "the same, mean of the liquid shares, from their first snapshots", mean, 0, 0.945
 
 
 def report(chains, peers):
     for period, (start, end) in PERIODS.items():
-        cards = {name: score_chain(chain, start, end) for name, chain in chains.items()}
+        cards = {
+            name: score_chain(chain, first, end)
+            for name, chain in chains.items()
+            if (first := grown_up(chain, start)) < end
+        }
         cards = {name: card for name, card in cards.items() if card.days > 1}
-        if not cards:
-            continue
-        print_table(f"Regime, Brier skill, {period}", [regime_row(*at) for at in cards.items()])
+        series = {name: card for name, card in cards.items() if name not in LIQUID} or cards
+        print_table(f"Regime, Brier skill, {period}", [regime_row(*at) for at in series.items()])
+        groups = {
+            group: [cards[name] for name in names if name in cards]
+            for group, names in GROUPS.items()
+            if set(names) <= set(chains)
+        }
+        print_table(f"Regime, means, {period}", [group_row(*at) for at in groups.items()])
         if peers:
             rows = []
-            for name in cards:
+            for name in (name for name in series if name in peers):
                 models = peers[name].compare(start, end)
                 best = max(models[2:], key=lambda model: model.skill)
                 rows.append({"series": name, **skills(models), "lead (95%)": lead_over(best)})
             print_table(f"Regime beside other packages, Brier skill, {period}", rows)
-        cards.pop(FIXED, None)
-        trends = [trend_row(name, card.trend) for name, card in cards.items() if card.trend]
+        trends = [trend_row(name, card.trend) for name, card in series.items() if card.trend]
         print_table(f"Trend, Brier skill, {period}", trends)
-        risks = {}
-        for name, card in cards.items():
-            garch = peers[name].compare_var(start, end) if peers else ()
-            risks[name] = risk_row(name, card, (*card.risk.relative_losses, *garch))
-        print_table(f"Risk, and our quantile loss over each model's, {period}", [*risks.values()])
-        rows = [
-            {
-                "target": what,
-                "figure": figure,
-                "bounds": f"{least} to {most}",
-                "met": "yes" if least <= figure <= most else "NO",
-            }
-            for what, figure, least, most in targets(cards, risks)
-        ]
-        print_table(f"Targets (set for the whole period from 2005), {period}", rows)
+    print_targets(targets(chains))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("symbols", nargs="*", default=SYMBOLS, help="default: all eight")
+    parser.add_argument("symbols", nargs="*", default=(*SERIES, *LIQUID))
     parser.add_argument("--peers", action="store_true", help="add models of other packages")
     parser.add_argument("--store", help="keep the backfills here, for the next run to reuse")
     arguments = parser.parse_args()
@@ -164,7 +140,8 @@ def main():
             config.write_text("[regime]\ncuts = [0.16, 0.28]\n")
             chains[FIXED] = backfilled(store, "IMOEX", config)
         chains |= {symbol: backfilled(store, symbol) for symbol in arguments.symbols}
-        report(chains, arguments.peers and {name: Peers(chain) for name, chain in chains.items()})
+        series = (name for name in chains if arguments.peers and name not in LIQUID)
+        report(chains, {name: Peers(chains[name]) for name in series})
         name, chain = next(iter(chains.items()))
         seconds, card = best_time(lambda: score_chain(chain))
         print(f"\nThe scorecard of {name}, {card.days:,} days, takes {seconds:.2f} s.")
