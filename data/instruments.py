@@ -1,6 +1,11 @@
-"""What kind of instrument a symbol is, by its name. It imports little."""
+"""What is known of an instrument beside its bars: its kind and its dividends. It imports little."""
 
+import hashlib
 import re
+from dataclasses import dataclass
+from typing import Literal
+
+from .dividends import Dividend
 
 DEFAULT_SYMBOL = "IMOEX"
 SIMULATED = "SIMULATED"
@@ -8,18 +13,48 @@ SIMULATED = "SIMULATED"
 UNNAMED = "UNNAMED"
 """The symbol of bars that came to an empty store with no name."""
 
-_INDEX = re.compile(r"IMOEX.*|MICEX.*|MOEX.+|RTS(?!B).*|MCF.*|MCX.*|RGBI.*|RVI|RU[CGMO].{3,}")
-_CURRENCY = re.compile(r".+RUB.*|.+_TO[DM]|USD000.+")
+Kind = Literal["share", "index", "other"]
+"""Only a share's untraded gaps may be dividends, and only an index cannot split."""
+
+_INDEX = re.compile(
+    r"""IMOEX.*|MICEX.*|MOEX.+|RTS(?!B).*|MCF.*|MCX.*|RGBI.*|RVI|RU[CGMO].{3,}|ME..TR[NR]?
+    |MRBC.*|MREDC|MIPO|IRDIV.*|IRGRO.*|EPSI.*|RUPCI|RUPMI|RUPAI|\^.+
+    |SPX|GSPC|SP500|NDX|IXIC|NASDAQ|DJIA?|RUT|VIX|DXY|G?DAXI?|FTSE|UKX|CAC|FCHI|SX5E|STOXX.*|IBEX|S?SMI
+    |AEX|N225|NKY|NIKKEI.*|TOPIX|HSI|HSCEI?|SSEC|KOSPI|KS11|TWII|NIFTY.*|NSEI|BSESN|BVSP|IBOV|AXJO""",
+    re.VERBOSE,
+)
+_SHARE = re.compile(r"([A-Z]{1,5}|X5)([.-][A-Z]{1,2})?")
+# Currencies, commodities and the largest funds, whose codes look like a share's.
+_OTHER = re.compile(
+    r"""USD|EUR|CNY|GBP|CHF|JPY|HKD|KZT|TRY|BYN|BTC|ETH|XAU|XAG|GOLD|BRENT|URALS|WTI|OFZ
+    |TMOS|SBMX|EQMX|AKME|LQDT|SBMM|AKMM|TMON|TGLD|SBGB|SBRB|OBLG|TRUR|FX[A-Z]{2}|SPY|QQQ""",
+    re.VERBOSE,
+)
 
 
-def is_index(symbol: str) -> bool:
-    """Whether it is named like one of the exchange's indices. MOEX itself is a share."""
-    return _INDEX.fullmatch(symbol) is not None
+@dataclass(frozen=True)
+class ReferenceData:
+    """What the user has said of a symbol. The store remembers it."""
+
+    kind: Kind | None = None
+    """None leaves it to the name."""
+    dividends: tuple[Dividend, ...] = ()
+
+    def kind_of(self, symbol: str) -> Kind:
+        return self.kind or guess_kind(symbol)
+
+    @property
+    def digest(self) -> str:
+        """Empty if nothing was said."""
+        said = repr((self.kind, [tuple(map(str, vars(one).values())) for one in self.dividends]))
+        return "" if self == NO_REFERENCE else hashlib.sha256(said.encode()).hexdigest()[:16]
 
 
-def is_currency(symbol: str) -> bool:
-    return _CURRENCY.fullmatch(symbol) is not None
+NO_REFERENCE = ReferenceData()
 
 
-def is_share(symbol: str) -> bool:
-    return not (symbol == SIMULATED or is_index(symbol) or is_currency(symbol))
+def guess_kind(symbol: str) -> Kind:
+    """A name that tells nothing is no share's, since then every fall counts towards the risk."""
+    if _INDEX.fullmatch(symbol):
+        return "index"
+    return "share" if _SHARE.fullmatch(symbol) and not _OTHER.fullmatch(symbol) else "other"

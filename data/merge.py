@@ -14,8 +14,10 @@ from kohmap.errors import InputError
 from .bars import COLUMNS, make_bars, mark_bars
 from .breaks.adjust import describe_break
 from .breaks.declared import Splits, place_splits
+from .breaks.ex_days import describe_dividends, place_dividends, with_dividends
 from .breaks.jumps import LEAST_JUMP, Jump, describe_move, find_jumps, sizes, traded_bars
 from .breaks.slips import refuse_slips
+from .instruments import NO_REFERENCE, ReferenceData
 
 MAX_BARS = 100_000
 MAX_REVISIONS = 20
@@ -42,6 +44,9 @@ class Marks:
     """The user's splits, which may concern stored bars too."""
     listed: Splits = field(default_factory=dict)
     """The exchange's."""
+    reference: ReferenceData = NO_REFERENCE
+    is_new_list: bool = False
+    """Whether all its dividends are to be accounted for, and not only those of the new bars."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +91,7 @@ def merge_bars(
     changed = added.copy()
     changed[~added] = _differ(bars[~added], stored)
     try:
-        notes += _check_breaks(bars, changed, stored, symbol)
+        notes += _check_breaks(bars, changed, stored, symbol, marks)
     except InputError as error:
         remove = f"`kohmap remove --symbol {shlex.quote(symbol)}`"
         anew = f" To store the file in place of the whole series, run {remove} first."
@@ -181,19 +186,23 @@ def _differ(bars: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def _check_breaks(
-    bars: pd.DataFrame, changed: NDArray[np.bool_], stored: pd.DataFrame, symbol: str
+    bars: pd.DataFrame, changed: NDArray[np.bool_], stored: pd.DataFrame, symbol: str, marks: Marks
 ) -> list[str]:
     """Refuses what only the user can settle, and says what the model makes of the changed bars."""
     traded = traded_bars(bars)
     new = changed[bars.index.searchsorted(traded.index)]
-    jumps = find_jumps(traded, symbol)
-    refuse_slips(traded, jumps, symbol, new)
-    jumps = [jump for jump in jumps if new[jump.bar - 1 : jump.bar + 1].any()]
+    kind = marks.reference.kind_of(symbol)
+    jumps = find_jumps(traded, kind)
+    placed = place_dividends(traded, jumps, marks.reference.dividends)
+    jumps = with_dividends(traded, jumps, placed)
+    refuse_slips(traded, jumps, symbol, kind, new)
+    jumps = [j for j in jumps if j.kind != "dividend" and new[j.bar - 1 : j.bar + 1].any()]
     for jump in jumps:
         _refuse_other_units(traded, jump, stored)
     notes = [describe_break(traded, jump) for jump in jumps if jump.kind]
     if (earlier := len(notes) - _MOST_BREAKS) > 0:
         notes = [*notes[earlier:], f"there are {earlier:,} earlier jump(s) or hole(s) too"]
+    notes += describe_dividends([p for p in placed if marks.is_new_list or (p.bar and new[p.bar])])
     if idle := int(changed.sum() - new.sum()):
         notes.append(
             f"{idle:,} bar(s) repeat the close before with no volume or range: the model skips them"

@@ -1,6 +1,6 @@
 """A run's first stage: finds which symbols are meant, and stores their new bars."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -16,14 +16,15 @@ from .runtime.progress import log
 from .runtime.stages import as_one_task
 from .runtime.workers import Stage, Workers
 from .settings import Settings
-from .steps import Files, Request
+from .steps import NO_DIVIDENDS, Files, Request
+from .steps.declare import Declarations
 from .steps.fetch import fetch_bars, with_formats
 from .steps.ingest import (
     PendingBars,
     Stored,
     make_jobs,
+    plan_declared,
     plan_files,
-    plan_splits,
     prepare_jobs,
     store_bars,
 )
@@ -42,6 +43,9 @@ class Intake:
 
     def check_files(self) -> None:
         """Raises what would end the whole run, and writes nothing."""
+        if not self.request.files.paths:
+            Declarations.read(self.request.files, self.settings)
+            return
         (first, *others) = self._plan(self.request.files).values()
         if not others:
             prepare_jobs(self.request, self.settings, first())
@@ -87,15 +91,23 @@ class Intake:
     def _from_sources(self) -> list[Stored | Failed]:
         """Second series come first, since features need them."""
         named, others = self._named_symbols(), self.settings.other_symbols
+        files = self.request.files
         self._check_file_options({*others, *named})
+        if len(named) > 1 and (files.kind or files.dividends == NO_DIVIDENDS):
+            raise InputError("--kind and `--dividends none` are for one symbol. Add --symbol.")
+        own = Declarations.read(files, self.settings).among(len(named))
+        declared = dict.fromkeys(others, own.for_second_series()) | dict.fromkeys(named, own)
         self.workers.expect(len(named) * len(self.settings.models))
         results: list[Stored | Failed] = []
         for symbols in (others, [symbol for symbol in named if symbol not in others]):
             all_series = [self._store.series(symbol) for symbol in symbols]
             fetched = [series for series in all_series if self._reads_source(series)]
-            results += self._fetch(fetched, alone=len(named) == 1 and symbols != others)
+            results += self._fetch(fetched, declared, alone=len(named) == 1 and symbols != others)
             replayed = (series for series in all_series if series not in fetched)
-            results += [attempt(one.symbol, partial(self._replay, one)) for one in replayed]
+            results += [
+                attempt(one.symbol, partial(self._replay, one, declared[one.symbol]))
+                for one in replayed
+            ]
         # A second series gets chains of its own only if it is named too.
         return [
             replace(one, jobs=[]) if isinstance(one, Stored) and one.symbol not in named else one
@@ -115,7 +127,7 @@ class Intake:
 
     def _check_file_options(self, symbols: set[str]) -> None:
         files, paths = self.request.files, [self.settings.source_of(s).path for s in symbols]
-        if (files.date_format or files.columns) and not any(paths):
+        if (files.date_format or files.columns) and not (any(paths) or files.dividends):
             raise InputError(
                 "--date-format and --columns say how to read a file, and there is none to read. "
                 "Give a file, or leave them out."
@@ -133,14 +145,17 @@ class Intake:
             return True
         # The exchange is a source by default only where a schedule already downloads from it.
         has_source = self.settings.source_of(series.symbol) != SourceSettings()
-        is_replay = request.end and not request.rebuild and files == Files(splits=files.splits)
+        declared = Files(splits=files.splits, dividends=files.dividends, kind=files.kind)
+        is_replay = request.end and not request.rebuild and files == declared
         return (has_source or self.workers.scheduled) and not (
             is_replay
             and series.has_bars()
             and not find_unfilled(series, request.start, request.end)
         )
 
-    def _fetch(self, all_series: list[SeriesStore], alone: bool) -> list[Stored | Failed]:
+    def _fetch(
+        self, all_series: list[SeriesStore], declared: Mapping[str, Declarations], alone: bool
+    ) -> list[Stored | Failed]:
         paths = {one.symbol: self.settings.source_of(one.symbol).path for one in all_series}
         downloads, lists = {symbol for symbol, path in paths.items() if not path}, None
         if downloads:
@@ -149,7 +164,9 @@ class Intake:
             lists = ExchangeLists()
         fetch = partial(fetch_bars, self.request, self.settings, alone=alone)
         parts = {
-            one.symbol: partial(fetch, one, lists if one.symbol in downloads else None)
+            one.symbol: partial(
+                fetch, declared[one.symbol], one, lists if one.symbol in downloads else None
+            )
             for one in all_series
         }
         inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
@@ -159,12 +176,15 @@ class Intake:
             _logged(stored)
         return results
 
-    def _replay(self, series: SeriesStore) -> Stored:
-        """The bars as they are stored, with any splits that are declared now."""
-        request, settings = self.request, self.settings
-        if (request.files.splits or series.symbol in settings.splits) and series.has_bars():
-            plan_splits(series, request.files, settings).save(request.prefect_run)
-        return Stored(series.symbol, None, make_jobs(request, settings, series))
+    def _replay(self, series: SeriesStore, declarations: Declarations) -> Stored:
+        """The bars as they are stored, with whatever is declared now."""
+        request, settings, symbol = self.request, self.settings, series.symbol
+        has_splits, ingested = request.files.splits or symbol in settings.splits, None
+        is_declared = has_splits or declarations.files.dividends or declarations.concern(symbol)
+        if is_declared and series.has_bars():
+            saved = plan_declared(series, declarations, settings).save(request.prefect_run)
+            ingested = saved if saved.remarks else None
+        return _logged(Stored(symbol, ingested, make_jobs(request, settings, series)))
 
 
 def _logged(stored: Stored) -> Stored:

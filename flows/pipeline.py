@@ -45,9 +45,8 @@ def execute(request: Request, make_workers: Callable[..., Workers] = Workers) ->
 def check_request(request: Request) -> Notifier:
     """Raises what the run would raise for its settings and files, and writes nothing."""
     settings, notifier = _set_up(request)
-    if request.files.paths:
-        with notifier.watching():
-            Intake(request, settings, Workers(settings.run)).check_files()
+    with notifier.watching():
+        Intake(request, settings, Workers(settings.run)).check_files()
     return notifier
 
 

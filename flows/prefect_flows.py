@@ -25,6 +25,7 @@ from pydantic import Field, WithJsonSchema
 
 from kohmap.arguments import Day, local_path, parse_day
 from kohmap.data.breaks.declared import parse_splits
+from kohmap.data.instruments import Kind
 from kohmap.data.merge import MergeMode
 from kohmap.data.store.layout import chain_name
 from kohmap.errors import InputError, KohmapError, explain
@@ -38,7 +39,7 @@ from .pipeline import execute
 from .runtime.processes import SERVE_PID, exit_with
 from .runtime.progress import log, show_log
 from .runtime.tasks import PrefectWorkers
-from .steps import Files, Request
+from .steps import Files, Request, locate_dividends
 
 _MOST_CARDS = 10
 """More are shown as one table."""
@@ -81,6 +82,13 @@ _Splits = Annotated[
         "15.07.2024=1:5000. A ratio of 1 says that a jump was no split."
     ),
 ]
+_Dividends = Annotated[
+    str | None,
+    Field(description="A list of dividends, by absolute path. The word none drops the stored one."),
+]
+_Kind = Annotated[
+    Kind | None, Field(description="What the symbol is, if its name misleads. The store remembers.")
+]
 _Unfinished = Annotated[
     Sequence[Annotated[Day, WithJsonSchema({"type": "string"})]] | None,
     Field(description=f"Days whose bars in the files were not over yet. {_DAY_FORMATS}"),
@@ -105,7 +113,18 @@ _FIELDS = {
     "--no-split": "a ratio of 1 in `splits` for",
 } | {
     f"--{name}": f"`{name.replace('-', '_')}`"
-    for name in ("as-of", "store", "config", "symbol", "date-format", "columns", "rebuild", "lang")
+    for name in (
+        "as-of",
+        "store",
+        "config",
+        "symbol",
+        "date-format",
+        "columns",
+        "rebuild",
+        "lang",
+        "dividends",
+        "kind",
+    )
 }
 """What a form has in place of each of the command's options."""
 
@@ -124,6 +143,8 @@ def daily(
     splits: _Splits = "",
     unfinished: _Unfinished = None,
     lang: Annotated[str | None, Field(description="Of cards and messages: en or ru.")] = None,
+    dividends: _Dividends = None,
+    kind: _Kind = None,
 ) -> Outcome:
     """Ingests the files or the source, stores every missing snapshot, and shows today's card."""
     return _run("daily", locals())
@@ -145,6 +166,8 @@ def backfill(
     mode: _Mode = "merge",
     splits: _Splits = "",
     unfinished: _Unfinished = None,
+    dividends: _Dividends = None,
+    kind: _Kind = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`."""
     return _run("backfill", locals())
@@ -155,9 +178,12 @@ def call_flow(request: Request) -> Outcome:
     where = (str(request.store), request.config, request.symbol, list(map(str, files.paths)))
     reading = (files.date_format, files.columns, files.mode)
     marks = (dict(files.splits), list(files.unfinished))
+    declared = (files.dividends, files.kind)
     if request.kind == "daily":
-        return daily(*where, request.end, request.report, *reading, *marks, request.lang)
-    return backfill(*where, request.start, request.end, request.rebuild, *reading, *marks)
+        return daily(*where, request.end, request.report, *reading, *marks, request.lang, *declared)
+    return backfill(
+        *where, request.start, request.end, request.rebuild, *reading, *marks, *declared
+    )
 
 
 def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outcome:
@@ -171,6 +197,8 @@ def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outc
             mode=given["mode"],
             splits=_parse_splits(given.get("splits", {})),
             unfinished=tuple(filter(None, map(parse_day, given.get("unfinished", ())))),
+            dividends=locate_dividends(given.get("dividends")),
+            kind=given.get("kind"),
         )
         request = Request(
             kind,

@@ -54,6 +54,8 @@ class Settings:
     """Of the symbols that have one of their own."""
     splits: dict[str, dict[date, float]] = field(default_factory=dict)
     """By symbol and first day: new shares for each old one. 1 denies a split."""
+    dividends: str | None = None
+    """A list, which every run reads."""
     run: RunSettings = field(default_factory=RunSettings)
     models: dict[str, ModelSettings] = field(default_factory=dict)
     """By the name of their chain: the file's own model, then its variants."""
@@ -123,7 +125,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         for symbol, table in own_sources.items()
     }
     settings = replace(settings, source=source, sources=sources, models=models)
-    return replace(settings, symbols=_list_symbols(settings, where))
+    dividends = _absolute(settings, folder, "dividends").dividends
+    return replace(settings, symbols=_list_symbols(settings, where), dividends=dividends)
 
 
 def parse_model(stored: dict[str, Any]) -> ModelSettings:

@@ -74,7 +74,8 @@ def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verif
 
 def _recompute(job: Job, chain: ChainRecord, sample: int) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
-    inputs = gather_inputs(job, load_marked_bars(job.series, job.series.state()))
+    state = job.series.state()
+    inputs = gather_inputs(job, load_marked_bars(job.series, state), state.reference)
     rows = chain.by_day["bar"]
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
     current = np.isin(chain.by_day["fingerprint"], inputs.fingerprints)

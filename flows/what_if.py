@@ -33,6 +33,7 @@ class NextDay:
             self._date, chain = chain.date, chain.as_of(chain.date - timedelta(days=1))
         self._chain, self._day = chain, chain.day()
         self._bars = load_marked_bars(series, state).loc[: pd.Timestamp(chain.date)]
+        self._reference = state.reference
         self._last_close: float = chain.closes.item(-1)
 
     def card(self, close: float | None, move: float | None) -> Card:
@@ -62,7 +63,8 @@ class NextDay:
         # A split of 1 says that the move is real, however large.
         bar = {"close": close, "split": 1.0, "provisional": False}
         index = pd.DatetimeIndex([self._date], name="date").as_unit("s")
-        inputs = gather_inputs(self._job, pd.concat([self._bars, pd.DataFrame(bar, index)]))
+        bars = pd.concat([self._bars, pd.DataFrame(bar, index)])
+        inputs = gather_inputs(self._job, bars, self._reference)
         if day.fingerprint not in inputs.fingerprints[day.bar : day.bar + 1]:
             raise InputError(
                 f"The inputs of {self._job} were revised after its last snapshot. "

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from kohmap.data.instruments import SIMULATED
+from kohmap.data.instruments import SIMULATED, Kind
 from kohmap.data.store.layout import SeriesStore, Store, chain_name, file_name
 from kohmap.flows.outcome import Outcome
 from kohmap.flows.runtime.progress import log
-from kohmap.flows.steps import Files, Request
+from kohmap.flows.steps import NO_DIVIDENDS, Files, Request, locate_dividends
 
 from .arguments import Day, Location, local_path, parse_day
 from .errors import InputError, KohmapError
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
     from kohmap.data.merge import MergeMode
     from kohmap.data.store.removal import Removal
     from kohmap.data.store.upkeep import Pruning
-    from kohmap.flows.steps.ingest import Ingested
+    from kohmap.flows.settings import Settings
+    from kohmap.flows.steps.ingest import Ingested, PendingBars
     from kohmap.flows.verify import Verified
 
     Data = pd.DataFrame | Location | Sequence[Location] | None
@@ -63,25 +65,21 @@ def ingest(
     columns: str | None = None,
     mode: MergeMode = "merge",
     splits: Splits = None,
+    dividends: Location | None = None,
+    kind: Kind | None = None,
 ) -> list[Ingested]:
-    """Stores the bars of files, folders or a DataFrame; with none, `splits` of the stored bars."""
+    """Stores the bars of files, folders or a DataFrame; with none, only what is declared."""
     from kohmap.flows.settings import load_settings
-    from kohmap.flows.steps.ingest import plan_files, plan_splits
+    from kohmap.flows.steps.ingest import plan_files
 
     target, settings, outcome = Store.at(store), load_settings(config), Outcome()
-    with _files(data, _symbol(target, symbol), date_format, columns, mode, splits) as (
-        files,
-        symbol,
-    ):
-        if not files.paths:
-            if not files.splits:
-                raise InputError(
-                    "There is nothing to ingest. Give a file, a folder or a DataFrame."
-                )
-            return [plan_splits(_one_series(target, symbol), files, settings).save()]
-        for name, make_plan in plan_files(
-            target, [] if symbol else target.symbols(), files, symbol, settings
-        ).items():
+    options = _file_options(date_format, columns, mode, splits, dividends, kind)
+    with _files(data, _symbol(target, symbol), options) as (files, symbol):
+        if files.paths:
+            plans = plan_files(target, [] if symbol else target.symbols(), files, symbol, settings)
+        else:
+            plans = _plan_stored(target, symbol, files, settings)
+        for name, make_plan in plans.items():
             try:
                 outcome.ingested.append(make_plan().save())
             except (KohmapError, OSError) as error:
@@ -103,10 +101,13 @@ def run(
     columns: str | None = None,
     mode: MergeMode = "merge",
     splits: Splits = None,
+    dividends: Location | None = None,
+    kind: Kind | None = None,
     lang: str | None = None,
 ) -> Outcome:
     """The daily job. With no data, bars come from the settings' source, by default the exchange."""
-    with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
+    options = _file_options(date_format, columns, mode, splits, dividends, kind)
+    with _files(data, symbol, options) as (files, symbol):
         request = _request(store, symbol, config, lang)
         return _execute(replace(request, files=files, end=parse_day(as_of), report=report), direct)
 
@@ -125,10 +126,13 @@ def backfill(
     columns: str | None = None,
     mode: MergeMode = "merge",
     splits: Splits = None,
+    dividends: Location | None = None,
+    kind: Kind | None = None,
     lang: str | None = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`; with `rebuild`, all anew."""
-    with _files(data, symbol, date_format, columns, mode, splits) as (files, symbol):
+    options = _file_options(date_format, columns, mode, splits, dividends, kind)
+    with _files(data, symbol, options) as (files, symbol):
         request = replace(_request(store, symbol, config, lang), kind="backfill", files=files)
         first, last = parse_day(start), parse_day(end)
         return _execute(replace(request, start=first, end=last, rebuild=rebuild), direct)
@@ -222,6 +226,28 @@ def remove(
     return plan
 
 
+def _plan_stored(
+    store: Store, symbol: str | None, files: Files, settings: Settings
+) -> dict[str, Callable[[], PendingBars]]:
+    """A list with tickers is for each stored symbol that it names, and all else for one."""
+    from kohmap.flows.steps.declare import Declarations
+    from kohmap.flows.steps.ingest import plan_declared
+
+    declared = Declarations.read(files, settings)
+    if files.splits or files.kind or files.dividends == NO_DIVIDENDS or "" in declared.listed:
+        meant = [_one_series(store, symbol)]
+    elif not declared.listed:
+        raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
+    else:
+        stored = [one for one in open(store.root, symbol=symbol).all_series() if one.has_bars()]
+        if not (meant := [one for one in stored if declared.concern(one.symbol)]):
+            raise InputError(
+                f"The list has dividends of {declared.tickers}, but none of "
+                f"{symbol or 'a stored symbol'}. Check its tickers, or give the prices too."
+            )
+    return {one.symbol: partial(plan_declared, one, declared, settings) for one in meant}
+
+
 def _one_series(store: Store, symbol: str | None) -> SeriesStore:
     """What is changed is never a guess among several."""
     symbols = store.symbols() if symbol is None else [symbol]
@@ -256,34 +282,39 @@ def _execute(request: Request, direct: bool) -> Outcome:
     return run_as_flow(request)
 
 
-@contextmanager
-def _files(
-    data: Data,
-    symbol: str | None,
+def _file_options(
     date_format: str | None,
     columns: str | None,
     mode: MergeMode,
     splits: Splits,
-) -> Iterator[tuple[Files, str | None]]:
+    dividends: Location | None,
+    kind: Kind | None,
+) -> Files:
+    from kohmap.data.breaks.declared import parse_splits
+
+    declared, listed = parse_splits(splits or {}), locate_dividends(dividends)
+    return Files((), date_format, columns, mode, declared, dividends=listed, kind=kind)
+
+
+@contextmanager
+def _files(data: Data, symbol: str | None, options: Files) -> Iterator[tuple[Files, str | None]]:
     """Flows take paths, not frames, so a DataFrame's bars pass through a temporary file."""
     import pandas as pd
 
-    from kohmap.data.breaks.declared import parse_splits
     from kohmap.data.reader import ReadOptions, read_frame
 
-    declared = parse_splits(splits or {})
     if not isinstance(data, pd.DataFrame):
         given = [data] if isinstance(data, str | os.PathLike) else data or ()
         paths = tuple(local_path(path, "A file of bars") for path in given)
-        yield Files(paths, date_format, columns, mode, declared), symbol
+        yield replace(options, paths=paths), symbol
         return
     if symbol is not None:
         file_name(symbol)
-    reading = read_frame(data, ReadOptions(symbol, date_format, columns))
+    reading = read_frame(data, ReadOptions(symbol, options.date_format, options.columns))
     for dropped in reading.dropped:
         log.warning("Dropped %s row(s): %s (%s)", dropped.rows, dropped.reason, dropped.where)
     with TemporaryDirectory() as folder:
         path = Path(folder, "bars.parquet")
         reading.bars.to_parquet(path)
-        files = Files((path,), mode=mode, splits=declared, unfinished=reading.unfinished)
-        yield files, reading.symbol
+        files = replace(options, paths=(path,), date_format=None, columns=None)
+        yield replace(files, unfinished=reading.unfinished), reading.symbol

@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohmap.data.breaks import SPLIT_KINDS, BreakKind
+from kohmap.data.dividends import Dividend
 from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.manifest import Feature, State
 from kohmap.data.store.maps import Snapshot, read_snapshots
@@ -23,6 +24,7 @@ from kohmap.model.settings import MODEL
 
 from .columns import Columns
 from .earlier import adapt
+from .peers import find_market_change
 from .status import SettingsCheck, Status, find_ended, find_status
 
 Floats = NDArray[np.float64]
@@ -111,6 +113,15 @@ class ChainRecord:
     @property
     def settings_digest(self) -> str:
         return self._state.chains[self.name].settings_digest
+
+    @property
+    def dividends(self) -> tuple[Dividend, ...]:
+        """As listed, so later ones too. `breaks` has those that counted."""
+        return self._state.reference.dividends
+
+    def market_change(self, day: date) -> float | None:
+        """As far as the store's other symbols tell."""
+        return find_market_change(self._series, day)
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -32,6 +32,8 @@ class Status:
     """Whether the chain is being computed again, or was when its run stopped."""
     ended: tuple[tuple[str, date], ...] = ()
     """The second series that have gone stale, each with its last day."""
+    redeclared: bool = False
+    """Whether the symbol's kind or its dividends have changed since the chain's last run."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,11 @@ def find_status(
             idle_until = dates[later].item(-1)
         counted = (traded | (chain.model < _SKIPS_IDLE_BARS)) & (dates <= day)
         revised = not is_current and _differ(bars, counted, seen)
+    redeclared = chain.reference_digest != state.reference.digest
     unfinished, ended = name in state.unfinished, find_ended(series, chain, day.item())
-    return Status(last, newer, idle_until, revised, chain.model < MODEL, unfinished, ended)
+    return Status(
+        last, newer, idle_until, revised, chain.model < MODEL, unfinished, ended, redeclared
+    )
 
 
 def _differ(bars: Columns, counted: np.ndarray, seen: Columns) -> bool:
@@ -73,7 +78,8 @@ def _differ(bars: Columns, counted: np.ndarray, seen: Columns) -> bool:
             return True
     declared, applied = bars["split"][counted][1:], seen["adjustment"][1:] / seen["adjustment"][:-1]
     is_provisional = bool(bars["provisional"][counted][-1])
-    same_splits = np.allclose(declared[declared > 0], applied[declared > 0])
+    is_declared = (declared > 0) & (seen["break_kind"][1:] != "dividend")
+    same_splits = np.allclose(declared[is_declared], applied[is_declared])
     return not same_splits or is_provisional != seen["provisional"][-1]
 
 

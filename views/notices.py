@@ -4,37 +4,32 @@ import shlex
 from collections.abc import Iterator
 from datetime import date
 
-import numpy as np
-
 from kohmap.data.breaks import format_ratio
 from kohmap.data.clock import moscow_now
-from kohmap.data.instruments import SIMULATED, is_currency, is_index
+from kohmap.data.instruments import SIMULATED
 from kohmap.features.settings import YEAR
 from kohmap.record import Break, ChainRecord
 
+from .dividend_notices import dividend_notices
 from .language import _, ngettext
 
-# For how many bars a break, and a dividend, show in the default features and in the volatility.
-_BREAK_BARS, _DIVIDEND_BARS = 252, 20
-_USUAL_BARS = 60
-# A dividend's gap is at least this fall, and this many median daily moves. The open shows the gap
-# apart from the day's trading; a close alone must fall further to stand out.
-_GAP_AT_OPEN, _GAP_AT_CLOSE = (0.025, 3), (0.04, 5)
-_LARGEST_DIVIDEND = 0.4
+_BREAK_BARS = 252
+"""For so long a break shows in the default features."""
 _SHORT_HISTORY = 2 * YEAR
 
 
 def notices_of(chain: ChainRecord, with_age: bool = True) -> list[str]:
     """All that the reader of the chain's last day should know. Only its age needs the clock."""
     last, is_aged = chain.status.last_stored, with_age and chain.asked is None
-    recent = [found for found in chain.breaks if found.bar >= len(chain.dates) - _BREAK_BARS]
+    first = len(chain.dates) - _BREAK_BARS
+    recent = [found for found in chain.breaks if found.bar >= first and found.kind != "dividend"]
     return [
         *outdated_notices(chain),
         *_no_trades(chain),
         *(stale_notices(chain.symbol, last, chain.stale_after_days) if is_aged else ()),
         *_last_bar(chain),
         *(_describe_break(chain, found) for found in recent[-2:]),
-        *_dividend(chain),
+        *dividend_notices(chain),
         *(
             _(
                 "{symbol} ends on {day}, so its features are that day's, not this day's.",
@@ -105,6 +100,13 @@ def outdated_notices(chain: ChainRecord) -> list[str]:
                 "redoes it."
             )
         )
+    if status.redeclared:
+        notices.append(
+            _(
+                "The symbol's dividends or kind changed after this snapshot was made. `kohmap run` "
+                "or `backfill` takes that in."
+            )
+        )
     if status.earlier_release:
         notices.append(_("An earlier release made this chain. `kohmap backfill` computes it anew."))
     return notices
@@ -169,28 +171,3 @@ def _describe_break(chain: ChainRecord, found: Break) -> str:
         )
     command = f"kohmap backfill --symbol {shlex.quote(chain.symbol)} --no-split {day}"
     return f"{text} {_('If it was a real move: `{command}`.', command=command)}"
-
-
-def _dividend(chain: ChainRecord) -> list[str]:
-    if chain.symbol == SIMULATED or is_index(chain.symbol) or is_currency(chain.symbol):
-        return []
-    bars = chain.by_bar.part(-_USUAL_BARS - _DIVIDEND_BARS)
-    close, opened = (bars[name] * bars["adjustment"] for name in ("close", "open"))
-    falls, gaps = 1 - close[1:] / close[:-1], 1 - opened[1:] / close[:-1]
-    usual = np.sort(np.abs(falls))[len(falls) // 2]
-    at_open, at_close = (
-        max(least, moves * usual) for least, moves in (_GAP_AT_OPEN, _GAP_AT_CLOSE)
-    )
-    # The price opens lower and stays about there; a panic goes on falling.
-    held = (gaps >= at_open) & (np.abs(falls - gaps) <= gaps / 2)
-    found = np.where(np.isnan(gaps), falls >= at_close, held) & (falls < _LARGEST_DIVIDEND)
-    found[:-_DIVIDEND_BARS] = False
-    return [
-        _(
-            "The fall of {fall:.1%} on {day} may be a dividend gap. Prices are not adjusted for "
-            "dividends, so the risk may be overstated.",
-            fall=float(falls[i]),
-            day=bars["date"].item(i + 1),
-        )
-        for i in np.flatnonzero(found)[-1:].tolist()
-    ]

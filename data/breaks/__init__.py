@@ -1,4 +1,4 @@
-"""What counts as a price: days without trades, splits and other jumps, slips and stray prints.
+"""What counts as a price: days without trades, splits, dividends, jumps, slips and stray prints.
 
 Start at `adjust`. The card imports this file, so it must stay free of pandas.
 """
@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 LONGEST_CLOSURE = 45
 """Days. The exchange has closed for 31; a longer gap between two bars is a hole."""
 
-BreakKind = Literal["split", "assumed split", "gap", "hole"]
-"""A split is assumed where closes alone show it. A gap is any other corporate action."""
+BreakKind = Literal["split", "assumed split", "dividend", "gap", "hole"]
+"""A split is assumed where closes alone show it. A dividend is a listed one, and a gap is any
+other corporate action."""
 SPLIT_KINDS = ("split", "assumed split")
 
 Values = NDArray[np.float64]

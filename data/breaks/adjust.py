@@ -1,8 +1,8 @@
 """Prices as the model sees them, with no later bar used.
 
-Days without trades are skipped, prices are carried across splits, gaps and holes, and stray prints
-are bounded. Prices are adjusted forward, to the first shares, so a new split changes nothing
-before it.
+Days without trades are skipped, prices are carried across splits, dividends, gaps and holes, and
+stray prints are bounded. Prices are adjusted forward, to the first shares, so a new split changes
+nothing before it.
 """
 
 import math
@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import COLUMNS, mark_bars
-from ..instruments import is_share
+from ..instruments import NO_REFERENCE, ReferenceData
 from . import SPLIT_KINDS, format_ratio
+from .ex_days import place_dividends, with_dividends
 from .jumps import Jump, find_jumps, traded_bars
 from .slips import refuse_slips
 from .strays import bound_ranges
@@ -37,12 +38,15 @@ class AdjustedBars:
     provisional: NDArray[np.bool_]
 
 
-def adjust_bars(bars: pd.DataFrame, symbol: str) -> AdjustedBars:
+def adjust_bars(
+    bars: pd.DataFrame, symbol: str, reference: ReferenceData = NO_REFERENCE
+) -> AdjustedBars:
     """Takes marked or plain bars."""
-    bars = traded_bars(mark_bars(bars))
-    traded, jumps = bars[list(COLUMNS)], find_jumps(bars, symbol)
+    bars, kind = traded_bars(mark_bars(bars)), reference.kind_of(symbol)
+    traded, jumps = bars[list(COLUMNS)], find_jumps(bars, kind)
+    jumps = with_dividends(bars, jumps, place_dividends(bars, jumps, reference.dividends))
     try:
-        refuse_slips(bars, jumps, symbol)
+        refuse_slips(bars, jumps, symbol, kind)
     except InputError as error:
         raise InputError(f"{symbol}: {error}") from error
     adjustment, shares, breaks = np.ones(len(bars)), np.ones(len(bars)), np.full(len(bars), None)
@@ -54,7 +58,7 @@ def adjust_bars(bars: pd.DataFrame, symbol: str) -> AdjustedBars:
     prices = traded * np.column_stack([*[adjustment] * 4, 1 / shares]) if jumps else traded
     provisional = bars["provisional"].to_numpy()
     prices = bound_ranges(prices)
-    prices = prices.assign(untraded_gap=untraded_gaps(prices) if is_share(symbol) else 0.0)
+    prices = prices.assign(untraded_gap=untraded_gaps(prices) if kind == "share" else 0.0)
     return AdjustedBars(prices, traded, adjustment, breaks, provisional)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..instruments import is_index
+from ..instruments import Kind
 from . import LONGEST_CLOSURE, BreakKind, Values, has_trades
 
 LEAST_JUMP = 1.75
@@ -19,11 +19,12 @@ LARGEST_MOVE = 4.0
 """No market moves further in a day, even if it trades on the way."""
 OUTSIDE = 1.1
 """An official close may lie a little outside the day's range, but not by this factor."""
+RATIOS = (2, 3, 4, 5, 8, *(n * 10**power for power in range(1, 7) for n in (1, 2, 5)))
+"""Those that splits have."""
 
 _ON_THE_WAY = 1.5
 """A day that traded within this factor of the last close got to its new level by trading."""
 _RETURN = 4 / 3
-_RATIOS = (2, 3, 4, 5, 8, *(n * 10**power for power in range(1, 7) for n in (1, 2, 5)))
 # The market's own move that may come with a ratio. A wrong ratio would invent a move, whereas a
 # gap only leaves one out, so the small ratios, which lie close together, must fit closely.
 _WITH_LARGE_RATIO, _WITH_SMALL_AT_OPEN, _WITH_SMALL_AT_CLOSE = 1.1, 1.025, 1.05
@@ -48,7 +49,7 @@ def traded_bars(bars: pd.DataFrame) -> pd.DataFrame:
     return bars if traded.all() else bars[traded]
 
 
-def find_jumps(bars: pd.DataFrame, symbol: str) -> list[Jump]:
+def find_jumps(bars: pd.DataFrame, kind: Kind) -> list[Jump]:
     """Takes `traded_bars`."""
     opened, high, low, close, declared = _columns(bars, "open", "high", "low", "close", "split")
     before, confirmed, holes = np.roll(close, 1), is_confirmed(bars), follows_hole(bars)
@@ -68,7 +69,7 @@ def find_jumps(bars: pd.DataFrame, symbol: str) -> list[Jump]:
             jumps.append(Jump(bar, "split", float(declared[bar])))
         elif not far[bar] or (after_move and size_of(close[bar] / close[bar - 2]) < _RETURN):
             continue  # the way back from a move that counted is a move too
-        elif is_index(symbol):
+        elif kind == "index":
             jumps.append(Jump(bar, None, doubtful=True))
         elif not confirmed[bar]:
             jumps.append(_judge_closes(bar, change))
@@ -131,7 +132,7 @@ def _round_ratio(change: float, with_small: float) -> float | None:
 
     A price that doubles or trebles has risen: shares are not consolidated by so little.
     """
-    ratio = min(_RATIOS, key=lambda ratio: abs(math.log(size_of(change) / ratio)))
+    ratio = min(RATIOS, key=lambda ratio: abs(math.log(size_of(change) / ratio)))
     fits = size_of(size_of(change) / ratio) < (with_small if ratio < 10 else _WITH_LARGE_RATIO)
     if not fits or (change < 1 and ratio < LARGEST_MOVE):
         return None

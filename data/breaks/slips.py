@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..clock import moscow_now
-from ..instruments import is_index
+from ..instruments import Kind
 from . import SPLIT_KINDS, format_ratio
 from .jumps import (
     LARGEST_MOVE,
@@ -37,7 +37,11 @@ _LEFT_OVER = 0.25
 
 
 def refuse_slips(
-    bars: pd.DataFrame, jumps: Sequence[Jump], symbol: str, new: NDArray[np.bool_] | None = None
+    bars: pd.DataFrame,
+    jumps: Sequence[Jump],
+    symbol: str,
+    kind: Kind,
+    new: NDArray[np.bool_] | None = None,
 ) -> None:
     """Raises InputError with all that is wrong. `new` marks the bars that are being stored."""
     slips = sorted({*_find_mistyped(bars), *_find_undone(bars, jumps)})
@@ -45,14 +49,14 @@ def refuse_slips(
         jump
         for jump in jumps
         if not any(away <= jump.bar <= back for away, back in slips)
-        and _must_ask(bars, jump, symbol, new)
+        and _must_ask(bars, jump, kind, new)
     ]
     problems = _describe_future(bars, symbol)
     if slips:
         problems.append(_describe_slip(bars, *slips[0], symbol) + _others(bars, *dict(slips)))
     if doubts:
         problems.append(
-            _describe_doubt(bars, doubts[0], symbol) + _others(bars, *(d.bar for d in doubts))
+            _describe_doubt(bars, doubts[0], symbol, kind) + _others(bars, *(d.bar for d in doubts))
         )
     if problems:
         raise InputError(" Also, ".join(problems))
@@ -105,11 +109,11 @@ def _find_undone(bars: pd.DataFrame, jumps: Sequence[Jump]) -> list[tuple[int, i
     return undone
 
 
-def _must_ask(bars: pd.DataFrame, jump: Jump, symbol: str, new: NDArray[np.bool_] | None) -> bool:
+def _must_ask(bars: pd.DataFrame, jump: Jump, kind: Kind, new: NDArray[np.bool_] | None) -> bool:
     if not jump.doubtful:
         return False
     before, after = bars["close"].iloc[jump.bar - 1 : jump.bar + 1]
-    if is_index(symbol) and size_of(before / after) >= LARGEST_MOVE:
+    if kind == "index" and size_of(before / after) >= LARGEST_MOVE:
         return True
     if new is None or not new[jump.bar - 1 : jump.bar + 1].any():
         return False
@@ -139,10 +143,10 @@ def _describe_slip(bars: pd.DataFrame, away: int, back: int, symbol: str) -> str
     )
 
 
-def _describe_doubt(bars: pd.DataFrame, doubt: Jump, symbol: str) -> str:
+def _describe_doubt(bars: pd.DataFrame, doubt: Jump, symbol: str, kind: Kind) -> str:
     day, move = f"{bars.index[doubt.bar]:%Y-%m-%d}", describe_move(bars, doubt.bar)
-    if is_index(symbol):
-        lead = f"{move}, which is too far for an index."
+    if kind == "index":
+        lead = f"{move}, which is too far for an index. If it is no index, add --kind share."
     else:
         ratio = format_ratio(doubt.ratio) if doubt.kind == "assumed split" else "NEW:OLD"
         lead = (

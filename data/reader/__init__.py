@@ -5,6 +5,7 @@ A file becomes tables (`files`, `text`, `records`), a table's columns get roles 
 instrument (`tickers`, `series`) become daily bars (`daily`, `unfinished`).
 """
 
+from .dividends import SymbolDividends, read_dividends
 from .labels import read_labels
 from .reading import Dropped, Reading, ReadOptions
 from .series import read_bars, read_frame, read_symbols
@@ -13,7 +14,9 @@ __all__ = [
     "Dropped",
     "ReadOptions",
     "Reading",
+    "SymbolDividends",
     "read_bars",
+    "read_dividends",
     "read_frame",
     "read_labels",
     "read_symbols",

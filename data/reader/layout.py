@@ -102,11 +102,12 @@ def find_layout(table: RawTable, options: ReadOptions) -> Layout:
 def _refuse_dividends(table: RawTable, roles: Roles) -> None:
     """Prices may have a column of dividends beside them, but no record dates."""
     for name in table.names:
-        if is_record_date(name) or (is_dividend(name) and "close" not in roles):
+        is_record = is_record_date(name) and not (spell(name) == "closedate" and "close" in roles)
+        if is_record or (is_dividend(name) and "close" not in roles):
             raise InputError(
                 f"{table.source}: this is a list of dividends, not of prices (it has a column "
-                f"{name!r}). Give the history of prices; if it is in this file, name it with "
-                "--columns, such as close=Price."
+                f"{name!r}). Give it as --dividends, beside the history of prices; if that is in "
+                "this file, name it with --columns, such as close=Price."
             )
 
 

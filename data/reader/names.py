@@ -56,6 +56,12 @@ _NAMES = {
     "known": """known, known on, known at, known from, known since, known date, date known,
         confirmed, available, published, известно, известна, известно с, дата известности,
         стало известно, подтверждено, дата подтверждения, дата публикации""",
+    "ex date": """ex date, ex day, ex dividend date, ex div date, ex dividend, ex/eff date,
+        экс-дивидендная дата, экс-дата, экс-див дата, дата экс-дивиденда, дата гэпа""",
+    "amount": """dividend, dividends, dividend per share, dividend amount, dividend net, div, dps,
+        дивиденд, дивиденды, дивиденд на акцию, размер дивиденда, amount, cash amount, value,
+        на акцию, выплата на акцию, размер выплаты, выплата, сумма, размер""",
+    "currency": "currency, currencyid, ccy, валюта, валюта выплаты",
 }
 
 TICKER_KEYS = ("ticker", "symbol", "secid", "seccode", "security", "ric", "тикер", "символ")
@@ -69,7 +75,7 @@ _QUALIFIED = re.compile(
     re.IGNORECASE,
 )
 _DIVIDEND = re.compile("^div$|dividend|дивиденд")
-_RECORD_DATE = re.compile("registryclose|recorddate|закрытиереестра|закрытияреестра|датаотсечки")
+_RECORD_DATE = re.compile("regist(ry|er)clos|^closedate|recorddate|dateofrecord|реестр|отсечк")
 
 
 def spell(name: str) -> str:
@@ -91,7 +97,7 @@ def bare_name(name: str) -> str:
 
 
 def is_known(name: str) -> bool:
-    return bare_name(name) in _KNOWN
+    return bare_name(name) in _KNOWN or is_record_date(name)
 
 
 def is_dividend(name: str) -> bool:

@@ -2,13 +2,17 @@
 
 import hashlib
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
+from ..dividends import Dividend
+from ..instruments import NO_REFERENCE, Kind, ReferenceData
 from ..source import STALE_AFTER_DAYS
 
-FORMAT = 3
+FORMAT = 4
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,8 @@ class Chain:
     stale_after_days: int = STALE_AFTER_DAYS
     settings_digest: str = ""
     """Of the settings file, so that a reader can recognise that file without parsing it."""
+    reference_digest: str = ""
+    """Of the kind and the dividends that the chain was last brought up to date with."""
 
     @property
     def files(self) -> set[str]:
@@ -77,6 +83,7 @@ class State:
     chains: dict[str, Chain]
     unfinished: dict[str, Chain] = field(default_factory=dict)
     """Those that are being computed again. Each replaces its namesake once it is whole."""
+    reference: ReferenceData = NO_REFERENCE
 
 
 EMPTY = State((), "", {})
@@ -115,7 +122,8 @@ class Manifest:
 
     def to_json(self) -> bytes:
         fields = asdict(self)
-        return json.dumps({**fields, "checksum": _checksum(fields)}, separators=(",", ":")).encode()
+        fields["checksum"] = _checksum(fields)
+        return json.dumps(fields, separators=(",", ":"), default=date.isoformat).encode()
 
     @classmethod
     def from_json(cls, text: bytes) -> Self:
@@ -124,13 +132,14 @@ class Manifest:
         if not isinstance(fields, dict) or fields.pop("checksum", None) != _checksum(fields):
             raise ValueError("its checksum does not match")
         action, state = fields["action"], fields["state"]
-        chains = [
+        whole, unfinished = [
             {name: Chain.parse(chain) for name, chain in state.get(key, {}).items()}
             for key in ("chains", "unfinished")
         ]
         span = action["span"] and Span(**action["span"])
         fields["action"] = Action(**action | {"span": span, "deleted": tuple(action["deleted"])})
-        fields["state"] = State(_pieces(state["bars"]), state["bars_fingerprint"], *chains)
+        bars, reference = _pieces(state["bars"]), _reference(**state.get("reference", {}))
+        fields["state"] = State(bars, state["bars_fingerprint"], whole, unfinished, reference)
         return cls(**fields)
 
 
@@ -144,5 +153,10 @@ def _pieces(pieces: list[dict[str, Any]]) -> Pieces:
     return tuple(Piece(**piece) for piece in pieces)
 
 
+def _reference(kind: Kind | None = None, dividends: Sequence[dict[str, Any]] = ()) -> ReferenceData:
+    listed = (Dividend(date.fromisoformat(one.pop("day")), **one) for one in dividends)
+    return ReferenceData(kind, tuple(listed))
+
+
 def _checksum(fields: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(fields, default=date.isoformat).encode()).hexdigest()

@@ -99,7 +99,7 @@ class Removal:
             chains = {name: chain for name, chain in shortened.items() if chain.days}
         bars = bars.drop(bars.index[rows.start : rows.stop])
         pieces = draft.add_table("bars", to_table(bars), before.bars, rows.start)
-        return State(pieces, fingerprint_bars(bars), chains)
+        return State(pieces, fingerprint_bars(bars), chains, reference=before.reference)
 
     def _cut_back(self, chain: Chain, last: date) -> Chain:
         """Without its snapshots after `last`, so that the card is right before the next run."""

@@ -187,7 +187,7 @@ class InputBar(TradedBar):
     adjustment: Number
     """What prices as traded are multiplied by, to carry them across breaks."""
     break_kind: MaybeText
-    """Where the adjustment changes: "split", "assumed split", "gap" or "hole"."""
+    """Where the adjustment changes: "split", "assumed split", "dividend", "gap" or "hole"."""
     provisional: Flag
     usual_volatility: MaybeNumber
     volatility_axis: MaybeNumber

@@ -1,8 +1,9 @@
 """The steps of a run, and what they are asked to do. In order:
 
-`fetch` reads a source, and `ingest` stores its new bars. `prepare` computes their features. `plan`
-finds the days that a chain lacks. `train` runs the model over them, and `save` stores the results.
-`announce` makes the card, `pages` refreshes the report and the note, and `notify` sends the news.
+`declare` reads the list of dividends. `fetch` reads a source, and `ingest` stores its new bars.
+`prepare` computes their features. `plan` finds the days that a chain lacks. `train` runs the model
+over them, and `save` stores the results. `announce` makes the card, `pages` refreshes the report
+and the note, and `notify` sends the news.
 """
 
 from __future__ import annotations
@@ -11,8 +12,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, get_args
 
+from kohmap.arguments import Location, local_path
+from kohmap.data.instruments import Kind
 from kohmap.data.source import STALE_AFTER_DAYS
 from kohmap.errors import InputError
 
@@ -23,6 +26,9 @@ if TYPE_CHECKING:
     from kohmap.views.card import Card
 
     from .inputs import Inputs
+
+NO_DIVIDENDS = "none"
+"""In place of a list, it drops the stored one."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,19 @@ class Files:
     """New shares for each old one, by the first day of the new shares. 1 denies a split."""
     unfinished: tuple[date, ...] = ()
     """Days that were not over in the DataFrame that the file stands for."""
+    dividends: str | None = None
+    """The absolute path of a list, or `NO_DIVIDENDS`."""
+    kind: Kind | None = None
+
+    def __post_init__(self) -> None:
+        if self.kind not in (None, *get_args(Kind)):
+            raise InputError(f"--kind is one of {', '.join(get_args(Kind))}, not {self.kind!r}.")
+
+
+def locate_dividends(given: Location | None) -> str | None:
+    if given == NO_DIVIDENDS:
+        return NO_DIVIDENDS
+    return None if given is None else str(local_path(given, "A list of dividends"))
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from kohmap.errors import InputError
 
 from ..settings import Settings
 from . import Files, Request
+from .declare import Declarations
 from .ingest import Stored, plan_merge, store_bars
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 def fetch_bars(
     request: Request,
     settings: Settings,
+    declarations: Declarations,
     series: SeriesStore,
     lists: ExchangeLists | None,
     alone: bool,
@@ -38,7 +40,7 @@ def fetch_bars(
     else:
         download = _download(request, series, source, lists)
         reading, listed = download.reading, download.splits
-    plan = plan_merge(series, reading, request.files, settings, listed)
+    plan = plan_merge(series, reading, declarations, settings, listed)
     return store_bars(request, settings, plan, alone)
 
 

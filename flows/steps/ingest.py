@@ -10,9 +10,10 @@ import pandas as pd
 from kohmap.data.bars import make_bars
 from kohmap.data.breaks.declared import Splits
 from kohmap.data.identity import SymbolChooser
-from kohmap.data.instruments import UNNAMED
-from kohmap.data.merge import Marks, Merge, MergeMode, merge_bars
+from kohmap.data.instruments import SIMULATED, UNNAMED, guess_kind
+from kohmap.data.merge import Marks, Merge, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
+from kohmap.data.reader.reading import Remarks
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars, to_table
 from kohmap.data.store.draft import drafting
 from kohmap.data.store.layout import SeriesStore, Store
@@ -21,6 +22,7 @@ from kohmap.errors import InputError, StoreError
 
 from ..settings import Settings
 from . import Files, Job, Request
+from .declare import Declarations
 from .prepare import gather_inputs
 
 
@@ -81,7 +83,9 @@ def prepare_jobs(request: Request, settings: Settings, plan: "PendingBars") -> l
     jobs, errors = make_jobs(request, settings, plan.series), []
     for number, job in enumerate(jobs):
         try:
-            jobs[number] = replace(job, inputs=gather_inputs(job, plan.merge.bars))
+            jobs[number] = replace(
+                job, inputs=gather_inputs(job, plan.merge.bars, plan.marks.reference)
+            )
             return jobs
         except InputError as error:
             errors.append(error)
@@ -96,6 +100,7 @@ def plan_files(
     readers = read_symbols(files.paths, ReadOptions(symbol, files.date_format, files.columns))
     if files.splits and len(readers) > 1:
         raise InputError("A split is one instrument's, and there are several. Add --symbol.")
+    declarations = Declarations.read(files, settings).among(len(readers))
     chooser = None if symbol else SymbolChooser(store, stored, settings.symbols, files.mode)
     owners = {name: name for name in readers}
 
@@ -108,27 +113,29 @@ def plan_files(
                 f"them as one series, add --symbol {series.symbol}."
             )
         reading = replace(reading, unfinished=reading.unfinished or files.unfinished)
-        return plan_merge(series, reading, files, settings)
+        return plan_merge(series, reading, declarations, settings)
 
     return {name: partial(plan, name) for name in readers}
 
 
-def plan_splits(series: SeriesStore, files: Files, settings: Settings) -> "PendingBars":
-    """For declaring splits of bars that are already stored."""
-    return plan_merge(series, Reading(series.symbol, make_bars([], {})), files, settings)
+def plan_declared(
+    series: SeriesStore, declarations: Declarations, settings: Settings
+) -> "PendingBars":
+    """For declaring the splits, dividends or kind of bars that are already stored."""
+    return plan_merge(series, Reading(series.symbol, make_bars([], {})), declarations, settings)
 
 
 def plan_merge(
     series: SeriesStore,
     reading: Reading,
-    files: Files,
+    declarations: Declarations,
     settings: Settings,
     listed: Splits | None = None,
 ) -> "PendingBars":
     """Finds every reason to refuse the reading. `listed` are the exchange's splits."""
-    declared = {**settings.splits.get(series.symbol, {}), **files.splits}
+    declared = {**settings.splits.get(series.symbol, {}), **declarations.files.splits}
     marks = Marks(reading.unfinished, declared, listed or {})
-    return PendingBars.make(series, series.state(), reading, files.mode, marks)
+    return PendingBars.make(series, series.state(), reading, declarations, marks)
 
 
 @dataclass(frozen=True)
@@ -138,14 +145,27 @@ class PendingBars:
     series: SeriesStore
     state: State
     reading: Reading
-    mode: MergeMode
+    declarations: Declarations
     marks: Marks
     merge: Merge
+    remarks: Remarks
+    """On the declarations."""
 
     @classmethod
     def make(
-        cls, series: SeriesStore, state: State, reading: Reading, mode: MergeMode, marks: Marks
+        cls,
+        series: SeriesStore,
+        state: State,
+        reading: Reading,
+        declarations: Declarations,
+        marks: Marks,
     ) -> "PendingBars":
+        mode, remarks = declarations.files.mode, Remarks()
+        reference = declarations.apply(series.symbol, state.reference, remarks)
+        is_new = (
+            bool(declarations.files.dividends) or reference.dividends != state.reference.dividends
+        )
+        marks = replace(marks, reference=reference, is_new_list=is_new)
         try:
             stored = load_marked_bars(series, state)
         except StoreError:
@@ -156,22 +176,35 @@ class PendingBars:
             merge = merge_bars(stored, reading.bars, mode, marks, series.symbol)
         except InputError as error:
             raise InputError(f"{series.symbol}: {error}") from error
-        return cls(series, state, reading, mode, marks, merge)
+        return cls(series, state, reading, declarations, marks, merge, remarks)
+
+    @property
+    def has_changes(self) -> bool:
+        return self.merge.first_change is not None or self.marks.reference != self.state.reference
 
     def save(self, prefect_run: str | None = None) -> Ingested:
-        if self.merge.first_change is None:
+        if not self.has_changes:
             return self.summary()
         with drafting(self.series) as draft:
             plan, before = self, draft.before
-            if before.bars != self.state.bars:  # another writer came first
-                plan = PendingBars.make(self.series, before, self.reading, self.mode, self.marks)
+            if (before.bars, before.reference) != (self.state.bars, self.state.reference):
+                # Another writer came first.
+                plan = PendingBars.make(
+                    self.series, before, self.reading, self.declarations, self.marks
+                )
             summary, bars = plan.summary(), plan.merge.bars
+            state, changes = replace(before, reference=plan.marks.reference), []
             if plan.merge.first_change is not None:
                 shared = int(bars.index.searchsorted(pd.Timestamp(plan.merge.first_change)))
                 pieces = draft.add_table("bars", to_table(bars), before.bars, shared)
-                action = Action("ingest", f"bars: {summary.changes}", prefect_run=prefect_run)
-                state = replace(before, bars=pieces, bars_fingerprint=fingerprint_bars(bars))
-                draft.commit(action, state)
+                state = replace(state, bars=pieces, bars_fingerprint=fingerprint_bars(bars))
+                changes.append(f"bars: {summary.changes}")
+            if state.reference.dividends != before.reference.dividends:
+                changes.append(f"dividends: {len(state.reference.dividends):,} listed")
+            if state.reference.kind != before.reference.kind:
+                changes.append(f"kind: {state.reference.kind}")
+            if changes:
+                draft.commit(Action("ingest", "; ".join(changes), prefect_run=prefect_run), state)
         return summary
 
     def summary(self) -> Ingested:
@@ -179,7 +212,11 @@ class PendingBars:
         dates = reading.bars.index
         first, last = (dates[0].date(), dates[-1].date()) if len(dates) else (None, None)
         counts = (merge.added, merge.revised, merge.unchanged)
-        notes = (*reading.notes, *merge.notes)
+        notes = (*reading.notes, *self.remarks.notes, *merge.notes)
         if symbol == UNNAMED and not self.state.bars:
             notes += ("nothing says which instrument this is: --symbol gives bars a name",)
-        return Ingested(symbol, len(dates), first, last, *counts, reading.dropped, notes)
+        is_guessed = not (self.state.bars or self.marks.reference.kind or symbol == SIMULATED)
+        if is_guessed and guess_kind(symbol) == "other":
+            notes += ("it is taken for neither a share nor an index: --kind says otherwise",)
+        dropped = (*reading.dropped, *self.remarks.dropped.values())
+        return Ingested(symbol, len(dates), first, last, *counts, dropped, notes)

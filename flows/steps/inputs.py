@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.breaks.adjust import AdjustedBars
+from kohmap.data.instruments import ReferenceData
 from kohmap.features.build import Features
 from kohmap.features.labels import Labels
 
@@ -18,6 +19,7 @@ class Inputs:
     features: Features
     labels: Labels | None
     bars_fingerprint: str
+    reference: ReferenceData
     fingerprints: NDArray[np.int64]
     """For each bar, a hash of all that was known by then. A snapshot lasts while this does."""
     notes: tuple[str, ...]

@@ -32,7 +32,7 @@ class Plan:
     missing: list[range]
     superseded: str | None
     restated: bool
-    """Whether a setting changed that readers need, though no number depends on it."""
+    """Whether a setting or a dividend changed that readers need, though no number depends on it."""
     unfinished: bool
     """Whether an earlier run stopped while it computed the chain again."""
 
@@ -49,15 +49,16 @@ def plan_chain(job: Job) -> Plan:
     series, request = job.series, job.request
     state = series.state()
     inputs = job.inputs
-    if inputs is None or inputs.bars_fingerprint != state.bars_fingerprint:
-        inputs = gather_inputs(job, load_marked_bars(series, state))
+    stored = state.bars_fingerprint, state.reference
+    if inputs is None or (inputs.bars_fingerprint, inputs.reference) != stored:
+        inputs = gather_inputs(job, load_marked_bars(series, state), state.reference)
     wanted = inputs.rows_between(request.start, request.end)
     needed = np.zeros(len(inputs.dates) + 2, dtype=bool)
     needed[wanted.start + 1 : wanted.stop + 1] = True
 
     whole, begun = state.chains.get(job.chain), state.unfinished.get(job.chain)
     goes_on = begun and (begun.model, begun.settings) == (MODEL, job.model.stored())
-    chain, valid, cause = begun if goes_on else whole, None, None
+    chain, valid, cause, redeclared = begun if goes_on else whole, None, None, False
     if chain and chain.model != MODEL:
         cause = "This release has another model (see its changelog), so the chain starts afresh."
     elif chain and chain.settings != job.model.stored():
@@ -74,7 +75,9 @@ def plan_chain(job: Job) -> Plan:
             cause = "These days were rebuilt."
         else:
             needed[bars[: len(valid)] + 1] = False
-        if len(valid) < len(days):
+        if len(valid) == len(days):
+            redeclared = chain.reference_digest != state.reference.digest
+        else:
             since = days["date"][len(valid)].as_py()
             if needed.any() or since <= (request.end or date.max):
                 cause = f"Inputs were revised or extended, so snapshots from {since} on are redone."
@@ -86,7 +89,7 @@ def plan_chain(job: Job) -> Plan:
     edges = np.flatnonzero(needed[1:] != needed[:-1]).tolist()
     missing = list(map(range, edges[::2], edges[1::2]))
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
-    return Plan(inputs, chain, valid, missing, cause, restated, begun is not None)
+    return Plan(inputs, chain, valid, missing, cause, restated or redeclared, begun is not None)
 
 
 def _to_replace(series: SeriesStore, whole: Chain, valid: pa.Table | None, inputs: Inputs) -> range:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from kohmap.data.breaks.adjust import adjust_bars
+from kohmap.data.instruments import ReferenceData
 from kohmap.data.reader import read_labels
 from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
@@ -35,7 +36,7 @@ def stored_job(series: SeriesStore, name: str, chain: Chain, config: str | None)
     return Job(request, series, name, model, chain.stale_after_days)
 
 
-def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
+def gather_inputs(job: Job, bars: pd.DataFrame, reference: ReferenceData) -> Inputs:
     model, symbol = job.model, job.series.symbol
     if bars.empty:
         raise InputError(
@@ -43,7 +44,7 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
             f"history, or let `kohmap run --symbol {symbol}` download it."
         )
     others = {name: _other_bars(job.series.store, name) for name in model.features.other_symbols}
-    adjusted = adjust_bars(bars, symbol)
+    adjusted = adjust_bars(bars, symbol, reference)
     features, dates = build_features(adjusted.prices, others, model.features), adjusted.prices.index
     # Of what the model sees and the card says: declaring a split that was certain changes nothing.
     seen = adjusted.prices.assign(adjustment=adjusted.adjustment, provisional=adjusted.provisional)
@@ -60,20 +61,23 @@ def gather_inputs(job: Job, bars: pd.DataFrame) -> Inputs:
         for name, other in others.items()
         if (dates[-1] - other.index[-1]).days > job.stale_after_days
     )
-    inputs = Inputs(adjusted, features, labels, fingerprint_bars(bars), fingerprints, notes)
+    inputs = Inputs(
+        adjusted, features, labels, fingerprint_bars(bars), reference, fingerprints, notes
+    )
     _check_span(job, inputs)
     return inputs
 
 
 def _other_bars(store: Store, symbol: str) -> pd.DataFrame:
     series = store.series(symbol)
-    bars = load_marked_bars(series, series.state())
+    state = series.state()
+    bars = load_marked_bars(series, state)
     if bars.empty:
         raise InputError(
             f"The settings use features of {symbol}, but the store has no bars of it. "
             f"Run `kohmap ingest FILE --symbol {symbol}` first."
         )
-    return adjust_bars(bars, symbol).prices
+    return adjust_bars(bars, symbol, state.reference).prices
 
 
 def _check_span(job: Job, inputs: Inputs) -> None:

@@ -56,6 +56,7 @@ class Writer:
             published=(),
             stale_after_days=job.stale_after_days,
             settings_digest=digest_settings(job.request.config),
+            reference_digest=inputs.reference.digest,
         )
         self._days: pa.Table | None = None
         self._published: pa.Table | None = None

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 import kohmap
+from kohmap.data.instruments import Kind
 from kohmap.views.language import use_language
 
 from ..errors import InputError
@@ -81,6 +82,16 @@ def files(command: Command) -> Command:
         help="Declare a split: the first day of the new shares, and new to old (10:1, 1:5000).",
     )
     @_option("--no-split", multiple=True, metavar="DATE", help="That day's jump is a real move.")
+    @_option(
+        "--dividends",
+        metavar="FILE",
+        help="A list of record dates and amounts, which the store remembers; `none` drops it.",
+    )
+    @_option(
+        "--kind",
+        type=click.Choice(get_args(Kind), case_sensitive=False),
+        help="What the symbol is; the store remembers. [default: by its name]",
+    )
     @wraps(command)
     def merging(
         replace: bool, append: bool, split: list[str], no_split: list[str], **options: Any

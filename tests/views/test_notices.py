@@ -110,9 +110,32 @@ def test_a_short_history_is_named(bars):
 @pytest.mark.parametrize(("symbol", "notices"), [("SBER", 1), ("IMOEX", 0), ("CNYRUB_TOM", 0)])
 def test_a_shares_gap_may_be_a_dividend(bars, symbol, notices):
     kohmap.backfill(scale_from(bars, 670, 0.9), symbol=symbol)
-    assert len(said(f"{day(bars, 670)} may be a dividend", as_of=day(bars, 675))) == notices
+    assert len(said(f"{day(bars, 670)} is likely a dividend", as_of=day(bars, 675))) == notices
     assert not said("dividend", as_of=day(bars, 669))
     assert not said("dividend")
+
+
+@pytest.mark.parametrize(
+    ("row", "wild_rows", "low"),
+    [(170, [170], 0.6), (170, [167, 168, 169], 0.85), (300, [300], 0.92)],
+    ids=["a wild day", "a panic before", "a wide day in February"],
+)
+def test_news_is_no_dividend(bars, row, wild_rows, low):
+    bars = scale_from(bars, row, 0.9)[row - 125 : row + 1]
+    kohmap.backfill(bars, symbol="SBER", store="plain")
+    assert said("likely a dividend", store="plain")
+    bars.iloc[[wild - row - 1 for wild in wild_rows], 2] *= low
+    kohmap.backfill(bars, symbol="SBER")
+    assert not said("dividend")
+
+
+@pytest.mark.parametrize(("other", "notices"), [("IMOEX", 0), ("GAZP", 0), ("SBERP", 1)])
+def test_a_gap_that_the_market_made_is_no_dividend(bars, other, notices):
+    kohmap.backfill(scale_from(bars, 130, 0.9)[:131], symbol="SBER")
+    kohmap.ingest(bars[:131], symbol=other)
+    assert said("likely a dividend")
+    kohmap.ingest(scale_from(bars, 130, 0.94)[:131], symbol=other)
+    assert len(said("likely a dividend")) == notices
 
 
 def test_an_unfinished_last_day_is_provisional_and_not_published(bars):

@@ -182,7 +182,7 @@ def test_a_last_close_outside_its_own_range_is_refused_at_once(factor):
 
 @pytest.mark.parametrize(("column", "factor"), [("low", 0.6), ("high", 10), ("open", 0.15)])
 def test_a_stray_print_hardly_lengthens_the_range(column, factor):
-    prices = adjust_bars(spiked(factor, [column]), "X").prices
+    prices = adjust_bars(spiked(factor, [column]), "X").prices[BARS.columns]
     pd.testing.assert_frame_equal(prices.drop(DAY), BARS.drop(DAY), check_exact=True)
     assert prices.loc[DAY, column] == pytest.approx(BARS.loc[DAY, column], rel=0.04)
 

@@ -1,0 +1,181 @@
+"""Finds the bar on which each listed dividend left the price, with no later bar used.
+
+A bar's *evidence* for a dividend is by how many usual moves its own move shrinks once the dividend
+is put back: the log likelihood ratio, if moves have Laplace's distribution. Clear evidence decides.
+A small dividend cannot have any, so it follows the *trust*: the evidence of the earlier ones.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ..dividends import LEEWAY, ROUBLES, Dividend, add_trading_days
+from . import SPLIT_KINDS
+from .jumps import RATIOS, Jump, explains, follows_hole
+
+_CLEAR, _VERY_CLEAR, _BEYOND_DOUBT = 1.5, 2.5, 3.0
+_USUAL_DROP = 2 / 3
+"""Of the amount. A price falls by less than all of it, since the dividend is taxed."""
+_FIRST_TRUST, _MOST_TRUST = 1.0, 4.0
+_USUAL_BARS, _LEAST_USUAL, _LARGEST_USUAL = 60, 0.005, 0.1
+_SCALES = [1, *(scale for ratio in RATIOS if ratio >= 8 for scale in (ratio, 1 / ratio))]
+"""Lists restate amounts for later splits, and vendors restate prices."""
+
+Verdict = Literal["paid", "ahead", "no bars", "currency", "repeated", "not shown", "adjusted"]
+_REASONS: dict[Verdict, str] = {
+    "not shown": "the price does not show them",
+    "adjusted": "the prices may be adjusted already (they do not show earlier ones)",
+    "currency": "they are not in roubles",
+    "repeated": "another counts within two trading days",
+    "no bars": "no bars lie around them",
+}
+_MOST_NAMED = 12
+
+
+@dataclass(frozen=True)
+class Placement:
+    dividend: Dividend
+    verdict: Verdict
+    bar: int = 0
+    """The bar that decided it, or 0."""
+    scale: float = 1
+    """What the listed amount is multiplied by, to be in that day's shares."""
+
+
+def place_dividends(
+    bars: pd.DataFrame, jumps: Sequence[Jump], dividends: Sequence[Dividend]
+) -> list[Placement]:
+    """Takes `traded_bars`, and gives a placement for each dividend."""
+    if not dividends:
+        return []
+    placed, trials, holes = {}, [], np.append(follows_hole(bars), False)
+    for one in dividends:
+        days = np.array([add_trading_days(one.ex_day, -LEEWAY), one.ex_day], "datetime64[D]")
+        first, due = bars.index.to_numpy().searchsorted(days).tolist()
+        if one.currency != ROUBLES:
+            placed[one] = Placement(one, "currency", due if due < len(bars) else 0)
+        elif due == 0:
+            placed[one] = Placement(one, "no bars")
+        else:
+            placed[one] = Placement(one, "ahead")
+            stop = min(due + 1 + LEEWAY * (not holes[due]), len(bars))
+            trials += [(bar, bar - due, one) for bar in range(max(first, 1), stop)]
+    # Bar by bar, as daily runs meet them. How early a bar is would take later bars' dates to say.
+    trials.sort(key=lambda trial: (trial[0], trial[1] != 0, -trial[2].amount))
+    judge = _Judge(bars, jumps)
+    for bar, lateness, one in trials:
+        if placed[one].verdict != "paid":
+            placed[one] = judge.decide(one, bar, lateness) or placed[one]
+    return list(placed.values())
+
+
+def with_dividends(
+    bars: pd.DataFrame, jumps: Sequence[Jump], placements: Sequence[Placement]
+) -> list[Jump]:
+    """Each is reinvested at its bar's close, and takes the place of a jump that it explains."""
+    by_bar, close = {jump.bar: jump for jump in jumps}, bars["close"].to_numpy()
+    for one in placements:
+        if one.verdict == "paid":
+            ratio = 1 + one.dividend.amount * one.scale / close.item(one.bar)
+            by_bar[one.bar] = Jump(one.bar, "dividend", ratio)
+    return [by_bar[bar] for bar in sorted(by_bar)]
+
+
+def describe_dividends(placements: Sequence[Placement]) -> list[str]:
+    groups = {
+        "count": [p for p in placements if p.verdict == "paid" and p.scale == 1],
+        "count, restated for a split": [
+            p for p in placements if p.verdict == "paid" and p.scale != 1
+        ],
+        "lie ahead": [p for p in placements if p.verdict == "ahead"],
+    }
+    for verdict, reason in _REASONS.items():
+        groups[f"are left out, since {reason}"] = [p for p in placements if p.verdict == verdict]
+    notes = []
+    for what, group in groups.items():
+        named = group[-1:] if what == "count" else group[-_MOST_NAMED:]
+        lead = "the latest is " if len(named) == 1 else "the latest are "
+        days = lead * (named != group) + ", ".join(str(one.dividend) for one in named)
+        notes += [f"{len(group):,} dividend(s) {what}: {days}"] * bool(group)
+    return notes
+
+
+class _Judge:
+    """Is shown the bars in order, and remembers what the earlier dividends have told."""
+
+    def __init__(self, bars: pd.DataFrame, jumps: Sequence[Jump]) -> None:
+        self._close = bars["close"].to_numpy()
+        self._open = bars["open"].fillna(bars["close"]).to_numpy()
+        self._moves = np.abs(np.diff(np.log(self._close))).clip(max=_LARGEST_USUAL)
+        self._jumps = {jump.bar: jump for jump in jumps}
+        self._splits = [jump.bar for jump in jumps if jump.kind in SPLIT_KINDS]
+        self._trust = _FIRST_TRUST
+        self._steps: dict[Dividend, float] = {}
+        self._last: Placement | None = None
+
+    def decide(self, one: Dividend, bar: int, lateness: int) -> Placement | None:
+        """None if a bar that is not the calendar's does not show the dividend."""
+        last, jump = self._last, self._jumps.get(bar)
+        same_shares = last and not any(last.bar < split <= bar for split in self._splits)
+        scale = last.scale if last and same_shares else 1
+        if not (lateness or jump):
+            scale = self._find_scale(bar, one.amount, scale)
+        # Taken too early, a dividend would leave its real gap to count as a crash.
+        evidence = (min if lateness < 0 else fmean)(
+            self._evidence(bar, one.amount * scale * _USUAL_DROP)
+        )
+        verdict = self._find_verdict(bar, one.amount * scale, evidence, lateness)
+        if lateness and not (verdict == "paid" or (verdict == "repeated" and lateness > 0)):
+            return None
+        self._learn(one, 0 if verdict in ("repeated", "no bars") else evidence)
+        placement = Placement(one, verdict, bar, scale)
+        self._last = placement if verdict == "paid" else last
+        return placement
+
+    def _find_verdict(self, bar: int, amount: float, evidence: float, lateness: int) -> Verdict:
+        since, trusted = bar - self._last.bar if self._last else math.inf, self._trust >= 0
+        if since == 0 or (since <= LEEWAY and evidence <= _CLEAR):
+            return "repeated"
+        if jump := self._jumps.get(bar):
+            if jump.kind == "hole":
+                return "no bars"
+            before, close = self._close[bar - 1 : bar + 1]
+            is_paid = explains(1 + amount / close, before / close)
+        elif lateness:
+            is_paid = evidence > (_CLEAR if trusted else _VERY_CLEAR)
+        else:
+            is_paid = evidence > (-_CLEAR if trusted else _CLEAR)
+        return "paid" if is_paid else "not shown" if trusted else "adjusted"
+
+    def _learn(self, one: Dividend, evidence: float) -> None:
+        """Faint evidence is mostly noise, so it counts by its square. None counts as more than
+        clear, so that one dividend that was never paid does not outweigh many that were."""
+        step = math.copysign(min(evidence**2 / _CLEAR, _CLEAR), evidence)
+        trust = self._trust + step - self._steps.get(one, 0)  # a late gap takes a denial back
+        self._trust, self._steps[one] = max(-_MOST_TRUST, min(trust, _MOST_TRUST)), step
+
+    def _find_scale(self, bar: int, amount: float, known: float) -> float:
+        """Another than the `known` one must be far better, at the open and at the close."""
+
+        def merit(scale: float) -> float:
+            is_rare = not round(math.log10(scale), 6).is_integer()
+            return min(self._evidence(bar, amount * scale)) - is_rare
+
+        if fmean(self._evidence(bar, amount * known)) < -_CLEAR:
+            known = 1
+        best, so_far = max(_SCALES, key=merit), max(0, *self._evidence(bar, amount * known))
+        return best if merit(best) > so_far + _BEYOND_DOUBT else known
+
+    def _evidence(self, bar: int, drop: float) -> list[float]:
+        """The open's and the close's."""
+        earlier, before = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1], self._close[bar - 1]
+        usual = max(earlier.sum() / len(earlier), _LEAST_USUAL) if len(earlier) else _LARGEST_USUAL
+        return [
+            (abs(math.log(price / before)) - abs(math.log((price + drop) / before))) / usual
+            for price in (self._open[bar], self._close[bar])
+        ]

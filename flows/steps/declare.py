@@ -1,0 +1,84 @@
+"""Gives each symbol the dividends and the kind that the user declares in this run."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+from kohmap.data.instruments import ReferenceData
+from kohmap.data.reader import SymbolDividends, read_dividends
+from kohmap.data.reader.reading import Remarks, list_some
+from kohmap.data.reader.tickers import canonical
+from kohmap.errors import InputError
+
+from ..settings import Settings
+from . import NO_DIVIDENDS, Files
+
+
+@dataclass(frozen=True)
+class Declarations:
+    files: Files
+    listed: Mapping[str, SymbolDividends]
+    """By ticker. Under "" are those of the run's only symbol."""
+
+    @classmethod
+    def read(cls, files: Files, settings: Settings) -> Self:
+        """The option's list takes the place of the settings'."""
+        path = files.dividends or settings.dividends
+        if not path or path == NO_DIVIDENDS:
+            return cls(files, {})
+        listed = read_dividends(Path(path), files.date_format)
+        if "" in listed and not files.dividends and len(settings.symbols) == 1:
+            listed[canonical(settings.symbols[0])] = listed.pop("")
+        return cls(files, listed)
+
+    def among(self, symbols: int) -> Self:
+        """Refuses what can be only one symbol's, if the run has several."""
+        if symbols > 1 and "" in self.listed:
+            raise InputError(
+                "The list of dividends has no tickers, and there are several symbols. Add a column "
+                "of tickers, name the file after its share (SBER_dividends.csv), or add --symbol."
+            )
+        return self
+
+    def for_second_series(self) -> Self:
+        """Only what the list says under a ticker."""
+        files = replace(self.files, dividends=None, kind=None)
+        return type(self)(files, {name: own for name, own in self.listed.items() if name})
+
+    def concern(self, symbol: str) -> bool:
+        files = self.files
+        return bool(files.kind or files.dividends == NO_DIVIDENDS or self._listed_for(symbol))
+
+    def apply(self, symbol: str, stored: ReferenceData, remarks: Remarks) -> ReferenceData:
+        """A list replaces the stored one from its own first date on, or as the merge mode says."""
+        files, own, old = self.files, self._listed_for(symbol), stored.dividends
+        if files.kind not in (None, stored.kind):
+            stored = replace(stored, kind=files.kind)
+            remarks.note(f"its kind is now {files.kind}")
+        if files.dividends == NO_DIVIDENDS:
+            remarks.note(f"{len(old):,} stored dividend(s) are dropped")
+            return replace(stored, dividends=())
+        if own is None:
+            if files.dividends and stored.kind_of(symbol) == "share":
+                remarks.note(f"the list has no dividends of {symbol}, only of {self.tickers}")
+            return stored
+        new = own.dividends
+        if files.mode == "append":
+            days = {one.day for one in old}
+            new = [*old, *(one for one in new if one.day not in days)]
+        elif files.mode == "merge":
+            new = [*(one for one in old if not new or one.ex_day < new[0].ex_day), *new]
+        reference = replace(stored, dividends=tuple(sorted(new)))
+        if files.dividends or reference != stored:  # a schedule does not repeat it every day
+            remarks.dropped |= own.remarks.dropped
+        if gone := [str(one) for one in old if one not in new]:
+            remarks.note(f"dividends that the new list changes or lacks: {list_some(gone)}")
+        return reference
+
+    @property
+    def tickers(self) -> str:
+        return list_some(sorted(self.listed), 5)
+
+    def _listed_for(self, symbol: str) -> SymbolDividends | None:
+        return self.listed.get(canonical(symbol), self.listed.get(""))

@@ -1,0 +1,147 @@
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from kohmap.data.bars import make_bars, mark_bars
+from kohmap.data.breaks.adjust import adjust_bars
+from kohmap.data.breaks.ex_days import place_dividends
+from kohmap.data.breaks.jumps import find_jumps, traded_bars
+from kohmap.data.dividends import Dividend
+from kohmap.data.instruments import ReferenceData
+from kohmap.data.reader import ReadOptions, read_bars, read_dividends
+
+DAYS = pd.bdate_range("2022-10-03", "2024-12-30").drop(["2023-06-12", "2024-06-12", "2023-05-09"])
+
+
+def share(falls=None, days=DAYS):
+    """A price near 100 that moves by 1% a day, and opens lower by these shares of itself."""
+    steps = pd.Series(1.0, days)
+    for day, fall in (falls or {}).items():
+        steps[day] = 1 - fall
+    close = 100 * steps.cumprod() * (1 + 0.01 * (np.arange(len(days)) % 2))
+    opened = close.shift(fill_value=100) * steps
+    high, low = np.maximum(opened, close) * 1.002, np.minimum(opened, close) * 0.998
+    return make_bars(days, {"open": opened, "high": high, "low": low, "close": close})
+
+
+def listed(day, amount, *more):
+    return Dividend(date.fromisoformat(day), amount, *more)
+
+
+def adjust(bars, *dividends):
+    return adjust_bars(bars, "ABCD", ReferenceData(dividends=dividends))
+
+
+def paid_on(bars, *dividends):
+    return [str(day.date()) for day in bars.index[adjust(bars, *dividends).breaks == "dividend"]]
+
+
+def place(bars, dividends):
+    bars = traded_bars(mark_bars(bars))
+    return place_dividends(bars, find_jumps(bars, "share"), dividends)
+
+
+def verdicts(bars, *dividends):
+    return [one.verdict for one in place(bars, dividends)]
+
+
+@pytest.mark.parametrize(
+    ("record", "ex_day"),
+    [
+        ("2013-05-08", "2013-05-10"),  # T+0, before a holiday
+        ("2023-07-20", "2023-07-19"),  # T+2
+        ("2023-07-17", "2023-07-14"),  # a Monday
+        ("2023-07-16", "2023-07-13"),  # a Sunday
+        ("2023-06-12", "2023-06-08"),  # a holiday
+        ("2023-06-13", "2023-06-09"),
+        ("2024-07-18", "2024-07-18"),  # T+1
+        ("2024-07-20", "2024-07-19"),
+        ("2024-06-12", "2024-06-11"),
+    ],
+)
+def test_the_calendar_gives_the_ex_day(record, ex_day):
+    assert str(listed(record, 1).ex_day) == ex_day
+    assert str(listed(record, 1, "RUB", True).ex_day) == record
+
+
+def test_the_model_sees_the_holders_return():
+    bars = share({"2024-07-18": 0.1})
+    adjusted, before = adjust(bars, listed("2024-07-18", 10)), bars["close"].shift()
+    expected = (bars["close"] + 10 * (bars.index == "2024-07-18")) / before - 1
+    np.testing.assert_allclose(adjusted.prices["close"].pct_change(), expected, atol=1e-12)
+    assert adjusted.traded.equals(bars)
+    assert adjusted.prices["untraded_gap"].min() > -0.01
+
+
+@pytest.mark.parametrize("gap", ["2024-07-16", "2024-07-17", "2024-07-19", "2024-07-22"])
+def test_a_gap_near_the_calendars_day_is_found(gap):
+    assert paid_on(share({gap: 0.1}), listed("2024-07-18", 10)) == [gap]
+
+
+def test_each_reason_to_leave_one_out():
+    bars = share({"2023-07-19": 0.1, "2024-07-23": 0.1}).drop(DAYS[20:70])
+    expected = {
+        listed("2020-05-05", 5): "no bars",
+        listed("2022-12-01", 5): "no bars",
+        listed("2023-07-19", 10.3): "repeated",
+        listed("2023-07-20", 10): "paid",
+        listed("2023-07-20", 0.1, "USD"): "currency",
+        listed("2024-07-18", 9): "not shown",
+        listed("2024-10-10", 0.5): "paid",
+        listed("2025-01-09", 5): "ahead",
+    }
+    assert verdicts(bars, *expected) == list(expected.values())
+
+
+def test_a_small_dividend_counts_unless_the_prices_are_adjusted():
+    large, small = listed("2023-07-20", 10), listed("2024-07-18", 0.5)
+    assert verdicts(share(), small) == ["paid"]
+    assert verdicts(share({"2023-07-19": 0.1}), large, small) == ["paid", "paid"]
+    assert verdicts(share(), large, small) == ["not shown", "adjusted"]
+    # Bars as traded may follow adjusted ones.
+    later = listed("2024-10-10", 10), listed("2024-12-12", 0.5)
+    assert verdicts(share({"2024-10-10": 0.1}), large, *later) == ["not shown", "paid", "paid"]
+
+
+def test_amounts_restated_for_a_later_split_count_in_that_days_shares():
+    bars = share({"2023-07-19": 0.1, "2024-04-08": 0.99})
+    days = {"2023-07-20": 0.1, "2023-12-12": 0.005, "2024-07-18": 0.005}
+    placed = place(bars, [listed(*one) for one in days.items()])
+    assert [one.scale for one in placed] == [100, 100, 1]
+    assert {one.verdict for one in placed} == {"paid"}
+
+
+@pytest.mark.parametrize("columns", [["open", "high", "low", "close"], ["close"]])
+def test_a_halving_is_a_dividend_only_if_the_amount_explains_it(columns):
+    bars = share({"2024-07-18": 0.5})
+    bars = make_bars(bars.index, bars[columns])
+    assert paid_on(bars, listed("2024-07-18", 49)) == ["2024-07-18"]
+    (kind,) = filter(None, adjust(bars, listed("2024-07-18", 1)).breaks)
+    assert "split" in kind
+
+
+def test_no_later_bar_changes_an_adjustment():
+    gaps = {"2023-05-05": 0.1, "2023-06-08": 0.1, "2024-06-11": 0.1, "2024-07-22": 0.1}
+    # The exchange closes for some days that no calendar foresaw.
+    bars = share(gaps, DAYS.drop(["2023-05-08", "2024-10-10", "2024-10-11"]))
+    days = {"2023-05-10": 10, "2023-06-12": 9, "2024-06-12": 8, "2024-07-20": 7, "2024-10-12": 0.3}
+    dividends = [listed(*one) for one in days.items()]
+    whole = adjust(bars, *dividends).adjustment
+    assert paid_on(bars, *dividends) == [*gaps, "2024-10-14"]
+    for bar in np.flatnonzero(np.diff(whole)):
+        for end in range(bar - 2, bar + 5):
+            assert (adjust(bars[:end], *dividends).adjustment == whole[:end]).all()
+
+
+def test_real_dividends(real_data):
+    if not (market := real_data / "market").is_dir():
+        pytest.skip("the real market data has no market/")
+    lists, found = read_dividends(market / "dividends.csv"), {}
+    for symbol in ("MGNT", "MSNG", "SFIN", "SNGSP"):
+        bars = read_bars([market / "prices" / f"{symbol}.csv.gz"], ReadOptions()).bars
+        placed = place(bars, lists[symbol].dividends)
+        found |= {(symbol, str(one.dividend.day)): one.verdict for one in placed}
+    assert found["MGNT", "2025-01-09"] == found["MSNG", "2025-07-08"] == "not shown"
+    assert found["SFIN", "2025-12-25"] == found["SNGSP", "2024-07-18"] == "paid"
