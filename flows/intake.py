@@ -16,7 +16,7 @@ from .runtime.progress import log
 from .runtime.stages import as_one_task
 from .runtime.workers import Stage, Workers
 from .settings import Settings
-from .steps import NO_DIVIDENDS, Files, Request
+from .steps import Files, Request
 from .steps.declare import Declarations
 from .steps.fetch import fetch_bars, with_formats
 from .steps.ingest import (
@@ -91,11 +91,8 @@ class Intake:
     def _from_sources(self) -> list[Stored | Failed]:
         """Second series come first, since features need them."""
         named, others = self._named_symbols(), self.settings.other_symbols
-        files = self.request.files
         self._check_file_options({*others, *named})
-        if len(named) > 1 and (files.kind or files.dividends == NO_DIVIDENDS):
-            raise InputError("--kind and `--dividends none` are for one symbol. Add --symbol.")
-        own = Declarations.read(files, self.settings).among(len(named))
+        own = Declarations.read(self.request.files, self.settings).among(len(named))
         declared = dict.fromkeys(others, own.for_second_series()) | dict.fromkeys(named, own)
         self.workers.expect(len(named) * len(self.settings.models))
         results: list[Stored | Failed] = []
@@ -180,8 +177,7 @@ class Intake:
         """The bars as they are stored, with whatever is declared now."""
         request, settings, symbol = self.request, self.settings, series.symbol
         has_splits, ingested = request.files.splits or symbol in settings.splits, None
-        is_declared = has_splits or declarations.files.dividends or declarations.concern(symbol)
-        if is_declared and series.has_bars():
+        if (has_splits or declarations.concern(symbol)) and series.has_bars():
             saved = plan_declared(series, declarations, settings).save(request.prefect_run)
             ingested = saved if saved.remarks else None
         return _logged(Stored(symbol, ingested, make_jobs(request, settings, series)))

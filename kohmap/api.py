@@ -240,7 +240,7 @@ def _plan_stored(
         raise InputError("There is nothing to ingest. Give a file, a folder or a DataFrame.")
     else:
         stored = [one for one in open(store.root, symbol=symbol).all_series() if one.has_bars()]
-        if not (meant := [one for one in stored if declared.concern(one.symbol)]):
+        if not (meant := [one for one in stored if declared.listed_for(one.symbol)]):
             raise InputError(
                 f"The list has dividends of {declared.tickers}, but none of "
                 f"{symbol or 'a stored symbol'}. Check its tickers, or give the prices too."

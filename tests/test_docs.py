@@ -59,8 +59,9 @@ def test_settings_examples_load(page, tmp_path):
 @pages_with(commands)
 def test_commands_run(page, desk, cli, tmp_path, prefect_server):
     shutil.copytree(desk, tmp_path, copy_function=os.link, dirs_exist_ok=True)
-    for events in blocks(page, "csv"):
-        Path("events.csv").write_text(events, "utf-8")
+    for table in blocks(page, "csv"):
+        file_name = "dividends.csv" if page.name == "dividends.md" else "events.csv"
+        Path(file_name).write_text(table, "utf-8")
     for name, *arguments in commands(page):
         context = app.get_command(None, name).make_context(name, list(arguments))
         if name == "serve" or (name == "run" and not context.params["data"]):

@@ -29,7 +29,7 @@ _MARKET_FALL, _MARKET_PART = 0.02, 1 / 3
 
 
 def dividend_notices(chain: ChainRecord) -> list[str]:
-    first = max(1, len(chain.dates) - _RECENT_BARS)
+    first = max(2, len(chain.dates) - _RECENT_BARS)
     paid = [found for found in chain.breaks if found.kind == "dividend"]
     notices = [
         _describe_paid(chain, found.bar, found.ratio) for found in paid if found.bar >= first

@@ -111,6 +111,7 @@ class _Judge:
     def __init__(self, bars: pd.DataFrame, jumps: Sequence[Jump]) -> None:
         self._close = bars["close"].to_numpy()
         self._open = bars["open"].fillna(bars["close"]).to_numpy()
+        self._declared = bars["split"].to_numpy()
         self._moves = np.abs(np.diff(np.log(self._close))).clip(max=_LARGEST_USUAL)
         self._jumps = {jump.bar: jump for jump in jumps}
         self._splits = [jump.bar for jump in jumps if jump.kind in SPLIT_KINDS]
@@ -145,7 +146,7 @@ class _Judge:
             if jump.kind == "hole":
                 return "no bars"
             before, close = self._close[bar - 1 : bar + 1]
-            is_paid = explains(1 + amount / close, before / close)
+            is_paid = not self._declared[bar] > 0 and explains(1 + amount / close, before / close)
         elif lateness:
             is_paid = evidence > (_CLEAR if trusted else _VERY_CLEAR)
         else:

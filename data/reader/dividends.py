@@ -1,6 +1,7 @@
 """Reads a list of dividends: dates and amounts, with tickers or for one symbol."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -23,13 +24,13 @@ from .reading import Remarks, list_some
 from .rows import refuse_ragged
 from .stamps import parse_stamps
 from .tables import RawTable
-from .tickers import canonical, title_ticker
+from .tickers import canonical, is_code, title_ticker
 
 _SHAPE = (
     "A list of dividends needs the columns record_date (or ex_date) and amount, and may add ticker "
     "and currency."
 )
-_FURTHEST = timedelta(days=2 * 365)
+_EARLIEST, _FURTHEST = date(1990, 1, 1), timedelta(days=2 * 365)
 """Nobody fixes a record date so far ahead. Feeds write the year 2111 for an unknown one."""
 _UNDECIDED = re.compile("прогноз|отмен|forecast|estimate|cancel", re.IGNORECASE)
 _CURRENCIES = {
@@ -48,6 +49,8 @@ class SymbolDividends:
 
     rows: list[Dividend] = field(default_factory=list)
     remarks: Remarks = field(default_factory=Remarks)
+    first: date = date.max
+    """Of all its rows, so that a zero amount can cancel a stored dividend."""
 
     @property
     def dividends(self) -> list[Dividend]:
@@ -68,7 +71,9 @@ def read_dividends(path: Path, date_format: str | None = None) -> dict[str, Symb
         _read_table(table, date_format, found)
     if not found:
         raise InputError(f"{path}: there are no rows. {_SHAPE}")
-    return dict(found)
+    (name, own), *others = found.items()
+    # One company's list may have a column of its name or its ISIN, which matches no symbol.
+    return dict(found) if others or is_code(name) else {"": own}
 
 
 def _read_table(
@@ -80,7 +85,10 @@ def _read_table(
         if fields > len(table.names):
             raise refuse_ragged(table, cells, row)
     text = {
-        i: [(cell or "").strip() for cell in as_text(column).to_pylist()]
+        i: [
+            unicodedata.normalize("NFKC", cell or "").strip()
+            for cell in as_text(column).to_pylist()
+        ]
         for i, column in cells.columns.items()
     }
     blank = [""] * len(cells.lines)
@@ -112,14 +120,17 @@ def _read_table(
     named = title_ticker(re.sub(r"(?i)div(s|idends?)?(?![a-z])", "", table.title)) or ""
     latest, header = moscow_now().date() + _FURTHEST, table.names[roles["amount"]]
     for row, (day, amount) in enumerate(zip(days, numbers.values.tolist(), strict=True)):
-        if day is None and not ((dates[row] or tickers[row]) and any(map(str.isdigit, bare[row]))):
+        is_named = tickers[row] or "ticker" not in roles
+        if day is None and not (is_named and dates[row] and any(map(str.isdigit, bare[row]))):
             continue  # a blank line, a footnote, a total or the header again
-        if "ticker" in roles and not tickers[row]:
+        if not is_named:
             raise InputError(f"{place(row)}: this dividend has no ticker. Add it.")
         own = found[canonical(tickers[row]) or named]
+        is_dated = day is not None and _EARLIEST <= day <= latest
+        own.first = min(own.first, day) if is_dated else own.first
         if any(_UNDECIDED.search(column[row]) for column in text.values()):
             own.remarks.drop("a forecast or a cancelled dividend", 1, place(row))
-        elif day is None or not date(1900, 1, 1) <= day <= latest:
+        elif not is_dated:
             own.remarks.drop("a dividend with no real date", 1, place(row))
         elif np.isnan(amount):
             reason = "an unreadable" if numbers.unreadable[row] else "no"

@@ -34,6 +34,8 @@ class Declarations:
 
     def among(self, symbols: int) -> Self:
         """Refuses what can be only one symbol's, if the run has several."""
+        if symbols > 1 and (self.files.kind or self.files.dividends == NO_DIVIDENDS):
+            raise InputError("--kind and `--dividends none` are for one symbol. Add --symbol.")
         if symbols > 1 and "" in self.listed:
             raise InputError(
                 "The list of dividends has no tickers, and there are several symbols. Add a column "
@@ -47,12 +49,11 @@ class Declarations:
         return type(self)(files, {name: own for name, own in self.listed.items() if name})
 
     def concern(self, symbol: str) -> bool:
-        files = self.files
-        return bool(files.kind or files.dividends == NO_DIVIDENDS or self._listed_for(symbol))
+        return bool(self.files.kind or self.files.dividends or self.listed_for(symbol))
 
     def apply(self, symbol: str, stored: ReferenceData, remarks: Remarks) -> ReferenceData:
         """A list replaces the stored one from its own first date on, or as the merge mode says."""
-        files, own, old = self.files, self._listed_for(symbol), stored.dividends
+        files, own, old = self.files, self.listed_for(symbol), stored.dividends
         if files.kind not in (None, stored.kind):
             stored = replace(stored, kind=files.kind)
             remarks.note(f"its kind is now {files.kind}")
@@ -60,7 +61,7 @@ class Declarations:
             remarks.note(f"{len(old):,} stored dividend(s) are dropped")
             return replace(stored, dividends=())
         if own is None:
-            if files.dividends and stored.kind_of(symbol) == "share":
+            if files.dividends:
                 remarks.note(f"the list has no dividends of {symbol}, only of {self.tickers}")
             return stored
         new = own.dividends
@@ -68,7 +69,7 @@ class Declarations:
             days = {one.day for one in old}
             new = [*old, *(one for one in new if one.day not in days)]
         elif files.mode == "merge":
-            new = [*(one for one in old if not new or one.ex_day < new[0].ex_day), *new]
+            new = [*(one for one in old if one.day < own.first), *new]
         reference = replace(stored, dividends=tuple(sorted(new)))
         if files.dividends or reference != stored:  # a schedule does not repeat it every day
             remarks.dropped |= own.remarks.dropped
@@ -80,5 +81,5 @@ class Declarations:
     def tickers(self) -> str:
         return list_some(sorted(self.listed), 5)
 
-    def _listed_for(self, symbol: str) -> SymbolDividends | None:
+    def listed_for(self, symbol: str) -> SymbolDividends | None:
         return self.listed.get(canonical(symbol), self.listed.get(""))

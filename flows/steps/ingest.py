@@ -213,10 +213,10 @@ class PendingBars:
         first, last = (dates[0].date(), dates[-1].date()) if len(dates) else (None, None)
         counts = (merge.added, merge.revised, merge.unchanged)
         notes = (*reading.notes, *self.remarks.notes, *merge.notes)
+        is_guessed = not (self.state.bars or self.marks.reference.kind or symbol == SIMULATED)
         if symbol == UNNAMED and not self.state.bars:
             notes += ("nothing says which instrument this is: --symbol gives bars a name",)
-        is_guessed = not (self.state.bars or self.marks.reference.kind or symbol == SIMULATED)
-        if is_guessed and guess_kind(symbol) == "other":
+        elif is_guessed and guess_kind(symbol) == "other":
             notes += ("it is taken for neither a share nor an index: --kind says otherwise",)
         dropped = (*reading.dropped, *self.remarks.dropped.values())
         return Ingested(symbol, len(dates), first, last, *counts, dropped, notes)

@@ -215,7 +215,7 @@ def test_a_list_that_cannot_be_had_loses_no_bar(renamed):
     renamed.changeover = [("soon", "SECOND", "T")]
     reading = download(renamed, symbol="T")
     assert_frame_equal(reading.bars, BARS[200:300])
-    assert "renamed tickers could not" in reading.notes[-1]
+    assert "renamed tickers could not" in " ".join(reading.notes)
 
 
 def test_the_dollar_goes_by_its_usual_name(server):

@@ -93,6 +93,8 @@ def test_a_list_is_corrected_added_to_and_survives_a_removal(bars):
     assert len(stored()) == 3
     kohmap.ingest(dividends="fix.csv", mode="replace")
     assert stored() == {"2023-08-11": 80}
+    kohmap.ingest(dividends=write("cancel.csv", "ABCD,2023-08-11,0"))
+    assert stored() == {}
 
 
 def test_the_settings_list_serves_a_folder_and_a_nameless_one_only_one_symbol(bars):
@@ -103,7 +105,9 @@ def test_the_settings_list_serves_a_folder_and_a_nameless_one_only_one_symbol(ba
     with pytest.raises(kohmap.InputError, match="has no tickers"):
         kohmap.ingest("desk/prices", dividends="one.csv")
     Path("div.csv").rename("desk/div.csv")
-    Path("desk/desk.toml").write_text('dividends = "div.csv"\n[source]\npath = "prices"')
+    Path("desk/desk.toml").write_text(
+        'dividends = "div.csv"\n[source]\npath = "prices"\n[run]\nworkers = 1'
+    )
     kohmap.backfill(config="desk/desk.toml", end="2023-05-31")
     assert (len(stored()), stored("EFGH")) == (2, {})
     for refused in ({"dividends": "one.csv"}, {"dividends": "none"}, {"kind": "index"}):

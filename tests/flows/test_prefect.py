@@ -15,12 +15,12 @@ import pytest
 
 import kohmap
 from kohmap.data.store.layout import Store
-from kohmap.flows.prefect_flows import backfill, daily
+from kohmap.flows.prefect_flows import backfill, call_flow, daily
 from kohmap.flows.runtime import prefect_defaults
 from kohmap.flows.runtime.connection import flushing
 from kohmap.flows.runtime.progress import log
 from kohmap.flows.runtime.schedules import DEFAULT_CRON
-from kohmap.flows.steps import Request
+from kohmap.flows.steps import Files, Request
 from tests.flows.services import UI_BLANKS, find, finish, last_snapshot, of_flow_run, running
 from tests.stores import KOHMAP, day, snapshots, wait_for
 
@@ -131,8 +131,16 @@ def test_dates_and_splits_may_be_text_or_objects(requested, first, splits):
     assert request.files.splits == {date(2003, 11, 3): 100, date(2004, 1, 5): 0.5}
 
 
+@pytest.mark.parametrize("kind", ["daily", "backfill"])
+def test_the_dividends_and_the_kind_reach_the_run(requested, monkeypatch, tmp_path, kind):
+    monkeypatch.setattr("kohmap.flows.prefect_flows._execute", (made := []).append)
+    files = Files(dividends=str(tmp_path / "list.csv"), kind="index")
+    call_flow(Request(kind, tmp_path, files=files))
+    assert made[0].files == files
+
+
 def test_a_blank_field_is_not_given(requested):
-    texts = ["config", "symbol", "as_of", "date_format", "columns", "splits", "lang"]
+    texts = ["config", "symbol", "as_of", "date_format", "columns", "splits", "lang", "dividends"]
     blank = requested(daily, files=[""], unfinished=[" "], **dict.fromkeys(texts, " "))
     assert blank == Request("daily", blank.store, report=True, prefect_run=blank.prefect_run)
 

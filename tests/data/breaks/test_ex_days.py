@@ -122,6 +122,12 @@ def test_a_halving_is_a_dividend_only_if_the_amount_explains_it(columns):
     assert "split" in kind
 
 
+def test_a_declared_split_stays_one():
+    bars = mark_bars(share({"2024-07-18": 0.2}))
+    bars.loc["2024-07-18", "split"] = 1.25
+    assert [*filter(None, adjust(bars, listed("2024-07-18", 2)).breaks)] == ["split"]
+
+
 def test_no_later_bar_changes_an_adjustment():
     gaps = {"2023-05-05": 0.1, "2023-06-08": 0.1, "2024-06-11": 0.1, "2024-07-22": 0.1}
     # The exchange closes for some days that no calendar foresaw.

@@ -28,6 +28,7 @@ def read(tmp_path):
         ("ticker,date,dividends,currency\nABCD,2024-07-18,12.5,RUB", "ABCD", 0),
         ("ABCD;18.07.2024;12,5;RUB", "ABCD", 0),
         ("2024-07-18,12.5", "", 0),
+        ("name,date,amount\nСбербанк,2024-07-18,12.5\nИтого,,12.5", "", 0),
         ("Ex-Dividend Date,Dividend Yield,Cash Amount\n07/18/2024,5%,12.5", "", 1),
         ("Date,Dividends\n2024-07-18 00:00:00+03:00,12.5", "", 1),
         (
@@ -67,7 +68,7 @@ def test_a_files_or_a_sheets_name_may_be_the_ticker(read, tmp_path):
             frame = pd.DataFrame({"Record date": [DAY], "Amount": [16665.2]})
             frame.to_excel(book, sheet_name=sheet, index=False)
     found = {name: own.dividends for name, own in read_dividends(tmp_path / "book.xlsx").items()}
-    assert found == dict.fromkeys(("ABCD", "EFGH"), [Dividend(DAY, 16665.2)])
+    assert found == {name: [Dividend(DAY, 16665.2)] for name in ("ABCD", "EFGH")}
 
 
 def test_the_date_format_settles_only_a_doubt(read):
