@@ -114,16 +114,8 @@ _FIELDS = {
 } | {
     f"--{name}": f"`{name.replace('-', '_')}`"
     for name in (
-        "as-of",
-        "store",
-        "config",
-        "symbol",
-        "date-format",
-        "columns",
-        "rebuild",
-        "lang",
-        "dividends",
-        "kind",
+        *("as-of", "store", "config", "symbol", "date-format", "columns", "rebuild", "lang"),
+        *("dividends", "kind"),
     )
 }
 """What a form has in place of each of the command's options."""

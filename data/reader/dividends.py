@@ -167,7 +167,7 @@ def _find_roles(table: RawTable) -> tuple[dict[str, int], bool]:
         raise InputError(f"{table.source}: there are no rows. {_SHAPE}")
     if any(names):
         ex_dates = [i for i in find_columns(names, "ex date") if table.values(i)]
-        records = [i for i, name in enumerate(names) if is_record_date(name)]
+        records = [i for i in dated if is_record_date(names[i])]
         # Where a list has both, the record date is the one that is always filled in.
         dates = records or ex_dates or [i for i in find_columns(names, "date") if i in dated]
         is_yahoo = {"Date", "Dividends"} <= set(names)

@@ -28,6 +28,7 @@ def read(tmp_path):
         ("ticker,date,dividends,currency\nABCD,2024-07-18,12.5,RUB", "ABCD", 0),
         ("ABCD;18.07.2024;12,5;RUB", "ABCD", 0),
         ("2024-07-18,12.5", "", 0),
+        ("Дней до отсечки;Дата отсечки;Дивиденд\n7;18.07.2024;12,5", "", 0),
         ("name,date,amount\nСбербанк,2024-07-18,12.5\nИтого,,12.5", "", 0),
         ("Ex-Dividend Date,Dividend Yield,Cash Amount\n07/18/2024,5%,12.5", "", 1),
         ("Date,Dividends\n2024-07-18 00:00:00+03:00,12.5", "", 1),
