@@ -8,50 +8,12 @@ import kohmap
 
 FIVE = ("IMOEX", "RTSI", "RGBI", "USDRUB", "MOEXOG")
 SERIES = (*FIVE, "MOEXFN", "MOEXMM", "RVI")
-LIQUID = tuple(
-    [
-        "SBER",
-        "GAZP",
-        "LKOH",
-        "GMKN",
-        "ROSN",
-        "MGNT",
-        "VTBR",
-        "SBERP",
-        "ALRS",
-        "MOEX",
-        "NVTK",
-        "CHMF",
-        "SNGS",
-        "MTSS",
-        "TATN",
-        "SNGSP",
-        "NLMK",
-        "MAGN",
-        "TRNFP",
-        "IRAO",
-        "RUAL",
-        "PLZL",
-        "RTKM",
-        "AFKS",
-        "FEES",
-        "MTLR",
-        "AFLT",
-        "PHOR",
-        "CBOM",
-        "RASP",
-        "BANEP",
-        "MTLRP",
-        "OGKB",
-        "MSNG",
-        "TRMK",
-        "TATNP",
-        "RNFT",
-        "SFIN",
-        "AKRN",
-        "NMTP",
-    ]
-)
+LIQUID = (
+    "SBER", "GAZP", "LKOH", "GMKN", "ROSN", "MGNT", "VTBR", "SBERP", "ALRS", "MOEX", "NVTK", "CHMF",
+    "SNGS", "MTSS", "TATN", "SNGSP", "NLMK", "MAGN", "TRNFP", "IRAO", "RUAL", "PLZL", "RTKM",
+    "AFKS", "FEES", "MTLR", "AFLT", "PHOR", "CBOM", "RASP", "BANEP", "MTLRP", "OGKB", "MSNG",
+    "TRMK", "TATNP", "RNFT", "SFIN", "AKRN", "NMTP",
+)  # fmt: skip
 """The 40 shares of the highest median turnover among those with 2,000 bars, highest first."""
 GROUPS = {
     "five long series": FIVE,
