@@ -26,7 +26,7 @@ PRIOR = np.array([
     -0.10, 0.03, -0.08,  # the trends
     0.12, 0.08, 0.15,  # their strength, whichever way they point
 ])  # fmt: skip
-_PRIOR_STRENGTH = np.array([1000.0, *[400] * (len(PRIOR) - 1)])
+_PRIOR_STRENGTH = np.array([4000.0, *[1600] * (len(PRIOR) - 1)])
 
 _FIT_HALF_LIFE = 1000
 _WARM_UP = 22

@@ -30,7 +30,7 @@ class Kernel(NamedTuple):
     def choose(cls, total_weight: float, sigma: float | None) -> Self:
         """The default for features of that total squared weight, or the textbook's."""
         if sigma is None:
-            return cls(0.5 / total_weight, 0.15, 0.1, 2000.0, True)
+            return cls(0.75 / total_weight, 0.15, 0.1, 2000.0, True)
         return cls(sigma**-2.0, 1e-6, 0.0, 0.0, False)
 
 

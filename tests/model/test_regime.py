@@ -68,7 +68,7 @@ def naive_weights(day, horizon):
     features = build_features(BARS, {}, FEATURES)
     rows = np.arange(max(40, day + 1 - WINDOW), day + 1 - horizon)
     distances = ((features.samples[rows] - features.samples[day]) ** 2).sum(axis=1, dtype=float)
-    sharpness = 0.5 * len(rows) / 3000 / (features.weights**2).sum()
+    sharpness = 0.75 * len(rows) / 3000 / (features.weights**2).sum()
     return rows, np.exp(-sharpness * distances), distances
 
 

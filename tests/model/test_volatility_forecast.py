@@ -31,7 +31,7 @@ def test_the_forecast_is_a_fading_ridge_regression_on_matured_days(bars, day):
     errors = (np.log(outcomes[rows]) - predictors.long_run[rows] - inputs @ PRIOR).clip(-2, 2)
     assumed = 75 * 0.5 ** (len(rows) / 1000)
     error = (weights @ errors**2 + 0.12 * assumed) / (weights.sum() + assumed)
-    penalty = np.diag([1000, *[400] * 12]) * np.clip(error / 0.12, 0.1, 1) ** 3
+    penalty = np.diag([4000, *[1600] * 12]) * np.clip(error / 0.12, 0.1, 1) ** 3
     change = np.linalg.solve(inputs.T * weights @ inputs + penalty, inputs.T * weights @ errors)
     expected = predictors.long_run[day] + predictors.inputs[day] @ (PRIOR + change)
     assert forecast_volatility(predictors, outcomes, 20, 1).level[day] == pytest.approx(expected)
