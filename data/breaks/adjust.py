@@ -58,7 +58,8 @@ def adjust_bars(
     prices = traded * np.column_stack([*[adjustment] * 4, 1 / shares]) if jumps else traded
     provisional = bars["provisional"].to_numpy()
     prices = bound_ranges(prices)
-    prices = prices.assign(untraded_gap=untraded_gaps(prices) if kind == "share" else 0.0)
+    may_pay = (bars["split"] != 1) & (kind == "share")  # a denied split says that a move is real
+    prices = prices.assign(untraded_gap=np.where(may_pay, untraded_gaps(prices), 0))
     return AdjustedBars(prices, traded, adjustment, breaks, provisional)
 
 

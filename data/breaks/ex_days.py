@@ -154,9 +154,9 @@ class _Judge:
         return "paid" if is_paid else "not shown" if trusted else "adjusted"
 
     def _learn(self, one: Dividend, evidence: float) -> None:
-        """Faint evidence is mostly noise, so it counts by its square. None counts as more than
-        clear, so that one dividend that was never paid does not outweigh many that were."""
-        step = math.copysign(min(evidence**2 / _CLEAR, _CLEAR), evidence)
+        """Faint evidence is mostly noise, so it counts by its square. A denial counts as clear
+        at most, so that one dividend that was never paid does not outweigh one that was."""
+        step = max(-_CLEAR, min(evidence * abs(evidence) / _CLEAR, _BEYOND_DOUBT))
         trust = self._trust + step - self._steps.get(one, 0)  # a late gap takes a denial back
         self._trust, self._steps[one] = max(-_MOST_TRUST, min(trust, _MOST_TRUST)), step
 

@@ -1,6 +1,7 @@
 """Several symbols and variants in one run: serial, on local workers and on Dask."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -104,7 +105,7 @@ def test_lines_say_what_cards_say_and_a_damaged_symbol_hides_no_other(serial, tm
             assert vars(summary).items() <= vars(card).items()
     max(tmp_path.glob("serial/symbols/AAA/runs/*/run.json")).write_text("{")
     shown = cli("today", "--store", "serial", "--config", "desk").out
-    assert [line.split()[0] for line in shown.splitlines()[2:4]] == ["BBB*", "CCC*"]
+    assert re.findall(r"^(\w+)\* ", shown, re.MULTILINE) == ["BBB", "CCC"]
     assert "AAA is left out" in shown
 
 

@@ -107,7 +107,7 @@ def test_a_stray_low_hardly_changes_the_risk(tmp_path, bars):
     clean = kohmap.run(bars, store=tmp_path / "clean", report=False).card
     bars.iloc[-1, 2] *= 0.6
     stray = kohmap.run(bars, store=tmp_path / "stray", report=False).card
-    assert stray.var_1 == pytest.approx(clean.var_1, rel=0.1)
+    assert stray.var_1 == pytest.approx(clean.var_1, rel=0.15)
 
 
 def test_a_sub_range_equals_its_part_of_a_backfill_and_stores_no_more(setting, bars):

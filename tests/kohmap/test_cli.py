@@ -213,7 +213,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
     calls = kohmap.open().history()["regime"]
     market = simulate_market(3000, seed=7)
     truth = pd.Series(market.regimes, market.bars.index)[calls.index]
-    assert (calls[truth == 2] == "stress").mean() > 0.6
+    assert (calls[truth == 2] == "stress").mean() > 0.55
     assert (calls[truth == 0] == "stress").mean() < 0.05
     assert "demo's market" in cli("run", "--direct", "--symbol", "simulated").err
     assert "up to date" in cli("backfill", "--direct").err

@@ -86,4 +86,7 @@ def test_files_that_were_misjudged(real_data, tmp_path):
     halted = run("halt-filled.csv").card
     assert (str(halted.date), halted.var_1 > 0.02) == ("2024-10-04", True)
     assert "no trades since 2024-10-04" in halted.notices[0]
-    assert run("weekends-filled.csv").card.volatility == pytest.approx(0.21, abs=0.005)
+    filled = run("weekends-filled.csv").card
+    bars = kohmap.open(tmp_path / "weekends-filled.csv").bars()
+    weekdays = kohmap.run(bars[bars.index.weekday < 5], store=tmp_path, symbol="ABCD", report=False)
+    assert (filled.volatility, filled.var_1) == (weekdays.card.volatility, weekdays.card.var_1)

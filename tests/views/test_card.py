@@ -137,7 +137,7 @@ def test_a_week_does_not_span_a_closure(market):
 def test_a_crash_is_named_as_the_cause_and_a_split_is_no_change(tmp_path):
     bars = BARS[:600].copy()
     bars.iloc[-2:, :4] *= 0.85 / 10
-    kohmap.backfill(bars, store=tmp_path, symbol="SBER", splits={day(bars, -2): "10:1"})
+    kohmap.backfill(bars, store=tmp_path, symbol="FUND1", splits={day(bars, -2): "10:1"})
     card = kohmap.open(tmp_path).today()
     assert card.close == bars["close"].iloc[-1]
     assert card.week_change == pytest.approx(10 * card.close / bars["close"].iloc[-6] - 1)

@@ -7,7 +7,7 @@ import pytest
 import kohmap
 from kohmap.data.simulated import simulate_market
 
-BARS = {"=AAA": simulate_market(700, 1).bars, "BBB": simulate_market(600, 2, "2010-09-01").bars}
+BARS = {"=AAA": simulate_market(700, 1).bars, "BB2": simulate_market(600, 2, "2010-09-01").bars}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +51,7 @@ def test_the_command_gives_csv_or_parquet(cli, market):
     command, table = ("history", "--all", "--store", market.store.root), market.histories()
     printed = pd.read_csv(io.StringIO(cli(*command).out))
     assert printed["p_stress"].tolist() == pytest.approx(table["p_stress"].tolist(), 1e-12)
-    assert set(printed["symbol"]) == {"'=AAA", "BBB"}
+    assert set(printed["symbol"]) == {"'=AAA", "BB2"}
     written = pd.read_parquet(cli(*command, "--out", "all.parquet").out.strip())
     pd.testing.assert_frame_equal(written, table, check_dtype=False)
     assert len(pd.read_csv(cli(*command, "--out", "all.csv").out.strip())) == len(table)

@@ -27,7 +27,7 @@ def scale_from(bars, row, factor):
 
 def test_a_split_is_named_and_changes_no_regime_in_a_backfill_or_day_by_day(bars):
     split = scale_from(bars, 697, 0.1)
-    kohmap.backfill(bars, store="plain")
+    kohmap.backfill(bars, store="plain", symbol="SBER")
     kohmap.backfill(split, store="whole", symbol="SBER")
     kohmap.backfill(split[:697], symbol="SBER")
     for row in range(697, 700):
