@@ -16,6 +16,8 @@ _LEAST_GAP, _LEAST_MOVES = 0.02, 2
 """A likely dividend's untraded gap, as a logarithm and in usual moves."""
 _LARGE_GAP = 0.06
 """From here on, the exchange's price limits may hold the open above the day's fair price."""
+_LARGEST_FALL = 0.3
+"""From close to close, as a logarithm. Shares have paid a quarter of their price."""
 _OFF_SEASON = (2, 3)
 """Between the nine months' dividends and the annual meetings, hardly any share pays."""
 _WIDEST, _WIDEST_IF_LARGE, _WIDEST_OFF_SEASON = 1.5, 4, 0.5
@@ -54,11 +56,12 @@ def dividend_notices(chain: ChainRecord) -> list[str]:
 def is_likely_dividend(chain: ChainRecord, bar: int) -> bool:
     """A dividend follows ordinary days, its own range is moderate, and others do not fall."""
     rows, day = slice(max(0, bar - _USUAL_BARS), bar + 1), chain.dates.item(bar)
-    gap, moves = -chain.by_bar["untraded_gap"][bar], np.diff(np.log(chain.prices[rows]))[:-1]
+    gap, (*moves, move) = -chain.by_bar["untraded_gap"][bar], np.diff(np.log(chain.prices[rows]))
     *ranges, width = np.log(chain.by_bar["high"][rows] / chain.by_bar["low"][rows]).tolist()
     widest = _WIDEST_IF_LARGE if gap > _LARGE_GAP else _WIDEST
     if not (
         gap >= max(_LEAST_GAP, _LEAST_MOVES * np.abs(moves).mean())
+        and -move < _LARGEST_FALL
         and width <= gap * (_WIDEST_OFF_SEASON if day.month in _OFF_SEASON else widest)
         and not np.mean(ranges[-3:]) > _PANIC * median(ranges)
         and ranges.count(0) < _THIN * len(ranges)
