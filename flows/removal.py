@@ -21,6 +21,8 @@ class RemovalWithPages(Removal):
         series, store, names = self.series, self.series.store, self.chains or self.state.chains
         reports = {name: _take_down(series.report_path(name)) for name in names}
         notes = {name: _take_down(store.note_path(name)) for name in {*names, DEFAULT_CHAIN}}
+        for page in (page for name in notes for page in store.group_notes(name)):
+            page.unlink()
         super().carry_out()
         # The snapshots after withdrawn bars rest on them, until a run computes those again.
         if self.rows and self.rows.stop < sum(piece.rows for piece in self.state.bars):

@@ -20,7 +20,7 @@ class SourceError(KohmapError):
 
 
 class NoSnapshotError(InputError):
-    """A day was asked for that lies before a chain's first snapshot."""
+    """A day was asked for that lies before a symbol's first snapshot, or it has none yet."""
 
 
 class TooFewBarsError(InputError):

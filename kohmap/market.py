@@ -12,8 +12,11 @@ from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 from kohmap.data.store.layout import chain_name, file_name
 from kohmap.record import ChainRecord, Run, Selection, Snapshot
 from kohmap.record.runs import list_runs
+from kohmap.views.breadth import read_breadth
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cell, Cells
+from kohmap.views.days_like_this import DaysLikeThis, find_days_like_this
+from kohmap.views.desk import read_desk
 from kohmap.views.language import use_language
 from kohmap.views.notices import outdated_notices
 from kohmap.views.summary import Summary, summarise, summarise_each
@@ -120,6 +123,22 @@ class Market(Selection):
             save_table(table, out, self.store)
         return table
 
+    def breadth(
+        self, as_of: Day = None, as_published: bool = False, out: Location | None = None
+    ) -> pd.DataFrame:
+        """By date: how many members had a snapshot, and the share of them in each zone.
+
+        With `out`, it is also written there, as CSV or Parquet.
+        """
+        table = read_breadth(self, parse_day(as_of), as_published).to_frame()
+        if out is not None:
+            save_table(table, out, self.store)
+        return table
+
+    def days_like_this(self, as_of: Day = None) -> DaysLikeThis:
+        """The past episodes in which two to ten symbols all stood nearest to their cells."""
+        return find_days_like_this(read_desk(self, parse_day(as_of)))
+
     def snapshot(self, as_of: Day = None) -> Snapshot:
         return self.chain(as_of).snapshot()
 
@@ -214,15 +233,16 @@ class Market(Selection):
     def note(self, out: Location | None = None, as_of: Day = None) -> Path:
         """Writes the morning note of `symbols`, and returns its path.
 
-        Without `out`, the whole store's latest note is refreshed there, and any other (of
-        chosen symbols, a past day or a run) is written to the current folder.
+        Without `out`, the latest note of the whole store or of a group is refreshed there, and
+        any other (of chosen symbols, a past day or a run) is written to the current folder.
         """
         from kohmap.views.note.page import make_note
 
         note = make_note(self, parse_day(as_of))
-        kept = self.store.note_path(note.chain)
-        own = kept if not self.chosen and self.run is None and as_of is None else None
-        name = f"{file_name(note.symbols[0])}-" * (len(note.symbols) == 1)
+        kept = self.store.note_path(note.chain, self.group.name if self.group else "")
+        is_latest = self.run is None and as_of is None
+        own = kept if is_latest and (self.group or not self.chosen) else None
+        name = f"{file_name(note.symbols[0])}-" * (len(note.symbols) == 1 and not self.group)
         name += f"{kept.stem}{self._dated(note.date)}.html"
         return save_file(check_out(out or own or name, PAGE, self.store, own), note.html)
 

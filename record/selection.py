@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
 from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
-from kohmap.data.store.groups import Group, read_group
+from kohmap.data.store.groups import Group, group_names, read_group
 from kohmap.data.store.layout import SeriesStore, Store, chain_name
 from kohmap.data.store.manifest import State
-from kohmap.errors import InputError, StoreError
+from kohmap.errors import InputError, NoSnapshotError, StoreError
 
 from .chain import ChainRecord
 
@@ -34,6 +34,11 @@ class Selection:
         """Empty for the whole store."""
         return (self.symbol,) if self.symbol else self.among
 
+    @property
+    def missing(self) -> list[str]:
+        """The group's symbols of which the store has no bars."""
+        return [name for name in self.group.symbols if name not in self.among] if self.group else []
+
     def choose(self, symbols: str | Sequence[str]) -> Self:
         """The same, of these symbols only, in any spelling."""
         names = [symbols] if isinstance(symbols, str) else symbols
@@ -51,6 +56,23 @@ class Selection:
         if not among:
             raise InputError(f"The store {self.store.root} has no bars of the group {group.name}.")
         return replace(self, symbol=None, among=among, group=group)
+
+    def members(self) -> Self:
+        """The same, without the group's index or basket; of a whole store, without any group's."""
+        if self.group:
+            wholes = {self.group.whole}
+        elif self.among:
+            return self
+        else:
+            wholes = {read_group(self.store, name).whole for name in group_names(self.store)}
+        symbols = self.symbols()
+        among = tuple(symbol for symbol in symbols if symbol not in wholes)
+        if symbols and not among:
+            raise InputError(
+                f"{', '.join(symbols)} is an index or a basket, and none of its members is here. "
+                "Choose them with --group, once `kohmap run` has stored them."
+            )
+        return replace(self, among=among)
 
     def all_series(self) -> list[SeriesStore]:
         """The chosen symbols' parts of the store, or all parts. Never none."""
@@ -135,7 +157,7 @@ class Selection:
             return name
         if not names:
             count = sum(piece.rows for piece in state.bars)
-            raise InputError(
+            raise NoSnapshotError(
                 f"{symbol} has {count:,} bars but no snapshots yet. Run `kohmap backfill`, which "
                 "needs 120 bars under default settings."
             )

@@ -90,13 +90,25 @@ class Remark:
 
 @dataclass(frozen=True)
 class Timeline:
-    """A small chart that needs no scripts: of shares, or of prices with some days `shaded`."""
+    """A small chart that needs no scripts: of prices, with some days `shaded`."""
 
     title: str
     caption: str
     dates: NDArray[np.datetime64]
     values: NDArray[np.float64]
     shaded: NDArray[np.bool_] | None = None
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Shares by zone over time, one on top of another, under a price. It needs no scripts."""
+
+    title: str
+    caption: str
+    dates: NDArray[np.datetime64]
+    layers: Mapping[str, NDArray[np.float64]]
+    """By zone, from the bottom up."""
+    price: Timeline | None
 
 
 @dataclass(frozen=True)
@@ -128,4 +140,4 @@ class Panel:
     """For a template of its own."""
 
 
-Block = Figure | Table | Facts | Remark | MarketMap | Timeline | Chances | Beside | Panel
+Block = Figure | Table | Facts | Remark | MarketMap | Timeline | Stack | Chances | Beside | Panel

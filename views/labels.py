@@ -5,7 +5,7 @@ Lengths are those of the note's SVG, about a phone's pixels. The report converts
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, pairwise
 
 from .map import Shape, ZonedGrid
@@ -16,8 +16,13 @@ _ZONE_LETTER, _ZONE_LINE = 6.6, 11
 _LINE_HEIGHT = 13.0
 _LETTER_WIDTH = 8.2
 """Of a bold capital in a wide font. The reader's font is not known."""
-_GAPS = (2, 9, 18, 30, 44, 60)
+_GAPS = (2, 9, 18, 30, 44, 60, 80, 105)
 _DIRECTIONS = ((1, 0), (-1, 0), (0, -1), (0, 1), (1, -1), (1, 1), (-1, -1), (-1, 1))
+_SLANTS = tuple((a * x, b * y) for x, y in ((1, 0.45), (0.45, 1)) for a, b in _DIRECTIONS[4:])
+"""For a line that must find its way out between other dots."""
+_CLEARANCE = 7
+"""Any closer to another dot, a label would be read as that one's."""
+Point = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,9 @@ class Box:
     def nearest(self, x: float, y: float) -> tuple[float, float]:
         return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
 
+    def distance(self, x: float, y: float) -> float:
+        return math.dist(self.nearest(x, y), (x, y))
+
 
 @dataclass(frozen=True)
 class Dot:
@@ -47,6 +55,8 @@ class Dot:
     text: str = ""
     """Written on it."""
     hollow: bool = False
+    ring: bool = False
+    """Whether it is drawn around its place, which another dot may share."""
 
     @property
     def box(self) -> Box:
@@ -75,35 +85,71 @@ class Label:
         end = self.box.nearest(self.dot.x, self.dot.y)
         return end if math.dist(end, (self.dot.x, self.dot.y)) > self.dot.radius + 4 else None
 
+    @property
+    def start(self) -> Point:
+        """Where that line leaves the dot."""
+        dot, (x, y) = self.dot, self.box.nearest(self.dot.x, self.dot.y)
+        share = dot.radius / math.dist((x, y), (dot.x, dot.y))
+        return dot.x + share * (x - dot.x), dot.y + share * (y - dot.y)
+
+    @property
+    def line(self) -> list[Point]:
+        """Points along it, about two units apart."""
+        return _between(self.start, self.leader, 2) if self.leader else []
+
 
 @dataclass
 class Labeller:
     frame: Box
-    taken: list[Box]
+    marks: Sequence[Box]
+    """What no label may cover."""
+    words: list[Box]
+    """What no label may cover, and no line may cross."""
     dots: Sequence[Dot] = ()
-    """Those that want labels."""
+    """Those that a label or its line could be taken to mean."""
     labels: list[Label] = field(default_factory=list)
+    _lines: list[Point] = field(default_factory=list)
 
     def add(self, dot: Dot, *wordings: Sequence[str]) -> None:
         """Sets the first of the wordings for which there is room; with no room, none."""
-        # Close to another dot, it would be read as that one's.
-        others = [replace(one, radius=one.radius + 5).box for one in self.dots if one != dot]
+        others = [one for one in self.dots if (one.x, one.y) != (dot.x, dot.y)]
         for lines in wordings:
             for box in self._places(dot, lines):
-                if not any(map(box.overlaps, chain(self.taken, others))):
-                    self.taken.append(replace(box, left=box.left - 6, right=box.right + 6))
-                    self.labels.append(Label(lines, box, dot))
+                label = Label(lines, box, dot)
+                if self._has_room(box, others) and self._has_way(label.line, others):
+                    # Any closer, two labels would be read as one.
+                    self.words.append(Box(box.left - 5, box.top - 4, box.right + 5, box.bottom + 4))
+                    self._lines += label.line
+                    self.labels.append(label)
                     return
+
+    def _has_room(self, box: Box, others: Sequence[Dot]) -> bool:
+        return not (
+            any(map(box.overlaps, chain(self.marks, self.words)))
+            or any(box.distance(one.x, one.y) < one.radius + _CLEARANCE for one in others)
+            or any(box.distance(*point) < 2 for point in self._lines)
+        )
+
+    def _has_way(self, line: Sequence[Point], others: Sequence[Dot]) -> bool:
+        """Whether a line would keep clear of all words, other dots and other lines."""
+        # A line from within a ring has no way but across it.
+        discs = [((one.x, one.y), one.radius + 1) for one in others if not one.ring]
+        discs += [(point, 2) for point in self._lines]
+        return not any(
+            any(math.dist(point, centre) < radius for centre, radius in discs)
+            or any(box.distance(*point) < 1.5 for box in self.words)
+            for point in line
+        )
 
     def _places(self, dot: Dot, lines: Sequence[str]) -> Iterator[Box]:
         """Nearest first, each pushed inside the frame."""
         width, height = _LETTER_WIDTH * max(map(len, lines)), _LINE_HEIGHT * len(lines)
         frame = self.frame
         for gap in _GAPS:
-            for across, down in _DIRECTIONS:
+            for across, down in (*_DIRECTIONS, *_SLANTS):
                 reach = (dot.radius + gap) / math.hypot(across, down)
-                left = dot.x + across * reach + (across - 1) * width / 2
-                top = dot.y + down * reach + (down - 1) * height / 2
+                left = dot.x + across * reach + (_sign(across) - 1) * width / 2
+                top = dot.y + down * reach + (_sign(down) - 1) * height / 2
                 left = min(max(left, frame.left), frame.right - width)
                 top = min(max(top, frame.top), frame.bottom - height)
                 yield Box(left, top, left + width, top + height)
@@ -121,6 +167,22 @@ class MapLayout(ZonedGrid):
     def frame(self) -> Box:
         rows, cols = self.shape
         return Box(_LEFT, 0, _LEFT + _WIDTH, round(_WIDTH * min(max(rows / cols, 0.6), 1) * 0.92))
+
+    @property
+    def with_margin(self) -> Box:
+        """A crash crowds all symbols into the lower left corner, so names may stand outside it."""
+        frame = self.frame
+        return Box(frame.left - 64, frame.top + 2, frame.right - 2, frame.bottom + 32)
+
+    @property
+    def axis_boxes(self) -> list[Box]:
+        """Where the axes have their titles."""
+        frame, (x, y) = self.frame, self.frame.middle
+        down, across = (_ZONE_LETTER * (len(title) + 2) / 2 for title in self.axes)
+        return [
+            Box(0, y - down, frame.left - 3, y + down),
+            Box(x - across, frame.bottom + 3, x + across, frame.bottom + 17),
+        ]
 
     @property
     def zone_boxes(self) -> dict[str, Box]:
@@ -154,7 +216,8 @@ class MapLayout(ZonedGrid):
                 continue
             (x, y), near = room.middle, [*filter(room.overlaps, taken)]
             tops = (room.top + 6, y - height / 2, room.bottom - height - 6)
-            boxes = [Box(x - half, top, x + half, top + height) for top in tops]
+            lefts = (x - half, room.right - 2 * half, room.left)
+            boxes = [Box(at, top, at + 2 * half, top + height) for at in lefts for top in tops]
             names.append(ZoneName(lines, min(boxes, key=lambda box: sum(map(box.overlaps, near)))))
         return names
 
@@ -162,17 +225,14 @@ class MapLayout(ZonedGrid):
         """The zones' names, and the room that they and what is `taken` leave."""
         names, frame = self.zone_names(taken), self.frame
         inside = Box(frame.left + 2, frame.top + 2, frame.right - 2, frame.bottom - 2)
-        return names, Labeller(inside, [*taken, *(name.box for name in names)])
+        return names, Labeller(inside, taken, [name.box for name in names])
 
     def label_trail(
         self, dots: Sequence[Dot], texts: Mapping[int, str]
     ) -> tuple[list[ZoneName], list[Label]]:
         """`texts` are by the dots' numbers. Of several in one place, only the first is set."""
-        line = []
-        for a, b in pairwise(dots):
-            steps = int(math.dist((a.x, a.y), (b.x, b.y)) / 8) + 1
-            for share in (step / steps for step in range(1, steps)):
-                line.append(Dot(a.x + share * (b.x - a.x), a.y + share * (b.y - a.y), 1))
+        points = (_between((a.x, a.y), (b.x, b.y), 8)[1:-1] for a, b in pairwise(dots))
+        line = [Dot(*point, 1) for point in chain(*points)]
         names, labeller = self.labeller([dot.box for dot in (*dots, *line)])
         labelled = set()
         for number, text in texts.items():
@@ -180,3 +240,14 @@ class MapLayout(ZonedGrid):
                 labelled.add((dot.x, dot.y))
                 labeller.add(dot, [text])
         return names, labeller.labels
+
+
+def _between(start: Point, end: Point, apart: float) -> list[Point]:
+    """With both ends, and no further apart than that."""
+    steps = int(math.dist(start, end) / apart) + 1
+    (x, y), across, down = start, end[0] - start[0], end[1] - start[1]
+    return [(x + across * step / steps, y + down * step / steps) for step in range(steps + 1)]
+
+
+def _sign(value: float) -> int:
+    return (value > 0) - (value < 0)

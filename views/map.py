@@ -76,6 +76,11 @@ class Place:
     col: int
     shape: Shape
     stale: bool
+    weight: float = 0
+    major: bool = False
+    """Whether it is named before the others."""
+    whole: bool = False
+    """Whether it is the index or the basket that the others make up."""
 
 
 @dataclass(frozen=True)

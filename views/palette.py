@@ -1,7 +1,8 @@
 """Colours, which mean the same in the terminal and on every page.
 
 Blue, yellow and red are kept for the regimes. They differ in lightness as well as in hue, so they
-stay apart for colour-blind readers and in a grey print. Every other quantity is purple.
+stay apart for colour-blind readers and in a grey print. Every other quantity is purple,
+but for the nine zones, which need three hues.
 """
 
 import math
@@ -11,6 +12,13 @@ REGIME_COLOURS = {"calm": "#62B0E3", "normal": "#F3DC82", "stress": "#D55E2B"}
 AMOUNT_COLOURS = ("#E9E3F2", "#BFB0DB", "#8F76BD", "#5E3C99", "#2D1457")
 """From low to high. The lightest must still differ from an empty cell, which is white."""
 ACCENT = AMOUNT_COLOURS[3]
+
+ZONE_COLOURS = {
+    **{"quiet-fall": "#E4D7F0", "quiet-range": "#ECEDEF", "quiet-rise": "#D3EDD0"},
+    **{"fall": "#B08FD3", "range": "#B9BEC6", "rise": "#7CC384"},
+    **{"turbulent-fall": "#4F2585", "turbulent-range": "#666E7A", "turbulent-rise": "#1B7040"},
+}
+"""Purple for a fall and green for a rise, and the more turbulent, the darker."""
 
 INK = "#1B2028"
 MUTED = "#5D6673"

@@ -1,6 +1,6 @@
 """One day's place and forecasts: the head of the card, and a symbol's line in a list of many."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from typing import Any, TypeVar
@@ -114,16 +114,24 @@ def summarise_each(
 ) -> list[_S]:
     """A symbol that cannot be read is named in `left_out` of the first that can."""
     (first, *others), errors = selection.read_each(lambda chain: describe(chain.as_of(as_of)))
-    return [replace(first, left_out=why_left_out(errors)), *others]
+    return [replace(first, left_out=why_left_out(errors, selection.missing)), *others]
 
 
-def why_left_out(errors: Mapping[str, InputError]) -> tuple[str, ...]:
-    return tuple(
-        _("{symbol} is left out: it has no snapshot by that day.", symbol=symbol)
-        if isinstance(error, NoSnapshotError)
-        else _("{symbol} is left out. {error}", symbol=symbol, error=str(error))
+def why_left_out(errors: Mapping[str, InputError], missing: Sequence[str] = ()) -> tuple[str, ...]:
+    """Those that are missing, and those that wait for their first snapshot, share a line each."""
+    waiting = [symbol for symbol, error in errors.items() if isinstance(error, NoSnapshotError)]
+    lines = [
+        _("{symbol} is left out. {error}", symbol=symbol, error=str(error))
         for symbol, error in errors.items()
-    )
+        if symbol not in waiting
+    ]
+    if missing:
+        lines.append(
+            _("Left out, with no bars in the store: {symbols}.", symbols=", ".join(missing))
+        )
+    if waiting:
+        lines.append(_("Left out, with no snapshot yet: {symbols}.", symbols=", ".join(waiting)))
+    return tuple(lines)
 
 
 def week_before(dates: NDArray[np.datetime64]) -> int:

@@ -10,21 +10,24 @@ from kohmap.record import ChainRecord, Floats
 from .language import _, ngettext
 
 
-def track_record(chain: ChainRecord) -> TrackRecord | None:
-    """None until a day has matured."""
-    return measure_record(forecasts_of(chain))
+def track_record(chain: ChainRecord, with_risk: bool = True) -> TrackRecord | None:
+    """None until a day has matured. Without the risk figures, it is read sooner."""
+    return measure_record(forecasts_of(chain, with_risk))
 
 
-def forecasts_of(chain: ChainRecord) -> StoredForecasts:
+def forecasts_of(chain: ChainRecord, with_risk: bool = True) -> StoredForecasts:
     columns, days = chain.by_day.stack, chain.by_day["bar"].astype(np.int64)
 
     def by_regime(prefix: str) -> Floats:
         return columns(*(f"{prefix}_{name}" for name in REGIMES))
 
-    prices = columns("price_low", "price_high") / chain.closes[days, None]
-    var_99 = columns("var_1", "var_10", "var_horizon")
-    var_975 = columns("var_975_1", "var_975_10", "var_975_horizon")
-    var_95 = 1 - np.column_stack([columns("ratio_low_1", "ratio_low_10"), prices[:, 0]])
+    def risk(*names: str) -> Floats:
+        return columns(*names) if with_risk else np.full((len(days), len(names)), np.nan)
+
+    prices = risk("price_low", "price_high") / chain.closes[days, None]
+    var_99 = risk("var_1", "var_10", "var_horizon")
+    var_975 = risk("var_975_1", "var_975_10", "var_975_horizon")
+    var_95 = 1 - np.column_stack([risk("ratio_low_1", "ratio_low_10"), prices[:, 0]])
     gaps = chain.by_bar["untraded_gap"]
     return StoredForecasts(
         history=History(chain.dates, chain.prices, gaps, chain.outcomes, chain.horizon),
@@ -36,12 +39,12 @@ def forecasts_of(chain: ChainRecord) -> StoredForecasts:
         frequencies=by_regime("base"),
         equal_weights=by_regime("equal"),
         p_bull=chain.by_day["p_bull"],
-        volatility_range=columns("volatility_low", "volatility_high"),
+        volatility_range=risk("volatility_low", "volatility_high"),
         price_range=prices - 1,
-        p_fall=chain.by_day["p_fall"],
+        p_fall=risk("p_fall")[:, 0],
         var=np.stack([var_99, var_975, var_95], axis=2),
-        shortfall=columns("es_1", "es_10"),
-        var_short=columns("var_1_short", "var_10_short")[:, :, None],
+        shortfall=risk("es_1", "es_10"),
+        var_short=risk("var_1_short", "var_10_short")[:, :, None],
     )
 
 

@@ -76,11 +76,14 @@ class Store:
                 )
         return cls(root)
 
-    def note_path(self, chain: str) -> Path:
-        """Of the latest note of all the symbols."""
-        return self.root / (
-            "note.html" if chain == DEFAULT_CHAIN else f"note-{file_name(chain)}.html"
-        )
+    def note_path(self, chain: str, group: str = "") -> Path:
+        """Of the latest note of all the symbols, or of a group."""
+        name = "note" if chain == DEFAULT_CHAIN else f"note-{file_name(chain)}"
+        return self.root / (f"{name}-group-{file_name(group)}.html" if group else f"{name}.html")
+
+    def group_notes(self, chain: str) -> list[Path]:
+        """Those that are there."""
+        return sorted(self.root.glob(f"{self.note_path(chain).stem}-group-*.html"))
 
     def owns(self, path: Path) -> bool:
         """Whether a page or a table there would lie among the store's own."""

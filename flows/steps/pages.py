@@ -1,4 +1,4 @@
-"""Refreshes the store's own pages: each chain's report, and the note of all symbols."""
+"""Refreshes the store's own pages: each chain's report, and the notes of all and of each group."""
 
 import hashlib
 from collections.abc import Sequence
@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from kohmap.data.store.draft import replace_file
+from kohmap.data.store.groups import group_names
 from kohmap.data.store.layout import SeriesStore
+from kohmap.errors import InputError
 from kohmap.record import ChainRecord, Selection
 from kohmap.version import VERSION
 from kohmap.views.card import Card
 from kohmap.views.language import current_language, use_language
 from kohmap.views.note.page import Note, make_note
 
+from ..runtime.progress import log
 from . import Job
 
 
@@ -56,9 +59,22 @@ def write_report(series: SeriesStore, name: str, card: Card | None = None) -> Pa
 
 
 def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
-    """Writes what `kohmap note` would."""
-    note = make_note(selection, cards=cards)
-    path, page = selection.store.note_path(note.chain), note.html.encode()
+    """Writes what `kohmap note` would, and beside it the note of each group that can be read."""
+    noted, store = _write_note(selection, cards), selection.store
+    outdated = set(store.group_notes(noted.note.chain))
+    for name in group_names(store):
+        try:
+            outdated.discard(_write_note(selection.choose_group(name), cards).path)
+        except InputError as error:
+            log.warning("The group %s has no page. %s", name, error)
+    for path in outdated:
+        path.unlink(missing_ok=True)
+    return noted
+
+
+def _write_note(selection: Selection, cards: Sequence[Card]) -> Noted:
+    note, group = make_note(selection, cards=cards), selection.group.name if selection.group else ""
+    path, page = selection.store.note_path(note.chain, group), note.html.encode()
     if not (path.is_file() and path.read_bytes() == page):
         replace_file(path, page)
     return Noted(note, path)

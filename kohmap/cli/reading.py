@@ -6,8 +6,12 @@ from typing import Any
 import click
 
 import kohmap
+from kohmap.views.breadth import read_breadth
+from kohmap.views.desk import read_desk
+from kohmap.views.text.desk import describe_today
 from kohmap.views.text.runs import render_runs
 
+from ..arguments import parse_day
 from ..errors import InputError
 from ..market import Market
 from ..outputs import save_table
@@ -24,14 +28,15 @@ commands = click.Group()
 def today(market: Market, as_of: str | None, as_json: bool) -> None:
     """Show the card: today's zone, regime and risk.
 
-    With several symbols, a line for each.
+    With several symbols or a group: a summary, then a line for each, the highest chance of
+    stress first.
     """
-    if len(market.symbols()) < 2:
+    if len(market.symbols()) < 2 and not market.group:
         show_cards([market.today(as_of)], as_json, several=False)
+    elif as_json:
+        show_json(market.cards(as_of))
     else:
-        show_cards(
-            market.cards(as_of) if as_json else market.summaries(as_of), as_json, several=True
-        )
+        show(*describe_today(read_desk(market, parse_day(as_of))))
 
 
 @commands.command()
@@ -51,11 +56,35 @@ def history(
         raise InputError("For the history of several symbols, add --all.")
     table = (market.histories if long else market.history)(as_of, as_published)
     if long:
-        for symbol in table["symbol"].unique():
+        found = [*table["symbol"].unique()]
+        if absent := [
+            symbol for symbol in (*market.missing, *market.chosen) if symbol not in found
+        ]:
+            warn([f"No rows for {', '.join(absent)}: they have no snapshot yet."])
+        for symbol in found:
             warn([f"{symbol}: {text}" for text in replace(market, symbol=symbol).notices(as_of)])
     elif not as_published:
         warn(market.notices(as_of))
     show_csv(table) if out is None else print(save_table(table, out, market.store))
+
+
+@commands.command()
+@o.markets
+@o.as_of
+@click.option("--as-published", is_flag=True, help="By the zone that each day first got.")
+@click.option("--out", metavar="FILE", help="Write a .csv or .parquet file, and print its path.")
+def breadth(market: Market, as_of: str | None, as_published: bool, out: str | None) -> None:
+    """Print the members' shares by zone, day by day, as CSV.
+
+    A member counts on the days on which it traded. Without --group or --symbol, the members are
+    all the store's symbols but the groups' own indices and baskets.
+    """
+    found = read_breadth(market, parse_day(as_of), as_published)
+    warn(found.notices)
+    if out is None:
+        print(found.to_csv(), end="")
+    else:
+        print(save_table(found.to_frame(), out, market.store))
 
 
 @commands.command()

@@ -14,12 +14,13 @@ commands = click.Group()
 @click.option(
     "--out",
     metavar="FILE",
-    help="The page. [default: the store's latest note; with --symbol, --as-of or --run, a file "
-    "in the current folder]",
+    help="The page. [default: the store's or the group's latest note; with --symbol, --as-of or "
+    "--run, a file in the current folder]",
 )
 def note(market: Market, as_of: str | None, out: str | None) -> None:
     """Write the morning note, and print its path.
 
-    One small page without scripts, for all the store's symbols or for each --symbol given.
+    One small page without scripts, for all the store's symbols, for a --group, or for each
+    --symbol given.
     """
     print(market.note(out, as_of))

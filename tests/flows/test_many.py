@@ -91,7 +91,7 @@ def test_one_failure_leaves_the_others_complete(desk, serial, tmp_path, cli, wor
     assert all(symbol in result.out for symbol in SYMBOLS)
 
     lines = cli("today", "--store", "store", "--config", config).out.splitlines()
-    assert [line[:3] for line in lines if line[:3] in SYMBOLS] == SYMBOLS
+    assert sorted(line[:3] for line in lines if line[:3] in SYMBOLS) == SYMBOLS
     listed = json.loads(cli("today", "--store", "store", "--config", "desk", "--json").out)
     assert [card["symbol"] for card in listed] == SYMBOLS
 
@@ -104,7 +104,7 @@ def test_lines_say_what_cards_say_and_a_damaged_symbol_hides_no_other(serial, tm
             assert vars(summary).items() <= vars(card).items()
     max(tmp_path.glob("serial/symbols/AAA/runs/*/run.json")).write_text("{")
     shown = cli("today", "--store", "serial", "--config", "desk").out
-    assert [line.split()[0] for line in shown.splitlines()[2:4]] == ["BBB*", "CCC*"]
+    assert {line[:3] for line in shown.splitlines()} & {*SYMBOLS} == {"BBB", "CCC"}
     assert "AAA is left out" in shown
 
 

@@ -16,7 +16,7 @@ from tests.stores import day, files
 
 COMMANDS = (
     *("backfill", "bars", "cell", "compare", "demo", "evaluate", "export", "history", "ingest"),
-    *("prune", "remove", "report", "run", "runs", "serve", "today", "verify"),
+    *("prune", "remove", "report", "run", "runs", "serve", "today", "verify", "breadth"),
 )
 HISTORY = (
     "date,row,col,regime,p_calm,p_normal,p_stress,cut_low,cut_high,quantization_error,"

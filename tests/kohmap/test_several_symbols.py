@@ -15,7 +15,7 @@ from kohmap.views.text.breaches import p_value
 from tests.stores import files
 
 TWO = ("--symbol", "ccc", "--symbol", "AAA")
-TAKE_SEVERAL = {"today", "note", "history", "evaluate"}
+TAKE_SEVERAL = {"today", "note", "history", "evaluate", "breadth"}
 
 
 @pytest.fixture(scope="module")

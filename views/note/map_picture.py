@@ -1,13 +1,14 @@
 """The map as the coordinates of an SVG picture, with one symbol's trail or a desk's symbols."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 
 from ..card import Visit
-from ..labels import Dot, Label, MapLayout, ZoneName
+from ..labels import Box, Dot, Label, MapLayout, Point, ZoneName
 from ..language import fmt
 from ..map import MarketMap, Place, Shape, dated_days
 from ..palette import level_colour
@@ -17,6 +18,12 @@ _MOST_CELLS = 36
 _LONGEST_NAME = 12
 _MOST_NAMES = 8
 """Beside one dot."""
+_FEW, _MOST_LABELS = 16, 12
+"""Of a few symbols all are named; of more, only so many dots."""
+_NEIGHBOURS, _APART = 5, 30
+"""An outlier lies so far on average, about a cell and a half, from so many of its nearest."""
+_HEAVIEST, _LIGHTEST = 10.0, 2.2
+"""The radii of dots that are sized by weight."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,14 @@ class MapPicture:
     names: Sequence[ZoneName]
     dots: Sequence[Dot]
     labels: Sequence[Label]
+
+    @property
+    def view(self) -> Box:
+        """The map and its axes, with as much of the margin as its labels take."""
+        frame = self.layout.frame
+        left = min([0, *(label.box.left for label in self.labels)])
+        bottom = max([frame.bottom + 17, *(label.box.bottom for label in self.labels)])
+        return Box(left, 0, frame.right, bottom)
 
 
 def picture(grid: MarketMap) -> MapPicture:
@@ -76,28 +91,68 @@ def _trail_marks(ground: MapLayout, trail: Sequence[Visit]) -> Marks:
 
 
 def _place_marks(ground: MapLayout, places: Sequence[Place]) -> Marks:
-    """Symbols that share a place share a dot, which counts them."""
-    together: dict[tuple[int, int], list[Place]] = {}
+    """Symbols that share a place share a dot, which counts them. An index is a ring."""
     rows, cols = shape = min(ground.shape[0], 20), min(ground.shape[1], 20)
-    for place in sorted(places, key=lambda place: place.stale):
+
+    def point(place: Place) -> Point:
         row, col = (place.row + 0.5) / place.shape[0], (place.col + 0.5) / place.shape[1]
-        together.setdefault((int(row * rows), int(col * cols)), []).append(place)
-    groups = sorted(together.items(), key=lambda item: (item[1][0].stale, -len(item[1])))
-    dots = [
-        Dot(*ground.point(*cell, shape), 8.5, fmt(len(group)), group[0].stale)
-        if len(group) > 1
-        else Dot(*ground.point(*cell, shape), 5.5, "", group[0].stale)
-        for cell, group in groups
-    ]
+        return ground.point(int(row * rows), int(col * cols), shape)
+
+    members = [place for place in places if not place.whole]
+    members.sort(key=lambda place: (place.stale, not place.major, -place.weight))
+    together: dict[Point, list[Place]] = {}
+    for place in members:
+        together.setdefault(point(place), []).append(place)
+    heaviest = max((_weight(group) for group in together.values()), default=0)
+    groups = {_dot(at, group, heaviest): group for at, group in together.items()}
+    radii = {(dot.x, dot.y): dot.radius for dot in groups}
+    rings = {
+        Dot(*point(place), max(radii.get(point(place), 0) + 3, 7.5), ring=True): [place]
+        for place in places
+        if place.whole
+    }
+    dots = [*rings, *groups]
     names, labeller = ground.labeller([dot.box for dot in dots])
-    labeller.dots = dots
-    most = _MOST_NAMES if len(places) <= 2 * _MOST_NAMES else 2
-    for dot, (_, group) in zip(dots, groups, strict=True):
-        symbols = [_shortened(place.symbol) for place in group if place.stale == dot.hollow]
-        symbols += [f"({_shortened(place.symbol)})" for place in group[len(symbols) :]]
-        brief = [f"{symbols[0]} +{len(group) - 1}"]
-        labeller.add(dot, *[symbols] * (len(group) <= most), *[brief] * (len(group) > 1))
+    labeller = replace(labeller, frame=ground.with_margin, dots=dots)
+    labeller.words += ground.axis_boxes
+
+    is_few, points = len(places) <= _FEW, [*map(point, places)]
+
+    def isolation(dot: Dot) -> float:
+        distances = sorted(math.dist((dot.x, dot.y), other) for other in points)
+        return sum(distances[1 : _NEIGHBOURS + 1]) / _NEIGHBOURS
+
+    outliers = [dot for dot in groups if is_few or isolation(dot) > _APART]
+    outliers.sort(key=lambda dot: (dot.hollow, -isolation(dot)))
+    wanted = [*rings, *(dot for dot in groups if groups[dot][0].major), *outliers]
+    for dot in [*dict.fromkeys(wanted)][: None if is_few else _MOST_LABELS]:
+        labeller.add(dot, *_wordings((rings | groups)[dot], _MOST_NAMES if is_few else 2))
     return names, dots, labeller.labels
+
+
+def _weight(group: Sequence[Place]) -> float:
+    return sum(place.weight for place in group)
+
+
+def _dot(at: Point, group: Sequence[Place], heaviest: float) -> Dot:
+    """Its area is its weight, if there are weights. It shows its count where that fits."""
+    radius = 8.5 if len(group) > 1 else 5.5
+    if heaviest:
+        radius = max(_HEAVIEST * math.sqrt(_weight(group) / heaviest), _LIGHTEST)
+    return Dot(*at, radius, fmt(len(group)) * (len(group) > 1 and radius > 6), group[0].stale)
+
+
+def _wordings(group: Sequence[Place], most: int) -> list[list[str]]:
+    """Fullest first: all the names, the major ones and a count, or one name and a count."""
+    symbols = [
+        f"({_shortened(one.symbol)})" if one.stale > group[0].stale else _shortened(one.symbol)
+        for one in group
+    ]
+    counts = {len(group) * (len(group) <= most), sum(one.major for one in group), 1} - {0}
+    return [
+        [*symbols[: n - 1], symbols[n - 1] + f" +{len(group) - n}" * (n < len(group))]
+        for n in sorted(counts, reverse=True)
+    ]
 
 
 def _shortened(symbol: str) -> str:

@@ -9,19 +9,21 @@ from pathlib import Path
 from jinja2 import Environment
 
 from kohmap.errors import NoSnapshotError
-from kohmap.record import DEFAULT_CHAIN, ChainRecord, Selection
+from kohmap.record import DEFAULT_CHAIN, Selection
 
 from ..blocks import Remark
 from ..card import Card, make_card
+from ..desk import Desk, read_desk
 from ..language import _
 from ..names import name_of
-from ..summary import Summary, summarise
+from ..summary import why_left_out
 from ..templating import environment, tags_of
 from ..text.card import caution
 from ..text.units import percent
 from .desk import describe_desk
 from .map_picture import picture
 from .one_symbol import describe_symbol
+from .stack import stack_chart
 from .timeline import chart
 
 _LONGEST_TEXT = 900
@@ -46,33 +48,31 @@ def make_note(selection: Selection, as_of: date | None = None, cards: Sequence[C
 
     `cards` are those of that day that have been made already.
     """
-    made = {(card.symbol, card.chain): card for card in cards}
-
-    def read(chain: ChainRecord) -> tuple[ChainRecord, Summary]:
-        chain = chain.as_of(as_of)
-        return chain, made.get((chain.symbol, chain.name)) or summarise(chain)
-
-    found, errors = selection.read_each(read)
-    chains, days = zip(*found, strict=True)
+    desk = read_desk(selection, as_of, cards)
+    chains, first = [one.chain for one in desk.everyone], desk.everyone[0].day
     if len(chains) > 1:
-        page, brief = describe_desk(chains, days)
+        page, brief = describe_desk(desk)
     else:
-        card = days[0] if isinstance(days[0], Card) else make_card(chains[0])
+        card = first if isinstance(first, Card) else make_card(chains[0])
         page, brief = describe_symbol(chains[0], card)
-    # One that began later was unknown on that day, and the note of that day did not name it.
-    if unread := [name for name, error in errors.items() if not isinstance(error, NoSnapshotError)]:
-        text = _(
-            "Could not be read: {symbols}. `kohmap today` says why.", symbols=", ".join(unread)
-        )
-        page = replace(page, blocks=[Remark(text, "notice"), *page.blocks])
-    symbols, names = tuple(chain.symbol for chain in chains), {chain.name for chain in chains}
-    day, tags = max(chain.date for chain in chains), tags_of(chains)
+    page = replace(page, blocks=[*(Remark(text, "notice") for text in _absent(desk)), *page.blocks])
+    symbols, names = tuple(sorted(one.symbol for one in chains)), {chain.name for chain in chains}
+    day, tags = desk.date, tags_of(chains)
     title = _("{title} ({day})", title=page.title, day=day)
     template = _templates().get_template("note.html")
     html = template.render(page=page, day=day, title=title, tags=tags, caution=caution().text)
     notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
     name = names.pop() if len(names) == 1 else DEFAULT_CHAIN
     return Note(day, symbols, name, title, _shortened([*tags, *notices, *brief]), html)
+
+
+def _absent(desk: Desk) -> list[str]:
+    """One that began later was unknown on that day, so it is named only if it was chosen."""
+    waiting = {name: why for name, why in desk.errors.items() if isinstance(why, NoSnapshotError)}
+    texts = [*why_left_out(waiting, desk.missing)] if desk.chosen else []
+    if unread := ", ".join(name for name in desk.errors if name not in waiting):
+        texts.append(_("Could not be read: {symbols}. `kohmap today` says why.", symbols=unread))
+    return texts
 
 
 def _shortened(lines: Sequence[str]) -> str:
@@ -85,7 +85,8 @@ def _shortened(lines: Sequence[str]) -> str:
 @cache
 def _templates() -> Environment:
     templates = environment(Path(__file__).with_name("templates"), heading="h2")
-    templates.globals.update(name_of=name_of, percent=percent, picture=picture, chart=chart)
+    templates.globals.update(name_of=name_of, percent=percent)
+    templates.globals.update(picture=picture, chart=chart, stack_chart=stack_chart)
     templates.finalize = _coordinate
     return templates
 

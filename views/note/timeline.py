@@ -40,7 +40,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class _Scales:
+class Scales:
     dates: Dates
     low: float
     high: float
@@ -55,11 +55,13 @@ class _Scales:
         share = (values - self.low) / (self.high - self.low)
         return self.plot.bottom - share * (self.plot.bottom - self.plot.top)
 
-    def stretches(self, values: Values) -> list[tuple[Values, Values]]:
-        """The points, split at each break in the dates."""
-        breaks = np.flatnonzero(np.diff(self.dates) > _LONGEST_BREAK) + 1
-        parts = (np.split(each, breaks) for each in (self.x(self.dates), self.y(values)))
-        return list(zip(*parts, strict=True))
+    def line(self, dates: Dates, values: Values) -> str:
+        """The `d` of a path."""
+        x, y = self.x(dates), self.y(values)
+        return "".join(
+            "M" + " ".join(map("{:.1f} {:.1f}".format, x[days], y[days]))
+            for days in stretches(dates)
+        )
 
     def months(self) -> list[Tick]:
         first, last = self.dates[[0, -1]].astype("datetime64[M]")
@@ -71,32 +73,16 @@ class _Scales:
 
 
 def chart(timeline: Timeline) -> Chart:
-    if timeline.shaded is None:
-        return share_chart(timeline.dates, timeline.values)
-    return price_chart(timeline.dates, timeline.values, timeline.shaded)
-
-
-def share_chart(dates: Dates, shares: Values) -> Chart:
-    levels, height = np.linspace(0, 1, 3), 130
-    scales = _Scales(dates, 0, 1, Box(4, 8, WIDTH - 42, height - 22))
-    stretches = scales.stretches(shares)
-    floor = f"{scales.plot.bottom:.0f}"
-    area = "".join(f"M{x[0]:.1f} {floor}{_steps(x, y)}V{floor}z" for x, y in stretches)
-    line = "".join(f"M{x[0]:.1f} {y[0]:.1f}{_steps(x, y)}" for x, y in stretches)
-    up = [*map(Tick, scales.y(levels).tolist(), (fmt(level, ".0%") for level in levels))]
-    last = scales.plot.right, float(stretches[-1][1][-1])
-    return Chart(height, scales.plot, scales.months(), up, line, area, last)
+    shaded = np.zeros(len(timeline.dates), bool) if timeline.shaded is None else timeline.shaded
+    return price_chart(timeline.dates, timeline.values, shaded)
 
 
 def price_chart(dates: Dates, prices: Values, shaded: NDArray[np.bool_]) -> Chart:
-    low, high, height = float(prices.min()), float(prices.max()), 140
-    margin = 0.04 * (high - low or high)
-    levels = _round_levels(low - margin, high + margin)
+    height, (low, high) = 140, price_range(prices)
+    levels = round_levels(low, high)
     texts = [fmt(level, ",.6g") for level in levels]
     plot = Box(4, 8, WIDTH - 10 - 7 * max(map(len, texts)), height - 22)
-    scales = _Scales(dates, low - margin, high + margin, plot)
-    stretches = scales.stretches(prices)
-    line = "".join("M" + " ".join(map("{:.1f} {:.1f}".format, x, y)) for x, y in stretches)
+    scales = Scales(dates, low, high, plot)
     # A day's shade reaches back to the day before, over the move that it made.
     x = scales.x(dates)
     before = np.where(np.diff(dates, prepend=dates[0]) > _LONGEST_BREAK, x, np.r_[x[0], x[:-1]])
@@ -106,16 +92,23 @@ def price_chart(dates: Dates, prices: Values, shaded: NDArray[np.bool_]) -> Char
         for start, stop in edges
     )
     up = [*map(Tick, scales.y(levels).tolist(), texts)]
-    last = plot.right, float(stretches[-1][1][-1])
-    return Chart(height, plot, scales.months(), up, line, area, last)
+    last = plot.right, float(scales.y(prices)[-1])
+    return Chart(height, plot, scales.months(), up, scales.line(dates, prices), area, last)
 
 
-def _steps(x: Values, y: Values) -> str:
-    changes = np.flatnonzero(np.diff(y, prepend=np.nan) != 0)
-    return "".join(f"H{x[k]:.1f}V{y[k]:.1f}" for k in changes) + f"H{x[-1]:.1f}"
+def price_range(prices: Values) -> tuple[float, float]:
+    """With a margin, which a pegged price has too."""
+    low, high = float(prices.min()), float(prices.max())
+    margin = 0.04 * (high - low or high)
+    return low - margin, high + margin
 
 
-def _round_levels(low: float, high: float) -> Values:
+def stretches(dates: Dates) -> list[NDArray[np.int64]]:
+    """The days' numbers, split at each break in the dates."""
+    return np.split(np.arange(len(dates)), np.flatnonzero(np.diff(dates) > _LONGEST_BREAK) + 1)
+
+
+def round_levels(low: float, high: float) -> Values:
     """Two to five round numbers between the two."""
     unit = 10 ** np.floor(np.log10((high - low) / 5))
     step = next(k * unit for k in (1, 2, 5, 10) if (high - low) / (k * unit) <= 5)

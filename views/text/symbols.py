@@ -13,14 +13,22 @@ from .units import percent
 
 def describe_symbols(summaries: Sequence[Summary]) -> Panel:
     """A line for each summary, and the warnings of those that are starred."""
+    left_out = [Remark(text, "notice") for one in summaries for text in one.left_out]
+    return Panel("symbols", "", "", [symbols_table(summaries), *footnotes(summaries), *left_out])
+
+
+def footnotes(summaries: Sequence[Summary], most: int | None = None) -> list[Remark]:
+    """Those of the most symbols first. Any beyond `most` share one, which names their symbols."""
     warned: dict[str, dict[str, None]] = {}
     last = max(one.date for one in summaries)
     for one in summaries:
         for warning in _footnotes(one, last):
             warned.setdefault(warning, {})[one.symbol] = None
-    notes = [Remark(f"* {', '.join(names)}: {text}") for text, names in warned.items()]
-    notes += [Remark(text, "notice") for one in summaries for text in one.left_out]
-    return Panel("symbols", "", "", [symbols_table(summaries), *notes])
+    notes = sorted(warned.items(), key=lambda note: -len(note[1]))
+    if most is not None and len(notes) > most:
+        others = {symbol: None for _text, symbols in notes[most:] for symbol in symbols}
+        notes[most:] = [(_("Other warnings, which `kohmap today --symbol` shows."), others)]
+    return [Remark(f"* {', '.join(symbols)}: {text}") for text, symbols in notes]
 
 
 def warnings_of(day: Summary) -> list[str]:

@@ -1,0 +1,106 @@
+"""Several symbols on one day: a store's, a reader's choice, or a group with its index."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+
+from kohmap.errors import InputError
+from kohmap.record import ChainRecord, Group, Selection
+
+from .card import Card
+from .summary import Summary, is_week, summarise
+
+MOST_OF_FEW = 10
+"""Up to so many symbols can be taken in one by one."""
+
+
+@dataclass(frozen=True)
+class Member:
+    chain: ChainRecord
+    day: Summary
+    weight: float | None
+    stale: bool
+    """By the desk's date, so that a past day reads as it did then."""
+    week_ago: Mapping[str, str | None]
+    """Its zone and regime a week before the desk's date. Empty if it had none then."""
+
+    @property
+    def day_change(self) -> float:
+        before, last = self.chain.split_adjusted[-2:].tolist()
+        return float(last / before - 1)
+
+    def changed(self, column: str) -> bool:
+        """Whether its zone or its regime is another than a week before."""
+        return bool(self.week_ago) and self.week_ago[column] != getattr(self.day, column)
+
+
+@dataclass(frozen=True)
+class Desk:
+    date: date
+    """The latest of its symbols' days."""
+    group: Group | None
+    whole: Member | None
+    """The group's index or basket, which is no member."""
+    members: Sequence[Member]
+    """By what needs attention: the highest chance of stress first, and the stale last."""
+    chosen: tuple[str, ...]
+    """As in `Selection`."""
+    missing: Sequence[str]
+    """The group's symbols of which the store has no bars."""
+    errors: Mapping[str, InputError]
+    """Why the others are not here."""
+
+    @property
+    def everyone(self) -> list[Member]:
+        return [self.whole, *self.members] if self.whole else [*self.members]
+
+    @property
+    def fresh(self) -> list[Member]:
+        return [one for one in self.members if not one.stale]
+
+    @property
+    def counted(self) -> list[Member]:
+        """Those that make up its breadth."""
+        return [one for one in self.fresh if one.day.zone]
+
+    def weight_share(self, some: Sequence[Member]) -> float | None:
+        """Among those counted. A short position weighs as much as a long one of its size."""
+        part, total = (sum(abs(one.weight or 0) for one in each) for each in (some, self.counted))
+        return part / total if total else None
+
+
+def read_desk(selection: Selection, as_of: date | None, cards: Sequence[Card] = ()) -> Desk:
+    """`cards` are those of that day that have been made already."""
+    made = {(card.symbol, card.chain): card for card in cards}
+
+    def read(chain: ChainRecord) -> tuple[ChainRecord, Summary]:
+        chain = chain.as_of(as_of)
+        return chain, made.get((chain.symbol, chain.name)) or summarise(chain)
+
+    found, errors = selection.read_each(read)
+    last, group = max(day.date for _, day in found), selection.group
+    weights = (
+        dict(zip(group.members, group.weights, strict=True)) if group and group.weights else {}
+    )
+    members = {
+        day.symbol: Member(
+            chain,
+            day,
+            weights.get(day.symbol),
+            (last - day.date).days > chain.stale_after_days,
+            _week_ago(chain, last),
+        )
+        for chain, day in found
+    }
+    whole = members.pop(group.whole, None) if group and group.whole else None
+    ranked = sorted(members.values(), key=lambda one: (one.stale, -one.day.p_stress))
+    return Desk(last, group, whole, ranked, selection.chosen, selection.missing, errors)
+
+
+def _week_ago(chain: ChainRecord, last: date) -> dict[str, str | None]:
+    dates = chain.by_day["date"]
+    row = int(dates.searchsorted(np.datetime64(last - timedelta(7)), "right")) - 1
+    known = row >= 0 and is_week(dates.item(row), last)
+    return chain.by_day.row(row, ["zone", "regime"]) if known else {}
