@@ -1,16 +1,19 @@
 """Downloads from the Moscow Exchange the daily bars that a store lacks."""
 
-from collections.abc import Sequence
+import hashlib
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, time
 
 import pandas as pd
 
-from kohmap.errors import InputError, KohmapError
+from kohmap.errors import KohmapError, NotInSourceError
 
 from .bars import make_bars
+from .board_days import OVERLAP_BARS, fetch_board_days
 from .clock import moscow_now
-from .exchange_lists import ExchangeLists, Rename
+from .exchange_lists import UNREADABLE, ExchangeLists, Rename
 from .iss import Fields, IssClient, Resource
 from .reader import Reading, ReadOptions
 from .reader.boards import is_side_board
@@ -19,8 +22,8 @@ from .reader.series import read_tables
 from .reader.tables import table_from_grid
 from .reader.tickers import canonical
 from .source import MARKETS, SourceSettings
+from .store.checkpoints import Checkpoint
 
-OVERLAP_BARS = 5
 # The longest holiday lasts 12 days. A longer gap is a hole in the store, or a halt in trading.
 _LONGEST_HOLIDAY = pd.Timedelta(days=12)
 _MOST_HOLES = 10
@@ -75,6 +78,8 @@ class Download:
     reading: Reading
     splits: dict[date, float]
     """Those that the exchange lists, under any of the symbol's tickers."""
+    checkpoint: Checkpoint | None = None
+    """For a share that its board's results can update from here on."""
 
 
 def download_bars(
@@ -92,14 +97,10 @@ def download_bars(
         for span in spans[1:]:
             records += client.fetch(listing.history(), span.query())
         codes = [listing.code]
-        splits: dict[date, float] = {}
         if listing.market == "shares":
-            renames, listed = lists.renames(settings), lists.splits(settings)
-            if renames is None:
-                notes.append("the exchange's list of renamed tickers could not be downloaded")
-            if listed is None:
-                notes.append("the exchange's list of splits could not be downloaded")
-            for code, period in _other_tickers(listing.code, renames or (), records):
+            for code, period in _other_tickers(
+                listing.code, lists.renames(settings) or (), records
+            ):
                 other = replace(listing, code=code).history()
                 wanted = filter(None, (span.overlap(period) for span in spans))
                 found = [row for span in wanted for row in client.fetch(other, span.query())]
@@ -108,11 +109,78 @@ def download_bars(
                 notes += [f"a part of the history is under the ticker {code}"] * bool(found)
                 records += found
                 codes.append(code)
-            for code in codes:
-                splits |= (listed or {}).get(canonical(code), {})
-    reading = _read_records(records, symbol, listing)
+    return _make_download(symbol, listing, records, codes, settings, lists, notes)
+
+
+def download_together(
+    shares: Mapping[str, Checkpoint],
+    stored_days: Sequence[date],
+    settings: SourceSettings,
+    lists: ExchangeLists,
+) -> dict[str, Download]:
+    """The updates that take fewer requests by board. `download_bars` serves the other shares."""
+    boards: dict[str, dict[str, Checkpoint]] = {}
+    for symbol, share in shares.items():
+        if share.source == _describe_source(settings):
+            renames, code = lists.renames(settings), share.tickers[0]
+            others = [ticker for ticker, _ in _other_tickers(code, renames or (), [])]
+            # A ticker that the list has gained since may hold years that the store lacks.
+            if renames is None or others == share.tickers[1:]:
+                boards.setdefault(share.board, {})[symbol] = share
+    downloads = {}
+    for board, own in boards.items():
+        with suppress(*UNREADABLE), IssClient(settings, board) as client:
+            for symbol, records in fetch_board_days(client, board, own, stored_days).items():
+                codes = own[symbol].tickers
+                listing = _Listing(codes[0], "stock", "shares", settings.board)
+                downloads[symbol] = _make_download(symbol, listing, records, codes, settings, lists)
+    return downloads
+
+
+def _make_download(
+    symbol: str,
+    listing: _Listing,
+    records: list[Fields],
+    codes: list[str],
+    settings: SourceSettings,
+    lists: ExchangeLists,
+    notes: Iterable[str] = (),
+) -> Download:
+    reading, checkpoint = _read_records(records, symbol, listing), None
+    splits: dict[date, float] = {}
+    notes = [*reading.notes, *notes]
+    if listing.market == "shares":
+        if lists.renames(settings) is None:
+            notes.append("the exchange's list of renamed tickers could not be downloaded")
+        if (listed := lists.splits(settings)) is None:
+            notes.append("the exchange's list of splits could not be downloaded")
+        for code in codes:
+            splits |= (listed or {}).get(canonical(code), {})
+        checkpoint = _find_checkpoint(records, codes, settings)
     notes += _unpublished_notes(records)
-    return Download(replace(reading, notes=(*reading.notes, *notes), unfinished=()), splits)
+    return Download(replace(reading, notes=tuple(notes), unfinished=()), splits, checkpoint)
+
+
+def _find_checkpoint(
+    records: list[Fields], codes: list[str], settings: SourceSettings
+) -> Checkpoint | None:
+    """None for a share that has lately traded on several boards, since any may be the busiest."""
+    rows = [row for row in records if not is_side_board(row.get("BOARDID", ""))]
+    days = sorted({row["TRADEDATE"] for row in rows if row["CLOSE"]})[-OVERLAP_BARS:]
+    lately = [row for row in rows if row["CLOSE"] and row["TRADEDATE"] in days] or rows
+    places = {(row.get("SECID"), row.get("BOARDID")) for row in lately}
+    if len(places) != 1:
+        return None
+    ticker, board = places.pop()
+    day = max(row["TRADEDATE"] for row in rows)
+    source = _describe_source(settings)
+    return Checkpoint(source, codes, ticker, board, day) if ticker and board else None
+
+
+def _describe_source(settings: SourceSettings) -> str:
+    """A digest, since the address may hold a password."""
+    place = repr((settings.url, settings.engine, settings.market, settings.board))
+    return hashlib.sha256(place.encode()).hexdigest()[:16]
 
 
 def _other_tickers(
@@ -166,7 +234,7 @@ def _find_listing(
     for place in places if latest.first else ():
         if client.fetch(place.history(), {}, pages=1):
             return place, []
-    raise InputError(
+    raise NotInSourceError(
         f"The exchange has no history of {places[0].code} under {', '.join(map(str, places))}. "
         "Check the symbol, and any `engine`, `market` and `board` in the settings: without them, "
         "indices, shares and currencies (such as CNYRUB_TOM) are found."

@@ -1,14 +1,15 @@
-"""The exchange's lists of splits and of renamed tickers, which a run downloads once."""
+"""The exchange's lists: an index's members, and the splits and renamed tickers of all shares."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from threading import Lock
 from typing import Any, TypeVar
 
 import pandas as pd
 
-from kohmap.errors import KohmapError
+from kohmap.errors import InputError, KohmapError
 
 from .iss import Fields, IssClient, Resource
 from .reader.tickers import canonical
@@ -26,6 +27,8 @@ _RENAMES = Resource(
 )
 _WITHDRAWN = "XXXXXX"
 """The new ticker of a security that got none."""
+UNREADABLE = (KohmapError, ValueError, TypeError, ZeroDivisionError)
+"""How a request fails, or the reading of its rows."""
 _T = TypeVar("_T")
 
 
@@ -37,11 +40,12 @@ class Rename:
 
 
 class ExchangeLists:
-    """A list is None if it could not be had. Prices still show a split, and a later run adds the
-    years under another ticker."""
+    """A run downloads each once. A list is None if it could not be had: prices still show a split,
+    and a later run adds the years under another ticker."""
 
     def __init__(self) -> None:
         self._downloaded: dict[tuple[str, str], Any] = {}
+        self._lock = Lock()
 
     def splits(self, settings: SourceSettings) -> dict[str, dict[date, float]] | None:
         """By ticker and first day: new shares for each old one. The list is not complete."""
@@ -54,13 +58,28 @@ class ExchangeLists:
         self, resource: Resource, settings: SourceSettings, parse: Callable[[list[Fields]], _T]
     ) -> _T | None:
         key = settings.url, resource.block
-        if key not in self._downloaded:
-            self._downloaded[key] = None
-            unreadable = (ValueError, TypeError, ZeroDivisionError)
-            with suppress(KohmapError, *unreadable), IssClient(settings, resource.block) as client:
-                self._downloaded[key] = parse(client.fetch(resource, {}, pages=1))
+        with self._lock:
+            if key not in self._downloaded:
+                self._downloaded[key] = None
+                with suppress(*UNREADABLE), IssClient(settings, resource.block) as client:
+                    self._downloaded[key] = parse(client.fetch(resource, {}, pages=1))
         found: _T | None = self._downloaded[key]
         return found
+
+
+def download_members(index: str, settings: SourceSettings) -> dict[str, float | None]:
+    """By ticker: its fraction of the index on the latest day, where the exchange gives one."""
+    path = ("statistics", "engines", "stock", "markets", "index", "analytics", canonical(index))
+    analytics = Resource(path, "analytics", frozenset({"ticker", "weight"}))
+    remedy = f"name a list of them as `file` under [groups.{index}] in the settings"
+    with IssClient(settings, f"The members of {index}", remedy) as client:
+        rows = client.fetch(analytics, {"limit": "100"})
+    if not (members := {str(row["ticker"]): row["weight"] for row in rows if row["ticker"]}):
+        raise InputError(
+            f"The exchange lists no members of {index}. Check that it is one of its indices, such "
+            f"as IMOEX or MOEXOG, or {remedy}."
+        )
+    return {t: w / 100 if isinstance(w, int | float) else None for t, w in members.items()}
 
 
 def _parse_splits(rows: list[Fields]) -> dict[str, dict[date, float]]:

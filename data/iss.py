@@ -39,10 +39,14 @@ class Resource:
 
 
 class IssClient:
-    """`symbol` is the one that failures name."""
+    """Failures name the `subject`, and by default advise a file of its bars."""
 
-    def __init__(self, settings: SourceSettings, symbol: str) -> None:
-        self._settings, self._symbol = settings, symbol
+    def __init__(self, settings: SourceSettings, subject: str, remedy: str | None = None) -> None:
+        self._settings, self._subject = settings, subject
+        self._remedy = remedy or (
+            "export the history from moex.com, Finam or your broker and run "
+            f"`kohmap run FILE --symbol {subject}`"
+        )
         self._http = _connect(settings)
         self._requests = 0
 
@@ -121,11 +125,9 @@ class IssClient:
         return bytes(body)
 
     def _failure(self, cause: str) -> SourceError:
-        symbol = self._symbol
         return SourceError(
-            f"{symbol} could not be downloaded from {httpx.URL(self._settings.url).host}: "
-            f"{cause}. Nothing was stored. Try again later, or use a file: export the history "
-            f"from moex.com, Finam or your broker and run `kohmap run FILE --symbol {symbol}`."
+            f"{self._subject} could not be downloaded from {httpx.URL(self._settings.url).host}: "
+            f"{cause}. Nothing was stored. Try again later, or use a file: {self._remedy}."
         )
 
 

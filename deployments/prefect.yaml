@@ -5,7 +5,8 @@
 #   KOHMAP_STORE=/srv/kohmap/store KOHMAP_CONFIG=/srv/kohmap/kohmap.toml prefect deploy --all
 #
 # Both paths must be absolute, because a worker runs each flow in a temporary folder.
-# KOHMAP_CONFIG may also be a preset, such as `default`.
+# KOHMAP_CONFIG may also be a preset, such as `default`. For an index with its members, define
+# a group in the settings, or add `symbol: IMOEX` and `members: true` to the parameters below.
 
 name: kohmap
 

@@ -17,6 +17,7 @@ from kohmap.views.language import choose_language, use_language
 
 from .intake import Intake
 from .outcome import Failed, Outcome, attempt, only
+from .run_log import logging_results
 from .runtime.progress import log
 from .runtime.stages import as_a_task_each, as_one_task
 from .runtime.workers import Stage, Workers
@@ -62,7 +63,8 @@ def _run_jobs(
 ) -> list[object]:
     jobs = [replace(job, alone=len(jobs) == 1) for job in jobs]
 
-    trained = as_a_task_each(workers, update_chain, jobs, _log_training)
+    with logging_results("Snapshots", len(jobs)) as on_result:
+        trained = as_a_task_each(workers, update_chain, jobs, on_result)
     results: list[object] = [*trained]
     jobs = [
         replace(job, inputs=None)
@@ -81,7 +83,8 @@ def _run_jobs(
     if request.report:
         made = {(card.symbol, card.chain): card for card in cards}
         jobs = [replace(job, card=made.get((job.series.symbol, job.chain))) for job in jobs]
-        results += as_a_task_each(workers, refresh_report, jobs, log.info, "the report of {}")
+        with logging_results("Reports", len(jobs)) as on_result:
+            results += as_a_task_each(workers, refresh_report, jobs, on_result, "the report of {}")
 
     sends_note = settings.send_note and notifier.targets and cards
     if request.report or sends_note:
@@ -104,10 +107,6 @@ def _sum_up(taken: Sequence[Stored | Failed], later: Sequence[object], lang: str
     cards = [one.card for one in only(Announcement, results)]
     several = sum(len(one.jobs) if isinstance(one, Stored) else 1 for one in taken) > 1
     return Outcome(ingested, updated, cards, dict(sorted(failures.items())), lang, waiting, several)
-
-
-def _log_training(result: Updated | Waiting) -> None:
-    (log.warning if isinstance(result, Updated) and result.unfilled else log.info)("%s", result)
 
 
 def _make_cards(

@@ -57,6 +57,9 @@ _Config = Annotated[
 _Symbol = Annotated[
     str | None, Field(description="One symbol, such as IMOEX. By default, all in the settings.")
 ]
+_Members = Annotated[
+    bool | None, Field(description="With an index as the symbol, take its members too.")
+]
 _Files = Annotated[
     list[str] | None,
     Field(description="Files or folders of bars, by absolute path, in place of the source."),
@@ -115,7 +118,7 @@ _FIELDS = {
     f"--{name}": f"`{name.replace('-', '_')}`"
     for name in (
         *("as-of", "store", "config", "symbol", "date-format", "columns", "rebuild", "lang"),
-        *("dividends", "kind"),
+        *("dividends", "kind", "members"),
     )
 }
 """What a form has in place of each of the command's options."""
@@ -137,6 +140,7 @@ def daily(
     lang: Annotated[str | None, Field(description="Of cards and messages: en or ru.")] = None,
     dividends: _Dividends = None,
     kind: _Kind = None,
+    members: _Members = None,
 ) -> Outcome:
     """Ingests the files or the source, stores every missing snapshot, and shows today's card."""
     return _run("daily", locals())
@@ -160,6 +164,7 @@ def backfill(
     unfinished: _Unfinished = None,
     dividends: _Dividends = None,
     kind: _Kind = None,
+    members: _Members = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`."""
     return _run("backfill", locals())
@@ -168,14 +173,19 @@ def backfill(
 def call_flow(request: Request) -> Outcome:
     files = request.files
     where = (str(request.store), request.config, request.symbol, list(map(str, files.paths)))
-    reading = (files.date_format, files.columns, files.mode)
-    marks = (dict(files.splits), list(files.unfinished))
-    declared = (files.dividends, files.kind)
+    common: dict[str, Any] = {
+        "date_format": files.date_format,
+        "columns": files.columns,
+        "mode": files.mode,
+        "splits": dict(files.splits),
+        "unfinished": list(files.unfinished),
+        "dividends": files.dividends,
+        "kind": files.kind,
+        "members": request.members,
+    }
     if request.kind == "daily":
-        return daily(*where, request.end, request.report, *reading, *marks, request.lang, *declared)
-    return backfill(
-        *where, request.start, request.end, request.rebuild, *reading, *marks, *declared
-    )
+        return daily(*where, request.end, request.report, lang=request.lang, **common)
+    return backfill(*where, request.start, request.end, request.rebuild, **common)
 
 
 def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outcome:
@@ -204,6 +214,7 @@ def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outc
             rebuild=given.get("rebuild", False),
             prefect_run=flow_run.id,
             lang=given.get("lang"),
+            members=given.get("members", False),
         )
         return _execute(request)
 

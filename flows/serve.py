@@ -59,7 +59,9 @@ def serve(request: Request, cron: Sequence[str], port: int | None) -> None:
 
 
 def _place(request: Request) -> dict[str, Any]:
-    return {"store": str(request.store), "config": request.config, "symbol": request.symbol}
+    """The deployments' name is made from it, so an option that is off must not show."""
+    place = {"store": str(request.store), "config": request.config, "symbol": request.symbol}
+    return place | ({"members": True} if request.members else {})
 
 
 def _name(request: Request) -> str:
@@ -138,7 +140,9 @@ async def _deploy(
 
 
 def _log_card_locations(request: Request) -> None:
-    options = [(f"--{name}", value) for name, value in _place(request).items() if value]
+    subject = "--group" if request.members else "--symbol"
+    given = {"--store": str(request.store), "--config": request.config, subject: request.symbol}
+    options = [(name, value) for name, value in given.items() if value]
     join = subprocess.list2cmdline if os.name == "nt" else shlex.join
     command = join(["kohmap", "today", *(word for option in options for word in option)])
     log.info("After a run, today's card is under Artifacts in Prefect's UI, or: %s", command)

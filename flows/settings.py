@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
 from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.decoding import decode
+from kohmap.data.groups import GroupSettings, parse_groups
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.layout import DEFAULT_CHAIN, chain_name, file_name
 from kohmap.errors import InputError
@@ -52,6 +53,7 @@ class Settings:
     source: SourceSettings = field(default_factory=SourceSettings)
     sources: dict[str, SourceSettings] = field(default_factory=dict)
     """Of the symbols that have one of their own."""
+    groups: dict[str, GroupSettings] = field(default_factory=dict)
     splits: dict[str, dict[date, float]] = field(default_factory=dict)
     """By symbol and first day: new shares for each old one. 1 denies a split."""
     dividends: str | None = None
@@ -107,7 +109,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         raise InputError(f"{where}: {error}") from error
     if "models" in tables:
         raise InputError(f"{where}: unknown setting 'models'. Further models are [variants.NAME].")
-    settings = _validate(Settings, tables, where)
+    groups = parse_groups(tables.pop("groups", {}), where)
+    settings = replace(_validate(Settings, tables, where), groups=groups)
 
     models = {name: _validate(ModelSettings, base, where)}
     for variant, changes in variants.items():
@@ -174,15 +177,15 @@ def _own_source(
 
 
 def _list_symbols(settings: Settings, where: str) -> tuple[str, ...]:
-    """Those under `symbols`; for lack of them, those with a source of their own."""
+    """Those under `symbols`; for lack of them or beside groups, those with their own source."""
     symbols = tuple(dict.fromkeys(map(_symbol, settings.symbols)))
     unlisted = [s for s in settings.sources if s not in (*symbols, *settings.other_symbols)]
-    if symbols and unlisted:
+    if symbols and unlisted and not settings.groups:
         raise InputError(
             f"{where}: [sources.{unlisted[0]}] is for a symbol that `symbols` does not list. "
             "Add it there, or correct its name."
         )
-    return symbols or tuple(unlisted)
+    return (*symbols, *unlisted)
 
 
 def _take_model(tables: dict[str, Any]) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from kohmap.data.instruments import SIMULATED, Kind
+from kohmap.data.store.groups import GroupRemoval, find_damaged_groups
 from kohmap.data.store.layout import SeriesStore, Store, chain_name, file_name
 from kohmap.flows.outcome import Outcome
 from kohmap.flows.runtime.progress import log
@@ -98,6 +99,7 @@ def run(
     store: Location | None = None,
     symbol: str | None = None,
     config: Location | None = None,
+    members: bool = False,
     as_of: Day = None,
     report: bool = True,
     direct: bool = True,
@@ -112,7 +114,7 @@ def run(
     """The daily job. With no data, bars come from the settings' source, by default the exchange."""
     options = _file_options(date_format, columns, mode, splits, dividends, kind)
     with _files(data, symbol, options) as (files, symbol):
-        request = _request(store, symbol, config, lang)
+        request = _request(store, symbol, config, lang, members)
         return _execute(replace(request, files=files, end=parse_day(as_of), report=report), direct)
 
 
@@ -122,6 +124,7 @@ def backfill(
     store: Location | None = None,
     symbol: str | None = None,
     config: Location | None = None,
+    members: bool = False,
     start: Day = None,
     end: Day = None,
     rebuild: bool = False,
@@ -137,7 +140,8 @@ def backfill(
     """Stores the missing or outdated snapshots from `start` to `end`; with `rebuild`, all anew."""
     options = _file_options(date_format, columns, mode, splits, dividends, kind)
     with _files(data, symbol, options) as (files, symbol):
-        request = replace(_request(store, symbol, config, lang), kind="backfill", files=files)
+        request = _request(store, symbol, config, lang, members)
+        request = replace(request, kind="backfill", files=files)
         first, last = parse_day(start), parse_day(end)
         return _execute(replace(request, start=first, end=last, rebuild=rebuild), direct)
 
@@ -161,6 +165,7 @@ def serve(
     store: Location | None = None,
     symbol: str | None = None,
     config: Location | None = None,
+    members: bool = False,
     cron: Sequence[str] = (),
     port: int | None = None,
     report: bool = True,
@@ -169,7 +174,7 @@ def serve(
     """Runs the daily schedule until it is stopped."""
     from kohmap.flows import serve
 
-    serve.serve(replace(_request(store, symbol, config, lang), report=report), cron, port)
+    serve.serve(replace(_request(store, symbol, config, lang, members), report=report), cron, port)
 
 
 def verify(
@@ -180,10 +185,12 @@ def verify(
     sample: int = 0,
 ) -> list[Verified]:
     """Checks every file's checksum, and recomputes `sample` random snapshots of each chain."""
-    from kohmap.flows.verify import verify_series
+    from kohmap.flows.verify import Verified, verify_series
 
     market = open(store, symbol=symbol, config=config)
-    return [verify_series(series, sample, market.config) for series in market.all_series()]
+    results = [verify_series(series, sample, market.config) for series in market.all_series()]
+    damaged = {} if symbol else find_damaged_groups(market.store)
+    return results + [Verified(f"The group {name}", 1, 0, (why,)) for name, why in damaged.items()]
 
 
 def plan_pruning(
@@ -204,10 +211,15 @@ def plan_removal(
     config: Location | None = None,
     start: Day = None,
     end: Day = None,
-) -> Removal:
+    group: str | None = None,
+) -> Removal | GroupRemoval:
     """What `remove` would withdraw. The plan's `carry_out` does it."""
     from kohmap.flows.removal import RemovalWithPages
 
+    if group is not None:
+        if any(option is not None for option in (symbol, config, start, end)):
+            raise InputError("--group deletes only the group. Leave out the other options.")
+        return GroupRemoval.plan(Store.at(store), group)
     series = _one_series(Store.at(store), symbol)
     chain = None if config is None else chain_name(config)
     return RemovalWithPages.plan(series, parse_day(start), parse_day(end), chain)
@@ -220,12 +232,15 @@ def remove(
     config: Location | None = None,
     start: Day = None,
     end: Day = None,
-) -> Removal:
+    group: str | None = None,
+) -> Removal | GroupRemoval:
     """Withdraws the bars from `start` to `end`; with `config`, a chain; with neither, the symbol.
 
-    Earlier runs stay readable until they are pruned.
+    Earlier runs stay readable until they are pruned. With `group`, only that group is deleted.
     """
-    plan = plan_removal(store=store, symbol=symbol, config=config, start=start, end=end)
+    plan = plan_removal(
+        store=store, symbol=symbol, config=config, start=start, end=end, group=group
+    )
     plan.carry_out()
     return plan
 
@@ -266,13 +281,22 @@ def _symbol(store: Store, symbol: str | None) -> str | None:
 
 
 def _request(
-    store: Location | None, symbol: str | None, config: Location | None, lang: str | None
+    store: Location | None,
+    symbol: str | None,
+    config: Location | None,
+    lang: str | None,
+    members: bool,
 ) -> Request:
     from kohmap.flows.settings import locate_settings
 
     target = Store.at(store)
     return Request(
-        "daily", target.root, locate_settings(config), _symbol(target, symbol), lang=lang
+        "daily",
+        target.root,
+        locate_settings(config),
+        _symbol(target, symbol),
+        lang=lang,
+        members=members,
     )
 
 

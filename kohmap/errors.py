@@ -19,6 +19,10 @@ class SourceError(KohmapError):
     """The source of bars could not be reached. The fault may pass."""
 
 
+class NotInSourceError(InputError):
+    """The files, or the exchange, have nothing under a symbol's name."""
+
+
 class NoSnapshotError(InputError):
     """A day was asked for that lies before a chain's first snapshot."""
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
+from kohmap.data.groups import find_group
 from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
-from kohmap.data.store.groups import Group, read_group
+from kohmap.data.store.groups import Group
 from kohmap.data.store.layout import SeriesStore, Store, chain_name
 from kohmap.data.store.manifest import State
 from kohmap.errors import InputError, StoreError
@@ -46,7 +47,7 @@ class Selection:
 
     def choose_group(self, name: str) -> Self:
         """The same, of a group's index or basket and its members, as far as they are stored."""
-        group = read_group(self.store, name)
+        group = find_group(self.store, name, self.config)
         among = tuple(symbol for symbol in group.symbols if self.store.series(symbol).has_bars())
         if not among:
             raise InputError(f"The store {self.store.root} has no bars of the group {group.name}.")

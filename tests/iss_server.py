@@ -39,8 +39,10 @@ _LISTS = {
 _RENAMES = [("2024-11-27", "TCSG", "T"), ("2011-11-18", "SBER03", "SBER")]
 _PATH = re.compile(
     r"/iss/history/engines/(?P<engine>\w+)/markets/(?P<market>\w+)(/sessions/(?P<session>\d))?"
-    r"(/boards/(?P<board>\w+))?/securities/(?P<symbol>[^/]+)\.json"
+    r"(/boards/(?P<board>\w+))?/securities(/(?P<symbol>[^/]+))?\.json"
 )
+_MEMBERS = re.compile(r"/iss/statistics/engines/stock/markets/index/analytics/([^/]+)\.json")
+_MEMBER_COLUMNS = ["indexid", "tradedate", "ticker", "shortnames", "secids", "weight"]
 
 
 class IssServer:
@@ -57,6 +59,10 @@ class IssServer:
         """Rows like ("2024-04-08", "GMKN", 1, 100): the date, the symbol, before and after."""
         self.changeover = []
         """Rows like ("2024-11-27", "TCSG", "T"): the old ticker's last day, and both tickers."""
+        self.members = {}
+        """By index and ticker: the weight in percent."""
+        self.latency = 0
+        """Seconds before each reply."""
         self.tls = tls
         self.faults = {}
         self.always = None
@@ -99,18 +105,30 @@ class IssServer:
         self._server.server_close()
 
     def find_rows(self, path, query):
-        rows, market, symbol = [], path["market"], unquote(path["symbol"])
-        for (*listing, board), bars in list(self.listings.items()):
-            session = path["session"] or "3"
-            if listing != [market, symbol, session] or path["board"] not in (None, board):
-                continue
-            span = bars.loc[query.get("from") : query.get("till"), list(COLUMNS)]
-            for day, o, h, low, c, v in span.astype(object).where(span.notna(), None).itertuples():
+        """A symbol's history or, with no symbol, a board's day: by default its last."""
+        market, session = path["market"], path["session"] or "3"
+        found = {
+            (symbol, board): bars
+            for (its_market, symbol, its_session, board), bars in list(self.listings.items())
+            if (its_market, its_session) == (market, session)
+            and path["board"] in (None, board)
+            and unquote(path["symbol"] or "") in ("", symbol)
+        }
+        first, last = query.get("from"), query.get("till")
+        if not path["symbol"]:
+            ends = (bars.index[-1] for bars in found.values() if len(bars))
+            first = last = query.get("date") or max(ends, default=None)
+        rows = []
+        for (symbol, board), bars in found.items():
+            span = bars.loc[first:last]
+            values = zip(*(span[name].tolist() for name in COLUMNS), strict=True)
+            for day, bar in zip(span.index.strftime("%Y-%m-%d"), values, strict=True):
+                o, h, low, c, v = (value if value == value else None for value in bar)
                 # An index has a turnover and no volume, and a currency names it otherwise.
                 rest = {"index": [v, session, None], "selt": [v, 1000]}
                 numbers = [c, o, h, low, *rest.get(market, [v and c and v * c, session, v])]
-                rows.append([board, symbol, f"{day:%Y-%m-%d}", "Пример", *numbers])
-        return sorted(rows, key=lambda row: (row[2], row[0]))
+                rows.append([board, symbol, day, "Пример", *numbers])
+        return sorted(rows, key=lambda row: (row[2], row[0], row[1]))
 
 
 def certified(host, root):
@@ -146,29 +164,43 @@ class _Handler(BaseHTTPRequestHandler):
         query = dict(parse_qsl(address.query))
         fault = iss.faults.get(len(iss.requests), iss.always)
         iss.requests.append((address.path, query))
+        iss.stopping.wait(iss.latency)
         match = address.path not in _LISTS and _PATH.fullmatch(address.path)
+        index = _MEMBERS.fullmatch(address.path)
         if fault == "reset":
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             return self.connection.close()
         if fault == "hang":
             return iss.stopping.wait()
-        known = address.path in _LISTS or (match and _ENGINES.get(match[2]) == match["engine"])
+        known = (
+            index or address.path in _LISTS or (match and _ENGINES.get(match[2]) == match["engine"])
+        )
         if fault == "html" or isinstance(fault, int) or not known:
             status = 200 if fault == "html" else fault if isinstance(fault, int) else 404
             return self._send(status, b"<!DOCTYPE html><html><body>Sorry</body></html>")
 
-        if not match:
+        if address.path in _LISTS:
             block, columns = _LISTS[address.path]
             reply = {block: {"columns": columns.split(), "data": getattr(iss, block)}}
             return self._send(200, json.dumps(reply).encode())
-        rows = iss.find_rows(match, query)
+        if index:
+            block, columns, size = (
+                "analytics",
+                _MEMBER_COLUMNS,
+                min(int(query.get("limit", 20)), 100),
+            )
+            name = unquote(index[1])
+            weights = iss.members.get(name, {}).items()
+            rows = [[name, "2026-07-27", t, "Пример", t, weight] for t, weight in weights]
+        else:
+            block, size, rows = "history", PAGE_SIZE, iss.find_rows(match, query)
+            columns = _CURRENCY_COLUMNS if match["market"] == "selt" else _COLUMNS
         start = int(query.get("start", 0))
-        page = [] if fault == "empty" else rows[start : start + PAGE_SIZE]
-        columns = _CURRENCY_COLUMNS if match["market"] == "selt" else _COLUMNS
-        reply = {"history": {"columns": columns, "data": page}}
+        page = [] if fault == "empty" else rows[start : start + size]
+        reply = {block: {"columns": columns, "data": page}}
         if iss.cursor:
-            names, cursor = ["INDEX", "TOTAL", "PAGESIZE"], [start, len(rows), PAGE_SIZE]
-            reply["history.cursor"] = {"columns": names, "data": [cursor]}
+            names, cursor = ["INDEX", "TOTAL", "PAGESIZE"], [start, len(rows), size]
+            reply[f"{block}.cursor"] = {"columns": names, "data": [cursor]}
         body = json.dumps(reply, ensure_ascii=False).encode()
         return self._send(200, body[: len(body) // 2] if fault == "cut" else body, fault)
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from kohmap.errors import InputError
+from kohmap.errors import InputError, NotInSourceError
 
 from .daily import make_daily_bars
 from .files import is_data_file, name_after, open_tables, table_from_frame
@@ -202,7 +202,7 @@ def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
             if title_names(file.stem, symbol):
                 raise error
         seen = f"only {list_some(names)}" if names else "and no ticker at all"
-        raise InputError(
+        raise NotInSourceError(
             f"{found.name}: there is no {symbol} here, {seen}. Check the symbol; a file without "
             f"a ticker column must be named after its instrument, like {symbol}.csv."
         )

@@ -86,7 +86,7 @@ class Store:
         """Whether a page or a table there would lie among the store's own."""
         path, root = path.resolve(), self.root.resolve()
         is_note = path.parent == root and path.match("note*.html")
-        return is_note or path.is_relative_to(root / "symbols")
+        return is_note or any(path.is_relative_to(root / part) for part in ("symbols", "groups"))
 
     def series(self, symbol: str) -> "SeriesStore":
         symbol = symbol.strip().upper()

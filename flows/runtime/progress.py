@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,7 @@ log = logging.getLogger("kohmap")
 log.setLevel(logging.INFO)
 
 _DAYS_FOR_A_BAR = 100
+_SECONDS_BETWEEN_LINES = 10
 
 
 class _StandardError(logging.Handler):
@@ -31,6 +33,31 @@ def progress_bar(title: str, days: int, shown: bool) -> Iterator[Callable[[int],
     if not shown or days < _DAYS_FOR_A_BAR or not sys.stderr.isatty():
         yield lambda _: None
         return
+    with _bar(title, days, "days") as advance:
+        yield advance
+
+
+@contextmanager
+def counting(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal, and elsewhere a line now and then. Yields a function that counts."""
+    if sys.stderr.isatty():
+        with _bar(title, total, "done") as advance:
+            yield advance
+        return
+    done, said = 0, time.monotonic()
+
+    def count(more: int) -> None:
+        nonlocal done, said
+        done += more
+        if done < total and time.monotonic() - said >= _SECONDS_BETWEEN_LINES:
+            said = time.monotonic()
+            log.info("%s: %s of %s done.", title, done, total)
+
+    yield count
+
+
+@contextmanager
+def _bar(title: str, total: int, unit: str) -> Iterator[Callable[[int], None]]:
     from rich.console import Console
     from rich.progress import (
         BarColumn,
@@ -44,11 +71,11 @@ def progress_bar(title: str, days: int, shown: bool) -> Iterator[Callable[[int],
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         MofNCompleteColumn(),
-        TextColumn("days"),
+        TextColumn(unit),
         TimeRemainingColumn(elapsed_when_finished=True),
     )
     with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress:
-        task = progress.add_task(title, total=days)
+        task = progress.add_task(title, total=total)
         yield lambda walked: progress.advance(task, walked)
 
 

@@ -1,7 +1,10 @@
 """Runs a stage over a run's symbols, so that the failure of one stops no other."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
+from queue import SimpleQueue
+from threading import Thread
 
 from kohmap.errors import InputError, KohmapError, SourceError
 
@@ -9,6 +12,7 @@ from ..outcome import Failed, attempt
 from ..steps import Job
 from .workers import Stage, T, Workers
 
+_CONNECTIONS = 4
 _UNANSWERED = 3
 """Failed downloads in a row after which the exchange is taken to be down."""
 
@@ -17,7 +21,7 @@ def as_a_task_each(
     workers: Workers,
     step: Callable[[Job], T],
     jobs: Sequence[Job],
-    on_result: Callable[[T], object],
+    on_result: Callable[[T | Failed], object],
     subject: str = "{}",
 ) -> list[T | Failed]:
     """The results in the order of the jobs. `subject` says what failed, around the job's name."""
@@ -25,8 +29,7 @@ def as_a_task_each(
     started, results = sorted(jobs, key=_length, reverse=True), {}
     for job, wait in zip(started, workers.each(step, started), strict=True):
         results[str(job)] = result = attempt(subject.format(job), wait)
-        if not isinstance(result, Failed):
-            on_result(result)
+        on_result(result)
     return [results[str(job)] for job in jobs]
 
 
@@ -35,29 +38,23 @@ def as_one_task(
     stage: Stage,
     parts: Mapping[str, Callable[[], T]],
     downloads: Container[str] = (),
+    on_result: Callable[[T | Failed], object] = lambda _: None,
 ) -> list[T | Failed]:
     """For parts that each take less than a task does. They go to the local workers, except
-    `downloads`, which are made one by one. A new try takes up only those that have failed."""
+    `downloads`, which share a few connections. A new try takes up only those that have failed."""
     results: dict[str, T | Failed] = {}
 
     def errors() -> list[Exception]:
         return [result.error for result in results.values() if isinstance(result, Failed)]
 
     def try_the_rest() -> None:
-        rest = (name for name in parts if name not in results or isinstance(results[name], Failed))
-        waits = {
-            name: parts[name] if name in downloads else workers.start(parts[name]) for name in rest
-        }
-        unanswered = 0
-        for name, wait in waits.items():
-            if name in downloads and unanswered >= _UNANSWERED:
-                error = SourceError("Not tried: the exchange failed for those before it.")
-                results[name] = Failed(name, error)
-                continue
-            results[name] = result = attempt(name, wait)
-            if name in downloads:
-                is_down = isinstance(result, Failed) and isinstance(result.error, SourceError)
-                unanswered = unanswered + 1 if is_down else 0
+        rest = [name for name in parts if name not in results or isinstance(results[name], Failed)]
+        waits = {name: workers.start(parts[name]) for name in rest if name not in downloads}
+        downloaded = _download({name: parts[name] for name in rest if name in downloads})
+        local = ((name, attempt(name, wait)) for name, wait in waits.items())
+        for name, result in chain(downloaded, local):
+            results[name] = result
+            on_result(result)
         if errors():  # which fails the task, so that Prefect shows it and may try again
             raise min(errors(), key=lambda error: isinstance(error, InputError))
 
@@ -67,7 +64,32 @@ def as_one_task(
     except Exception as error:
         if error not in errors():
             raise
-    return list(results.values())
+    return [results[name] for name in parts]
+
+
+def _download(parts: Mapping[str, Callable[[], T]]) -> Iterator[tuple[str, T | Failed]]:
+    """Results as they come: from a few threads while the exchange answers, and else one by one."""
+    finished: SimpleQueue[tuple[str, T | Failed]] = SimpleQueue()
+    waiting, running, unanswered, is_answering = list(parts), 0, 0, False
+
+    def download(name: str) -> None:
+        finished.put((name, attempt(name, parts[name])))
+
+    while running or (waiting and unanswered < _UNANSWERED):
+        while waiting and is_answering and running < _CONNECTIONS:
+            # Ctrl-C would have to wait for a pool's threads. The store outlives any interruption.
+            Thread(target=download, args=(waiting.pop(0),), daemon=True).start()
+            running += 1
+        if running:
+            running -= 1
+        else:
+            download(waiting.pop(0))
+        name, result = finished.get()
+        is_answering = not (isinstance(result, Failed) and isinstance(result.error, SourceError))
+        unanswered = 0 if is_answering else unanswered + 1
+        yield name, result
+    for name in waiting:
+        yield name, Failed(name, SourceError("Not tried: the exchange failed for those before it."))
 
 
 def _length(job: Job) -> int:

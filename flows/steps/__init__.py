@@ -1,6 +1,7 @@
 """The steps of a run, and what they are asked to do. In order:
 
-`declare` reads the list of dividends. `fetch` reads a source, and `ingest` stores its new bars.
+`groups` finds the members of the run's groups, and `declare` reads the list of dividends.
+`fetch` reads a source, and `ingest` stores its new bars.
 `prepare` computes their features. `plan` finds the days that a chain lacks. `train` runs the model
 over them, and `save` stores the results. `announce` makes the card, `pages` refreshes the report
 and the note, and `notify` sends the news.
@@ -71,8 +72,12 @@ class Request:
     rebuild: bool = False
     prefect_run: str | None = None
     lang: str | None = None
+    members: bool = False
+    """Whether the symbol is an index whose members are wanted too."""
 
     def __post_init__(self) -> None:
+        if self.members and not self.symbol:
+            raise InputError("--members needs an index as --symbol, such as IMOEX.")
         if self.start and self.end and self.start > self.end:
             raise InputError(f"--from {self.start} is after --to {self.end}. Swap them.")
 

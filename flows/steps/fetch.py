@@ -6,15 +6,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
 from kohmap.data.identity import check_source
-from kohmap.data.instruments import SIMULATED, UNNAMED
 from kohmap.data.reader import Reading, ReadOptions, read_bars
+from kohmap.data.reader.tickers import title_ticker
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.bars import load_bars
+from kohmap.data.store.bars import fingerprint_bars
+from kohmap.data.store.checkpoints import write_checkpoint
 from kohmap.data.store.layout import SeriesStore
-from kohmap.errors import InputError
 
 from ..settings import Settings
 from . import Files, Request
@@ -22,8 +20,7 @@ from .declare import Declarations
 from .ingest import Stored, plan_merge, store_bars
 
 if TYPE_CHECKING:
-    from kohmap.data.exchange import Download
-    from kohmap.data.exchange_lists import ExchangeLists
+    from .download import Downloader
 
 
 def fetch_bars(
@@ -31,17 +28,21 @@ def fetch_bars(
     settings: Settings,
     declarations: Declarations,
     series: SeriesStore,
-    lists: ExchangeLists | None,
+    downloader: Downloader | None,
     alone: bool,
 ) -> Stored:
-    source = with_formats(settings.source_of(series.symbol), request.files)
-    if source.path:
-        reading, listed = _read_path(series, source, Path(source.path), settings), {}
-    else:
-        download = _download(request, series, source, lists)
-        reading, listed = download.reading, download.splits
-    plan = plan_merge(series, reading, declarations, settings, listed)
-    return store_bars(request, settings, plan, alone)
+    """Without a downloader, the symbol's source is a path."""
+    if downloader is None:
+        source = with_formats(settings.source_of(series.symbol), request.files)
+        reading = _read_path(series, source, Path(source.path or ""), settings)
+        plan = plan_merge(series, reading, declarations, settings)
+        return store_bars(request, settings, plan, alone)
+    download = downloader.download(series)
+    plan = plan_merge(series, download.reading, declarations, settings, download.splits)
+    stored = store_bars(request, settings, plan, alone)
+    if download.checkpoint and request.files.mode != "append":  # which leaves revisions out
+        write_checkpoint(series, download.checkpoint, fingerprint_bars(plan.merge.bars))
+    return stored
 
 
 def _read_path(
@@ -50,31 +51,14 @@ def _read_path(
     """If the path serves other symbols too, its rows or files must name this one."""
     others = {*settings.symbols, *settings.other_symbols} - {series.symbol}
     siblings = frozenset(s for s in others if settings.source_of(s).path == source.path)
+    if siblings and settings.groups and path.is_dir():
+        # A market's folder has many more shares than a group, and each member would open them all.
+        named = {title_ticker(file.stem) or "" for file in path.iterdir()}
+        siblings |= named if series.symbol in named else set()
     formats = (source.date_format, source.columns)
     reading = read_bars([path], ReadOptions(series.symbol, *formats, bool(siblings), siblings))
     check_source(reading, series, path)
     return reading
-
-
-def _download(
-    request: Request, series: SeriesStore, source: SourceSettings, lists: ExchangeLists | None
-) -> Download:
-    if series.symbol == UNNAMED:
-        raise InputError(
-            f"The stored bars came with no name ({UNNAMED}), so there is nothing to ask the "
-            "exchange for. Give a file, or a --symbol."
-        )
-    if series.symbol == SIMULATED:
-        raise InputError(
-            f"{SIMULATED} is the demo's market, which the exchange does not have. "
-            "Give a file, or a real --symbol."
-        )
-    from kohmap.data.exchange import download_bars  # only a download should pay for httpx
-
-    stored = load_bars(series, series.state())
-    if request.rebuild or request.files.mode == "replace":  # then the days are asked for again
-        stored = stored[stored.index < pd.Timestamp(request.start)] if request.start else stored[:0]
-    return download_bars(series.symbol, stored, source, lists)
 
 
 def with_formats(source: SourceSettings, files: Files) -> SourceSettings:

@@ -47,6 +47,9 @@ symbols = _option(
     help="The series; may be repeated. [default: all in the store]",
 )
 group = _option("--group", metavar="NAME", help="A group's symbols, in place of --symbol.")
+members = _option(
+    "--members", is_flag=True, help="With an index as --symbol, its members too, as a group."
+)
 config = _option(
     "--config",
     metavar="FILE|PRESET",

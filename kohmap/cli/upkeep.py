@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import kohmap
+from kohmap.data.store.groups import GroupRemoval
 
 from . import options as o
 
@@ -34,9 +35,10 @@ def verify(**options: Any) -> None:
 @o.place
 @o.start
 @o.end
+@click.option("--group", metavar="NAME", help="Delete this group, and keep its symbols.")
 @click.option("--yes", "-y", is_flag=True, help="Remove without asking.")
 def remove(yes: bool, **options: Any) -> None:
-    """Withdraw bars, a chain or a whole symbol, after asking.
+    """Withdraw bars, a chain, a whole symbol or a group, after asking.
 
     With --from or --to, those bars; with --config, that chain; with neither, the symbol.
     """
@@ -44,8 +46,11 @@ def remove(yes: bool, **options: Any) -> None:
     print(plan)
     if yes or _agrees("Remove?"):
         plan.carry_out()
-        redo = f"kohmap backfill --symbol {shlex.quote(plan.series.symbol)}"
-        print("Removed." + f" The next run, or `{redo}`, redoes the snapshots." * bool(plan.rows))
+        if isinstance(plan, GroupRemoval) or not plan.rows:
+            print("Removed.")
+        else:
+            redo = f"kohmap backfill --symbol {shlex.quote(plan.series.symbol)}"
+            print(f"Removed. The next run, or `{redo}`, redoes the snapshots.")
     else:
         print("Nothing was removed. Add --yes to remove it.")
 

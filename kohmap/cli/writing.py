@@ -55,6 +55,7 @@ def ingest(**options: Any) -> None:
 
 @commands.command()
 @o.place
+@o.members
 @o.as_of
 @o.direct
 @o.report
@@ -72,6 +73,7 @@ def run(as_json: bool, **options: Any) -> None:
 
 @commands.command()
 @o.place
+@o.members
 @o.start
 @o.end
 @o.direct
@@ -88,6 +90,7 @@ def backfill(**options: Any) -> None:
 
 @commands.command()
 @o.place
+@o.members
 @click.option(
     "--cron",
     multiple=True,
