@@ -36,7 +36,7 @@ Members = dict[str, float | None]
 class _Row:
     place: str
     ticker: str
-    weight: str | None = None
+    weight: str = ""
     index: str = ""
     date: str = ""
 
@@ -59,16 +59,15 @@ def read_members(path: Path) -> dict[str, Members]:
 
 def _read_grid(table: RawTable) -> dict[str, list[str]]:
     """Every row by its place. With no dates to go by, the reader may take any for the header."""
-    head, cells = table.head, table.load(range(len(table.names)), ())
-    for row, fields in cells.ragged.items():
-        if fields > len(table.names):
-            raise refuse_ragged(table, cells, row)
-    above = [*head.near_header[: head.start - 1], head.names] if any(head.names) else []
-    columns = (as_text(cells.columns[i]).to_pylist() for i in sorted(cells.columns))
-    below = zip(cells.lines.tolist(), zip(*columns, strict=True), strict=True)
-    rows = {
-        line: [(cell or "").strip() for cell in row] for line, row in [*enumerate(above, 1), *below]
-    }
+    rows = dict(enumerate(table.head.skipped, 1))
+    if table.sample:
+        cells = table.load(range(len(table.names)), ())
+        for row, fields in cells.ragged.items():
+            if fields > len(table.names):
+                raise refuse_ragged(table, cells, row)
+        columns = [as_text(cells.columns[i]).to_pylist() for i in sorted(cells.columns)]
+        for row, line in enumerate(cells.lines.tolist()):
+            rows[line] = [(column[row] or "").strip() for column in columns]
     return {
         table.place(line): row
         for line, row in rows.items()
@@ -92,14 +91,21 @@ def _find_roles(names: list[str]) -> dict[str, int]:
 
 def _rows_under_header(grid: dict[str, list[str]]) -> list[_Row] | None:
     rows = list(grid.items())
-    for number, (_, header) in enumerate(rows):
-        if "ticker" in (roles := _find_roles(header)):
-            return [
-                _Row(place, **{role: row[i] for role, i in roles.items()})
-                for place, row in rows[number + 1 :]
-                if row != header
-            ]
-    return None
+    number = next((i for i, (_, row) in enumerate(rows) if "ticker" in _find_roles(row)), None)
+    if number is None:
+        return None
+    header, found = rows[number][1], []
+    roles, width = _find_roles(header), max(i + 1 for i, name in enumerate(header) if name)
+    for place, row in rows[number + 1 :]:
+        if any(row[width:]):
+            raise InputError(
+                f"{place}: this row has more fields than the header. Correct it; a value that "
+                "contains the separator needs quotation marks."
+            )
+        if row != header:
+            cells = row + [""] * width
+            found.append(_Row(place, **{role: cells[i] for role, i in roles.items()}))
+    return found
 
 
 def _bare_rows(grid: dict[str, list[str]]) -> list[_Row]:
@@ -126,7 +132,7 @@ def _latest(rows: Sequence[_Row]) -> Sequence[_Row]:
 
 
 def _weigh(rows: Sequence[_Row]) -> Members:
-    texts = [(row.weight or "").rstrip("% ") or None for row in rows]
+    texts = [row.weight.rstrip("% ") or None for row in rows]
     # No weight reaches a thousand, so a comma marks a fraction.
     numbers = parse_numbers(
         pa.chunked_array([[t and t.replace(",", ".") for t in texts]], "str"), "."
@@ -138,7 +144,7 @@ def _weigh(rows: Sequence[_Row]) -> Members:
             raise InputError(f"{row.place}: {row.ticker!r} is not a ticker, such as SBER. {_SHAPE}")
         if any(texts) and (numbers.unreadable[number] or not re.search(r"\d", texts[number] or "")):
             raise InputError(
-                f"{row.place}: the weight of {ticker} is {row.weight or ''!r}. Give every member "
+                f"{row.place}: the weight of {ticker} is {row.weight!r}. Give every member "
                 "a number that is not negative, or none of them."
             )
         if any(texts) and ticker in weights:
@@ -146,5 +152,5 @@ def _weigh(rows: Sequence[_Row]) -> Members:
         weights[ticker] = 0.0 if math.isnan(weight) else weight
     if not (total := sum(weights.values())):
         return dict.fromkeys(weights)
-    in_percent = total > _MOST_IN_FRACTIONS or any("%" in (row.weight or "") for row in rows)
+    in_percent = total > _MOST_IN_FRACTIONS or any("%" in row.weight for row in rows)
     return {ticker: weight / 100 if in_percent else weight for ticker, weight in weights.items()}

@@ -49,6 +49,8 @@ class Head:
     """The number of fields that most rows of data have."""
     above: tuple[int, ...] = ()
     """The lines above the header that have a date where the rows of data do."""
+    skipped: Grid = field(default_factory=list)
+    """The rows before `start`, as they are."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +128,7 @@ def find_head(grid: Grid) -> Head:
         size = max(size, 3)
     near, rows = ([_pad(row, size) for row in part] for part in (near, rows))
     above = tuple(i + 1 for i in body if i < start and _is_dated(grid[i]))
-    return Head(_pad(names, size), rows, near, start, width, above)
+    return Head(_pad(names, size), rows, near, start, width, above, grid[:start])
 
 
 def _find_body(grid: Grid, dated: list[int]) -> list[int]:

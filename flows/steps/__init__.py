@@ -1,7 +1,7 @@
 """The steps of a run, and what they are asked to do. In order:
 
 `groups` finds the members of the run's groups, and `declare` reads the list of dividends.
-`fetch` reads a source, and `ingest` stores its new bars.
+`fetch` reads a source, with `download` for the exchange, and `ingest` stores its new bars.
 `prepare` computes their features. `plan` finds the days that a chain lacks. `train` runs the model
 over them, and `save` stores the results. `announce` makes the card, `pages` refreshes the report
 and the note, and `notify` sends the news.

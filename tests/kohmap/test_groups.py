@@ -65,13 +65,10 @@ def test_the_readmes_line(cli, exchange, bars, prefect_server, monkeypatch):
 
 
 def test_members_are_resumed_updated_by_board_and_may_change(cli, exchange, bars):
-    exchange.faults = {3: 503}
-    assert cli(*BACKFILL).code == 1
-    exchange.faults, exchange.requests = {}, []
-    assert cli(*BACKFILL).code == 0
-    assert (
-        sum("from" not in q and "till" not in q for p, q in exchange.requests if "BBBB" in p) == 0
-    )
+    exchange.faults = dict.fromkeys(range(4, 100), 503)
+    assert (cli(*BACKFILL).code, Store.at().symbols()) == (1, ["IMOEX"])
+    exchange.faults = {}
+    assert "IMOEX: 5 bars from" in cli(*BACKFILL).err
 
     for share in (*SHARES, "EEEE"):
         exchange.publish(share, bars[105:126], "shares", "TQBR")

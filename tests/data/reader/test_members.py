@@ -35,6 +35,13 @@ def test_a_plain_list(read, text):
     assert read(text) == PLAIN
 
 
+@pytest.mark.parametrize("per_line", [1, 7])
+def test_a_long_list_loses_nobody(read, per_line):
+    tickers = [f"S{number}X" for number in range(250)]
+    lines = (", ".join(tickers[i : i + per_line]) for i in range(0, 250, per_line))
+    assert list(read("\n".join(lines))[""]) == tickers
+
+
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
@@ -71,7 +78,7 @@ def test_several_indices_as_text_as_a_workbook_and_as_the_exchanges_reply(read, 
         ("ticker,weight\nSBER,14\nT,\n", "line 3: the weight of T is ''"),
         ("ticker,weight\nSBER,-14\n", "line 2: the weight of SBER is '-14'"),
         ("ticker,weight\nSBER,14\nSBER,3\n", "line 3: SBER is listed twice"),
-        ("ticker,weight\nSBER,14,5\nT,5\nX5,3\n", "line 2: this row has 3 fields"),
+        ("ticker,weight\nSBER,14,5\nT,5\nX5,3\n", "line 2: this row has more fields"),
         ("index,ticker\nIMOEX,SBER\n,T\n", "line 3: this row names no index"),
     ],
 )
