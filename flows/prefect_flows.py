@@ -173,19 +173,22 @@ def backfill(
 def call_flow(request: Request) -> Outcome:
     files = request.files
     where = (str(request.store), request.config, request.symbol, list(map(str, files.paths)))
-    common: dict[str, Any] = {
-        "date_format": files.date_format,
-        "columns": files.columns,
-        "mode": files.mode,
-        "splits": dict(files.splits),
-        "unfinished": list(files.unfinished),
-        "dividends": files.dividends,
-        "kind": files.kind,
-        "members": request.members,
-    }
+    reading = (files.date_format, files.columns, files.mode)
+    given = (*reading, dict(files.splits), list(files.unfinished))
+    dividends, kind, members = files.dividends, files.kind, request.members
     if request.kind == "daily":
-        return daily(*where, request.end, request.report, lang=request.lang, **common)
-    return backfill(*where, request.start, request.end, request.rebuild, **common)
+        when = (request.end, request.report)
+        return daily(
+            *where,
+            *when,
+            *given,
+            lang=request.lang,
+            dividends=dividends,
+            kind=kind,
+            members=members,
+        )
+    days = (request.start, request.end, request.rebuild)
+    return backfill(*where, *days, *given, dividends=dividends, kind=kind, members=members)
 
 
 def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outcome:

@@ -256,6 +256,13 @@ def test_a_restart_leaves_a_pause_in_place(prefect_server, serve_once, paused):
     assert [run["name"] for run in runs].count("catch-up") == 1
 
 
+def test_serve_passes_members_on_and_names_the_group(serve_once):
+    Path("desk.toml").write_text('[source]\npath = "prices"')
+    log, daily = serve_once("--symbol", "imoex", "--members", "--config", "desk.toml")
+    assert daily["parameters"]["members"] is True
+    assert "--group IMOEX" in log
+
+
 @pytest.mark.parametrize("config", ["default", "short"])
 def test_serve_names_the_note_that_its_runs_write(serve_once, bars, config):
     log, _ = serve_once("--config", config)
