@@ -98,9 +98,8 @@ def download_bars(
             records += client.fetch(listing.history(), span.query())
         codes = [listing.code]
         if listing.market == "shares":
-            for code, period in _other_tickers(
-                listing.code, lists.renames(settings) or (), records
-            ):
+            renames = lists.renames(settings) or ()
+            for code, period in _other_tickers(listing.code, renames, records):
                 other = replace(listing, code=code).history()
                 wanted = filter(None, (span.overlap(period) for span in spans))
                 found = [row for span in wanted for row in client.fetch(other, span.query())]

@@ -147,9 +147,8 @@ class Intake:
             fetched = [series for series in all_series if self._reads_source(series)]
             alone = len(named) == 1 and symbols != others
             found = self._fetch(fetched, declared, optional, alone)
-            if absent := [
-                one.symbol for one in fetched if one.symbol not in found and one.has_bars()
-            ]:
+            absent = [one.symbol for one in fetched if one.symbol not in found and one.has_bars()]
+            if absent:
                 log.warning("The source lacks %s. The stored bars serve.", ", ".join(absent))
             results += found.values()
             replayed = [one for one in all_series if one.symbol not in found]
@@ -218,10 +217,8 @@ class Intake:
         if groups := choose_groups(request, settings):  # whose members then share the source
             settings = replace(settings, symbols=tuple(declared), groups=groups)
         paths = {one.symbol: settings.source_of(one.symbol).path for one in all_series}
-        downloads, downloader = (
-            {one.symbol: one for one in all_series if not paths[one.symbol]},
-            None,
-        )
+        downloads = {one.symbol: one for one in all_series if not paths[one.symbol]}
+        downloader = None
         if downloads:
             from .steps.download import Downloader  # which imports httpx
 

@@ -10,7 +10,7 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
@@ -172,23 +172,24 @@ def backfill(
 
 def call_flow(request: Request) -> Outcome:
     files = request.files
-    where = (str(request.store), request.config, request.symbol, list(map(str, files.paths)))
-    reading = (files.date_format, files.columns, files.mode)
-    given = (*reading, dict(files.splits), list(files.unfinished))
-    dividends, kind, members = files.dividends, files.kind, request.members
+    parameters: dict[str, Any] = {
+        "store": str(request.store),
+        "config": request.config,
+        "symbol": request.symbol,
+        "members": request.members,
+        "files": list(map(str, files.paths)),
+        "date_format": files.date_format,
+        "columns": files.columns,
+        "mode": files.mode,
+        "splits": dict(files.splits),
+        "unfinished": list(files.unfinished),
+        "dividends": files.dividends,
+        "kind": files.kind,
+    }
+    run: Callable[..., Outcome] = daily if request.kind == "daily" else backfill
     if request.kind == "daily":
-        when = (request.end, request.report)
-        return daily(
-            *where,
-            *when,
-            *given,
-            lang=request.lang,
-            dividends=dividends,
-            kind=kind,
-            members=members,
-        )
-    days = (request.start, request.end, request.rebuild)
-    return backfill(*where, *days, *given, dividends=dividends, kind=kind, members=members)
+        return run(as_of=request.end, report=request.report, lang=request.lang, **parameters)
+    return run(start=request.start, end=request.end, rebuild=request.rebuild, **parameters)
 
 
 def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outcome:

@@ -132,11 +132,9 @@ def _latest(rows: Sequence[_Row]) -> Sequence[_Row]:
 
 
 def _weigh(rows: Sequence[_Row]) -> Members:
-    texts = [row.weight.rstrip("% ") or None for row in rows]
     # No weight reaches a thousand, so a comma marks a fraction.
-    numbers = parse_numbers(
-        pa.chunked_array([[t and t.replace(",", ".") for t in texts]], "str"), "."
-    )
+    texts = [row.weight.rstrip("% ").replace(",", ".") or None for row in rows]
+    numbers = parse_numbers(pa.chunked_array([texts], "str"), ".")
     weights: dict[str, float] = {}
     for number, row in enumerate(rows):
         ticker, weight = canonical(row.ticker), float(numbers.values[number])

@@ -18,7 +18,7 @@ class Checkpoint:
     ticker: str
     board: str
     day: str
-    """The last that the exchange listed it, under `ticker` and on `board`."""
+    """The last on which the exchange listed it. By then it traded as `ticker` on `board`."""
 
 
 def read_checkpoint(series: SeriesStore) -> Checkpoint | None:

@@ -189,10 +189,12 @@ def serve_once(prefect_server, cli, monkeypatch, tmp_path):
     async def stop(_):
         pass
 
-    def serve(*options):
+    def serve(*options, symbol=None):
         result = cli("serve", *options)
         assert result.code == 0, result.err
-        return result.err, deployments_of(prefect_server, tmp_path / "kohmap-store")["daily", None]
+        return result.err, deployments_of(prefect_server, tmp_path / "kohmap-store")[
+            "daily", symbol
+        ]
 
     monkeypatch.setattr(Runner, "start", stop)
     return serve
@@ -258,7 +260,9 @@ def test_a_restart_leaves_a_pause_in_place(prefect_server, serve_once, paused):
 
 def test_serve_passes_members_on_and_names_the_group(serve_once):
     Path("desk.toml").write_text('[source]\npath = "prices"')
-    log, daily = serve_once("--symbol", "imoex", "--members", "--config", "desk.toml")
+    log, daily = serve_once(
+        "--symbol", "IMOEX", "--members", "--config", "desk.toml", symbol="IMOEX"
+    )
     assert daily["parameters"]["members"] is True
     assert "--group IMOEX" in log
 
