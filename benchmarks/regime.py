@@ -22,6 +22,7 @@ from samples import (
     print_targets,
 )
 
+from kohmap.features.settings import YEAR
 from kohmap.views.scorecard import score_chain
 
 FIXED = "IMOEX 16/28"
@@ -103,7 +104,7 @@ def report(chains, peers):
             for name, chain in chains.items()
             if (first := grown_up(chain, start)) < end
         }
-        cards = {name: card for name, card in cards.items() if card.days > 1}
+        cards = {name: card for name, card in cards.items() if card.days >= YEAR}
         series = {name: card for name, card in cards.items() if name not in LIQUID} or cards
         print_table(f"Regime, Brier skill, {period}", [regime_row(*at) for at in series.items()])
         groups = {
