@@ -38,6 +38,9 @@ def score_periods(chain):
             gains, ours = (values[part] for values in stored.position(side))
             losses = [quantile_losses(gains, var).sum(axis=0) for var in (ours, theirs[part])]
             row[f"{side}: loss / GARCH's"] = (losses[0] / losses[1]).mean()
+            if side == "long":
+                row["long 1: loss / GARCH's"] = (losses[0] / losses[1])[0].mean()
+                row["long 1, 99%: loss / GARCH's"] = (losses[0] / losses[1])[0, 0]
             for k, span in enumerate(stored.spans[:2]):
                 row[f"{side} {span}, %"] = 100 * (gains[:, k] < -ours[:, k, 0]).mean()
         yield row

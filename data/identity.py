@@ -9,7 +9,7 @@ import pandas as pd
 
 from kohmap.errors import InputError, StoreError
 
-from .instruments import DEFAULT_SYMBOL, SIMULATED, UNNAMED
+from .instruments import DEFAULT_SYMBOL, UNNAMED, is_simulated
 from .merge import MAX_REVISIONS, MergeMode
 from .reader import Reading
 from .reader.reading import list_some
@@ -29,7 +29,7 @@ class SymbolChooser:
         self, store: Store, stored: Sequence[str], listed: Sequence[str], mode: MergeMode
     ) -> None:
         self._store, self._listed, self._mode = store, listed, mode
-        self._stored = [symbol for symbol in stored if symbol != SIMULATED]
+        self._stored = [symbol for symbol in stored if not is_simulated(symbol)]
 
     def choose(self, reading: Reading) -> str:
         """The symbol given, else the ticker, else the file's name, else the default symbol."""

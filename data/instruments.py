@@ -1,7 +1,8 @@
-"""What is known of an instrument beside its bars: its kind and its dividends. It imports little."""
+"""What is known of a symbol beside its bars: its kind, dividends or members. It imports little."""
 
 import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +10,9 @@ from .dividends import Dividend
 
 DEFAULT_SYMBOL = "IMOEX"
 SIMULATED = "SIMULATED"
-"""The symbol of the demo's market."""
+"""The symbol of the demo's index."""
+SIMULATED_PREFIX = "SIM-"
+"""How the demo's other symbols begin."""
 UNNAMED = "UNNAMED"
 """The symbol of bars that came to an empty store with no name."""
 
@@ -33,24 +36,46 @@ _OTHER = re.compile(
 
 
 @dataclass(frozen=True)
+class Basket:
+    """What a basket is made of."""
+
+    amounts: dict[str, float]
+    """By member: its weight, or the quantity held. A short position's is negative."""
+    is_held: bool = False
+    """Whether the amounts are quantities."""
+
+
+@dataclass(frozen=True)
 class ReferenceData:
     """What the user has said of a symbol. The store remembers it."""
 
     kind: Kind | None = None
     """None leaves it to the name."""
     dividends: tuple[Dividend, ...] = ()
+    basket: Basket | None = None
 
     def kind_of(self, symbol: str) -> Kind:
-        return self.kind or guess_kind(symbol)
+        return self.kind or ("other" if self.basket else guess_kind(symbol))
 
     @property
     def digest(self) -> str:
         """Empty if nothing was said."""
         said = repr((self.kind, [tuple(map(str, vars(one).values())) for one in self.dividends]))
+        said += repr(self.basket) if self.basket else ""
         return "" if self == NO_REFERENCE else hashlib.sha256(said.encode()).hexdigest()[:16]
 
 
 NO_REFERENCE = ReferenceData()
+
+
+def is_simulated(symbol: str) -> bool:
+    return symbol == SIMULATED or symbol.startswith(SIMULATED_PREFIX)
+
+
+def foremost(symbols: Sequence[str]) -> list[str]:
+    """Those that are meant when none is named: the real ones, else the demo's index, else all."""
+    real = [symbol for symbol in symbols if not is_simulated(symbol)]
+    return real or ([SIMULATED] if SIMULATED in symbols else [*symbols])
 
 
 def guess_kind(symbol: str) -> Kind:

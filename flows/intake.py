@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
+from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED, foremost
 from kohmap.data.reader.reading import list_some
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.layout import SeriesStore, Store
@@ -56,7 +56,11 @@ class Intake:
 
     @cached_property
     def _stored_symbols(self) -> list[str]:
-        return self._store.symbols()
+        """Without the baskets, which have no source, and the demo's market beside real ones."""
+        return [s for s in foremost(self._store.symbols()) if not self._is_basket(s)]
+
+    def _is_basket(self, symbol: str) -> bool:
+        return symbol in self.settings.baskets or self._store.series(symbol).is_basket()
 
     def _plan(self, files: Files) -> dict[str, Callable[[], PendingBars]]:
         stored = [] if self.request.symbol else self._stored_symbols
@@ -97,7 +101,7 @@ class Intake:
         self.workers.expect(len(named) * len(self.settings.models))
         results: list[Stored | Failed] = []
         for symbols in (others, [symbol for symbol in named if symbol not in others]):
-            all_series = [self._store.series(symbol) for symbol in symbols]
+            all_series = [self._store.series(s) for s in symbols if not self._is_basket(s)]
             fetched = [series for series in all_series if self._reads_source(series)]
             results += self._fetch(fetched, declared, alone=len(named) == 1 and symbols != others)
             replayed = (series for series in all_series if series not in fetched)

@@ -16,6 +16,8 @@ from kohmap.data.store.layout import DEFAULT_CHAIN, chain_name, file_name
 from kohmap.errors import InputError
 from kohmap.model.settings import ModelSettings
 
+from .basket_settings import BasketSettings, parse_basket
+
 if TYPE_CHECKING:
     from pydantic_core import ErrorDetails
 
@@ -56,6 +58,7 @@ class Settings:
     """By symbol and first day: new shares for each old one. 1 denies a split."""
     dividends: str | None = None
     """A list, which every run reads."""
+    baskets: dict[str, BasketSettings] = field(default_factory=dict)
     run: RunSettings = field(default_factory=RunSettings)
     models: dict[str, ModelSettings] = field(default_factory=dict)
     """By the name of their chain: the file's own model, then its variants."""
@@ -100,6 +103,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
     splits = _take_tables(
         tables, "splits", "a symbol's splits are a table, such as [splits.GMKN]", where
     )
+    baskets = _take_tables(tables, "baskets", "a basket is a table, such as [baskets.FUND]", where)
+    baskets = {_symbol(n): parse_basket(n, table, folder, where) for n, table in baskets.items()}
     try:
         for symbol, table in splits.items():
             tables.setdefault("splits", {})[_symbol(symbol)] = parse_splits(table)
@@ -124,7 +129,7 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         _symbol(symbol): _own_source(source, table, folder, f"{where}, [sources.{symbol}]")
         for symbol, table in own_sources.items()
     }
-    settings = replace(settings, source=source, sources=sources, models=models)
+    settings = replace(settings, source=source, sources=sources, models=models, baskets=baskets)
     dividends = _absolute(settings, folder, "dividends").dividends
     return replace(settings, symbols=_list_symbols(settings, where), dividends=dividends)
 
@@ -177,12 +182,12 @@ def _list_symbols(settings: Settings, where: str) -> tuple[str, ...]:
     """Those under `symbols`; for lack of them, those with a source of their own."""
     symbols = tuple(dict.fromkeys(map(_symbol, settings.symbols)))
     unlisted = [s for s in settings.sources if s not in (*symbols, *settings.other_symbols)]
-    if symbols and unlisted:
+    if symbols and unlisted and not settings.baskets:
         raise InputError(
             f"{where}: [sources.{unlisted[0]}] is for a symbol that `symbols` does not list. "
             "Add it there, or correct its name."
         )
-    return symbols or tuple(unlisted)
+    return (*symbols, *unlisted)
 
 
 def _take_model(tables: dict[str, Any]) -> dict[str, Any]:

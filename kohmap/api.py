@@ -11,7 +11,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from kohmap.data.instruments import SIMULATED, Kind
+from kohmap.data.instruments import SIMULATED, SIMULATED_PREFIX, Kind
 from kohmap.data.store.layout import SeriesStore, Store, chain_name, file_name
 from kohmap.flows.outcome import Outcome
 from kohmap.flows.runtime.progress import log
@@ -149,11 +149,15 @@ def demo(
     direct: bool = True,
     lang: str | None = None,
 ) -> Outcome:
-    """The daily job on a seeded simulated market."""
+    """The daily job on a seeded simulated market. The outcome is that of its index."""
     from kohmap.data.simulated import simulate_market
+    from kohmap.flows.demo import mapping_market
 
-    bars = simulate_market(_DEMO_DAYS, _DEMO_SEED).bars
-    return run(bars, store=store, symbol=SIMULATED, config=config, direct=direct, lang=lang)
+    index = simulate_market(_DEMO_DAYS, _DEMO_SEED)
+    with mapping_market(_request(store, None, config, lang), index, _DEMO_SEED):
+        return run(
+            index.bars, store=store, symbol=SIMULATED, config=config, direct=direct, lang=lang
+        )
 
 
 def serve(
@@ -255,6 +259,7 @@ def _plan_stored(
 def _one_series(store: Store, symbol: str | None) -> SeriesStore:
     """What is changed is never a guess among several."""
     symbols = store.symbols() if symbol is None else [symbol]
+    symbols = [one for one in symbols if not one.startswith(SIMULATED_PREFIX)] or symbols
     if len(symbols) > 1:
         raise InputError(f"Say which series with --symbol: {', '.join(symbols)}.")
     return open(store.root, symbol=next(iter(symbols), None)).all_series()[0]

@@ -9,6 +9,7 @@ from kohmap.data.store.layout import DEFAULT_CHAIN
 from kohmap.data.store.maps import Snapshot
 from kohmap.data.store.schema import Day, HistoryDay
 
+from .basket import BasketRecord
 from .chain import UNMATURED, Break, ChainRecord, Floats, Ints
 from .runs import Run
 from .selection import Selection
@@ -17,6 +18,7 @@ from .status import SettingsCheck, Status
 __all__ = [
     "DEFAULT_CHAIN",
     "UNMATURED",
+    "BasketRecord",
     "Break",
     "ChainRecord",
     "Day",

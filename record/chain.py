@@ -22,6 +22,7 @@ from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.model.settings import MODEL
 
+from .basket import BasketRecord
 from .columns import Columns
 from .earlier import adapt
 from .peers import find_market_change
@@ -118,6 +119,15 @@ class ChainRecord:
     def dividends(self) -> tuple[Dividend, ...]:
         """As listed, so later ones too. `breaks` has those that counted."""
         return self._state.reference.dividends
+
+    @cached_property
+    def basket(self) -> BasketRecord | None:
+        """None for any other symbol. A supposed day leaves the members as they last stood."""
+        if (basket := self._state.reference.basket) is None:
+            return None
+        last = self.dates[-2 if self._supposed else -1]
+        record = BasketRecord.open(self._series, self._state.bars, basket, last)
+        return record if len(record.dates) else None
 
     def market_change(self, day: date) -> float | None:
         """As far as the store's other symbols tell."""

@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from kohmap.data.instruments import DEFAULT_SYMBOL
+from kohmap.data.instruments import DEFAULT_SYMBOL, is_simulated
 from kohmap.data.store.layout import SeriesStore
 from kohmap.errors import StoreError
 
@@ -23,6 +23,7 @@ def find_market_change(series: SeriesStore, day: date) -> float | None:
     # A company's ordinary and preferred shares pay on the same day.
     company = series.symbol[:4]
     others = (one for one in store.all_series() if one.symbol[:4] != company)
+    others = (one for one in others if not is_simulated(one.symbol))
     changes = (change for one in others if (change := _change(one, day, "share")) is not None)
     found = list(islice(changes, _MOST_PEERS))
     return median(found) if found else None

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, TypeVar
 
-from kohmap.data.instruments import DEFAULT_SYMBOL, SIMULATED
+from kohmap.data.instruments import DEFAULT_SYMBOL, foremost
 from kohmap.data.store.groups import Group, read_group
 from kohmap.data.store.layout import SeriesStore, Store, chain_name
 from kohmap.data.store.manifest import State
@@ -127,7 +127,7 @@ class Selection:
                 continue
             if name in chains or (chains and self.config is None):
                 found.append(series.symbol)
-        return [symbol for symbol in found if symbol != SIMULATED] or found
+        return foremost(found)
 
     def _choose_chain(self, symbol: str, state: State) -> str:
         name, names = chain_name(self.config), sorted(state.chains)

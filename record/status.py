@@ -1,14 +1,15 @@
 """How a chain stands to the rest of the store: whether it is still the latest word."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
 
 from kohmap.data.breaks import has_trades
 from kohmap.data.store.layout import SeriesStore
-from kohmap.data.store.manifest import Chain, State
+from kohmap.data.store.manifest import Chain, State, digest_members
 from kohmap.data.store.schema import StoredBar, TradedBar
+from kohmap.errors import StoreError
 from kohmap.features.settings import Indicator
 from kohmap.model.settings import MODEL
 
@@ -34,6 +35,8 @@ class Status:
     """The second series that have gone stale, each with its last day."""
     redeclared: bool = False
     """Whether the symbol's kind or its dividends have changed since the chain's last run."""
+    members_changed: bool = False
+    """Whether a basket's members, or their bars, have changed since the chain's last run."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +70,21 @@ def find_status(
         revised = not is_current and _differ(bars, counted, seen)
     redeclared = chain.reference_digest != state.reference.digest
     unfinished, ended = name in state.unfinished, find_ended(series, chain, day.item())
-    return Status(
-        last, newer, idle_until, revised, chain.model < MODEL, unfinished, ended, redeclared
-    )
+    status = Status(last, newer, idle_until, revised, chain.model < MODEL, unfinished, ended)
+    if state.reference.basket:
+        has_moved_on = asked is None and _members_changed(series, state)
+        return replace(status, members_changed=redeclared or has_moved_on)
+    return replace(status, redeclared=redeclared)
+
+
+def _members_changed(series: SeriesStore, state: State) -> bool:
+    members = state.reference.basket.amounts if state.reference.basket else ()
+    try:
+        return state.members_digest != digest_members(
+            series.store.series(symbol).state() for symbol in members
+        )
+    except StoreError:  # a member's damage must not stop the basket's card
+        return True
 
 
 def _differ(bars: Columns, counted: np.ndarray, seen: Columns) -> bool:

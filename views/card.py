@@ -5,11 +5,12 @@ from datetime import date
 
 import numpy as np
 
-from kohmap.data.instruments import SIMULATED
+from kohmap.data.instruments import is_simulated
 from kohmap.features.settings import MAX_WINDOW, REGIMES
 from kohmap.model.evaluation.record import TrackRecord, measure_record
 from kohmap.record import ChainRecord, Day
 
+from .basket import BasketDay, basket_day
 from .cell import Cells
 from .past import DayOutcome, Followed, outcome_of
 from .summary import Summary, summarise, week_before
@@ -90,6 +91,8 @@ class Card(Summary):
     """A string for each row of the map: the initial of each cell's shade, or a space."""
     levels: tuple[float | None, ...] = field(repr=False)
     """Each cell's risk level, row by row."""
+    basket: BasketDay | None
+    """None for any other symbol."""
 
 
 def make_card(chain: ChainRecord) -> Card:
@@ -108,7 +111,7 @@ def make_card(chain: ChainRecord) -> Card:
         label_probabilities=dict(
             zip(day.label_names or (), day.label_probabilities or (), strict=True)
         ),
-        simulated=chain.symbol == SIMULATED,
+        simulated=is_simulated(chain.symbol),
         previous_date=chain.dates.item(-2),
         day_change=float(closes[-1] / closes[-2] - 1),
         last_week=_last_week(chain, day, week_before(chain.dates)),
@@ -127,6 +130,7 @@ def make_card(chain: ChainRecord) -> Card:
         trail=tuple(Visit(when, *cells.place(where)) for when, where in trail),
         grid=tuple(map("".join, initials.reshape(chain.shape).tolist())),
         levels=tuple(None if x != x else x for x in cells.levels.round(3).tolist()),
+        basket=basket_day(chain.basket, day) if chain.basket else None,
     )
 
 

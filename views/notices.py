@@ -6,10 +6,11 @@ from datetime import date
 
 from kohmap.data.breaks import format_ratio
 from kohmap.data.clock import moscow_now
-from kohmap.data.instruments import SIMULATED
+from kohmap.data.instruments import is_simulated
 from kohmap.features.settings import YEAR
 from kohmap.record import Break, ChainRecord
 
+from .basket_notices import basket_notices
 from .dividend_notices import dividend_notices
 from .language import _, ngettext
 
@@ -29,7 +30,7 @@ def notices_of(chain: ChainRecord, with_age: bool = True) -> list[str]:
         *(stale_notices(chain.symbol, last, chain.stale_after_days) if is_aged else ()),
         *_last_bar(chain),
         *(_describe_break(chain, found) for found in recent[-2:]),
-        *dividend_notices(chain),
+        *(basket_notices(chain.basket) if chain.basket else dividend_notices(chain)),
         *(
             _(
                 "{symbol} ends on {day}, so its features are that day's, not this day's.",
@@ -47,7 +48,7 @@ def age_in_days(day: date) -> int:
 
 def stale_notices(symbol: str, last: date, after_days: int) -> list[str]:
     age = age_in_days(last)
-    if 0 <= age <= after_days or symbol == SIMULATED:
+    if 0 <= age <= after_days or is_simulated(symbol):
         return []
     if age < 0:  # an earlier release took such bars
         command = f"kohmap remove --from {last}"
@@ -105,6 +106,13 @@ def outdated_notices(chain: ChainRecord) -> list[str]:
             _(
                 "The symbol's dividends or kind changed after this snapshot was made. `kohmap run` "
                 "or `backfill` takes that in."
+            )
+        )
+    if status.members_changed:
+        notices.append(
+            _(
+                "The basket's members or their bars changed after this snapshot was made. `kohmap "
+                "run` or `backfill` rebuilds it."
             )
         )
     if status.earlier_release:

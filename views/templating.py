@@ -8,7 +8,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from kohmap.data.instruments import SIMULATED
+from kohmap.data.instruments import is_simulated
 from kohmap.record import DEFAULT_CHAIN, ChainRecord
 from kohmap.version import VERSION
 
@@ -47,7 +47,7 @@ def environment(folder: Path, heading: str) -> Environment:
 
 def tags_of(chains: Sequence[ChainRecord]) -> list[str]:
     """What a reader must know of a page's data and settings."""
-    tags = [_("Simulated data")] * any(chain.symbol == SIMULATED for chain in chains)
+    tags = [_("Simulated data")] * any(is_simulated(chain.symbol) for chain in chains)
     if (names := {chain.name for chain in chains}) != {DEFAULT_CHAIN}:
         tags.append(_("Settings: {name}", name=", ".join(sorted(names))))
     return tags

@@ -43,6 +43,8 @@ def adjust_bars(
 ) -> AdjustedBars:
     """Takes marked or plain bars."""
     bars, kind = traded_bars(mark_bars(bars)), reference.kind_of(symbol)
+    if reference.basket:
+        return _as_chained(bars)
     traded, jumps = bars[list(COLUMNS)], find_jumps(bars, kind)
     jumps = with_dividends(bars, jumps, place_dividends(bars, jumps, reference.dividends))
     try:
@@ -60,6 +62,13 @@ def adjust_bars(
     prices = bound_ranges(prices)
     prices = prices.assign(untraded_gap=untraded_gaps(prices) if kind == "share" else 0.0)
     return AdjustedBars(prices, traded, adjustment, breaks, provisional)
+
+
+def _as_chained(bars: pd.DataFrame) -> AdjustedBars:
+    """A basket's bars are made of adjusted ones, so each of their moves is real."""
+    traded, provisional = bars[list(COLUMNS)], bars["provisional"].to_numpy()
+    prices = traded.assign(untraded_gap=bars["untraded_gap"].fillna(0.0))
+    return AdjustedBars(prices, traded, np.ones(len(bars)), np.full(len(bars), None), provisional)
 
 
 def describe_break(bars: pd.DataFrame, jump: Jump) -> str:

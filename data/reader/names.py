@@ -46,7 +46,8 @@ _NAMES = {
         количество, кол-во, tickvol, tick volume, v""",
     "ticker": """secid, ticker, тикер, symbol, символ, код инструмента, код бумаги, код индекса,
         seccode, indexid, code, код, instrument, инструмент, бумага, tic, id, figi, isin, name,
-        shortname, index, индекс, наименование, название""",
+        shortname, index, индекс, наименование, название, код актива, торговый код,
+        код ценной бумаги, актив, ценная бумага, security""",
     "board": "boardid, board, режим, режим торгов, код класса, class code",
     "nominal": "nominal, номинал, единиц, количество единиц, unit, units, количество, кол-во",
     "session": "tradingsession",
@@ -75,6 +76,9 @@ _QUALIFIED = re.compile(
     re.IGNORECASE,
 )
 _DIVIDEND = re.compile("^div$|dividend|дивиденд")
+_QUANTITY = re.compile(
+    "quantity|qty|shares|lots|количеств|колво|остаток|шт$|лоты|лотов|^(position|позиция|units)$"
+)
 _RECORD_DATE = re.compile("regist(ry|er)clos|^closedate|recorddate|dateofrecord|реестр|отсечк")
 
 
@@ -102,6 +106,11 @@ def is_known(name: str) -> bool:
 
 def is_dividend(name: str) -> bool:
     return _DIVIDEND.search(spell(name)) is not None
+
+
+def is_quantity(name: str) -> bool:
+    """Whether it may count shares or lots. Brokers add many words to such a name."""
+    return _QUANTITY.search(spell(name)) is not None
 
 
 def is_record_date(name: str) -> bool:

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from .cells import as_text
 from .dates import looks_like_date
-from .names import find_columns, is_known, split_qualified
+from .names import find_columns, is_known, is_quantity, split_qualified
 from .numbers import looks_like_number
 
 SAMPLE_ROWS = 200
 _MOST_SUMMARY_ROWS = 5
+_MOST_TITLE_ROWS = 40
 _SPLIT_DATE = re.compile(r"(19|20)\d\d\|\w{1,9}\|\d\d?|\d\d?\|\w{1,9}\|(19|20)\d\d")
 
 Grid = list[list[str]]
@@ -97,6 +98,11 @@ def _has_date(row: Sequence[str], column: int) -> bool:
 def find_head(grid: Grid) -> Head:
     """Finds the header among titles, export details and summaries, or that there is none."""
     grid = [[cell.strip().strip('"\ufeff') for cell in row] for row in grid[:SAMPLE_ROWS]]
+    if (top := find_holdings_header(grid)) is not None:
+        size = len(grid[top])
+        return Head(
+            grid[top], [_pad(r, size) for r in grid[top + 1 :] if any(r)], [], top + 1, size
+        )
     dated = [i for i, row in enumerate(grid) if is_data_row(row)]
     body = _find_body(grid, dated)
     # Export details may hold a date too, but fill fewer cells than the rows of data do.
@@ -127,6 +133,15 @@ def find_head(grid: Grid) -> Head:
     near, rows = ([_pad(row, size) for row in part] for part in (near, rows))
     above = tuple(i + 1 for i in body if i < start and _is_dated(grid[i]))
     return Head(_pad(names, size), rows, near, start, width, above)
+
+
+def find_holdings_header(grid: Grid) -> int | None:
+    """A table of tickers and quantities has no dates to be found by, but its title may have."""
+    for i, row in enumerate(grid[:_MOST_TITLE_ROWS]):
+        if len(row) > 1 and find_columns(row, "ticker") and any(map(is_quantity, row)):
+            below = [is_data_row(one) for one in grid[i + 1 :] if any(one)]
+            return i if 2 * sum(below) <= len(below) else None
+    return None
 
 
 def _find_body(grid: Grid, dated: list[int]) -> list[int]:

@@ -17,7 +17,16 @@ from kohmap.errors import InputError
 
 from .cells import as_text
 from .numbers import find_decimal_mark
-from .tables import SAMPLE_ROWS, Grid, Head, RawCells, RawTable, find_head, is_data_row
+from .tables import (
+    SAMPLE_ROWS,
+    Grid,
+    Head,
+    RawCells,
+    RawTable,
+    find_head,
+    find_holdings_header,
+    is_data_row,
+)
 
 # A comma also occurs inside numbers and a space inside dates, so the others go first.
 _SEPARATORS = "\t;|, "
@@ -59,8 +68,12 @@ def _split(line: str, separator: str) -> list[str]:
 
 
 def _find_separator(lines: list[str]) -> str:
-    lines = lines[:: max(1, len(lines) // 20)] + lines[-2:]
+    first, lines = lines, lines[:: max(1, len(lines) // 20)] + lines[-2:]
     dated = {s: sum(is_data_row(_split(line, s)) for line in lines) for s in _SEPARATORS}
+    if 2 * max(dated.values()) < len(lines):  # then the dates may be a title's
+        for separator in _SEPARATORS.strip(" "):
+            if find_holdings_header([_split(line, separator) for line in first]) is not None:
+                return separator
     if not any(dated.values()):
         dated = {s: sum(s in line for line in lines) for s in _SEPARATORS}
     return next(s for s in _SEPARATORS if 2 * dated[s] >= max(dated.values()))

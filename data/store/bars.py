@@ -18,12 +18,16 @@ def load_bars(series: SeriesStore, state: State) -> pd.DataFrame:
 
 
 def load_marked_bars(series: SeriesStore, state: State) -> pd.DataFrame:
+    """A basket's have their `untraded_gap` too, which only its members' bars can tell."""
     if not state.bars:
         return mark_bars(make_bars([], {}))
-    table = StoredBar.conform(series.table(state.bars))
+    own = ["untraded_gap"] if state.reference.basket else []
+    stored = series.table(state.bars, [*StoredBar.schema().names, *own] if own else None)
+    table = StoredBar.conform(stored)
     bars = make_bars(to_numpy(table["date"]), {name: to_numpy(table[name]) for name in COLUMNS})
     provisional = table["provisional"].fill_null(False).to_numpy()
-    return bars.assign(split=to_numpy(table["split"]), provisional=provisional)
+    bars = bars.assign(split=to_numpy(table["split"]), provisional=provisional)
+    return bars.assign(untraded_gap=to_numpy(stored["untraded_gap"])) if own else bars
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from kohmap.arguments import local_path
 from kohmap.errors import InputError, StoreError
 
-from ..instruments import DEFAULT_SYMBOL, SIMULATED
+from ..instruments import DEFAULT_SYMBOL, foremost
 from .manifest import EMPTY, FORMAT, Manifest, Pieces, State
 
 MARKER = "kohmap.json"
@@ -104,8 +104,7 @@ class Store:
 
     def default_symbol(self) -> str:
         """The only symbol, else IMOEX. The demo's market yields to real ones."""
-        symbols = self.symbols()
-        symbols = [symbol for symbol in symbols if symbol != SIMULATED] or symbols
+        symbols = foremost(self.symbols())
         return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
 
 
@@ -147,6 +146,12 @@ class SeriesStore:
             return bool(self.state().bars)
         except StoreError:  # whoever reads them will report it
             return True
+
+    def is_basket(self) -> bool:
+        try:
+            return self.state().reference.basket is not None
+        except StoreError:  # whoever reads it will report it
+            return False
 
     def table(self, pieces: Pieces, columns: list[str] | None = None) -> pa.Table:
         parts = []

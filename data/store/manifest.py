@@ -2,14 +2,14 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
 from ..dividends import Dividend
-from ..instruments import NO_REFERENCE, Kind, ReferenceData
+from ..instruments import NO_REFERENCE, Basket, Kind, ReferenceData
 from ..source import STALE_AFTER_DAYS
 
 FORMAT = 4
@@ -84,6 +84,8 @@ class State:
     unfinished: dict[str, Chain] = field(default_factory=dict)
     """Those that are being computed again. Each replaces its namesake once it is whole."""
     reference: ReferenceData = NO_REFERENCE
+    members_digest: str = ""
+    """Of the states that a basket's members had when it was built."""
 
 
 EMPTY = State((), "", {})
@@ -139,7 +141,8 @@ class Manifest:
         span = action["span"] and Span(**action["span"])
         fields["action"] = Action(**action | {"span": span, "deleted": tuple(action["deleted"])})
         bars, reference = _pieces(state["bars"]), _reference(**state.get("reference", {}))
-        fields["state"] = State(bars, state["bars_fingerprint"], whole, unfinished, reference)
+        fingerprint, members = state["bars_fingerprint"], state.get("members_digest", "")
+        fields["state"] = State(bars, fingerprint, whole, unfinished, reference, members)
         return cls(**fields)
 
 
@@ -149,13 +152,22 @@ def digest_settings(config: str | None) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else ""
 
 
+def digest_members(states: Iterable[State]) -> str:
+    said = repr([(state.bars_fingerprint, state.reference.digest) for state in states])
+    return hashlib.sha256(said.encode()).hexdigest()[:16]
+
+
 def _pieces(pieces: list[dict[str, Any]]) -> Pieces:
     return tuple(Piece(**piece) for piece in pieces)
 
 
-def _reference(kind: Kind | None = None, dividends: Sequence[dict[str, Any]] = ()) -> ReferenceData:
+def _reference(
+    kind: Kind | None = None,
+    dividends: Sequence[dict[str, Any]] = (),
+    basket: dict[str, Any] | None = None,
+) -> ReferenceData:
     listed = (Dividend(date.fromisoformat(one.pop("day")), **one) for one in dividends)
-    return ReferenceData(kind, tuple(listed))
+    return ReferenceData(kind, tuple(listed), Basket(**basket) if basket else None)
 
 
 def _checksum(fields: dict[str, Any]) -> str:

@@ -56,6 +56,11 @@ class Removal:
         whole = cls(series, state, f"all {count:,} bars and {len(names)} chain(s)")
         if not (start or end):
             return whole
+        if state.reference.basket:
+            raise InputError(
+                f"{symbol} is a basket, whose bars follow from its members'. Remove the days from "
+                "those, and run it again."
+            )
         if start and end and start > end:
             raise InputError(f"--from {start} is after --to {end}. Swap them.")
         dates = to_numpy(series.table(state.bars, ["date"])["date"])

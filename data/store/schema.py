@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from datetime import date
 from functools import cache
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pyarrow as pa
@@ -175,6 +175,15 @@ class StoredBar(TradedBar):
 
     split: MaybeNumber
     provisional: Flag
+
+
+def member_column(figure: Literal["weight", "move", "gap", "split"], symbol: str) -> str:
+    """A basket's `bars` go on with `untraded_gap`, `value`, and these for each member.
+
+    The weight is that at the close, and null before the member's first bar. The others are null
+    on a day without its trades: its return, the untraded part of that, and the ratio of a split.
+    """
+    return f"{figure} {symbol}"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from kohmap.data.identity import check_source
-from kohmap.data.instruments import SIMULATED, UNNAMED
+from kohmap.data.instruments import UNNAMED, is_simulated
 from kohmap.data.reader import Reading, ReadOptions, read_bars
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.bars import load_bars
@@ -64,9 +64,9 @@ def _download(
             f"The stored bars came with no name ({UNNAMED}), so there is nothing to ask the "
             "exchange for. Give a file, or a --symbol."
         )
-    if series.symbol == SIMULATED:
+    if is_simulated(series.symbol):
         raise InputError(
-            f"{SIMULATED} is the demo's market, which the exchange does not have. "
+            f"{series.symbol} is of the demo's market, which the exchange does not have. "
             "Give a file, or a real --symbol."
         )
     from kohmap.data.exchange import download_bars  # only a download should pay for httpx

@@ -10,7 +10,7 @@ import pandas as pd
 from kohmap.data.bars import make_bars
 from kohmap.data.breaks.declared import Splits
 from kohmap.data.identity import SymbolChooser
-from kohmap.data.instruments import SIMULATED, UNNAMED, guess_kind
+from kohmap.data.instruments import UNNAMED, guess_kind, is_simulated
 from kohmap.data.merge import Marks, Merge, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
 from kohmap.data.reader.reading import Remarks
@@ -133,9 +133,19 @@ def plan_merge(
     listed: Splits | None = None,
 ) -> "PendingBars":
     """Finds every reason to refuse the reading. `listed` are the exchange's splits."""
+    state = series.state()
+    if series.symbol in settings.baskets and not state.bars:
+        raise _refuse_basket(series.symbol)
     declared = {**settings.splits.get(series.symbol, {}), **declarations.files.splits}
     marks = Marks(reading.unfinished, declared, listed or {})
-    return PendingBars.make(series, series.state(), reading, declarations, marks)
+    return PendingBars.make(series, state, reading, declarations, marks)
+
+
+def _refuse_basket(symbol: str) -> InputError:
+    return InputError(
+        f"{symbol} is a basket, so its bars, splits and dividends are its members'. Nothing was "
+        "stored. Choose another --symbol, or leave it out to read the members' files."
+    )
 
 
 @dataclass(frozen=True)
@@ -160,6 +170,8 @@ class PendingBars:
         declarations: Declarations,
         marks: Marks,
     ) -> "PendingBars":
+        if state.reference.basket:
+            raise _refuse_basket(series.symbol)
         mode, remarks = declarations.files.mode, Remarks()
         reference = declarations.apply(series.symbol, state.reference, remarks)
         is_new = (
@@ -213,7 +225,7 @@ class PendingBars:
         first, last = (dates[0].date(), dates[-1].date()) if len(dates) else (None, None)
         counts = (merge.added, merge.revised, merge.unchanged)
         notes = (*reading.notes, *self.remarks.notes, *merge.notes)
-        is_guessed = not (self.state.bars or self.marks.reference.kind or symbol == SIMULATED)
+        is_guessed = not (self.state.bars or self.marks.reference.kind or is_simulated(symbol))
         if symbol == UNNAMED and not self.state.bars:
             notes += ("nothing says which instrument this is: --symbol gives bars a name",)
         elif is_guessed and guess_kind(symbol) == "other":

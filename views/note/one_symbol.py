@@ -11,6 +11,7 @@ from ..card import Card
 from ..language import _
 from ..map import MarketMap
 from ..names import name_of
+from ..text.basket import members_table, worst_days_table
 from ..text.card import (
     card_facts,
     card_warnings,
@@ -30,7 +31,7 @@ _IN_BRIEF = ("close", "volatility", *(measure.name for measure in MEASURES), "wh
 
 def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
     """The page, and the lines of a message that stands in for it."""
-    facts = card_facts(card)
+    facts, basket = card_facts(card), card.basket
     named = {fact.name: fact for fact in facts.rows}
     risk = facts.without("chances", "record", *_OF_THE_WEEK)
     week = Facts([named[name] for name in _OF_THE_WEEK if name in named])
@@ -47,6 +48,7 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
             [replace(grid, caption=f"{cell_sentence(card)} {grid.caption}")],
             [Panel("forecast", named["chances"].label, "", forecast)],
         ),
+        *([Beside([members_table(basket)], [worst_days_table(basket)])] if basket else ()),
         Beside([_prices(chain, grid.zoned)], [Panel("week", _("What changed"), "", [week])]),
         Beside(
             [similar_days_table(card)],

@@ -14,7 +14,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from kohmap.data.instruments import SIMULATED
+from kohmap.data.instruments import is_simulated
 from kohmap.record import ChainRecord
 
 from .. import palette
@@ -61,7 +61,7 @@ def render_page(title: str, chain: ChainRecord, panels: Sequence[Panel]) -> byte
             chain=chain,
             day=chain.date,
             ages=[*map(age_in_words, range(12))],
-            simulated=chain.symbol == SIMULATED,
+            simulated=is_simulated(chain.symbol),
             tags=tags_of([chain]),
             panels=panels,
             content=_pack(content),

@@ -12,6 +12,7 @@ from ..map import MarketMap
 from ..names import capitalised, name_of
 from ..summary import Summary
 from ..track_record import record_sentence
+from .basket import basket_fact, members_table
 from .losses import loss_facts
 from .outcomes import followed_sentence, outcome_caption, outcome_header, outcome_row
 from .symbols import warnings_of
@@ -26,6 +27,7 @@ def describe_card(card: Card) -> Panel:
     blocks: list[Block] = [
         card_facts(card),
         MarketMap.of(card),
+        *([members_table(card.basket)] if card.basket else ()),
         traits_table(card),
         similar_days_table(card),
     ]
@@ -173,6 +175,7 @@ def similar_days_table(card: Card) -> Table:
 
 def _facts(card: Card) -> Iterator[Fact | None]:
     yield Fact("close", _("Close"), _close(card))
+    yield basket_fact(card.basket) if card.basket else None
     lasted = "; ".join(filter(None, (_regime_stay(card), why_regime(card))))
     yield Fact("regime", _("Regime forecast"), lasted, card.regime)
     ahead = ngettext("Next {n:,} day", "Next {n:,} days", card.horizon)

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..blocks import Fact
+from ..card import Card
 from ..language import N_, _, fmt
 from ..summary import Summary
+from .basket import in_roubles
 
 
 @dataclass(frozen=True)
@@ -30,13 +32,23 @@ MEASURES = (
 
 
 def loss_facts(day: Summary) -> list[Fact]:
-    """Those that the chain has."""
+    """Those that the chain has. Those of a basket of holdings are in roubles too."""
+    roubles = day.basket.roubles if isinstance(day, Card) and day.basket else None
     facts = []
     for measure in MEASURES:
         one, ten = getattr(day, measure.day), getattr(day, measure.ten_days)
-        if one is not None:
-            text = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=one, ten=ten)
-            facts.append(Fact(measure.name, _(measure.label), text))
+        if one is None:
+            continue
+        text = _("{day:.1%} in a day, {ten:.1%} in 10 days", day=one, ten=ten)
+        if hasattr(roubles, measure.day):
+            text = _(
+                "{day:.1%} ({day_sum}) in a day, {ten:.1%} ({ten_sum}) in 10 days",
+                day=one,
+                day_sum=in_roubles(getattr(roubles, measure.day)),
+                ten=ten,
+                ten_sum=in_roubles(getattr(roubles, measure.ten_days)),
+            )
+        facts.append(Fact(measure.name, _(measure.label), text))
     return facts
 
 

@@ -1,0 +1,133 @@
+"""A basket's bars: its members' adjusted returns, weighted and chained. docs/baskets.md has more.
+
+Sums run over the members one by one, so a day's bar is the same however many days follow it.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import reduce
+
+import numpy as np
+import pandas as pd
+
+from kohmap.errors import InputError
+
+from .bars import make_bars
+from .breaks import SPLIT_KINDS, Values
+from .breaks.adjust import AdjustedBars
+from .instruments import Basket
+from .store.schema import member_column
+
+FIRST_CLOSE = 1000.0
+_SHARED_REACH = 0.5
+"""Members reach their extremes at different times, so the basket goes beyond its open and close
+by only this part of what they do."""
+_LOWEST = 0.01
+"""Keeps the low of a leveraged basket above zero, as a ratio to its close."""
+
+
+def chain_basket(basket: Basket, members: Mapping[str, AdjustedBars]) -> pd.DataFrame:
+    """Marked bars on each day that any member traded, with the columns of `member_column`."""
+    dates = reduce(pd.Index.union, (one.prices.index for one in members.values()))
+    days = {symbol: _member_days(one).reindex(dates) for symbol, one in members.items()}
+
+    def of_each(name: str) -> Values:
+        return np.array([one[name] for one in days.values()], np.float64)
+
+    if basket.is_held:
+        values = [_held_value(basket.amounts[symbol], one) for symbol, one in members.items()]
+        positions = np.array([one.reindex(dates).ffill() for one in values])
+        value = _total(np.abs(positions))
+        weights = positions / value
+    else:
+        amounts = np.array([basket.amounts[symbol] for symbol in members])
+        has_begun = np.logical_or.accumulate(~np.isnan(of_each("close")), axis=1)
+        value, weights = np.full(len(dates), np.nan), _constant_weights(amounts, has_begun)
+
+    # A day's move is weighted as the close before it left the basket.
+    held = np.pad(weights[:, :-1], ((0, 0), (1, 0)))
+    opened, high, low, close, gap = (
+        held * of_each(name) for name in ("open", "high", "low", "close", "gap")
+    )
+    ratios = _day_ratios(opened, high, low, close)
+    growth = 1 + _total(close)
+    if (growth <= 0).any():
+        raise InputError(
+            f"It would have lost all its capital on {dates[growth <= 0][0]:%Y-%m-%d}, so "
+            "it has no price from then on. Scale its weights down."
+        )
+    closes = FIRST_CLOSE * growth.cumprod()
+    prices = {name: closes * (one / growth).clip(min=_LOWEST) for name, one in ratios.items()}
+    columns = {
+        "split": np.nan,
+        "provisional": _total(of_each("provisional")) > 0,
+        "untraded_gap": -np.log((1 - _total(gap) / growth).clip(min=_LOWEST)),
+        "value": value,
+    }
+    for (symbol, own), weight in zip(days.items(), weights, strict=True):
+        columns[member_column("weight", symbol)] = weight
+        columns[member_column("move", symbol)] = own["close"]
+        columns[member_column("gap", symbol)] = own["gap"]
+        columns[member_column("split", symbol)] = own["split"]
+    return make_bars(dates, prices | {"close": closes}).join(pd.DataFrame(columns, dates))
+
+
+def _day_ratios(opened: Values, high: Values, low: Values, close: Values) -> dict[str, Values]:
+    """The open, high and low over the last close, from the members' weighted returns to theirs.
+
+    A short position is at its best at the member's low.
+    """
+    above = _total(np.maximum(high, low) - np.maximum(opened, close))
+    below = _total(np.minimum(opened, close) - np.minimum(high, low))
+    first, last = 1 + _total(opened), 1 + _total(close)
+    return {
+        "open": first,
+        "high": np.maximum(first, last) + _SHARED_REACH * above,
+        "low": np.minimum(first, last) - _SHARED_REACH * below,
+    }
+
+
+def _member_days(member: AdjustedBars) -> pd.DataFrame:
+    """Prices as returns on the last close. A bar with only a close has no range."""
+    prices = member.prices
+    close = prices["close"]
+    before = close.shift().fillna(close)
+    opened = prices["open"].fillna(close)
+    ends = pd.concat([opened, prices["high"], prices["low"], close], axis=1)
+    return pd.DataFrame({
+        "open": opened / before - 1,
+        "high": ends.max(axis=1) / before - 1,
+        "low": ends.min(axis=1) / before - 1,
+        "close": close / before - 1,
+        "gap": close / before * -np.expm1(-prices["untraded_gap"]),
+        "split": _split_ratios(member),
+        "provisional": member.provisional.astype(float),
+    })  # fmt: skip
+
+
+def _split_ratios(member: AdjustedBars) -> Values:
+    """New shares for each old one; NaN on a bar without a split."""
+    steps = member.adjustment / np.concatenate([[1], member.adjustment[:-1]])
+    return np.where(np.isin(member.breaks, SPLIT_KINDS), steps, np.nan)
+
+
+def _held_value(quantity: float, member: AdjustedBars) -> "pd.Series[float]":
+    """What the same stake was worth at each close. `quantity` counts the last bar's shares."""
+    shares = np.nancumprod(_split_ratios(member))
+    # Rounded, so that restating the quantity after a split leaves the past exactly as it was.
+    first_shares = float(f"{quantity / shares[-1]:.12g}")
+    return member.traded["close"] * (first_shares * shares)
+
+
+def _constant_weights(amounts: Values, has_begun: Values) -> Values:
+    """Until a member's first bar, the others of its side, long or short, share its weight."""
+    weights = np.where(has_begun, amounts[:, None], np.nan)
+    for side in (amounts > 0, amounts < 0):
+        if side.any():
+            with np.errstate(divide="ignore"):
+                weights[side] *= _total(amounts[side]) / _total(weights[side])
+    return weights
+
+
+def _total(members: Iterable[Values]) -> Values:
+    """A missing figure adds nothing."""
+    return reduce(np.add, map(np.nan_to_num, members))
