@@ -5,6 +5,7 @@ from datetime import date
 
 import numpy as np
 
+from kohmap.data.breaks import LONGEST_CLOSURE
 from kohmap.features.settings import YEAR
 from kohmap.record import BasketRecord, Day, Floats
 
@@ -51,9 +52,9 @@ class BasketDay:
     members: tuple[Member, ...]
     """Those that have had a bar, the largest share of the risk first."""
     incomplete: float
-    """The share of the days so far that precede some member's first bar."""
+    """The share of the days so far that lack a member: before its first bar, or in a hole."""
     complete_since: date | None
-    """None while a member is yet to have one."""
+    """None if this day lacks one too."""
     worst_days: tuple[WorstDay, ...]
     roubles: Roubles | None
 
@@ -74,14 +75,15 @@ def basket_day(basket: BasketRecord, day: Day) -> BasketDay:
         for k in np.argsort(-shares, kind="stable")
         if has_begun[-1, k]
     ]
-    lacking, roubles = int((~has_begun.all(axis=1)).sum()), None
+    lacking, roubles = _days_lacking(basket, moves), None
+    first_whole = lacking[-1] + 1 if lacking else 0
     if value is not None:
         losses = (day.var_1, day.var_10, day.es_1, day.es_10)
         roubles = Roubles(value, *(value * (loss or 0) for loss in losses))
     return BasketDay(
         members=tuple(members),
-        incomplete=lacking / len(moves),
-        complete_since=basket.dates.item(lacking) if lacking < len(moves) else None,
+        incomplete=len(lacking) / len(moves),
+        complete_since=basket.dates.item(first_whole) if first_whole < len(moves) else None,
         worst_days=_worst_days(basket, weights, moves),
         roubles=roubles,
     )
@@ -94,6 +96,12 @@ def risk_shares(weights: Floats, moves: Floats) -> Floats:
     days = np.maximum(1, (~np.isnan(moves)).sum(axis=0))
     covariances = (gains * gains.sum(axis=1, keepdims=True)).sum(axis=0) / days
     return np.asarray(covariances / (covariances.sum() or 1))
+
+
+def _days_lacking(basket: BasketRecord, moves: Floats) -> list[int]:
+    days = basket.dates.astype(np.float64)[:, None]
+    last_traded = np.maximum.accumulate(np.where(np.isnan(moves), -np.inf, days))
+    return [*np.flatnonzero((days - last_traded > LONGEST_CLOSURE).any(axis=1)).tolist()]
 
 
 def _worst_days(basket: BasketRecord, weights: Floats, moves: Floats) -> tuple[WorstDay, ...]:

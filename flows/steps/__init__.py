@@ -1,9 +1,9 @@
 """The steps of a run, and what they are asked to do. In order:
 
 `declare` reads the list of dividends. `fetch` reads a source, and `ingest` stores its new bars.
-`prepare` computes their features. `plan` finds the days that a chain lacks. `train` runs the model
-over them, and `save` stores the results. `announce` makes the card, `pages` refreshes the report
-and the note, and `notify` sends the news.
+`baskets` builds bars from others. `prepare` computes their features. `plan` finds the days that a
+chain lacks. `train` runs the model over them, and `save` stores the results. `announce` makes the
+card, `pages` refreshes the report and the note, and `notify` sends the news.
 """
 
 from __future__ import annotations

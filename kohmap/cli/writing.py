@@ -31,7 +31,7 @@ def demo(
 ) -> None:
     """Do the whole job on a simulated market, with no network."""
     if symbol.upper() != "SIMULATED":
-        raise InputError("The demo's market is named SIMULATED, to say so. Leave out --symbol.")
+        raise InputError("The demo's index is named SIMULATED, to say so. Leave out --symbol.")
     with _working():
         _show(kohmap.demo(store=store, config=config, direct=direct, lang=lang))
     hint = "kohmap evaluate" + (f" --store {shlex.quote(store)}" if store else "")

@@ -217,6 +217,12 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
     assert (calls[truth == 0] == "stress").mean() < 0.05
     assert "demo's market" in cli("run", "--direct", "--symbol", "simulated").err
     assert "up to date" in cli("backfill", "--direct").err
+    cards = {card.symbol: card for card in kohmap.open(group="SIMULATED").summaries()}
+    assert len(cards) == 13
+    assert "went ex-dividend" in cards.pop("SIM-OIL").notices[0]
+    assert "stale" not in str(cards)
+    assert kohmap.open(group="SIM-ASSETS").symbols() == ["SIMULATED", "SIM-BONDS", "SIM-FX"]
+    assert re.search(r"SIM-FUND \(simulated.*RUB", cli("today", "--symbol", "SIM-FUND").out, re.S)
 
     market.bars[:600].to_csv("mine.csv")
     assert cli("run", "mine.csv", "--direct", "--no-report", "--config", "short").code == 0

@@ -16,11 +16,16 @@ def basket_fact(basket: BasketDay) -> Fact:
     elif round(long, 2) != 1:
         clauses.append(_("{long:.0%} of the capital is invested", long=long))
     if basket.complete_since is None:
-        clauses.append(_("others have no bars yet"))
+        clauses.append(
+            _(
+                "{share:.1%} of its history, this day too, lacks some member",
+                share=basket.incomplete,
+            )
+        )
     elif basket.incomplete:
         clauses.append(
             _(
-                "{share:.1%} of its history, before {day}, lacks some of them",
+                "{share:.1%} of its history, before {day}, lacks some member",
                 share=basket.incomplete,
                 day=basket.complete_since,
             )

@@ -1,0 +1,152 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import kohmap
+from kohmap.data.simulated import simulate_market
+from kohmap.data.store.groups import read_group
+from kohmap.data.store.layout import Store
+from kohmap.errors import InputError
+
+HELD = '[baskets.fund]\nholdings = "fund.csv"\n'
+PLACE = {"symbol": "FUND", "config": "desk.toml"}
+SHARES = {"AAAA": simulate_market(150, 1).bars, "BBBB": simulate_market(150, 2).bars[30:]}
+DAYS = SHARES["AAAA"].index
+
+
+def write_settings(text, folder=Path()):
+    (folder / "desk.toml").write_text(f"[run]\nworkers = 1\n{text}")
+
+
+def write_prices(folder, **stops):
+    (folder / "prices").mkdir(exist_ok=True)
+    for name, bars in SHARES.items():
+        bars.loc[: DAYS[stops.get(name, 147)]].to_csv(folder / f"prices/{name}.csv")
+
+
+@pytest.fixture(scope="module")
+def _desk(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("baskets")
+    write_prices(folder)
+    write_settings(f'{HELD}[source]\npath = "prices"', folder)
+    (folder / "fund.csv").write_text("ticker,quantity\nAAAA,300\nBBBB,-100\n")
+    kohmap.run(store=folder / "kohmap-store", config=folder / "desk.toml", report=False)
+    return folder
+
+
+@pytest.fixture
+def desk(_desk, cli, tmp_path):
+    shutil.copytree(_desk, tmp_path, dirs_exist_ok=True)
+    return tmp_path
+
+
+def test_the_card_has_the_members_and_the_losses_in_roubles(desk, cli):
+    values = np.array([300, -100]) * [bars["close"][DAYS[147]] for bars in SHARES.values()]
+    gross = np.abs(values).sum()
+    card = json.loads(cli("today", "--symbol", "fund", "--json").out)
+    basket = card["basket"]
+    assert basket["roubles"]["value"] == pytest.approx(gross)
+    assert basket["roubles"]["es_10"] == pytest.approx(gross * card["es_10"])
+    assert (basket["incomplete"], basket["complete_since"]) == (30 / 148, str(DAYS[30].date()))
+    assert f"({gross * card['var_1']:,.0f} RUB) in a day" in cli("today", "--symbol", "fund").out
+
+    moves = pd.DataFrame({name: bars["close"].pct_change() for name, bars in SHARES.items()})[:148]
+    gains = moves.fillna(0) * values
+    worst = basket["worst_days"][0]
+    assert worst["date"] == str(gains.sum(axis=1).idxmin().date())
+    assert worst["roubles"] == pytest.approx(-gains.sum(axis=1).min())
+    parts = gains.mul(gains.sum(axis=1), axis=0).sum() / [148, 118]
+    shares = {one["symbol"]: one["risk_share"] for one in basket["members"]}
+    assert shares == pytest.approx(dict(parts / parts.sum()), abs=0.02)
+
+    group = read_group(Store.at(), "FUND")
+    assert (group.whole, group.members) == ("FUND", ("AAAA", "BBBB"))
+    assert group.weights == pytest.approx(values / gross)
+
+
+def test_its_pages_show_the_shares_of_risk_and_the_worst_days(desk):
+    market = kohmap.open(symbol="FUND")
+    worst = f"{market.today().basket.worst_days[0].roubles:,.0f}"
+    for command in (market.report, market.note):
+        command("page.html")
+        page = Path("page.html").read_text("utf-8")
+        assert "Share of risk" in page and worst in page and "RUB) in a day" in page
+
+
+def test_daily_runs_equal_a_backfill_and_add_only_their_days(desk):
+    before = kohmap.open(**PLACE).today()
+    write_prices(desk, AAAA=148)
+    late = kohmap.run(**PLACE, report=False)
+    assert [one.snapshots for one in late.updated] == [1]
+    assert f"last close, so their risk is understated: BBBB ({DAYS[147].date()})" in str(
+        late.card.notices
+    )
+    write_prices(desk, AAAA=149, BBBB=149)
+    assert [one.snapshots for one in kohmap.run(**PLACE, report=False).updated] == [2]
+
+    kohmap.backfill(store="other", **PLACE)
+    daily, whole = (kohmap.open(store, **PLACE) for store in (None, "other"))
+    pd.testing.assert_frame_equal(daily.history(), whole.history(), check_exact=True)
+    assert whole.today(before.date).basket == before.basket
+    assert kohmap.verify(symbol="FUND", sample=1)[0].problems == ()
+    assert daily.what_if(move=-0.6).day_change == pytest.approx(-0.6)
+
+
+def test_it_is_rebuilt_when_a_member_or_the_holdings_change(desk):
+    close = SHARES["AAAA"]["close"][145:146] * 1.001
+    kohmap.ingest(close.to_frame(), symbol="AAAA")
+    assert "members or their bars changed" in str(kohmap.open(**PLACE).today().notices)
+    shutil.rmtree("prices")
+    write_settings(HELD)
+    assert kohmap.backfill(**PLACE).updated[0].first == DAYS[145].date()
+    assert "changed" not in str(kohmap.open(**PLACE).today().notices)
+
+    write_settings("[baskets.fund]\nweights = {aaaa = 0.5}")
+    assert kohmap.backfill(**PLACE).updated[0].snapshots == 29
+    assert kohmap.open(**PLACE).today().basket.roubles is None
+    write_settings("")  # the store remembers the basket
+    assert kohmap.backfill(**PLACE).ingested[0].unchanged == 148
+
+
+def test_an_unknown_member_is_named_with_its_row(desk):
+    Path("fund.csv").write_text("ticker,quantity\nAAAA,300\nZZZZ,5\n")
+    before = kohmap.open(**PLACE).runs()
+    with pytest.raises(InputError, match=r"no bars of ZZZZ \(.*fund.csv, line 3\)"):
+        kohmap.run("prices/AAAA.csv", config="desk.toml", report=False)
+    assert kohmap.open(**PLACE).runs() == before
+
+
+def test_baskets_and_real_symbols_leave_each_others_bars_alone(desk):
+    before = kohmap.open().runs()
+    with pytest.raises(InputError, match="FUND is a basket"):
+        kohmap.ingest(SHARES["AAAA"], symbol="FUND", mode="replace")
+    with pytest.raises(InputError, match="FUND is a basket"):
+        kohmap.remove(symbol="FUND", start=DAYS[140].date())
+    for text, message in (
+        ("[baskets.AAAA]\nweights = {BBBB = 1}", "AAAA has bars of its own"),
+        ("[baskets.OUTER]\nweights = {FUND = 1}", "a basket cannot hold one"),
+    ):
+        write_settings(text)
+        with pytest.raises(InputError, match=message):
+            kohmap.backfill(config="desk.toml")
+    assert kohmap.open().runs() == before
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        ("weights = {AAAA = 60, BBBB = 40}", "if AAAA = 60 is in percent, write 0.6"),
+        ("weights = {AAAA = '60%'}", "the weight of AAAA must be a fraction"),
+        ("weights = {AAAA = 0}", "nothing is held"),
+        ("weight = {AAAA = 1}", "this one has weight."),
+        ("weights = {AAAA = 1}\nholdings = 'fund.csv'", "this one has weights, holdings"),
+    ],
+)
+def test_bad_settings_are_refused(cli, table, message):
+    write_settings(f"[baskets.FUND]\n{table}")
+    result = cli("backfill", "--direct", "--config", "desk.toml")
+    assert (result.code, message in result.err) == (2, True), result.err
