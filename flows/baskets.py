@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
-from kohmap.data.instruments import foremost
+from kohmap.data.instruments import foremost, is_simulated
 from kohmap.data.reader.reading import list_some
 from kohmap.data.store.layout import Store
 
@@ -34,7 +34,8 @@ def take_with_baskets(
     # Otherwise the files say which symbols are meant, or the store does, members and all.
     is_named = not request.files.paths and (request.symbol or settings.symbols or settings.baskets)
     if is_named:
-        named = _unique([*(() if request.symbol else settings.symbols), *members])
+        real = (symbol for symbol in members if not is_simulated(symbol))  # which have a source
+        named = _unique([*(() if request.symbol else settings.symbols), *real])
         settings = replace(settings, symbols=named)
     taken = []
     if settings.symbols or not is_named:

@@ -42,6 +42,10 @@ def read_group(store: Store, name: str) -> Group:
         raise StoreError(f"{path} is damaged. Delete it; the next run writes it again.") from error
 
 
+def delete_group(store: Store, name: str) -> None:
+    (store.root / "groups" / f"{file_name(name)}.json").unlink(missing_ok=True)
+
+
 def write_group(store: Store, group: Group) -> None:
     """Writes nothing if the group is stored as it is."""
     path = store.root / "groups" / f"{file_name(group.name)}.json"

@@ -13,6 +13,7 @@ from ..clock import moscow_now
 from .arrays import to_numpy
 from .bars import fingerprint_bars, load_marked_bars, to_table
 from .draft import Draft, drafting, first_rows, locked
+from .groups import delete_group
 from .layout import SeriesStore
 from .manifest import EMPTY, Action, Chain, Pieces, State
 
@@ -89,6 +90,8 @@ class Removal:
             state = self._state_after(draft)
             chain = self.chains[0] if self.chains else None
             draft.commit(Action("remove", f"{self.what} withdrawn", chain), state)
+        if self.state.reference.basket and not self.chains:
+            delete_group(series.store, series.symbol)
 
     def _state_after(self, draft: Draft) -> State:
         before, rows = draft.before, self.rows

@@ -8,7 +8,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
-from kohmap.data.store.groups import read_group
+from kohmap.data.store.groups import group_names, read_group
 from kohmap.data.store.layout import Store
 from kohmap.errors import InputError
 
@@ -134,6 +134,9 @@ def test_baskets_and_real_symbols_leave_each_others_bars_alone(desk):
         with pytest.raises(InputError, match=message):
             kohmap.backfill(config="desk.toml")
     assert kohmap.open().runs() == before
+    kohmap.remove(symbol="FUND")
+    assert kohmap.ingest(SHARES["AAAA"], symbol="FUND")[0].added == 150
+    assert group_names(Store.at()) == []
 
 
 @pytest.mark.parametrize(

@@ -64,13 +64,10 @@ def worst_days_table(basket: BasketDay) -> Table:
         for one in basket.worst_days
     ]
     caption = _("What this day's positions would have lost on those days.")
-    if partial := [one for one in basket.worst_days if one.untraded]:
+    if untraded := max((one.untraded for one in basket.worst_days), default=0):
         caption += " " + _(
-            "Some had no trades, and count as unchanged: {days}.",
-            days=", ".join(
-                _("{share:.0%} of the basket on {day}", share=one.untraded, day=one.date)
-                for one in partial
-            ),
+            "Up to {share:.0%} of the basket had no trades then, and counts as unchanged.",
+            share=untraded,
         )
     header = (_("Day"), _("Loss"), *[_("Roubles")] * bool(basket.roubles), _("Lost most"))
     return Table(_("The worst past days"), caption, header, rows)
