@@ -4,27 +4,36 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 
-from kohmap.data.instruments import SIMULATED, SIMULATED_PREFIX, Basket
-from kohmap.data.reader import Reading, SymbolDividends
+from kohmap.data.bars import mark_bars
+from kohmap.data.instruments import SIMULATED, SIMULATED_PREFIX, Basket, ReferenceData
 from kohmap.data.reader.reading import Remarks
 from kohmap.data.simulated import SimulatedAsset, SimulatedMarket, simulate_assets
+from kohmap.data.store.bars import fingerprint_bars, to_table
+from kohmap.data.store.draft import drafting
 from kohmap.data.store.groups import Group, write_group
-from kohmap.data.store.layout import Store
+from kohmap.data.store.layout import SeriesStore, Store
+from kohmap.data.store.manifest import Action, State
 
 from .runtime.progress import log
 from .runtime.workers import Workers
 from .settings import Settings, load_settings
-from .steps import Files, Request
+from .steps import Request
 from .steps.baskets import BasketPlan
-from .steps.declare import Declarations
-from .steps.ingest import make_jobs, plan_merge
+from .steps.ingest import make_jobs
 from .steps.train import update_chain
 
 ASSETS, FUND = f"{SIMULATED_PREFIX}ASSETS", f"{SIMULATED_PREFIX}FUND"
 _DAYS = 520
 """Far fewer than the index has, so that the demo stays quick."""
-_HOLDINGS = {"BANK": 30_000, "BONDS": 20_000, "GOLD": 10_000, "OIL": 25_000, "TECH": 15_000}
+_HOLDINGS = {
+    "SIM-OIL": 25e3,
+    "SIM-BANK": 30e3,
+    "SIM-TECH": 15e3,
+    "SIM-GOLD": 10e3,
+    "SIM-BONDS": 20e3,
+}
 
 
 @contextmanager
@@ -32,6 +41,7 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
     """Maps the other symbols on a second core, while the block runs the index's daily job."""
     store, given = Store.at(request.store), load_settings(request.config)
     assets = simulate_assets(index, _DAYS, seed)
+    import_module("kohmap.model.chain")  # once, for both processes
     with Workers(given.run) as workers:
         workers.expect(2)
         wait = workers.start(partial(_map_assets, request, Settings(models=given.models), assets))
@@ -51,13 +61,20 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
 def _map_assets(request: Request, settings: Settings, assets: list[SimulatedAsset]) -> None:
     store = Store.at(request.store)
     for one in assets:
-        listed = {one.symbol: SymbolDividends([*one.dividends])} if one.dividends else {}
-        declared = Declarations(Files(mode="replace", kind=one.kind), listed)
-        plan_merge(
-            store.series(one.symbol), Reading(one.symbol, one.bars), declared, settings
-        ).save()
-    held = {SIMULATED_PREFIX + name: float(quantity) for name, quantity in _HOLDINGS.items()}
+        _store_asset(store.series(one.symbol), one)
+    held = {one.symbol: _HOLDINGS[one.symbol] for one in assets if one.symbol in _HOLDINGS}
     BasketPlan(store.series(FUND), Basket(held, is_held=True), {}, Remarks()).build()
     for symbol in (*(one.symbol for one in assets), FUND):
         for job in make_jobs(request, settings, store.series(symbol)):
             update_chain(replace(job, alone=False))
+
+
+def _store_asset(series: SeriesStore, asset: SimulatedAsset) -> None:
+    """Simulated bars need none of the checks of a file's, which are slow."""
+    bars, reference = mark_bars(asset.bars), ReferenceData(asset.kind, asset.dividends)
+    fingerprint, stored = fingerprint_bars(bars), series.state()
+    if (stored.bars_fingerprint, stored.reference) != (fingerprint, reference):
+        with drafting(series) as draft:
+            pieces = draft.add_table("bars", to_table(bars), (), 0)
+            state = State(pieces, fingerprint, draft.before.chains, reference=reference)
+            draft.commit(Action("ingest", f"bars: {len(bars):,} simulated"), state)

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import kohmap
+from kohmap.data import simulated
 from kohmap.data.simulated import simulate_market
 from tests.stores import day, files
 
@@ -208,7 +209,11 @@ def test_bad_input_gets_a_message_and_changes_nothing(cli, filled, tmp_path, com
     assert files(tmp_path) == before
 
 
-def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
+def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli, monkeypatch):
+    # A third of the market, in this process, is quicker.
+    few = {name: simulated._ASSETS[name] for name in ("OIL", "BANK", "BONDS", "FX")}
+    monkeypatch.setattr(simulated, "_ASSETS", few)
+    monkeypatch.setattr("kohmap.flows.runtime.workers.thread_count", lambda: 1)
     assert "SIMULATED (simulated data)" in cli("demo").out
     calls = kohmap.open().history()["regime"]
     market = simulate_market(3000, seed=7)
@@ -218,7 +223,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli):
     assert "demo's market" in cli("run", "--direct", "--symbol", "simulated").err
     assert "up to date" in cli("backfill", "--direct").err
     cards = {card.symbol: card for card in kohmap.open(group="SIMULATED").summaries()}
-    assert len(cards) == 13
+    assert [*cards] == ["SIMULATED", "SIM-OIL", "SIM-BANK"]
     assert "went ex-dividend" in cards.pop("SIM-OIL").notices[0]
     assert "stale" not in str(cards)
     assert kohmap.open(group="SIM-ASSETS").symbols() == ["SIMULATED", "SIM-BONDS", "SIM-FX"]
