@@ -43,6 +43,8 @@ def adjust_bars(
 ) -> AdjustedBars:
     """Takes marked or plain bars."""
     bars, kind = traded_bars(mark_bars(bars)), reference.kind_of(symbol)
+    if reference.basket:
+        return _as_chained(bars)
     traded, jumps = bars[list(COLUMNS)], find_jumps(bars, kind)
     jumps = with_dividends(bars, jumps, place_dividends(bars, jumps, reference.dividends))
     try:
@@ -61,6 +63,13 @@ def adjust_bars(
     may_pay = (bars["split"] != 1) & (kind == "share")  # a denied split says that a move is real
     prices = prices.assign(untraded_gap=np.where(may_pay, untraded_gaps(prices), 0))
     return AdjustedBars(prices, traded, adjustment, breaks, provisional)
+
+
+def _as_chained(bars: pd.DataFrame) -> AdjustedBars:
+    """A basket's bars are made of adjusted ones, so each of their moves is real."""
+    traded, provisional = bars[list(COLUMNS)], bars["provisional"].to_numpy()
+    prices = traded.assign(untraded_gap=bars["untraded_gap"].fillna(0.0))
+    return AdjustedBars(prices, traded, np.ones(len(bars)), np.full(len(bars), None), provisional)
 
 
 def describe_break(bars: pd.DataFrame, jump: Jump) -> str:

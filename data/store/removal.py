@@ -13,6 +13,7 @@ from ..clock import moscow_now
 from .arrays import to_numpy
 from .bars import fingerprint_bars, load_marked_bars, to_table
 from .draft import Draft, drafting, first_rows, locked
+from .groups import delete_group
 from .layout import SeriesStore
 from .manifest import EMPTY, Action, Chain, Pieces, State
 
@@ -56,6 +57,11 @@ class Removal:
         whole = cls(series, state, f"all {count:,} bars and {len(names)} chain(s)")
         if not (start or end):
             return whole
+        if state.reference.basket:
+            raise InputError(
+                f"{symbol} is a basket, whose bars follow from its members'. Remove the days from "
+                "those, and run it again."
+            )
         if start and end and start > end:
             raise InputError(f"--from {start} is after --to {end}. Swap them.")
         dates = to_numpy(series.table(state.bars, ["date"])["date"])
@@ -84,6 +90,8 @@ class Removal:
             state = self._state_after(draft)
             chain = self.chains[0] if self.chains else None
             draft.commit(Action("remove", f"{self.what} withdrawn", chain), state)
+        if self.state.reference.basket and not self.chains:
+            delete_group(series.store, series.symbol)
 
     def _state_after(self, draft: Draft) -> State:
         before, rows = draft.before, self.rows

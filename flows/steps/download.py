@@ -11,7 +11,7 @@ import pandas as pd
 from kohmap.data.board_days import OVERLAP_BARS
 from kohmap.data.exchange import Download, download_bars, download_together
 from kohmap.data.exchange_lists import ExchangeLists
-from kohmap.data.instruments import SIMULATED, UNNAMED
+from kohmap.data.instruments import UNNAMED, is_simulated
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.bars import load_bars
 from kohmap.data.store.checkpoints import Checkpoint, read_checkpoint
@@ -37,9 +37,9 @@ class Downloader:
                 f"The stored bars came with no name ({UNNAMED}), so there is nothing to ask the "
                 "exchange for. Give a file, or a --symbol."
             )
-        if series.symbol == SIMULATED:
+        if is_simulated(series.symbol):
             raise InputError(
-                f"{SIMULATED} is the demo's market, which the exchange does not have. "
+                f"{series.symbol} is of the demo's market, which the exchange does not have. "
                 "Give a file, or a real --symbol."
             )
         stored, start = load_bars(series, series.state()), self._request.start
