@@ -31,17 +31,12 @@ def take_with_baskets(
         return Intake(request, settings, workers).take()
     plans = only(BasketPlan, read)
     members = _unique(symbol for plan in plans for symbol in plan.basket.amounts)
-    # Otherwise the files say which symbols are meant, or the store does, members and all.
-    is_named = not request.files.paths and (request.symbol or settings.symbols or settings.baskets)
-    if is_named:
-        real = (symbol for symbol in members if not is_simulated(symbol))  # which have a source
-        named = _unique([*(() if request.symbol else settings.symbols), *real])
-        settings = replace(settings, symbols=named)
-    taken = []
-    if settings.symbols or not is_named:
-        taken = Intake(replace(request, symbol=None), settings, workers).take()
+    # The demo's symbols have no source.
+    held = [symbol for symbol in members if not is_simulated(symbol)]
+    own = replace(request, members=False)  # a basket's are no index's, to be downloaded
+    taken = Intake(own, settings, workers, held).take()
 
-    if request.symbol:  # then only the basket is mapped
+    if request.symbol and not request.members:  # then only the basket is mapped
         taken = [replace(one, jobs=[]) if isinstance(one, Stored) else one for one in taken]
     else:
         seen = {one.symbol if isinstance(one, Stored) else one.subject for one in taken}

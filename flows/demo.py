@@ -15,6 +15,8 @@ from kohmap.data.store.draft import drafting
 from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Action, State
+from kohmap.record import Selection
+from kohmap.views.language import use_language
 
 from .runtime.progress import log
 from .runtime.workers import Workers
@@ -22,6 +24,7 @@ from .settings import Settings, load_settings
 from .steps import Request
 from .steps.baskets import BasketPlan
 from .steps.ingest import make_jobs
+from .steps.pages import write_note
 from .steps.train import update_chain
 
 ASSETS, FUND = f"{SIMULATED_PREFIX}ASSETS", f"{SIMULATED_PREFIX}FUND"
@@ -40,17 +43,22 @@ _HOLDINGS = {
 def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Iterator[None]:
     """Maps the other symbols on a second core, while the block runs the index's daily job."""
     store, given = Store.at(request.store), load_settings(request.config)
-    assets = simulate_assets(index, _DAYS, seed)
+    assets, settings = simulate_assets(index, _DAYS, seed), Settings(models=given.models)
     import_module("kohmap.model.chain")  # once, for both processes
     with Workers(given.run) as workers:
         workers.expect(2)
-        wait = workers.start(partial(_map_assets, request, Settings(models=given.models), assets))
+        wait = workers.start(partial(_map_assets, request, settings, assets))
         yield
         wait()
+    held = {one.symbol: _HOLDINGS[one.symbol] for one in assets if one.symbol in _HOLDINGS}
+    BasketPlan(store.series(FUND), Basket(held, is_held=True), {}, Remarks()).build()
+    _map(request, settings, store.series(FUND))
     weights = {one.symbol: one.weight for one in assets if one.weight}
     others = [one.symbol for one in assets if not one.weight]
     write_group(store, Group(SIMULATED, (*weights,), (*weights.values(),), whole=SIMULATED))
     write_group(store, Group(ASSETS, (SIMULATED, *others)))
+    with use_language(request.lang or given.lang):
+        write_note(Selection(store, config=request.config))
     log.info(
         "Also simulated: the index's %s shares (--group %s), bonds and a currency (--group %s), "
         "and a basket (--symbol %s).",
@@ -59,14 +67,15 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
 
 
 def _map_assets(request: Request, settings: Settings, assets: list[SimulatedAsset]) -> None:
-    store = Store.at(request.store)
     for one in assets:
-        _store_asset(store.series(one.symbol), one)
-    held = {one.symbol: _HOLDINGS[one.symbol] for one in assets if one.symbol in _HOLDINGS}
-    BasketPlan(store.series(FUND), Basket(held, is_held=True), {}, Remarks()).build()
-    for symbol in (*(one.symbol for one in assets), FUND):
-        for job in make_jobs(request, settings, store.series(symbol)):
-            update_chain(replace(job, alone=False))
+        series = Store.at(request.store).series(one.symbol)
+        _store_asset(series, one)
+        _map(request, settings, series)
+
+
+def _map(request: Request, settings: Settings, series: SeriesStore) -> None:
+    for job in make_jobs(request, settings, series):
+        update_chain(replace(job, alone=False))
 
 
 def _store_asset(series: SeriesStore, asset: SimulatedAsset) -> None:

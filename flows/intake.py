@@ -1,6 +1,6 @@
 """A run's first stage: finds which symbols are meant, and stores their new bars."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -39,13 +39,16 @@ class Intake:
     request: Request
     settings: Settings
     workers: Workers
+    held: Sequence[str] | None = None
+    """The members of the run's baskets, if it has any. They come in as a group's do."""
 
     def take(self) -> list[Stored | Failed]:
         files = self.request.files if self.request.files.paths else self._source_as_files()
         groups, failed = only(Group, self._groups), only(Failed, self._groups)
-        members = [*dict.fromkeys(symbol for group in groups for symbol in group.symbols)]
+        members = [symbol for group in groups for symbol in group.symbols] + [*(self.held or ())]
+        members = [symbol for symbol in dict.fromkeys(members) if not self._is_basket(symbol)]
         results = self._from_files(files, members) if files else self._from_sources(members)
-        if not (results or failed):
+        if not (results or failed) and self.held is None:
             raise InputError(
                 f"There are no bars of {list_some(members)}. Give their files, or name a source "
                 "that has them."
@@ -111,7 +114,7 @@ class Intake:
         source = with_formats(settings.source, request.files)
         if not source.path or request.symbol or settings.symbols or settings.other_symbols:
             return None
-        if settings.groups or len(set(self._stored_symbols) - {SIMULATED}) == 1:
+        if settings.groups or settings.baskets or len({*self._stored_symbols} - {SIMULATED}) == 1:
             return None
         files = replace(request.files, date_format=source.date_format, columns=source.columns)
         return replace(files, paths=(Path(source.path),))
@@ -172,7 +175,7 @@ class Intake:
         request, others = self.request, self.settings.other_symbols
         if request.symbol:
             return [self._store.series(request.symbol).symbol]
-        if self.settings.symbols or self.settings.groups:
+        if self.settings.symbols or self.settings.groups or self.settings.baskets:
             return list(self.settings.symbols)
         real = [symbol for symbol in self._stored_symbols if symbol != SIMULATED]
         if request.kind == "backfill":
@@ -213,13 +216,13 @@ class Intake:
         self,
         all_series: list[SeriesStore],
         declared: Mapping[str, Declarations],
-        optional: Container[str],
+        optional: Collection[str],
         alone: bool,
     ) -> dict[str, Stored | Failed]:
         """By symbol, without the optional ones that the source lacks."""
         request, settings = self.request, self.settings
-        if groups := choose_groups(request, settings):  # whose members then share the source
-            settings = replace(settings, symbols=tuple(declared), groups=groups)
+        if optional:  # members, which then share the source
+            settings = replace(settings, symbols=tuple(declared))
         paths = {one.symbol: settings.source_of(one.symbol).path for one in all_series}
         downloads = {one.symbol: one for one in all_series if not paths[one.symbol]}
         downloader = None

@@ -115,6 +115,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
     if "models" in tables:
         raise InputError(f"{where}: unknown setting 'models'. Further models are [variants.NAME].")
     groups = parse_groups(tables.pop("groups", {}), where)
+    if both := groups.keys() & baskets.keys():
+        raise InputError(f"{where}: {min(both)} is a group and a basket. Give one another name.")
     settings = replace(_validate(Settings, tables, where), groups=groups)
 
     models = {name: _validate(ModelSettings, base, where)}

@@ -290,7 +290,7 @@ def _request(
     symbol: str | None,
     config: Location | None,
     lang: str | None,
-    members: bool,
+    members: bool = False,
 ) -> Request:
     from kohmap.flows.settings import locate_settings
 

@@ -51,7 +51,7 @@ def _read_path(
     """If the path serves other symbols too, its rows or files must name this one."""
     others = {*settings.symbols, *settings.other_symbols} - {series.symbol}
     siblings = frozenset(s for s in others if settings.source_of(s).path == source.path)
-    if siblings and settings.groups and path.is_dir():
+    if siblings and path.is_dir():
         # A market's folder has many more shares than a group, and each member would open them all.
         named = {title_ticker(file.stem) or "" for file in path.iterdir()}
         siblings |= named if series.symbol in named else set()

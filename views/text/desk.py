@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from kohmap.data.instruments import is_simulated
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES
 
@@ -29,8 +30,11 @@ def describe_today(desk: Desk) -> list[Panel]:
     warnings = [*shared_warnings(desk), *why_left_out(desk.errors, desk.missing)]
     top: list[Block] = [Remark(text, "notice") for text in warnings]
     table = rows_of(desk, _MOST_FOOTNOTES if many else None)
+    title, lead = opening(desk)
+    if any(is_simulated(one.day.symbol) for one in desk.everyone):
+        title = _("{symbol} (simulated data)", symbol=title)
     return [
-        Panel("summary", *opening(desk), [*top, *whole_facts(desk), *breadth_table(desk)]),
+        Panel("summary", title, lead, [*top, *whole_facts(desk), *breadth_table(desk)]),
         *changes(desk, MOST_OF_FEW),
         Panel("symbols", "", "", [*table, *describe_days_like_this(desk)]),
     ]
