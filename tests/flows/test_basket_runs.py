@@ -153,3 +153,15 @@ def test_bad_settings_are_refused(cli, table, message):
     write_settings(f"[baskets.FUND]\n{table}")
     result = cli("backfill", "--direct", "--config", "desk.toml")
     assert (result.code, message in result.err) == (2, True), result.err
+
+
+def test_a_basket_runs_without_the_groups_beside_it_and_may_not_share_a_name(desk, cli):
+    group = '[groups.{}]\nsymbols = ["CCCC"]\n[source]\npath = "prices"'
+    write_settings(HELD + group.format("OTHERS"))
+    write_prices(desk, AAAA=148)
+    (desk / "prices" / "BBBB.csv").unlink()  # its stored bars serve
+    assert kohmap.run(**PLACE, report=False).card.date == DAYS[148].date()
+    assert group_names(Store.at()) == ["FUND"]
+    write_settings(HELD + group.format("FUND"))
+    with pytest.raises(InputError, match="FUND is a group and a basket"):
+        kohmap.run(**PLACE)

@@ -3,6 +3,7 @@
 Never write a fixture again. Format 1's, by 0.1.0, holds a backfill, daily runs, a revision and a
 second chain. Format 2's is that store after 0.2.0 upgraded it, and added a split, a removal and a
 provisional day. Format 3's has a split, a day without trades, and a rebuild that was stopped.
+Format 4's has a declared kind, a paid and a coming dividend, a group and a basket.
 """
 
 import io
@@ -21,7 +22,7 @@ SETTINGS = FIXTURES / "format-1" / "tiny.toml"
 only_format_1 = pytest.mark.parametrize("fixture", ["format-1"], indirect=True)
 
 
-@pytest.fixture(params=["format-1", "format-2", "format-3"])
+@pytest.fixture(params=["format-1", "format-2", "format-3", "format-4"])
 def fixture(request, cli):
     shutil.copytree(FIXTURES / request.param / "store", "kohmap-store")
     return FIXTURES / request.param
@@ -65,7 +66,7 @@ def test_its_maps_are_whole(cli, fixture):
 
 
 def test_every_reading_command_works(cli, fixture):
-    runs = {"format-1": 10, "format-2": 23, "format-3": 10}
+    runs = {"format-1": 10, "format-2": 23, "format-3": 10, "format-4": 9}
     assert len(json.loads(cli("runs", "--json").out)) == runs[fixture.name]
     for command in (
         "today",
@@ -123,3 +124,16 @@ def test_a_backfill_finishes_the_stopped_rebuild(fixture):
     assert "being computed again" in market.notices()[0]
     kohmap.backfill(config=SETTINGS)
     assert (market.notices(), market.history().index.equals(days)) == ([], True)
+
+
+@pytest.mark.parametrize("fixture", ["format-4"], indirect=True)
+def test_dividends_groups_and_baskets_are_whole(cli, fixture):
+    assert_prints(cli, "history --config tiny --symbol SIM-FUND", fixture / "basket.csv")
+    chain = kohmap.open(config="tiny").chain()
+    assert [(str(one.day), one.amount) for one in chain.dividends] == [
+        ("2010-08-02", 92),
+        ("2010-09-01", 20),
+    ]
+    assert kohmap.open(config="tiny", group="BOTH").symbols() == ["SIMULATED", "SIM-OTHER"]
+    held = kohmap.open(config="tiny", symbol="SIM-FUND").today().basket.members
+    assert {one.symbol: one.weight > 0 for one in held} == {"SIMULATED": True, "SIM-OTHER": False}
