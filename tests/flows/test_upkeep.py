@@ -33,7 +33,10 @@ def truncate(path):
     path.write_bytes(path.read_bytes()[:100])
 
 
-def test_a_sound_store_verifies_and_is_left_as_it_is(store, cli):
+def test_a_sound_store_verifies_and_is_left_as_it_is(cli, tmp_path, bars):
+    kohmap.backfill(bars[:199], symbol="IMOEX")
+    kohmap.run(bars[:200], report=False)
+    store = tmp_path / "kohmap-store"
     before = files(store)
     result = cli("verify", "--sample", 1000)
     assert result.code == 0
