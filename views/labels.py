@@ -6,7 +6,8 @@ Lengths are those of the note's SVG, about a phone's pixels. The report converts
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from functools import cached_property
+from itertools import chain, pairwise, product
 
 from .map import Shape, ZonedGrid
 from .names import name_of
@@ -35,6 +36,10 @@ class Box:
     def overlaps(self, other: "Box") -> bool:
         across = self.left < other.right and other.left < self.right
         return across and self.top < other.bottom and other.top < self.bottom
+
+    def holds(self, other: "Box") -> bool:
+        across = self.left <= other.left and other.right <= self.right
+        return across and self.top <= other.top and other.bottom <= self.bottom
 
     @property
     def middle(self) -> tuple[float, float]:
@@ -67,28 +72,29 @@ class Dot:
 @dataclass(frozen=True)
 class Label:
     lines: Sequence[str]
-    box: Box
     dot: Dot
+    pin: Point
+    """Where it is held. It stays there, whatever size its letters turn out to have."""
+    side: tuple[int, int]
+    """Which way it runs from its pin, across and down: -1, 1, or 0 for both."""
+
+    @cached_property
+    def box(self) -> Box:
+        width, height = _LETTER_WIDTH * max(map(len, self.lines)), _LINE_HEIGHT * len(self.lines)
+        left = self.pin[0] + (self.side[0] - 1) * width / 2
+        top = self.pin[1] + (self.side[1] - 1) * height / 2
+        return Box(left, top, left + width, top + height)
 
     @property
-    def align(self) -> tuple[str, float]:
-        """SVG's text anchor and its x: the text hugs the side of its box that faces the dot."""
-        if self.box.left >= self.dot.x:
-            return "start", self.box.left
-        if self.box.right <= self.dot.x:
-            return "end", self.box.right
-        return "middle", self.box.middle[0]
-
-    @property
-    def leader(self) -> tuple[float, float] | None:
+    def leader(self) -> Point | None:
         """Where a line from the dot meets a label that had to stand off."""
-        end = self.box.nearest(self.dot.x, self.dot.y)
-        return end if math.dist(end, (self.dot.x, self.dot.y)) > self.dot.radius + 4 else None
+        is_far = math.dist(self.pin, (self.dot.x, self.dot.y)) > self.dot.radius + 4
+        return self.pin if is_far else None
 
     @property
     def start(self) -> Point:
         """Where that line leaves the dot."""
-        dot, (x, y) = self.dot, self.box.nearest(self.dot.x, self.dot.y)
+        dot, (x, y) = self.dot, self.pin
         share = dot.radius / math.dist((x, y), (dot.x, dot.y))
         return dot.x + share * (x - dot.x), dot.y + share * (y - dot.y)
 
@@ -105,54 +111,42 @@ class Labeller:
     """What no label may cover."""
     words: list[Box]
     """What no label may cover, and no line may cross."""
-    dots: Sequence[Dot] = ()
+    dots: Sequence[Dot]
     """Those that a label or its line could be taken to mean."""
+    lines: list[Point] = field(default_factory=list)
+    """Points along the lines that no label may cover, and no other line may cross."""
     labels: list[Label] = field(default_factory=list)
-    _lines: list[Point] = field(default_factory=list)
 
     def add(self, dot: Dot, *wordings: Sequence[str]) -> None:
         """Sets the first of the wordings for which there is room; with no room, none."""
         others = [one for one in self.dots if (one.x, one.y) != (dot.x, dot.y)]
         for lines in wordings:
-            for box in self._places(dot, lines):
-                label = Label(lines, box, dot)
+            for label in _places(dot, lines):
+                box = label.box
                 if self._has_room(box, others) and self._has_way(label.line, others):
                     # Any closer, two labels would be read as one.
                     self.words.append(Box(box.left - 5, box.top - 4, box.right + 5, box.bottom + 4))
-                    self._lines += label.line
+                    self.lines += label.line
                     self.labels.append(label)
                     return
 
     def _has_room(self, box: Box, others: Sequence[Dot]) -> bool:
-        return not (
+        return self.frame.holds(box) and not (
             any(map(box.overlaps, chain(self.marks, self.words)))
             or any(box.distance(one.x, one.y) < one.radius + _CLEARANCE for one in others)
-            or any(box.distance(*point) < 2 for point in self._lines)
+            or any(box.distance(*point) < 2 for point in self.lines)
         )
 
     def _has_way(self, line: Sequence[Point], others: Sequence[Dot]) -> bool:
         """Whether a line would keep clear of all words, other dots and other lines."""
         # A line from within a ring has no way but across it.
         discs = [((one.x, one.y), one.radius + 1) for one in others if not one.ring]
-        discs += [(point, 2) for point in self._lines]
+        discs += [(point, 2) for point in self.lines]
         return not any(
             any(math.dist(point, centre) < radius for centre, radius in discs)
             or any(box.distance(*point) < 1.5 for box in self.words)
             for point in line
         )
-
-    def _places(self, dot: Dot, lines: Sequence[str]) -> Iterator[Box]:
-        """Nearest first, each pushed inside the frame."""
-        width, height = _LETTER_WIDTH * max(map(len, lines)), _LINE_HEIGHT * len(lines)
-        frame = self.frame
-        for gap in _GAPS:
-            for across, down in (*_DIRECTIONS, *_SLANTS):
-                reach = (dot.radius + gap) / math.hypot(across, down)
-                left = dot.x + across * reach + (_sign(across) - 1) * width / 2
-                top = dot.y + down * reach + (_sign(down) - 1) * height / 2
-                left = min(max(left, frame.left), frame.right - width)
-                top = min(max(top, frame.top), frame.bottom - height)
-                yield Box(left, top, left + width, top + height)
 
 
 @dataclass(frozen=True)
@@ -167,6 +161,11 @@ class MapLayout(ZonedGrid):
     def frame(self) -> Box:
         rows, cols = self.shape
         return Box(_LEFT, 0, _LEFT + _WIDTH, round(_WIDTH * min(max(rows / cols, 0.6), 1) * 0.92))
+
+    @property
+    def inside(self) -> Box:
+        frame = self.frame
+        return Box(frame.left + 2, frame.top + 2, frame.right - 2, frame.bottom - 2)
 
     @property
     def with_margin(self) -> Box:
@@ -207,7 +206,7 @@ class MapLayout(ZonedGrid):
         return rows * y / self.frame.bottom - 0.5, cols * (x - _LEFT) / _WIDTH - 0.5
 
     def zone_names(self, taken: Sequence[Box]) -> list[ZoneName]:
-        """Each where in its zone it hides least of what is `taken`."""
+        """Each where in its zone nothing is `taken`. A zone with no such room has none."""
         names = []
         for zone, room in self.zone_boxes.items():
             lines = name_of(zone).split()
@@ -215,31 +214,39 @@ class MapLayout(ZonedGrid):
             if 2 * half > room.right - room.left or height > room.bottom - room.top:
                 continue
             (x, y), near = room.middle, [*filter(room.overlaps, taken)]
-            tops = (room.top + 6, y - height / 2, room.bottom - height - 6)
+            high, low = room.top + 6, room.bottom - height - 6
+            tops = (high, y - height / 2, low, *range(int(room.top) + 2, int(low) + 4, 4))
             lefts = (x - half, room.right - 2 * half, room.left)
-            boxes = [Box(at, top, at + 2 * half, top + height) for at in lefts for top in tops]
-            names.append(ZoneName(lines, min(boxes, key=lambda box: sum(map(box.overlaps, near)))))
+            boxes = (Box(at, top, at + 2 * half, top + height) for at in lefts for top in tops)
+            if free := next((box for box in boxes if not any(map(box.overlaps, near))), None):
+                names.append(ZoneName(lines, free))
         return names
-
-    def labeller(self, taken: Sequence[Box]) -> tuple[list[ZoneName], Labeller]:
-        """The zones' names, and the room that they and what is `taken` leave."""
-        names, frame = self.zone_names(taken), self.frame
-        inside = Box(frame.left + 2, frame.top + 2, frame.right - 2, frame.bottom - 2)
-        return names, Labeller(inside, taken, [name.box for name in names])
 
     def label_trail(
         self, dots: Sequence[Dot], texts: Mapping[int, str]
     ) -> tuple[list[ZoneName], list[Label]]:
-        """`texts` are by the dots' numbers. Of several in one place, only the first is set."""
-        points = (_between((a.x, a.y), (b.x, b.y), 8)[1:-1] for a, b in pairwise(dots))
-        line = [Dot(*point, 1) for point in chain(*points)]
-        names, labeller = self.labeller([dot.box for dot in (*dots, *line)])
-        labelled = set()
+        """`texts` are by the dots' numbers. Of several in one place, only the first is set.
+
+        They choose their places before the zones' names, which can stand anywhere in a zone.
+        """
+        steps = (_between((a.x, a.y), (b.x, b.y), 3)[1:-1] for a, b in pairwise(dots))
+        marks = [dot.box for dot in dots]
+        labeller, labelled = Labeller(self.inside, marks, [], dots, [*chain(*steps)]), set()
         for number, text in texts.items():
             if ((dot := dots[number]).x, dot.y) not in labelled:
                 labelled.add((dot.x, dot.y))
                 labeller.add(dot, [text])
-        return names, labeller.labels
+        lines = [Dot(*point, 1).box for point in labeller.lines]
+        return self.zone_names([*marks, *labeller.words, *lines]), labeller.labels
+
+
+def _places(dot: Dot, lines: Sequence[str]) -> Iterator[Label]:
+    """Nearest first. Above or below its dot, a label may also run back from the map's edge."""
+    for gap, (across, down) in product(_GAPS, (*_DIRECTIONS, *_SLANTS)):
+        reach = (dot.radius + gap) / math.hypot(across, down)
+        pin, away = (dot.x + across * reach, dot.y + down * reach), _sign(across)
+        for way in dict.fromkeys((away, 1, -1) if down else (away,)):
+            yield Label(lines, dot, pin, (way, _sign(down)))
 
 
 def _between(start: Point, end: Point, apart: float) -> list[Point]:

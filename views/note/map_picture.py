@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
 from ..card import Visit
-from ..labels import Box, Dot, Label, MapLayout, Point, ZoneName
+from ..labels import Box, Dot, Label, Labeller, MapLayout, Point, ZoneName
 from ..language import fmt
 from ..map import MarketMap, Place, Shape, dated_days
 from ..palette import level_colour
@@ -112,9 +112,10 @@ def _place_marks(ground: MapLayout, places: Sequence[Place]) -> Marks:
         if place.whole
     }
     dots = [*rings, *groups]
-    names, labeller = ground.labeller([dot.box for dot in dots])
-    labeller = replace(labeller, frame=ground.with_margin, dots=dots)
-    labeller.words += ground.axis_boxes
+    marks = [dot.box for dot in dots]
+    names = ground.zone_names(marks)
+    words = [*(name.box for name in names), *ground.axis_boxes]
+    labeller = Labeller(ground.with_margin, marks, words, dots)
 
     is_few, points = len(places) <= _FEW, [*map(point, places)]
 

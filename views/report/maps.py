@@ -26,6 +26,7 @@ _NOTES_PER_CELL = 4
 _NOTE_LENGTH = 60
 _LIFT = (np.nan, np.nan)
 """A point that breaks a line."""
+_ACROSS, _DOWN = {-1: "left", 0: "center", 1: "right"}, {-1: "top", 0: "middle", 1: "bottom"}
 _HALO = "1px 1px 1px white, -1px 1px 1px white, 1px -1px 1px white, -1px -1px 1px white"
 
 
@@ -40,6 +41,11 @@ def regime_key() -> Key:
 
 def trail_key(start: date, end: date) -> Key:
     return [("start", fmt(start)), ("trail", _("each move")), ("here", fmt(end))]
+
+
+def trail_sizes(days: int) -> list[float]:
+    """The widths of a trail's dots, which grow towards its last day."""
+    return [round(3 + 5 * (day + 1) / days, 1) for day in range(days)]
 
 
 def banded(colours: Sequence[str]) -> Spec:
@@ -76,7 +82,8 @@ class MapDrawer:
         key: Sequence[tuple[str, str]] = (),
         width: Width = "half",
     ) -> Figure:
-        """`ground` colours the cells. The zones lie over it, and the marks over them."""
+        """`ground` colours the cells, and the marks lie over it. Unless they are `dated`, which
+        finds room for the zones' names among them, the zones are named along the map's edges."""
         rows, cols = self.shape
         tile, anchored = width == "tile", self.cells.anchored
         volatility, trend = self._layout.axes
@@ -93,19 +100,13 @@ class MapDrawer:
                 axis["title"] |= {"font": {"size": 10}, "standoff": 0}
                 axis |= {"visible": anchored, "showticklabels": False, "ticks": ""}
         margin = {"l": 18 * anchored, "b": 40 + 18 * anchored} if tile else {"l": 44, "b": 38}
-        layout = {"xaxis": across[0], "yaxis": down[0], "margin": margin | {"r": 2, "t": 2}}
-        zones: list[Spec] = []
-        if anchored:
-            zones = [self._borders("white" if ground["showscale"] else INK)]
-            if not tile and all(mark["name"] != "zones" for mark in marks):
-                dots = (
-                    self._dot(*at) for one in marks for at in zip(one["y"], one["x"], strict=True)
-                )
-                names = self._layout.zone_names([dot.box for dot in dots])
-                zones.append(self._zone_names(names, halo=ground["showscale"]))
+        layout: Spec = {"xaxis": across[0], "yaxis": down[0], "margin": margin | {"r": 2, "t": 2}}
+        borders = [self._borders("white" if ground["showscale"] else INK)] if anchored else []
+        if anchored and not tile and all(mark["name"] != "zones" for mark in marks):
+            layout |= {"annotations": self._band_names(), "margin": margin | {"r": 18, "t": 18}}
         # A map of one row or one column still needs room to be clicked.
         aspect = min(max(cols / rows, 0.7), 3) * (0.83 if tile else 1)
-        traces = [ground, *zones, *marks]
+        traces = [ground, *borders, *marks]
         return Figure(name, title, caption, traces, layout, width, aspect=aspect, key=key)
 
     def risk_heatmap(self, notes: Mapping[int, Sequence[str]] | None = None) -> Spec:
@@ -188,10 +189,9 @@ class MapDrawer:
         return "here", fmt(self.cells.snapshot.date)
 
     def trail(self, cells: NDArray[Any]) -> list[Spec]:
-        """From a hollow square through an arrow for each move to a dot."""
-        moves = cells[np.diff(cells, prepend=-1) != 0]
-        arrow = {"symbol": "arrow", "angleref": "previous", "size": 10, "standoff": 4, "color": INK}
-        line = {"mode": "lines+markers", "line": {"color": "rgba(27,32,40,0.65)", "width": 1.3}}
+        """From a hollow square through a growing dot for each day to a large one."""
+        days = {"size": trail_sizes(len(cells)), "color": INK, "line": {"width": 0}}
+        line = {"mode": "lines+markers", "line": {"color": "rgba(27,32,40,0.5)", "width": 1.1}}
         start = {
             "symbol": "square",
             "size": 12,
@@ -199,25 +199,23 @@ class MapDrawer:
             "line": {"color": INK, "width": 2},
         }
         return [
-            self.marks("trail", moves, arrow) | line,
+            self.marks("trail", cells, days) | line,
             self.marks("start", cells[:1], start),
             self.here(cell=cells[-1]),
         ]
 
     def dated(self, trail: Sequence[Visit]) -> list[Spec]:
         """The zones' names, and the trail's dates, each at the end of a dotted line."""
-        dots = [self._dot(visit.row, visit.col) for visit in trail]
+        ends = {(visit.row, visit.col) for visit in (trail[0], trail[-1])}
+        cells = ((visit.row, visit.col) for visit in trail)
+        dots = [Dot(*self._layout.point(*at, self.shape), 9 if at in ends else 4.5) for at in cells]
         texts = {day: fmt(trail[day].date) for day in dated_days(trail)}
         names, labels = self._layout.label_trail(dots, texts)
         lines, sides = [], []
         for label in labels:
-            dot, box = label.dot, label.box
-            # Pinned where it faces the dot, a date stays beside it on a map of any size.
-            down = "bottom" if box.top >= dot.y else "top" if box.bottom <= dot.y else "middle"
-            across = {"start": "right", "middle": "center", "end": "left"}[label.align[0]]
-            end = label.align[1], {"bottom": box.top, "top": box.bottom}.get(down, box.middle[1])
-            lines.append((self._layout.place(dot.x, dot.y), self._layout.place(*end), _LIFT))
-            sides += 3 * [f"{down} {across}"]
+            dot, (across, down) = label.dot, label.side
+            lines.append((self._layout.place(dot.x, dot.y), self._layout.place(*label.pin), _LIFT))
+            sides += 3 * [f"{_DOWN[down]} {_ACROSS[across]}"]
         y, x = np.array(lines, np.float32).reshape(-1, 2).round(3).T
         written = _overlay("lines+text", x, y) | {
             "name": "dates",
@@ -226,10 +224,7 @@ class MapDrawer:
             "textposition": sides,
             "textfont": {"color": INK, "size": 12, "shadow": _HALO},
         }
-        return [*[self._zone_names(names, halo=False)] * self.cells.anchored, written]
-
-    def _dot(self, row: int, col: int) -> Dot:
-        return Dot(*self._layout.point(int(row), int(col), self.shape), radius=9)
+        return [*[self._zone_names(names)] * self.cells.anchored, written]
 
     def _heatmap(self, values: NDArray[Any]) -> Spec:
         gap = 1 if max(self.shape) <= 50 else 0
@@ -243,18 +238,25 @@ class MapDrawer:
         look = {"line": {"color": colour, "width": 1.5}, "opacity": 0.55}
         return _overlay("lines", x, y) | look | {"name": "borders"}
 
-    def _zone_names(self, names: Sequence[ZoneName], halo: bool) -> Spec:
+    def _band_names(self) -> list[Spec]:
+        """Outside the cells, where no mark can hide them."""
+        downs, acrosses = self._layout.bands
+        right = {"x": 1, "xref": "paper", "xanchor": "left", "textangle": 90}
+        top = {"y": 1, "yref": "paper", "yanchor": "bottom"}
+        return [
+            {"text": band.name, along: (band.cells[0] + band.cells[-1]) / 2, **edge}
+            | {"showarrow": False, "font": {"size": 11, "weight": 600}}
+            for bands, along, edge in ((downs, "y", right), (acrosses, "x", top))
+            for band in bands
+        ]
+
+    def _zone_names(self, names: Sequence[ZoneName]) -> Spec:
         places = [self._layout.place(*name.box.middle) for name in names]
         y, x = np.array(places, np.float32).reshape(-1, 2).T
         return _overlay("text", x, y) | {
             "name": "zones",
             "text": ["<br>".join(name.lines) for name in names],
-            "textfont": {
-                "color": INK,
-                "size": 11,
-                "weight": 600,
-                "shadow": _HALO if halo else "none",
-            },
+            "textfont": {"color": INK, "size": 11, "weight": 600},
         }
 
 
