@@ -81,7 +81,7 @@ def _table(subject: Subject, placed: list[tuple[int, Event]]) -> Table:
     holiday = _("An event on a day without trading takes the last trading day before it.")
     return Table(
         latest if len(rows) < len(placed) else _("What followed your events"),
-        f"{outcome_caption(subject.chain.horizon)} {holiday}",
+        subject.explained(f"{outcome_caption(subject.chain.horizon)} {holiday}"),
         (_("Date"), _("Event"), _("Where"), *outcome_header()),
         rows,
         regimes=[3],

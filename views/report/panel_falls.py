@@ -59,10 +59,12 @@ def build(subject: Subject) -> Panel:
             "The worst falls over {n:,} trading days",
             horizon,
         ),
-        _(
-            "Chosen with hindsight, among the map's days: {start} to {end}.",
-            start=cells.dates.item(0),
-            end=cells.dates.item(-1),
+        subject.explained(
+            _(
+                "Chosen with hindsight, among the map's days: {start} to {end}.",
+                start=cells.dates.item(0),
+                end=cells.dates.item(-1),
+            )
         ),
         (pgettext("date", "From"), pgettext("date", "To"), _("Price"), _("Where it began")),
         rows,

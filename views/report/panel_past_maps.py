@@ -1,4 +1,4 @@
-"""Any stored day as it looked then: its zone, its forecast and its trail."""
+"""Any stored day with the zone, the forecast and the cell that it had then."""
 
 from dataclasses import replace
 from typing import Any
@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.zones import ZONES
+from kohmap.model.zones import ZONES, cell_zones
 from kohmap.record import Snapshot
 
 from ..blocks import Panel
@@ -40,7 +40,7 @@ def build(subject: Subject) -> Panel:
     }
     past_map = grid.figure(
         "past_map",
-        _("The map as it stood"),
+        _("The map, in its colours of {day}", day=dates.item(-1)),
         _("Each day of the trail lies in its cell on its own day's map."),
         ground,
         grid.trail(content["cells"][start:]),
@@ -54,6 +54,12 @@ def build(subject: Subject) -> Panel:
     caption = _("The upright line is the chosen day. Click or tap to move it.")
     price = replace(price, caption=caption, width="half", height=300)
     lead = _("Type any date, or slide through the years. Nothing shown was learned later.")
+    lead += " " + _(
+        "The zone, the forecast and the large dot are those of that day's report. The rest can "
+        "differ from it: the colours are those of the date in the map's heading, and the trail "
+        "joins the cells that the days had at the time, while that report redraws them on its own "
+        "map."
+    )
     values = {"first": dates.item(0), "stops": len(content["stops"]), "content": content}
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
 
@@ -75,11 +81,12 @@ def _content(cells: Cells, dates: NDArray[Any], bars: NDArray[Any]) -> dict[str,
         "cols": chain.shape[1],
         "regimes": chain.forecasts.astype(np.int8),
         "zones": chain.numbers("zone", ZONES).astype(np.int8) if cells.anchored else None,
+        "cellZones": cell_zones(chain.shape),
         "chances": points.round().astype(np.uint8),
         "stops": stops,
         "kept": kept,
         "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
-        "trailDays": TRAIL_DAYS,
+        "trailSizes": maps.trail_sizes(TRAIL_DAYS),
         "words": _words(),
     }
 
@@ -99,7 +106,7 @@ def _shades(cells: Cells, snapshot: Snapshot) -> NDArray[np.int8]:
 
 def _words() -> dict[str, Any]:
     """The fields in braces are left for the page to fill."""
-    fields = {name: f"{{{name}}}" for name in (*REGIMES, "row", "col", "day", "wanted")}
+    fields = {name: f"{{{name}}}" for name in (*REGIMES, "row", "col", "day", "wanted", "zone")}
     return {
         "regimes": [(code, _("forecast: {regime}", regime=name_of(code))) for code in REGIMES],
         "zones": [*map(name_of, ZONES)],
@@ -108,5 +115,9 @@ def _words() -> dict[str, Any]:
             "Calm {calm}, normal {normal}, stress {stress}. Cell ({row}, {col}).", **fields
         ),
         "missing": _("There is no snapshot of {wanted}, so this is that of {day}.", **fields),
-        "colours": _("The colours are those of the map of {day}.", **fields),
+        "border": _(
+            "The dot is over the border, in {zone}: the zone follows once the move is clear.",
+            **fields,
+        ),
+        "colours": _("The map, in its colours of {day}", **fields),
     }

@@ -9,6 +9,7 @@ from kohmap.record import ChainRecord, Ints
 
 from ..card import Card
 from ..cell import Cells
+from ..language import _
 from ..names import name_of
 from ..zones import zones_of_days
 from .events import Event
@@ -26,8 +27,26 @@ class Subject:
 
     def location(self, day: int) -> str:
         """A training day's cell on the last map, and its zone if the map has zones."""
-        cell = "({},\N{NO-BREAK SPACE}{})".format(*self.cells.place(self.cells.of_day[day]))
-        return f"{name_of(ZONES[self._zones[day]])} {cell}" if self.cells.anchored else cell
+        number = self.cells.of_day[day]
+        cell = "({},\N{NO-BREAK SPACE}{})".format(*self.cells.place(number))
+        if (drawn := self.cells.zones[number]) is None:
+            return cell
+        named = ZONES[self._zones[day]]
+        place = f"{name_of(named)} {cell}"
+        return (
+            place
+            if named == drawn
+            else _("{place}, drawn in {zone}", place=place, zone=name_of(drawn))
+        )
+
+    def explained(self, caption: str) -> str:
+        """The caption of a table of `location`s."""
+        if not self.cells.anchored:
+            return caption
+        return f"{caption} " + _(
+            "The zone is the one named at the time. The day may be drawn in another, since a zone "
+            "holds until the market is clear of its border, and the map has learned since."
+        )
 
     @cached_property
     def _zones(self) -> Ints:

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import kohmap
+from kohmap.model.zones import ZONES, cell_zones
 from kohmap.views.names import name_of
 from tests.stores import day
 from tests.views.report.browsers import DESKTOP, PHONE, find_program, in_chromium
@@ -196,7 +197,7 @@ def test_any_past_day_can_be_typed(visit, market, history, report):
     tab.until(places("past_map", "here"), [[card.row, card.col]])
     tab.until(f"{plot('past_price')}.layout.shapes?.[0].x0", str(friday))
 
-    kept = re.search(r"map of ([\d-]+)", tab.visible("#past_maps .remark")[0])[1]
+    kept = re.search(r"colours of ([\d-]+)", tab.visible("#past_maps h3")[0])[1]
     assert friday - timedelta(367) < pd.Timestamp(kept).date() <= friday
     levels = np.array(market.today(kept).levels, float)
     shown = np.array(tab.ask(f"{plot('past_map')}.data[0].z.flatMap(row => [...row])"))
@@ -206,7 +207,15 @@ def test_any_past_day_can_be_typed(visit, market, history, report):
     tab.until_text("output", f"{friday + timedelta(3)}: ")
     assert tab.of("[name=day]", "it.value") == str(friday + timedelta(3))
     tab.click(*tab.spot("[name=stop]", 0.002))
-    tab.until_text("output", str(market.history().index[0].date()))
+    days = market.history()
+    tab.until_text("output", str(days.index[0].date()))
+
+    drawn = pd.Series(np.array(ZONES)[cell_zones((20, 20))[20 * days.row + days.col]], days.index)
+    for date in (days.index[drawn != days.zone][-1], days.index[drawn == days.zone][-1]):
+        set_date(tab, "[name=day]", date.date())
+        tab.until_text("output", f"{date.date()}: {name_of(days.zone[date])}")
+        told = re.findall("over the border, in (.*):", tab.visible("output")[0])
+        assert told == [name_of(drawn[date])] * (drawn[date] != days.zone[date])
 
 
 def test_a_phone_shows_everything_and_can_zoom_and_choose(visit, market, history, report):
@@ -240,14 +249,25 @@ def test_a_russian_page_is_russian_in_its_scripts_too_and_fits_a_phone(visit, ma
         visit(russian.report(tmp_path / "r.html", events=events), PHONE),
         market.today().date,
     )
-    tab.click(*cell_spot(tab, "map", *market.cells()["days"].idxmax()))
+    for edge in ("end", "center", "start"):
+        tab.of("#figure-map", f"void it.scrollIntoView({{block: '{edge}'}})")
+        tab.click(*cell_spot(tab, "map", *market.cells()["days"].idxmax()))
+        tab.until_text("#peek", "Ячейка")
+        peek, grid = (
+            tab.of(part, "it.getBoundingClientRect().toJSON()") for part in ("#peek", "#figure-map")
+        )
+        assert peek["bottom"] <= grid["top"] or grid["bottom"] <= peek["top"], edge
     tab.press("#peek a")
     tab.press("#cell .tabs button:nth-child(2)")
     assert tab.visible("#cell [data-regime]"), "regimes keep their colours"
     spot(tab, "past_map")
     tab.until_text("output", f"{last:%d.%m.%Y}")
     tab.ask(DRAW_ALL)
-    assert re.search("[а-я]", tab.of("#figure-calls_year g.xtick", "it.textContent"))
+    ticks = "[...plotOf('calls_year').querySelectorAll('g.xtick')].map(it => it.textContent).join()"
+    for start, end, month in (("05-02", "05-30", r"\d мая"), ("04-15", "07-31", "май")):
+        set_date(tab, "[name=from]", f"{last.year - 1}-{start}")
+        set_date(tab, "[name=to]", f"{last.year - 1}-{end}")
+        tab.until(f"/{month}/.test({ticks}) || {ticks}")
     for part in ("#age", "nav", "h1", "#cell h2", "#past_forecasts", "#past_maps", "#falls"):
         assert not re.findall("[A-Za-z]+", tab.visible(part)[0]), part
     assert visit(tmp_path / "r.html").ask(CUT_TABLES) == []

@@ -224,14 +224,40 @@ def test_a_crowded_cell_says_how_many_episodes_it_leaves_out(market, tmp_path, m
 def test_the_trail_runs_in_order_and_is_dated(market):
     card, figure = market.today(), market.figures()["map"]
     visited = [(visit.row, visit.col) for visit in card.trail]
-    moves = [place for k, place in enumerate(visited) if not k or place != visited[k - 1]]
-    arrows, dates = trace(figure, "trail"), trace(figure, "dates")
-    assert list(zip(arrows.y, arrows.x, strict=True)) == moves
+    days, dates = trace(figure, "trail"), trace(figure, "dates")
+    assert list(zip(days.y, days.x, strict=True)) == visited
+    assert (np.diff(days.marker.size) > 0).all()
     assert dates.text[1] == str(card.date)
     where = {str(visit.date): (visit.row, visit.col) for visit in card.trail}
     assert [where[text] for text in dates.text[1::3]] == [
         *zip(dates.y[::3], dates.x[::3], strict=True)
     ]
+
+
+def test_among_many_marks_the_zones_are_named_outside_the_cells(market):
+    figures = market.figures()
+    for figure in (figures["falls"], figures["past_map"]):
+        assert "zones" not in [one.name for one in figure.data]
+        names = figure.layout.annotations
+        assert [(one.text, one.y) for one in names if one.xref == "paper"] == [
+            *(("quiet", 3), ("ordinary", 10), ("turbulent", 16.5))
+        ]
+        assert [(one.text, one.x) for one in names if one.yref == "paper"] == [
+            *(("fall", 3), ("range", 9), ("rise", 15.5))
+        ]
+
+
+def test_an_event_drawn_outside_its_named_zone_says_so(market, tmp_path):
+    days = market.assignments().join(market.history().zone, how="inner")
+    days["drawn"] = np.array(ZONES)[cell_zones((20, 20))[20 * days.row + days.col]]
+    apart, alike = (days[(days.zone == days.drawn) == same].iloc[-1] for same in (False, True))
+    events = pd.DataFrame({"date": [apart.name, alike.name], "label": "a meeting"})
+    page = market.report(tmp_path / "r.html", events=events).read_text("utf-8")
+    text = re.sub(r"</td>", "|", page[page.index('id="events"') :])
+    text = re.sub(r"<[^>]*>", "", text[: text.index("</section>")]).replace("\xa0", " ")
+    assert f"{name_of(alike.zone)} ({alike.row}, {alike.col})|" in text
+    assert f"({apart.row}, {apart.col}), drawn in {name_of(apart.drawn)}|" in text
+    assert page.count("The zone is the one named at the time") == 2, "and under Worst falls"
 
 
 def test_events_mark_the_cell_of_their_last_trading_day_or_are_counted(market, tmp_path):

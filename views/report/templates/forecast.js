@@ -86,10 +86,13 @@
     }).observe(plot);
     whenPicked(plot, (across, down, y) => {
       choose(Math.floor(down * rows) * cols + Math.floor(across * cols), plot);
-      // If the cell's panel is out of sight, its first lines show at the edge far from the pointer.
+      // If the cell's panel is out of sight, its first lines show at an edge of the screen:
+      // where they leave the map clear, or else far from the pointer.
       const { top, bottom } = panel.querySelector(".lead").getBoundingClientRect();
       peek.hidden = top > 40 && bottom < innerHeight;
-      peek.classList.toggle("above", y > innerHeight / 2);
+      const map = plot.getBoundingClientRect();
+      const [over, under] = [map.top, innerHeight - map.bottom];
+      peek.classList.toggle("above", Math.max(over, under) > peek.offsetHeight ? over > under : y > innerHeight / 2);
     });
   }
   peek.addEventListener("click", ({ target }) => (peek.hidden = target.matches("a, button")));

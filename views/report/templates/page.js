@@ -36,12 +36,21 @@ function unpack(value) {
   return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, unpack(part)]));
 }
 
-const monthNames = (month) =>
-  Array.from({ length: 12 }, (_, number) => new Date(2000, number, 15).toLocaleString(LANGUAGE, { month }));
+const monthNames = (options) =>
+  Array.from({ length: 12 }, (_, number) => {
+    const parts = new Intl.DateTimeFormat(LANGUAGE, { month: "short", ...options }).formatToParts(new Date(2000, number, 15));
+    return parts.find((part) => part.type === "month").value;
+  });
+// Russian declines a month that follows a day. So %b is a month alone, and %B one in a date.
 Plotly.register({
   moduleType: "locale",
   name: "page",
-  format: { months: monthNames("long"), shortMonths: monthNames("short"), dayMonth: CONTENT.dates.dayMonth },
+  format: {
+    shortMonths: monthNames(),
+    months: monthNames({ day: "numeric" }),
+    dayMonth: CONTENT.dates.dayMonth,
+    dayMonthYear: CONTENT.dates.day,
+  },
 });
 
 /** Draws a figure the first time it is asked for. Resolves to its element. */

@@ -9,7 +9,7 @@
   const snapshotOf = (date) => Math.max(0, countUpTo(content().dates, date) - 1);
 
   function choose(snapshot, typed = null) {
-    const { dates, cells, cols, regimes, zones, chances, stops, words } = content();
+    const { dates, cells, cols, regimes, zones, cellZones, chances, stops, words } = content();
     chosen = Math.max(0, Math.min(snapshot, dates.length - 1));
     const [heading, forecast, details, missing] = panel.querySelector("output").children;
     const date = writtenDate(dates[chosen]);
@@ -21,6 +21,8 @@
     const [calm, normal, stress] = [...chances[chosen]].map((chance) => words.percents[chance]);
     const [row, col] = [Math.floor(cells[chosen] / cols), cells[chosen] % cols];
     details.textContent = worded(words.details, { calm, normal, stress, row, col });
+    const drawnIn = cellZones[cells[chosen]];
+    if (zones && drawnIn !== zones[chosen]) details.append(" ", worded(words.border, { zone: words.zones[drawnIn] }));
     missing.textContent = typed && typed !== dates[chosen] ? worded(words.missing, { wanted: writtenDate(typed), day: date }) : "";
     draw();
   }
@@ -31,21 +33,22 @@
     waiting = true;
     const [map, price] = await plots();
     waiting = false;
-    const { dates, bars, cells, cols, kept, shades, trailDays, words } = content();
+    const { dates, bars, cells, cols, kept, shades, trailSizes, words } = content();
     const latest = countUpTo(kept, chosen) - 1;
-    const start = countUpTo(bars, bars[chosen] - trailDays);
-    const path = [...cells.subarray(start, chosen + 1)].filter((cell, day, all) => cell !== all[day - 1]);
+    const start = countUpTo(bars, bars[chosen] - trailSizes.length);
+    const path = [...cells.subarray(start, chosen + 1)];
     const moved = { start: path.slice(0, 1), trail: path, here: path.slice(-1) };
     for (const [name, places] of Object.entries(moved)) {
       const { x: [x], y: [y] } = placesOf(places, cols);
       Object.assign(map.data[traceOf(map, name)], { x, y });
     }
+    map.data[traceOf(map, "trail")].marker.size = trailSizes.slice(-path.length);
     Plotly.restyle(map, { z: [rowsOf(shades[latest], cols)] }, 0);
     const cursor = { type: "line", x0: dates[chosen], x1: dates[chosen], yref: "paper", y0: 0, y1: 1, line: { width: 2 } };
     Plotly.relayout(price, { shapes: [cursor] });
     panel.querySelector(".mark.start").textContent = writtenDate(dates[start]);
     panel.querySelector(".mark.here").textContent = writtenDate(dates[chosen]);
-    panel.querySelector(".remark").textContent = worded(words.colours, { day: writtenDate(dates[kept[latest]]) });
+    map.previousElementSibling.textContent = worded(words.colours, { day: writtenDate(dates[kept[latest]]) });
   }
 
   form.addEventListener("submit", (event) => event.preventDefault());
