@@ -263,6 +263,8 @@ def test_a_russian_page_is_russian_in_its_scripts_too_and_fits_a_phone(visit, ma
     spot(tab, "past_map")
     tab.until_text("output", f"{last:%d.%m.%Y}")
     tab.ask(DRAW_ALL)
+    spot(tab, "calls_year")
+    tab.until("document.querySelector('[name=to]').value", str(last))
     ticks = "[...plotOf('calls_year').querySelectorAll('g.xtick')].map(it => it.textContent).join()"
     for start, end, month in (("05-02", "05-30", r"\d мая"), ("04-15", "07-31", "май")):
         set_date(tab, "[name=from]", f"{last.year - 1}-{start}")
