@@ -11,11 +11,14 @@ import click
 import kohmap
 from kohmap.flows.outcome import Outcome, PartialFailure
 from kohmap.flows.runtime.progress import show_log
+from kohmap.views.desk import read_desk
 from kohmap.views.language import use_language
+from kohmap.views.text.desk import describe_today
 
+from ..arguments import parse_day
 from ..errors import InputError
 from . import options as o
-from .output import show_cards
+from .output import show, show_cards
 
 commands = click.Group()
 
@@ -68,7 +71,13 @@ def run(as_json: bool, **options: Any) -> None:
     With no FILE, bars come from the source in the settings, by default the Moscow Exchange.
     """
     with _working(as_json):
-        _show(kohmap.run(**options), as_json)
+        outcome = kohmap.run(**options)
+        if options["members"] and not as_json:
+            group = kohmap.open(options["store"], group=options["symbol"], config=options["config"])
+            with use_language(outcome.lang):
+                show(*describe_today(read_desk(group, parse_day(options["as_of"]), outcome.cards)))
+        else:
+            _show(outcome, as_json)
 
 
 @commands.command()

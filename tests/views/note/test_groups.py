@@ -1,6 +1,7 @@
 """Breadth, `today` on many symbols, a group's page, and days like this."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -120,8 +121,9 @@ def test_today_counts_by_weight_and_sorts_by_the_chance_of_stress(ask, market):
     day = DAYS[NARROW].date()
     shown = ask("today", "--group", "INDEX", "--as-of", day).out
     days = sorted(market.summaries(day)[1:], key=lambda one: -one.p_stress)
-    rows = shown.partition(f"On {day}\n")[2].splitlines()[1:6]
-    assert [row.split()[0].rstrip("*") for row in rows] == ["INDEX", *(one.symbol for one in days)]
+    rows = shown.partition(f"On {day}\n")[2].splitlines()
+    names = [row.split()[0].rstrip("*") for row in rows if re.match(r"[A-Z]+\*? ", row)]
+    assert names[:5] == ["INDEX", *(one.symbol for one in days)]
     for zone in {one.zone for one in days}:
         inside = [WEIGHTS[one.symbol] for one in days if one.zone == zone]
         row = f"{zone.replace('-', ' ').capitalize()} {len(inside)} ({len(inside) / 4:.0%})"
