@@ -24,7 +24,7 @@ from .runtime.stages import as_a_task_each, as_one_task
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
-from .steps.announce import Announcement, announce, note_messages
+from .steps.announce import announce, note_messages, send_alerts
 from .steps.ingest import Stored
 from .steps.notify import Notifier
 from .steps.pages import Noted, refresh_report, write_note
@@ -75,11 +75,15 @@ def _run_jobs(
     if request.kind == "backfill" or not jobs:
         return results
 
-    announced = _make_cards(workers, jobs, bool(notifier.targets))
+    announced = _make_cards(workers, jobs)
     results += announced
-    messages = [message for one in only(Announcement, announced) for message in one.news]
+    # Before the pages, which take long with many symbols.
+    if notifier.targets and (made_cards := only(Card, announced)):
+        told = [job for job, one in zip(jobs, announced, strict=True) if isinstance(one, Card)]
+        send = partial(send_alerts, notifier, told, made_cards, settings.alerts)
+        results.append(attempt("the alerts", send))
     # The pages are of the latest day, whichever day's cards were asked for.
-    cards = [] if request.end else [one.card for one in only(Announcement, announced)]
+    cards = [] if request.end else only(Card, announced)
 
     if request.report:
         made = {(card.symbol, card.chain): card for card in cards}
@@ -91,10 +95,8 @@ def _run_jobs(
     if request.report or sends_note:
         results.append(noted := attempt("the note", partial(_write_note, request, cards)))
         if sends_note and isinstance(noted, Noted):
-            messages += note_messages(noted, cards, settings)
-
-    for message in messages:
-        notifier.send(message)
+            for message in note_messages(noted, cards, settings):
+                notifier.send(message)
     return results
 
 
@@ -105,20 +107,16 @@ def _sum_up(taken: Sequence[Stored | Failed], later: Sequence[object], lang: str
     if not updated:  # waiting is no failure only among others that ran
         failures |= {one.job: TooFewBarsError(one.reason) for one in waiting}
     ingested = [one.ingested for one in only(Stored, results) if one.ingested]
-    cards = [one.card for one in only(Announcement, results)]
+    cards = only(Card, results)
     several = sum(len(one.jobs) if isinstance(one, Stored) else 1 for one in taken) > 1
     return Outcome(ingested, updated, cards, dict(sorted(failures.items())), lang, waiting, several)
 
 
-def _make_cards(
-    workers: Workers, jobs: Sequence[Job], with_news: bool
-) -> list[Announcement | Failed]:
+def _make_cards(workers: Workers, jobs: Sequence[Job]) -> list[Card | Failed]:
     request = jobs[0].request
     inputs = {"store": request.store, "as_of": request.end}
     stage = Stage("cards", list_some(list(map(str, jobs)), 3), inputs)
-    return as_one_task(
-        workers, stage, {str(job): partial(announce, job, with_news) for job in jobs}
-    )
+    return as_one_task(workers, stage, {str(job): partial(announce, job) for job in jobs})
 
 
 def _write_note(request: Request, cards: Sequence[Card]) -> Noted:

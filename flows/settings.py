@@ -17,6 +17,7 @@ from kohmap.data.store.layout import DEFAULT_CHAIN, chain_name, file_name
 from kohmap.errors import InputError
 from kohmap.model.settings import ModelSettings
 
+from .alert_settings import AlertRule, AlertSettings, parse_alerts
 from .basket_settings import BasketSettings, parse_basket
 
 if TYPE_CHECKING:
@@ -52,6 +53,7 @@ class Settings:
     lang: str | None = None
     send_note: bool = False
     """Whether a daily run sends the desk's note to the notification URLs."""
+    alerts: AlertSettings = field(default_factory=AlertSettings)
     source: SourceSettings = field(default_factory=SourceSettings)
     sources: dict[str, SourceSettings] = field(default_factory=dict)
     """Of the symbols that have one of their own."""
@@ -117,7 +119,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
     groups = parse_groups(tables.pop("groups", {}), where)
     if both := groups.keys() & baskets.keys():
         raise InputError(f"{where}: {min(both)} is a group and a basket. Give one another name.")
-    settings = replace(_validate(Settings, tables, where), groups=groups)
+    alerts = parse_alerts(tables.pop("alerts", {}), where)
+    settings = replace(_validate(Settings, tables, where), groups=groups, alerts=alerts)
 
     models = {name: _validate(ModelSettings, base, where)}
     for variant, changes in variants.items():
@@ -249,6 +252,6 @@ def _known_settings() -> list[str]:
         f"{name}.{setting.name}"
         for name, kind in tables.items()
         if is_dataclass(kind)
-        for setting in fields(kind)
+        for setting in fields(AlertRule if kind is AlertSettings else kind)
     ]
     return [*tables, "preset", "variants", *inner]

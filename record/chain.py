@@ -120,6 +120,11 @@ class ChainRecord:
         """As listed, so later ones too. `breaks` has those that counted."""
         return self._state.reference.dividends
 
+    @property
+    def is_share(self) -> bool:
+        reference = self._state.reference
+        return reference.basket is None and reference.kind_of(self.symbol) == "share"
+
     @cached_property
     def basket(self) -> BasketRecord | None:
         """None for any other symbol. A supposed day leaves the members as they last stood."""

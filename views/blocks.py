@@ -76,9 +76,11 @@ class Fact:
 @dataclass(frozen=True)
 class Facts:
     rows: Sequence[Fact]
+    title: str = ""
+    """Shown in text only. A page heads them by their panel."""
 
     def without(self, *names: str) -> "Facts":
-        return Facts([fact for fact in self.rows if fact.name not in names])
+        return Facts([fact for fact in self.rows if fact.name not in names], self.title)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .cell import Cells
 from .past import DayOutcome, Followed, outcome_of
 from .summary import Summary, summarise, week_before
 from .track_record import forecasts_of
+from .var_breach import last_change
 
 TRAIL_DAYS = 20
 _SNAPSHOTS = MAX_WINDOW
@@ -98,7 +99,7 @@ class Card(Summary):
 def make_card(chain: ChainRecord) -> Card:
     """The card of the chain's last day."""
     chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
-    day, cells, closes = chain.day(), Cells(chain), chain.split_adjusted
+    day, cells = chain.day(), Cells(chain)
     cell = cells.of_day[-1]
     forecasts = forecasts_of(chain)
     same_regime = forecasts.days[forecasts.regimes == forecasts.regimes[-1]]
@@ -113,7 +114,7 @@ def make_card(chain: ChainRecord) -> Card:
         ),
         simulated=is_simulated(chain.symbol),
         previous_date=chain.dates.item(-2),
-        day_change=float(closes[-1] / closes[-2] - 1),
+        day_change=last_change(chain),
         last_week=_last_week(chain, day, week_before(chain.dates)),
         margin=None if chain.settings.costs else chain.settings.margin,
         record=measure_record(forecasts),

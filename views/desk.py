@@ -11,6 +11,7 @@ from kohmap.record import ChainRecord, Group, Selection
 
 from .card import Card
 from .summary import Summary, is_week, summarise
+from .var_breach import last_change
 
 MOST_OF_FEW = 10
 """Up to so many symbols can be taken in one by one."""
@@ -28,8 +29,7 @@ class Member:
 
     @property
     def day_change(self) -> float:
-        before, last = self.chain.split_adjusted[-2:].tolist()
-        return float(last / before - 1)
+        return last_change(self.chain)
 
     def changed(self, column: str) -> bool:
         """Whether its zone or its regime is another than a week before."""

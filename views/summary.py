@@ -14,6 +14,7 @@ from kohmap.record import ChainRecord, Day, Selection
 
 from .language import _
 from .notices import age_in_days, notices_of
+from .var_breach import VarBreach, find_breach
 
 RECENT_DAYS, AVERAGE_DAYS = 20, 50
 _LONGEST_WEEK = 11
@@ -64,6 +65,8 @@ class Summary:
     """Of the price from its 50-day average."""
     week_change: float | None
     """Of the price. None if the market was closed a week ago."""
+    var_breach: VarBreach | None
+    """None unless the day's move broke the VaR of the day before."""
     provisional: bool
     """Whether the day's bar is not final."""
     chain: str
@@ -100,6 +103,7 @@ def summarise(chain: ChainRecord) -> Summary:
         "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
         "week_change": float(closes[-1] / closes[before] - 1) if a_week else None,
+        "var_breach": find_breach(chain),
         "provisional": chain.provisional,
         "left_out": (),
         "chain": chain.name,

@@ -4,7 +4,7 @@
 `fetch` reads a source, with `download` for the exchange, and `ingest` stores its new bars.
 `baskets` builds bars from others. `prepare` computes their features. `plan` finds the days that a
 chain lacks. `train` runs the model over them, and `save` stores the results. `announce` makes the
-card, `pages` refreshes the report and the note, and `notify` sends the news.
+cards and finds the alerts, `notify` sends them, and `pages` refreshes the report and the note.
 """
 
 from __future__ import annotations

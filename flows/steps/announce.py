@@ -1,39 +1,48 @@
 """Makes each chain's card, and finds what is worth a notification."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
 
 from kohmap.data.clock import moscow_now
-from kohmap.record import ChainRecord
+from kohmap.data.store.groups import group_names, read_group
+from kohmap.data.store.layout import Store
+from kohmap.errors import InputError
+from kohmap.record import ChainRecord, Group, Selection
 from kohmap.views.card import Card, make_card
-from kohmap.views.language import _, fmt, use_language
-from kohmap.views.names import name_of
+from kohmap.views.language import _, use_language
 from kohmap.views.notices import stale_notices
-from kohmap.views.text.card import card_lead, forecast_sentence
 
+from ..alert_digest import word_digest
+from ..alert_settings import AlertSettings
+from ..alerts import Alert, group_alerts, symbol_alerts
+from ..runtime.progress import log
 from ..settings import Settings
 from . import Job
-from .notify import Message, digest
+from .notify import Message, Notifier, digest
 from .pages import Noted
 
-_NEWS_LASTS = timedelta(days=21)
-"""How long after its day a message that could not be delivered is tried again."""
+_NEWS_LASTS = 15
+"""For how many trading days news that could not be delivered is tried again."""
 _MORNING = time(6)
 
 
-@dataclass(frozen=True)
-class Announcement:
-    card: Card
-    news: list[Message]
-
-
-def announce(job: Job, with_news: bool) -> Announcement:
-    chain = ChainRecord.open(job.series, job.series.state(), job.chain)
+def announce(job: Job) -> Card:
     with use_language(job.request.lang):
-        card = make_card(chain.as_of(job.request.end))
-        news = [*_find_news(job, chain, card), *_find_staleness(job, chain)] if with_news else []
-    return Announcement(card, news)
+        return make_card(_open(job).as_of(job.request.end))
+
+
+def send_alerts(
+    notifier: Notifier, jobs: Sequence[Job], cards: Sequence[Card], settings: AlertSettings
+) -> None:
+    """One digest for each target, of all that it has not heard yet."""
+    with use_language(notifier.lang):
+        alerts: dict[str, Alert] = {}
+        for alert in sorted(_find_alerts(jobs, settings), key=lambda one: one.day):
+            alerts.setdefault(_key(alert), alert)
+        notifier.send_unheard(
+            list(alerts),
+            lambda keys: Message(keys[0], *word_digest([alerts[key] for key in keys], cards)),
+        )
 
 
 def note_messages(noted: Noted, cards: Sequence[Card], settings: Settings) -> list[Message]:
@@ -52,35 +61,48 @@ def note_messages(noted: Noted, cards: Sequence[Card], settings: Settings) -> li
     return [Message(f"{day}-{digest('note', note.chain)}", note.title, note.text, noted.path)]
 
 
-def _find_staleness(job: Job, chain: ChainRecord) -> list[Message]:
-    last, symbol = chain.status.last_stored, chain.symbol
-    texts = [] if job.request.end else stale_notices(symbol, last, job.stale_after_days)
-    title = _("{symbol}: the source is stale", symbol=symbol)
-    return [Message(f"{last}-{digest(symbol, 'stale')}", title, text) for text in texts]
+def _open(job: Job) -> ChainRecord:
+    return ChainRecord.open(job.series, job.series.state(), job.chain)
 
 
-def _find_news(job: Job, chain: ChainRecord, made: Card) -> list[Message]:
-    """What the store says has happened on the days that daily runs published lately."""
+def _key(alert: Alert) -> str:
+    if alert.event == "stale":  # of a symbol, whichever its chains
+        return f"{alert.day}-{digest(alert.subject, alert.code)}"
+    day = alert.since or alert.day
+    return f"{day}-{digest(f'{alert.subject} ({alert.chain})', day, alert.code)}"
+
+
+def _find_alerts(jobs: Sequence[Job], settings: AlertSettings) -> Iterator[Alert]:
+    request, chains = jobs[0].request, [*map(_open, jobs)]
+    store = Selection(Store.at(request.store), config=request.config)
+    groups = [*_read_groups(store.store)]
+    unknown = [name for name in settings.symbols if not store.store.series(name).has_bars()]
+    if unknown := unknown + sorted(settings.groups.keys() - {group.name for group in groups}):
+        log.warning("[alerts] names what the store does not have: %s.", ", ".join(unknown))
+
+    days = {chain: _news_days(chain) for chain in chains}
+    yield from symbol_alerts(days, groups, settings)
+    for group in groups:
+        if dates := {day for one in chains if one.symbol in group.members for day in days[one]}:
+            # All the members count, though the run may be of a few.
+            stored = [name for name in group.members if store.store.series(name).has_bars()]
+            members, _errors = store.choose(stored).read_each(lambda chain: chain)
+            yield from group_alerts(group.name, members, dates, settings)
+    for job, chain in zip(jobs, chains, strict=True):
+        last = chain.status.last_stored
+        if not request.end and stale_notices(chain.symbol, last, job.stale_after_days):
+            yield Alert(last, "stale", chain.symbol, "", "stale", _("the source is stale"))
+
+
+def _read_groups(store: Store) -> Iterator[Group]:
+    for name in group_names(store):
+        try:
+            yield read_group(store, name)
+        except InputError as error:
+            log.warning("The group %s has no alerts. %s", name, error)
+
+
+def _news_days(chain: ChainRecord) -> list[date]:
+    """The recent days that a daily run published. A backfilled day was never news."""
     live = set(chain.published.filter(chain.published["live"])["date"].to_pylist())
-    last, news, recent = chain.date, [], chain.by_day.part(-_NEWS_LASTS.days)
-    for index in range(len(recent)):
-        day = recent.row(index, ["date", "regime", "regime_days", "unfamiliar"])
-        if day["date"] not in live or last - day["date"] > _NEWS_LASTS:
-            continue
-        # By an English key, so that a change of language repeats nothing.
-        titles = {}
-        if day["regime_days"] == 1:
-            titles[f"regime changed to {day['regime']}"] = _(
-                "{symbol}: regime changed to {regime}",
-                symbol=str(job),
-                regime=name_of(day["regime"]),
-            )
-        if day["unfamiliar"]:
-            titles["a day unlike any before"] = _(
-                "{symbol}: a day unlike any before", symbol=str(job)
-            )
-        for key, title in titles.items():
-            card = made if made.date == day["date"] else make_card(chain.as_of(day["date"]))
-            text = f"{fmt(card.date)}: {forecast_sentence(card)} {card_lead(card)}"
-            news.append(Message(f"{day['date']}-{digest(job, day['date'], key)}", title, text))
-    return news
+    return [day for day in chain.by_day.part(-_NEWS_LASTS)["date"].tolist() if day in live]

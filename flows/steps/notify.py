@@ -4,10 +4,11 @@ The apprise URLs hold secrets. They are read from the environment and are never 
 """
 
 import hashlib
+import html
 import logging
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -73,20 +74,31 @@ class Notifier:
                 marker.unlink(missing_ok=True)
 
     def send(self, message: Message) -> None:
-        """A marker file, made after delivery, keeps each target from hearing a thing twice."""
-        markers = {place: self._folder / f"{message.key}.{place}" for place in self.targets}
-        if all(marker.exists() for marker in markers.values()):
+        self.send_unheard([message.key], lambda _keys: message)
+
+    def send_unheard(self, keys: Sequence[str], compose: Callable[[list[str]], Message]) -> None:
+        """Each target gets one message, composed of the things that it has not heard.
+
+        A marker file for each, made after delivery, keeps a target from hearing a thing twice.
+        """
+
+        def unheard(place: str) -> list[str]:
+            return [key for key in keys if not (self._folder / f"{key}.{place}").exists()]
+
+        pending = [place for place in self.targets if unheard(place)]
+        if not pending:
             return
-        pending = dict(markers)
         try:
             with FileLock(self._folder / "lock"):
-                for place, marker in markers.items():
-                    del pending[place]
-                    if not marker.exists() and self._deliver(place, message):
-                        marker.touch()
+                while pending:
+                    news = unheard(place := pending.pop(0))  # another run may have told some
+                    if news and self._deliver(place, compose(news)):
+                        for key in news:
+                            (self._folder / f"{key}.{place}").touch()
         except OSError:  # a full disk is the very thing to be told about
             for place in pending:
-                self._deliver(place, message)
+                if news := unheard(place):
+                    self._deliver(place, compose(news))
 
     @property
     def _folder(self) -> Path:
@@ -95,9 +107,11 @@ class Notifier:
     def _deliver(self, place: str, message: Message) -> bool:
         target, file = self.targets[place], message.attachment
         attach = str(file) if file and all(one.attachment_support for one in target) else None
-        sent = target.notify(
-            title=message.title, body=message.text, body_format="text", attach=attach
-        )
+        title, body, form = message.title, message.text, "text"
+        if all(one.service_name == "Telegram" for one in target):
+            # apprise would write each space as "&nbsp;", and count six characters for it.
+            title, body, form = _to_html(title), _to_html(body), "html"
+        sent = target.notify(title=title, body=body, body_format=form, attach=attach)
         if not sent:
             log.warning("Could not notify URL number %s; the next run tries again.", place)
         return bool(sent)
@@ -105,6 +119,10 @@ class Notifier:
 
 def digest(*parts: object) -> str:
     return hashlib.sha256("\n".join(map(str, parts)).encode()).hexdigest()[:12]
+
+
+def _to_html(text: str) -> str:
+    return html.escape(text, quote=False).replace("\n", "<br>")
 
 
 def _make_target(place: int, url: str) -> Any:

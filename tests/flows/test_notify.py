@@ -18,7 +18,10 @@ from tests.stores import day
 def run(tmp_path):
     """A daily run on which old dates do not count as stale."""
     config = tmp_path / "desk.toml"
-    config.write_text('preset = "short"\n[source]\nstale_after_days = 30000')
+    config.write_text(
+        'preset = "short"\n[source]\nstale_after_days = 30000\n'
+        '[alerts]\nevents = ["regime", "unfamiliar"]'
+    )
     options = {"store": tmp_path / "store", "config": config, "symbol": "IMOEX"}
     return lambda bars, **more: kohmap.run(bars, report=False, **options, **more)
 
@@ -42,7 +45,7 @@ def test_a_regime_change_is_told_once(inbox, run, story):
     regime = run(bars[: change + 1]).card.regime
     run(bars[: change + 1])
     run(bars[: change + 2])
-    assert inbox.titles == [f"IMOEX (desk): regime changed to {regime}"]
+    assert inbox.titles == [f"IMOEX: regime forecast changed to {regime}"]
 
 
 def test_an_unfamiliar_day_is_told_even_when_a_later_run_catches_up(inbox, run, story):
@@ -50,8 +53,8 @@ def test_an_unfamiliar_day_is_told_even_when_a_later_run_catches_up(inbox, run, 
     bars.iloc[odd:, :4] *= 0.72
     run(bars[: odd - 1])
     run(bars[: odd + 2])
-    told = [(message["title"], message["message"][:10]) for message in inbox.messages]
-    assert told.count(("IMOEX (desk): a day unlike any before", day(bars, odd))) == 1
+    (message,) = inbox.messages
+    assert message["message"].count(f"{day(bars, odd)} A day unlike any before: IMOEX") == 1
 
 
 def test_an_unfinished_day_is_told_only_once_it_is_over(inbox, run, story, monkeypatch):
@@ -130,6 +133,19 @@ def test_each_service_gets_what_it_can_take(inbox, monkeypatch, tmp_path):
     assert letter.get_body().get_content().replace("&nbsp;", " ").count("рост") == 2000
     assert [file.get_filename() for file in letter.iter_attachments()] == ["page.html"]
     assert 3900 < len(post["text"]) <= 4000
+
+
+def test_telegram_gets_its_full_length_and_text_stays_text(inbox, monkeypatch, tmp_path):
+    monkeypatch.setenv("KOHMAP_NOTIFY", "tgram://123456789:token/42")
+    notifier = Notifier.from_environment(Request("daily", tmp_path))
+    (service,) = notifier.targets["1"]
+    service.notify_url, service.request_rate_per_sec = f"http://127.0.0.1:{inbox.port}/bot", 0
+    for lines in (38, 80):
+        notifier.send(Message(str(lines), "<i>A&B", "\n".join(["да " * 30 + "<b>"] * lines)))
+    whole, cut = (post["text"] for post in inbox.messages)
+    assert whole.startswith("<b>&lt;i&gt;A&amp;B</b>")
+    assert [line[-12:] for line in whole.splitlines()[1:]] == ["да &lt;b&gt;"] * 38
+    assert 3900 < len(cut) <= 4096
 
 
 def test_the_note_is_sent_once_when_the_desk_is_complete_or_in_the_morning(

@@ -12,7 +12,13 @@ import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.views.card import make_card
 from kohmap.views.map import MarketMap
-from kohmap.views.text.card import card_facts, describe_card, headline, state_in_words
+from kohmap.views.text.card import (
+    card_facts,
+    describe_card,
+    headline,
+    similar_days_table,
+    state_in_words,
+)
 from kohmap.views.text.map import sketch, trail_dates
 from kohmap.views.text.markdown import to_markdown
 from kohmap.views.text.symbols import describe_symbols, symbols_table
@@ -57,7 +63,7 @@ def test_the_card_leads_with_the_state_in_words(market):
     assert card.week_change == pytest.approx(close.iloc[-1] / close.iloc[-6] - 1)
     figures = {"recent_volatility": 0.16, "usual_volatility": 0.2, "average_distance": -0.056}
     assert state_in_words(replace(card, zone="quiet-fall", zone_days=12, **figures)) == (
-        "Quiet fall for the last 12 trading days; volatility 0.8 of its usual; "
+        "In the quiet fall zone for 12 trading days; volatility 0.8 of its usual; "
         "5.6% below the 50-day average."
     )
 
@@ -66,12 +72,35 @@ def test_the_forecast_and_the_headline_cannot_be_read_as_something_else(market):
     card = replace(market.today(), regime="stress", regime_days=6, zone="fall")
     assert facts(card)["Regime forecast"].startswith("stress, as on the previous 5 trading days")
     assert facts(replace(card, regime_days=1))["Regime forecast"].startswith("stress, new on")
-    zones = ("fall", "turbulent-fall", None)
-    assert [headline(replace(card, zone=zone))[0] for zone in zones] == [
-        "Falling market.",
-        "Turbulent fall.",
+    assert "the previous trading day" in facts(replace(card, regime_days=2))["Regime forecast"]
+    assert headline(replace(card, zone="rise"), "RVI") == ("RVI now: rise zone.", "Next 20 days:")
+    assert [headline(replace(card, zone=zone))[0] for zone in ("fall", None)] == [
+        "Now: fall zone.",
         "",
     ]
+
+
+def test_the_card_opens_with_three_lines_and_keeps_the_forecast_apart(market):
+    card = market.today()
+    then = replace(card.last_week, zone="quiet-rise", regime=card.regime)
+    card = replace(card, zone="fall", zone_days=3, last_week=then)
+    text = to_terminal(describe_card(card), width=120)
+    now, changed, ahead = text.split("\n\n")[1].splitlines()
+    assert now == "Now           In the fall zone for 3 trading days."
+    assert changed.startswith(f"What changed  {card.day_change:+.1%} on the day")
+    assert changed.endswith("A week ago the zone was quiet rise.")
+    assert re.match(f"Next 20 days  Volatility: {card.regime} .* {card.var_1:.1%}", ahead)
+    forecast = text.partition("\nThe next 20 days\n")[2].partition("\nThe past\n")[0]
+    assert "99% VaR" in forecast
+    assert not re.search("zone|Close|Track record|Similar days", forecast)
+    assert "sets this cell apart" not in text
+
+
+def test_an_unfamiliar_day_has_no_similar_days(market):
+    for unfamiliar in (False, True):
+        card = replace(market.today(), unfamiliar=unfamiliar)
+        for text in (to_terminal(describe_card(card)), similar_days_table(card).title):
+            assert ("Similar days" in text) != unfamiliar
 
 
 def test_json_has_every_figure_of_the_history(cli, market, store):
@@ -142,7 +171,8 @@ def test_a_crash_is_named_as_the_cause_and_a_split_is_no_change(tmp_path):
     assert card.close == bars["close"].iloc[-1]
     assert card.week_change == pytest.approx(10 * card.close / bars["close"].iloc[-6] - 1)
     assert re.match(
-        "the expected volatility rose from .* larger moves", facts(card)["Since last week"]
+        f"the expected volatility rose from .* to {card.volatility:.1%}, .* larger moves",
+        facts(card)["Since last week"],
     )
     assert "(provisional; " in facts(replace(card, provisional=True))["Close"]
 

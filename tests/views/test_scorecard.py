@@ -117,7 +117,10 @@ def test_it_says_when_a_baseline_wins(chain):
     assert "That is more than chance explains." in verdict
 
 
-WINS, LOSES = "It beats the best baseline, HAR (0.200).", "A baseline beats it: HAR (0.400)."
+WINS, LOSES = (
+    "It beats the best baseline, HAR (skill 0.200).",
+    "A baseline beats it: HAR (skill 0.400).",
+)
 
 
 @pytest.mark.parametrize(
@@ -127,7 +130,7 @@ WINS, LOSES = "It beats the best baseline, HAR (0.200).", "A baseline beats it: 
         (0.2, (-0.05, 0.25), f"{WINS} That could be chance."),
         (0.4, (-0.25, 0.05), f"{LOSES} That could be chance."),
         (0.4, None, f"{LOSES} These are too few days to tell that from chance."),
-        (0.3001, (-0.1, 0.1), "It is level with the best baseline, HAR (0.300)."),
+        (0.3001, (-0.1, 0.1), "It is level with the best baseline, HAR (skill 0.300)."),
     ],
 )
 def test_the_verdict(rival, interval, ending):

@@ -25,8 +25,8 @@ from ..text.losses import MEASURES
 from ..track_record import accuracy_sentence, record_sentence
 from ..zones import turbulent_days
 
-_OF_THE_WEEK = ("close", "why", "label")
-_IN_BRIEF = ("close", "volatility", *(measure.name for measure in MEASURES), "why")
+_OF_THE_WEEK = ("close", "was", "why", "label")
+_IN_BRIEF = ("close", "volatility", *(measure.name for measure in MEASURES), "was", "why")
 
 
 def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:

@@ -1,6 +1,7 @@
 """The card in words: for the terminal, Prefect's artifact, notifications and pages."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from kohmap.model.zones import ZONES, cell_zones
 from kohmap.record import DEFAULT_CHAIN
@@ -16,23 +17,60 @@ from .basket import basket_fact, members_table
 from .losses import loss_facts
 from .outcomes import followed_sentence, outcome_caption, outcome_header, outcome_row
 from .symbols import warnings_of
-from .units import format_feature, format_price, percent
-from .why import why_changed, why_regime
+from .units import format_price, percent
+from .why import what_was, why_changed, why_regime
 
 _LONGEST_NIGHT = 4
 """In calendar days: a long weekend."""
+_NEAREST = 3
+"""So many similar days are named in text. The pages and the JSON have all."""
 
 
 def describe_card(card: Card) -> Panel:
+    """Three lines, and then the present, the forecast and the past, each under its own title."""
+    named = {fact.name: fact for fact in card_facts(card).rows}
+    figures = f"{_sentence(card, _state_figures(card))} " * bool(card.zone)
+    place = [
+        Fact("close", _("Close"), format_price(card.close)),
+        *([named["basket"]] if card.basket else ()),
+        Fact("cell", _("On the map"), figures + cell_sentence(card)),
+    ]
+    named["chances"] = replace(named["chances"], label=_("Chances"))
+    elsewhere = "close", "basket", "was", "after_forecasts", "record"
+    ahead = ngettext("The next {n:,} day", "The next {n:,} days", card.horizon)
     blocks: list[Block] = [
-        card_facts(card),
+        opening_facts(card),
+        *card_warnings(card),
+        Facts(place, _("Now")),
         MarketMap.of(card),
         *([members_table(card.basket)] if card.basket else ()),
-        traits_table(card),
-        similar_days_table(card),
+        Facts([*named.values()], ahead).without(*elsewhere),
+        Facts([*_similar_days_fact(card), named["record"]], _("The past")),
+        *(Remark(text, "notice") for text in card.left_out),
     ]
-    blocks += [Remark(text, "notice") for text in card.left_out]
-    return Panel("card", heading(card), card_lead(card), [*card_warnings(card), *blocks, caution()])
+    return Panel("card", heading(card), "", [*blocks, caution()])
+
+
+def opening_facts(card: Card) -> Facts:
+    """Where the market is, what changed, and the risk ahead."""
+    now = f"{capitalised(_zone_stay(card))}." if card.zone else state_in_words(card)
+    changed = f"{capitalised(_price_changes(card))}."
+    if was := what_was(card):
+        changed += f" {was.label} {was.text}."
+    ahead = _(
+        "Volatility: {regime} ({chance} likely).",
+        regime=name_of(card.regime),
+        chance=percent(card.probabilities[card.regime]),
+    )
+    if card.var_1 is not None:
+        ahead += " " + _("One-day VaR: {var:.1%}.", var=card.var_1)
+    return Facts(
+        [
+            Fact("now", _("Now"), now),
+            Fact("changed", _("What changed"), changed),
+            Fact("ahead", _days_ahead(card), ahead),
+        ]
+    )
 
 
 def heading(card: Card) -> str:
@@ -52,21 +90,22 @@ def age_in_words(days: int) -> str:
 
 def headline(day: Summary, symbol: str = "") -> tuple[str, str]:
     """A sentence of the symbol and the zone, if any; and the words that lead up to the regime."""
-    # "Fall" alone would not say of what.
-    ordinary = {
-        "fall": _("falling market"),
-        "range": _("sideways market"),
-        "rise": _("rising market"),
-    }
-    zone = day.zone and ordinary.get(day.zone, name_of(day.zone))
-    state = ": ".join(filter(None, (symbol, zone)))
-    return state and f"{capitalised(state)}.", _("Volatility forecast:")
+    state = symbol and f"{symbol}."
+    if day.zone and symbol:
+        state = _("{symbol} now: {zone} zone.", symbol=symbol, zone=name_of(day.zone))
+    elif day.zone:
+        state = _("Now: {zone} zone.", zone=name_of(day.zone))
+    return state, f"{_days_ahead(day)}:"
 
 
 def state_in_words(day: Summary) -> str:
-    """Such as "Quiet fall for 12 trading days; volatility 0.8 of its usual; 5.6% below the 50-day
-    average." """
-    clauses = [_zone_stay(day.zone, day.zone_days or 1)] if day.zone else []
+    """Such as "In the quiet fall zone for 12 trading days; volatility 0.8 of its usual; 5.6% below
+    the 50-day average." """
+    return _sentence(day, [*filter(None, [_zone_stay(day)]), *_state_figures(day)])
+
+
+def _state_figures(day: Summary) -> list[str]:
+    clauses = []
     if day.multiple is None:
         clauses.append(_("volatility {recent:.1%} a year", recent=day.recent_volatility))
     elif round(day.multiple, 1) == 1:
@@ -81,6 +120,10 @@ def state_in_words(day: Summary) -> str:
         clauses.append(_("{distance:.1%} below the 50-day average", distance=-distance))
     else:
         clauses.append(_("at the 50-day average"))
+    return clauses
+
+
+def _sentence(day: Summary, clauses: list[str]) -> str:
     state = f"{capitalised('; '.join(clauses))}."
     caveat = _("The zone weighs other spans too, and can lead or lag these figures.")
     return f"{state} {caveat}" if _contradicts_zone(day) else state
@@ -114,7 +157,7 @@ def forecast_sentence(day: Summary) -> str:
 
 
 def card_warnings(day: Summary) -> list[Remark]:
-    warnings = warnings_of(day)
+    warnings = [*_breach_warning(day), *warnings_of(day)]
     if isinstance(day, Card) and day.record and day.record.has_skill is False:
         warnings.append(_("This series' own record shows no clear skill: trust the forecast less."))
     return [Remark(text, "notice") for text in warnings]
@@ -151,21 +194,9 @@ def risk_facts(day: Summary) -> list[Fact]:
     ]
 
 
-def traits_table(card: Card) -> Table:
-    return Table(
-        _("What sets this cell apart"),
-        _("Past days are restated at the present usual volatility.") if card.zone else "",
-        (_("Feature"), _("This cell"), _("This day"), _("All days")),
-        [
-            (one.title, *(format_feature(x, one.unit) for x in (one.cell, one.today, one.usual)))
-            for one in card.traits
-        ],
-    )
-
-
 def similar_days_table(card: Card) -> Table:
     return Table(
-        _("Similar days"),
+        _similar_days_title(card),
         outcome_caption(card.horizon),
         (_("Day"), *outcome_header()),
         [(fmt(one.date), *outcome_row(one)) for one in card.analogues],
@@ -173,13 +204,51 @@ def similar_days_table(card: Card) -> Table:
     )
 
 
+def _similar_days_title(card: Card) -> str:
+    return _("Least distant days") if card.unfamiliar else _("Similar days")
+
+
+def _similar_days_fact(card: Card) -> Iterator[Fact]:
+    days = [
+        _(
+            "{day}: then {regime}, {change:+.1%}",
+            day=one.date,
+            regime=name_of(one.regime),
+            change=one.change,
+        )
+        for one in card.analogues[:_NEAREST]
+        if one.regime
+    ]
+    if days:
+        yield Fact("similar", _similar_days_title(card), "; ".join(days))
+
+
+def _breach_warning(day: Summary) -> Iterator[str]:
+    if (breach := day.var_breach) and breach.change < 0:
+        yield _(
+            "The fall of {change:.1%} broke the previous day's 99% VaR of {var:.1%}.",
+            change=-breach.change,
+            var=breach.var,
+        )
+    elif breach:
+        yield _(
+            "The rise of {change:.1%} broke the previous day's 99% VaR of a short position, "
+            "{var:.1%}.",
+            change=breach.change,
+            var=breach.var,
+        )
+
+
+def _days_ahead(day: Summary) -> str:
+    return ngettext("Next {n:,} day", "Next {n:,} days", day.horizon)
+
+
 def _facts(card: Card) -> Iterator[Fact | None]:
-    yield Fact("close", _("Close"), _close(card))
+    yield Fact("close", _("Close"), f"{format_price(card.close)} ({_price_changes(card)})")
     yield basket_fact(card.basket) if card.basket else None
     lasted = "; ".join(filter(None, (_regime_stay(card), why_regime(card))))
     yield Fact("regime", _("Regime forecast"), lasted, card.regime)
-    ahead = ngettext("Next {n:,} day", "Next {n:,} days", card.horizon)
-    yield Fact("chances", ahead, _chances(card))
+    yield Fact("chances", _days_ahead(card), _chances(card))
     thresholds = _(
         "calm is volatility below {low:.1%}, stress from {high:.1%}",
         low=card.cut_low,
@@ -187,6 +256,7 @@ def _facts(card: Card) -> Iterator[Fact | None]:
     )
     yield Fact("thresholds", _("Thresholds"), thresholds)
     yield from risk_facts(card)
+    yield what_was(card)
     yield why_changed(card)
     yield Fact(
         "after_forecasts",
@@ -199,7 +269,7 @@ def _facts(card: Card) -> Iterator[Fact | None]:
         yield Fact("label", _("Your label"), f"{card.label} ({chances})")
 
 
-def _close(card: Card) -> str:
+def _price_changes(card: Card) -> str:
     changes = [_("provisional")] if card.provisional else []
     if (card.date - card.previous_date).days <= _LONGEST_NIGHT:
         changes.append(_("{change:+.1%} on the day", change=card.day_change))
@@ -209,21 +279,24 @@ def _close(card: Card) -> str:
         )
     if card.week_change is not None and (card.date - card.previous_date).days < 7:
         changes.append(_("{change:+.1%} in a week", change=card.week_change))
-    return f"{format_price(card.close)} ({'; '.join(changes)})"
+    return "; ".join(changes)
 
 
 def _chances(day: Summary) -> str:
     return ", ".join(f"{name_of(name)} {percent(p)}" for name, p in day.probabilities.items())
 
 
-def _zone_stay(zone: str, days: int) -> str:
-    if days == 1:
-        return _("{name}, new on this day", name=name_of(zone))
+def _zone_stay(day: Summary) -> str:
+    """ "A fall for 7 days" would say that the price fell on them."""
+    if not day.zone:
+        return ""
+    if (days := day.zone_days or 1) == 1:
+        return _("entered the {name} zone on this day", name=name_of(day.zone))
     return ngettext(
-        "{name} for the last {n:,} trading day",
-        "{name} for the last {n:,} trading days",
+        "in the {name} zone for {n:,} trading day",
+        "in the {name} zone for {n:,} trading days",
         days,
-        name=name_of(zone),
+        name=name_of(day.zone),
     )
 
 
@@ -231,6 +304,8 @@ def _regime_stay(day: Summary) -> str:
     """ "Stress for 6 days" would read as how long the stress will last."""
     if day.regime_days == 1:
         return _("{name}, new on this day", name=name_of(day.regime))
+    if day.regime_days == 2:
+        return _("{name}, as on the previous trading day", name=name_of(day.regime))
     return ngettext(
         "{name}, as on the previous {n:,} trading day",
         "{name}, as on the previous {n:,} trading days",

@@ -13,6 +13,7 @@ from ..desk import MOST_OF_FEW, Desk, Member
 from ..language import _, fmt, ngettext
 from ..move import Move, find_move
 from ..names import capitalised, name_of
+from ..notices import stale_notices
 from ..summary import why_left_out
 from .card import state_in_words
 from .days_like_this import describe_days_like_this
@@ -64,9 +65,32 @@ def opening(desk: Desk) -> tuple[str, str]:
 
 
 def shared_warnings(desk: Desk) -> list[str]:
-    """Those of every symbol, which are said once and star no row."""
-    days = [one.day for one in desk.everyone]
-    return [text for text in days[0].notices if all(text in day.notices for day in days)]
+    """What is said once, at the top, and stars no row."""
+    freshest = max(desk.everyone, key=lambda one: one.chain.status.last_stored)
+    common = _common_notices(desk)
+    return [*(text for text in freshest.day.notices if text in common), *_breach_warnings(desk)]
+
+
+def _common_notices(desk: Desk) -> set[str]:
+    """Those of every symbol. That the data is stale counts as one, whichever day each ends on."""
+    notices = [{*one.day.notices} for one in desk.everyone]
+    stale = [
+        own & {*stale_notices(one.day.symbol, one.chain.status.last_stored, after_days=0)}
+        for one, own in zip(desk.everyone, notices, strict=True)
+    ]
+    return set.intersection(*notices).union(*stale if all(stale) else ())
+
+
+def _breach_warnings(desk: Desk) -> Iterator[str]:
+    """Of the desk's own day: an earlier day's breach is no news."""
+    current = [one for one in desk.everyone if one.day.var_breach and one.day.date == desk.date]
+    if fell := [one for one in current if one.day_change < 0]:
+        yield _("A fall broke the previous day's 99% VaR: {symbols}.", symbols=named(fell))
+    if rose := [one for one in current if one.day_change > 0]:
+        yield _(
+            "A rise broke the previous day's 99% VaR of a short position: {symbols}.",
+            symbols=named(rose),
+        )
 
 
 def whole_facts(desk: Desk) -> list[Facts]:
@@ -129,7 +153,7 @@ def grouped(title: str, members: Sequence[Member], column: str, most: int | None
 
 def rows_of(desk: Desk, most_footnotes: int | None) -> list[Block]:
     """The table with a row for each symbol, and its footnotes."""
-    shared = shared_warnings(desk)
+    shared = _common_notices(desk)
     days = [
         replace(one.day, notices=tuple(text for text in one.day.notices if text not in shared))
         for one in desk.everyone

@@ -19,7 +19,8 @@ def _parts(panel: Panel) -> Iterator[str]:
         match block:
             case Remark(text, tone):
                 yield f"**{_escape(text)}**" if tone == "notice" else _escape(text)
-            case Facts(facts):
+            case Facts(facts, title):
+                yield title and f"### {_escape(title)}"
                 yield "\n".join(f"- **{_escape(f.label)}:** {_escape(f.text)}" for f in facts)
             case MarketMap():
                 yield "\n".join(["```", *(line.plain.rstrip() for line in sketch(block)), "```"])

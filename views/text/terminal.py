@@ -35,7 +35,7 @@ def _parts(panel: Panel, width: int) -> Iterator[RenderableType]:
             case Remark(text, tone):
                 yield _text(text, "dim" if tone == "caution" else "")
             case Facts():
-                yield _facts(block)
+                yield _together(_text(block.title, "bold underline"), _facts(block))
             case MarketMap():
                 picture = Text("\n", no_wrap=True, overflow="ignore").join(sketch(block))
                 yield _together(picture, legend())

@@ -121,11 +121,14 @@ def _against(models: Sequence[ModelScore]) -> list[str]:
         doubt = [_("That is not clearly above zero.")]
     rival = {"title": best.title, "skill": best.skill}
     if round(ours.skill, 3) == round(best.skill, 3):
-        return [*doubt, _("It is level with the best baseline, {title} ({skill:.3f}).", **rival)]
+        return [
+            *doubt,
+            _("It is level with the best baseline, {title} (skill {skill:.3f}).", **rival),
+        ]
     if ours.skill > best.skill:
-        result = _("It beats the best baseline, {title} ({skill:.3f}).", **rival)
+        result = _("It beats the best baseline, {title} (skill {skill:.3f}).", **rival)
     else:
-        result = _("A baseline beats it: {title} ({skill:.3f}).", **rival)
+        result = _("A baseline beats it: {title} (skill {skill:.3f}).", **rival)
     return [*doubt, result, _chance(best)]
 
 

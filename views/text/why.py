@@ -29,16 +29,24 @@ def why_changed(card: Card) -> Fact | None:
     """None if the chain has no snapshot of a week ago."""
     if (then := card.last_week) is None:
         return None
-    clauses = []
+    text = _("the chance of stress was {p}", p=percent(then.p_stress))
     if card.volatility and then.volatility:
-        clauses.append(_volatility_change(then, then.volatility, card.volatility))
-    if then.regime != card.regime:
-        clauses.append(_("the regime forecast was {regime}", regime=name_of(then.regime)))
-    if then.zone and then.zone != card.zone:
-        clauses.append(_("the zone was {zone}", zone=name_of(then.zone)))
-    text = "; ".join(clauses) or _("the chance of stress was {p}", p=percent(then.p_stress))
+        text = _volatility_change(then, then.volatility, card.volatility)
     week = is_week(then.date, card.date)
     return Fact("why", _("Since last week") if week else _("Since {day}", day=then.date), text)
+
+
+def what_was(card: Card) -> Fact | None:
+    """Last week's zone and regime, where they differ from the day's."""
+    if (then := card.last_week) is None:
+        return None
+    clauses = []
+    if then.zone and then.zone != card.zone:
+        clauses.append(_("the zone was {zone}", zone=name_of(then.zone)))
+    if then.regime != card.regime:
+        clauses.append(_("the regime forecast was {regime}", regime=name_of(then.regime)))
+    when = _("A week ago") if is_week(then.date, card.date) else _("On {day}", day=then.date)
+    return Fact("was", when, ", ".join(clauses)) if clauses else None
 
 
 def why_regime(card: Card) -> str:
@@ -71,7 +79,12 @@ def _volatility_change(then: LastWeek, before: float, now: float) -> str:
     causes = _(_CAUSES[first][rose])
     if pushes[second] > pushes[first] / 2:
         causes = _("{first} and {second}", first=causes, second=_(_CAUSES[second][rose]))
-    figures = {"before": before, "causes": causes}
+    figures = {"before": before, "now": now, "causes": causes}
     if rose:
-        return _("the expected volatility rose from {before:.1%}, mostly on {causes}", **figures)
-    return _("the expected volatility fell from {before:.1%}, mostly on {causes}", **figures)
+        return _(
+            "the expected volatility rose from {before:.1%} to {now:.1%}, mostly on {causes}",
+            **figures,
+        )
+    return _(
+        "the expected volatility fell from {before:.1%} to {now:.1%}, mostly on {causes}", **figures
+    )

@@ -1,6 +1,7 @@
 """Breadth, `today` on many symbols, a group's page, and days like this."""
 
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -234,3 +235,18 @@ def test_an_old_change_of_a_symbol_that_ended_is_not_this_weeks_news(desk, tmp_p
     then, later = (read_desk(kohmap.open(store.root), DATES[CRASH + k]) for k in (3, 9))
     news = [one.changed("zone") for one in (*then.fresh, *later.fresh) if one.day.symbol == "BBB"]
     assert news == [True, False]
+
+
+def test_a_desk_whose_data_is_all_old_says_so_once_though_it_ends_on_different_days(desk):
+    page = words(make_note(desk.choose(["ENDED", "AAA"])).html)
+    assert re.findall(r"The data is stale: it ends on ([\d-]+)", page) == [str(DATES[-1])]
+    assert page.index("The data is stale") < page.index("On the map")
+
+
+def test_a_desk_names_the_day_s_breaches_and_dates_last_week_s_count(desk):
+    pair = desk.choose(["AAA", "BBB", "ENDED"])
+    crash, before = (make_note(pair, DATES[row]).text for row in (CRASH, CRASH - 1))
+    broke = [one.day.symbol for one in read_desk(pair, DATES[CRASH]).fresh if one.day.var_breach]
+    assert f"A fall broke the previous day's 99% VaR: {', '.join(broke)}." in crash
+    assert "broke" not in before
+    assert re.search(r"A week ago it was \d of 2\.", crash)
