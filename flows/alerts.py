@@ -21,7 +21,7 @@ from kohmap.views.var_breach import find_breach, last_change, moved_beyond
 from .alert_settings import AlertRule, AlertSettings
 
 _TURBULENT = ZONES[-3:]
-# benchmarks/alerts.py replays these three, which were chosen on 2021 to 2024.
+# benchmarks/alerts.py replays these, which were chosen on 2021 to 2024.
 _LARGE_MOVE = 3
 """In usual daily volatilities. In a crisis the VaR is so wide that a large move breaks none."""
 _FAR_BEYOND = 1.25
@@ -80,7 +80,7 @@ def group_alerts(
     name: str, members: Sequence[ChainRecord], days: Collection[date], settings: AlertSettings
 ) -> Iterator[Alert]:
     """On which of the days more than half of the members came to be turbulent."""
-    zoned = [chain for chain in members if chain.day().zone]
+    zoned = [chain for chain in members if chain.by_day.row(-1, ["zone"])["zone"]]
     if not (days and zoned and "breadth" in (settings.of_group(name).events or ())):
         return
     first = np.datetime64(min(days))
@@ -88,8 +88,9 @@ def group_alerts(
     breadth = Breadth.standing(zoned, max(earlier, default=first))
     counts, totals = breadth.counts[:, -len(_TURBULENT) :].sum(axis=1), breadth.members
     over = 2 * counts > totals
+    dates: list[date] = breadth.dates.tolist()
     for row in np.flatnonzero(over[1:] & ~over[:-1]) + 1:
-        if (day := breadth.dates.item(row)) in days:
+        if (day := dates[row]) in days:
             count, total = counts.item(row), totals.item(row)
             figures = _("{count:,} of {total:,}", count=count, total=total)
             heading = _("more than half of the members are turbulent")

@@ -29,11 +29,11 @@ _NEAREST = 3
 def describe_card(card: Card) -> Panel:
     """Three lines, and then the present, the forecast and the past, each under its own title."""
     named = {fact.name: fact for fact in card_facts(card).rows}
-    figures = f"{_sentence(card, _state_figures(card))} " * bool(card.zone)
+    figures = f" {_sentence(card, _state_figures(card))}" * bool(card.zone)
     place = [
         Fact("close", _("Close"), format_price(card.close)),
         *([named["basket"]] if card.basket else ()),
-        Fact("cell", _("On the map"), figures + cell_sentence(card)),
+        Fact("cell", _("On the map"), cell_sentence(card) + figures),
     ]
     named["chances"] = replace(named["chances"], label=_("Chances"))
     elsewhere = "close", "basket", "was", "after_forecasts", "record"
