@@ -26,7 +26,7 @@ def note(market, as_of=None):
 def test_one_symbol_says_what_its_card_says(desk):
     market = replace(desk, symbol="AAA")
     card, shown = market.today(IN_CRASH), words(note(market, IN_CRASH).html)
-    assert "AAA: turbulent fall" in shown
+    assert "AAA now: turbulent fall zone." in shown
     assert state_in_words(card) in shown
     facts = card_facts(card).without("chances", "record").rows
     assert {"volatility", "price", "var", "es_short", "why"} <= {fact.name for fact in facts}
@@ -112,7 +112,7 @@ def test_other_grids_share_the_map_and_free_maps_stay_off_it(desk, tmp_path):
 def test_format_1_has_a_note_without_zones_or_risk_figures(tmp_path):
     shutil.copytree(FORMAT_1 / "store", tmp_path, dirs_exist_ok=True)
     one = words(note(kohmap.open(tmp_path, config="tiny")).html)
-    assert "SIMULATED. Volatility forecast:" in one
+    assert "SIMULATED. Next 20 days:" in one
     assert "Simulated data" in one
     for symbol in ("ONE", "OTHER"):
         shutil.copytree(tmp_path / "symbols" / "SIMULATED", tmp_path / "symbols" / symbol)
