@@ -16,7 +16,7 @@ from kohmap.views.desk import MOST_OF_FEW
 from kohmap.views.language import _, fmt
 from kohmap.views.names import name_of
 from kohmap.views.text.units import percent
-from kohmap.views.var_breach import find_breach, last_change, moved_beyond
+from kohmap.views.var_breach import change_without_dividend, find_breach
 
 from .alert_settings import AlertRule, AlertSettings
 
@@ -109,7 +109,7 @@ def _find_alerts(chain: ChainRecord, rule: AlertRule, among_many: bool) -> Itera
         subject = chain.symbol, chain.name
         return Alert(chain.date, event, *subject, code, heading, figures, size, among_many, since)
 
-    change = last_change(chain)
+    change = change_without_dividend(chain)
     large = None if chain.usual is None else _LARGE_MOVE * chain.usual.item(-2) / math.sqrt(YEAR)
     if "var" in events and (breach := find_breach(chain)):
         code, heading = "fall broke VaR", _("a fall broke the VaR")
@@ -117,7 +117,7 @@ def _find_alerts(chain: ChainRecord, rule: AlertRule, among_many: bool) -> Itera
             code, heading = "rise broke VaR", _("a rise broke the short VaR")
         figures = _("{change:+.1%} against {var:.1%}", change=change, var=breach.var)
         yield alert("var", code, heading, figures, abs(change) / breach.var)
-    elif "move" in events and large and moved_beyond(chain, large):
+    elif "move" in events and large and abs(change) > large:
         code, heading = "large fall", _("a large fall")
         if change > 0:
             code, heading = "large rise", _("a large rise")

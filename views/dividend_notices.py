@@ -67,23 +67,10 @@ def is_likely_dividend(chain: ChainRecord, bar: int) -> bool:
         and ranges.count(0) < _THIN * len(ranges)
     ):
         return False
-    return not _is_the_markets(chain, day, gap)
+    return not is_the_markets_gap(chain, day, gap)
 
 
-def dividend_gap(chain: ChainRecord, bar: int) -> float:
-    """The part of a bar's log return that is likely an unlisted dividend.
-
-    A basket has no range to judge by, so its members' gaps count unless the market made them.
-    """
-    gap = float(chain.by_bar["untraded_gap"][bar])
-    if not gap < 0:
-        return 0.0
-    if chain.basket:
-        return 0.0 if _is_the_markets(chain, chain.dates.item(bar), -gap) else gap
-    return gap if is_likely_dividend(chain, bar) else 0.0
-
-
-def _is_the_markets(chain: ChainRecord, day: date, gap: float) -> bool:
+def is_the_markets_gap(chain: ChainRecord, day: date, gap: float) -> bool:
     return bool(-(chain.market_change(day) or 0) >= max(_MARKET_FALL, _MARKET_PART * gap))
 
 

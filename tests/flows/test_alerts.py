@@ -90,8 +90,10 @@ def test_an_entry_into_turbulence_is_told_and_a_move_within_it_is_not(chains):
 
 
 def test_a_dividend_breaks_no_var_but_an_index_s_gap_does(tmp_path):
-    bars, listed = fallen(BARS, CRASH, 0.88, gap=True)[: CRASH + 1], tmp_path / "dividends.csv"
-    listed.write_text(f"ex_date,amount\n{DAYS[CRASH]},{0.12 * BARS['close'].iloc[CRASH - 1]}\n")
+    # As under the exchange's price limits, only a part of the fall is a gap.
+    bars, listed = fallen(BARS, CRASH, 0.8, gap=True)[: CRASH + 1], tmp_path / "dividends.csv"
+    bars.loc[bars.index[-1], ["open", "high"]] = 0.9 * BARS["close"].iloc[CRASH - 1]
+    listed.write_text(f"ex_date,amount\n{DAYS[CRASH]},{0.2 * BARS['close'].iloc[CRASH - 1]}\n")
     last = {"start": DAYS[CRASH - 1]}
     found = [
         chain_of(tmp_path / "likely", bars, "AAAA", **last),

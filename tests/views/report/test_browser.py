@@ -69,7 +69,7 @@ def shown_dates(name):
 
 def test_a_click_shows_the_cell_and_leaves_the_map_where_it_is(visit, market, report):
     tab, cells, card = visit(report), market.cells(), market.today()
-    tab.until_text("h1", f"Volatility forecast: {card.regime}")
+    tab.until_text("h1", f"Next 20 days: {card.regime}")
     assert tab.ask("document.querySelectorAll('#atlas .main-svg').length") == 0, "out of sight"
 
     # A cell that the market's own follows, so that a ring lies where the dot does.
