@@ -100,6 +100,14 @@ def test_a_dividend_breaks_no_var_but_an_index_s_gap_does(tmp_path):
         chain_of(tmp_path / "listed", bars, "BBBB", dividends=listed, **last),
         chain_of(tmp_path / "index", bars, "IMOEX", **last),
     ]
+    (config := tmp_path / "fund.toml").write_text(
+        'preset = "short"\n[baskets.FUND]\nweights = {CCCC = 1}'
+    )
+    held = {"store": tmp_path / "basket", "symbol": "FUND", "config": config}
+    kohmap.ingest(fallen(BARS, CRASH, 0.92, gap=True), store=held["store"], symbol="CCCC")
+    kohmap.ingest(BARS, store=held["store"], symbol="IMOEX")  # the market did not fall
+    kohmap.backfill(**held, **last, end=DAYS[CRASH])
+    found.append(kohmap.open(**held).chain())
     moves = AlertSettings(AlertRule(("var", "move")))
     assert told(found, CRASH, moves) == {("IMOEX", "var")}
 

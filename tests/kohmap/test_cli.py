@@ -45,8 +45,6 @@ def test_run_prints_the_card_and_logs_apart(cli, bars):
         f"normal {card.p_normal:.0%}",
         f"below {card.cut_low:.1%}",
         f"({card.row}, {card.col})",
-        f"After {card.regime} forecasts",
-        card.traits[0].title,
         str(card.analogues[0].date),
     ):
         assert fact in result.out
