@@ -67,7 +67,11 @@ def is_likely_dividend(chain: ChainRecord, bar: int) -> bool:
         and ranges.count(0) < _THIN * len(ranges)
     ):
         return False
-    return bool(-(chain.market_change(day) or 0) < max(_MARKET_FALL, _MARKET_PART * gap))
+    return not is_the_markets_gap(chain, day, gap)
+
+
+def is_the_markets_gap(chain: ChainRecord, day: date, gap: float) -> bool:
+    return bool(-(chain.market_change(day) or 0) >= max(_MARKET_FALL, _MARKET_PART * gap))
 
 
 def _describe_paid(chain: ChainRecord, bar: int, ratio: float) -> str:
