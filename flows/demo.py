@@ -15,7 +15,8 @@ from kohmap.data.store.draft import drafting
 from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Action, State
-from kohmap.record import Selection
+from kohmap.record import ChainRecord, Selection
+from kohmap.views.card import make_card
 from kohmap.views.language import use_language
 
 from .runtime.progress import log
@@ -24,8 +25,8 @@ from .settings import Settings, load_settings
 from .steps import Request
 from .steps.baskets import BasketPlan
 from .steps.ingest import make_jobs
-from .steps.pages import write_note
-from .steps.train import update_chain
+from .steps.pages import write_note, write_symbol_note
+from .steps.train import Updated, update_chain
 
 ASSETS, FUND = f"{SIMULATED_PREFIX}ASSETS", f"{SIMULATED_PREFIX}FUND"
 _DAYS = 520
@@ -44,6 +45,7 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
     """Maps the other symbols on a second core, while the block runs the index's daily job."""
     store, given = Store.at(request.store), load_settings(request.config)
     assets, settings = simulate_assets(index, _DAYS, seed), Settings(models=given.models)
+    request = replace(request, lang=request.lang or given.lang)
     import_module("kohmap.model.chain")  # once, for both processes
     with Workers(given.run) as workers:
         workers.expect(2)
@@ -57,7 +59,7 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
     others = [one.symbol for one in assets if not one.weight]
     write_group(store, Group(SIMULATED, (*weights,), (*weights.values(),), whole=SIMULATED))
     write_group(store, Group(ASSETS, (SIMULATED, *others)))
-    with use_language(request.lang or given.lang):
+    with use_language(request.lang):
         write_note(Selection(store, config=request.config))
     log.info(
         "Also simulated: the index's %s shares (--group %s), bonds and a currency (--group %s), "
@@ -75,7 +77,10 @@ def _map_assets(request: Request, settings: Settings, assets: list[SimulatedAsse
 
 def _map(request: Request, settings: Settings, series: SeriesStore) -> None:
     for job in make_jobs(request, settings, series):
-        update_chain(replace(job, alone=False))
+        if isinstance(update_chain(replace(job, alone=False)), Updated):
+            chain = ChainRecord.open(series, series.state(), job.chain)
+            with use_language(request.lang):
+                write_symbol_note(series, chain, make_card(chain))
 
 
 def _store_asset(series: SeriesStore, asset: SimulatedAsset) -> None:

@@ -218,12 +218,12 @@ def plan_removal(
     group: str | None = None,
 ) -> Removal | GroupRemoval:
     """What `remove` would withdraw. The plan's `carry_out` does it."""
-    from kohmap.flows.removal import RemovalWithPages
+    from kohmap.flows.removal import GroupRemovalWithPages, RemovalWithPages
 
     if group is not None:
         if any(option is not None for option in (symbol, config, start, end)):
             raise InputError("--group deletes only the group. Leave out the other options.")
-        return GroupRemoval.plan(Store.at(store), group)
+        return GroupRemovalWithPages.plan(Store.at(store), group)
     series = _one_series(Store.at(store), symbol)
     chain = None if config is None else chain_name(config)
     return RemovalWithPages.plan(series, parse_day(start), parse_day(end), chain)

@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
-from kohmap.data.store.layout import chain_name, file_name
-from kohmap.record import ChainRecord, Run, Selection, Snapshot
+from kohmap.data.store.layout import chain_name, readable_name
+from kohmap.record import DEFAULT_CHAIN, ChainRecord, Run, Selection, Snapshot
 from kohmap.record.runs import list_runs
 from kohmap.views.breadth import read_breadth
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cell, Cells
 from kohmap.views.days_like_this import DaysLikeThis, find_days_like_this
 from kohmap.views.desk import read_desk
-from kohmap.views.language import use_language
+from kohmap.views.language import ENGLISH, current_language, use_language
 from kohmap.views.notices import outdated_notices
 from kohmap.views.summary import Summary, summarise, summarise_each
 from kohmap.views.text.what_if import Scenario
@@ -25,7 +25,7 @@ from kohmap.views.zones import Zones, zone_statistics
 
 from .arguments import Day, Location, local_path, parse_day, parse_move
 from .errors import InputError
-from .outputs import PAGE, check_out, save_file, save_table
+from .outputs import PAGE, check_out, save_file, save_table, save_workbook, writing
 from .settings_check import check_settings
 
 if TYPE_CHECKING:
@@ -69,9 +69,14 @@ class Market(Selection):
         return self.open().as_of(parse_day(as_of))
 
     @_translated
-    def today(self, as_of: Day = None) -> Card:
-        """The card of the last day, or of the last on or before `as_of`."""
-        return make_card(self.chain(as_of))
+    def today(self, as_of: Day = None, out: Location | None = None) -> Card:
+        """The card of the last day, or of the last on or before `as_of`.
+
+        With `out`, its figures are also written there as one row, in CSV, Parquet or .xlsx.
+        """
+        card = make_card(self.chain(as_of))
+        self._save_days([card], out)
+        return card
 
     @_translated
     def cards(self, as_of: Day = None) -> list[Card]:
@@ -79,9 +84,14 @@ class Market(Selection):
         return summarise_each(self, parse_day(as_of), make_card)
 
     @_translated
-    def summaries(self, as_of: Day = None) -> list[Summary]:
-        """The cell and the forecasts of each of `symbols`, which are quicker to read than cards."""
-        return summarise_each(self, parse_day(as_of), summarise)
+    def summaries(self, as_of: Day = None, out: Location | None = None) -> list[Summary]:
+        """The cell and the forecasts of each of `symbols`, which are quicker to read than cards.
+
+        With `out`, they are also written there, in CSV, Parquet or .xlsx.
+        """
+        days = summarise_each(self, parse_day(as_of), summarise)
+        self._save_days(days, out)
+        return days
 
     @_translated
     def notices(self, as_of: Day = None) -> list[str]:
@@ -103,24 +113,32 @@ class Market(Selection):
 
         return load_bars(*self.choose(self.chosen or self.store.default_symbol()).locate())
 
-    def history(self, as_of: Day = None, as_published: bool = False) -> pd.DataFrame:
-        """A row per snapshot. `as_published` gives the forecast that each day first got instead."""
+    def history(
+        self, as_of: Day = None, as_published: bool = False, out: Location | None = None
+    ) -> pd.DataFrame:
+        """A row per snapshot. `as_published` gives the forecast that each day first got instead.
+
+        With `out`, it is also written there, in CSV, Parquet or .xlsx.
+        """
         from kohmap.views.history import history_frame
 
-        return history_frame(self.open(), parse_day(as_of), as_published)
+        table = history_frame(self.open(), parse_day(as_of), as_published)
+        if out is not None:
+            save_table(table, out, self.store, "history")
+        return table
 
     def histories(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None
     ) -> pd.DataFrame:
         """The history of each of `symbols` as one long table, with what followed each day.
 
-        With `out`, it is also written there, as CSV or Parquet.
+        With `out`, it is also written there, in CSV, Parquet or .xlsx.
         """
         from kohmap.views.history import long_table
 
         table = long_table(self, parse_day(as_of), as_published)
         if out is not None:
-            save_table(table, out, self.store)
+            save_table(table, out, self.store, "history")
         return table
 
     def breadth(
@@ -128,11 +146,11 @@ class Market(Selection):
     ) -> pd.DataFrame:
         """By date: how many members had a snapshot, and the share of them in each zone.
 
-        With `out`, it is also written there, as CSV or Parquet.
+        With `out`, it is also written there, in CSV, Parquet or .xlsx.
         """
         table = read_breadth(self, parse_day(as_of), as_published).to_frame()
         if out is not None:
-            save_table(table, out, self.store)
+            save_table(table, out, self.store, "breadth")
         return table
 
     def days_like_this(self, as_of: Day = None) -> DaysLikeThis:
@@ -156,9 +174,12 @@ class Market(Selection):
 
     def export(self, folder: Location, as_of: Day = None) -> list[Path]:
         """Writes map.csv and assignments.csv."""
-        frames = {"map.csv": self.prototypes(as_of), "assignments.csv": self.assignments(as_of)}
+        frames = {"map": self.prototypes(as_of), "assignments": self.assignments(as_of)}
         place = local_path(folder, "The folder")
-        return [save_table(frame, place / name, self.store) for name, frame in frames.items()]
+        return [
+            save_table(frame, place / f"{name}.csv", self.store, name)
+            for name, frame in frames.items()
+        ]
 
     @_translated
     def cell(self, row: int, col: int, as_of: Day = None) -> Cell:
@@ -215,36 +236,53 @@ class Market(Selection):
     ) -> Path:
         """Writes the HTML report, and returns its path.
 
-        Without `out`, the latest report is refreshed in the store, and any other (of a past day
-        or run, or with events) is written to the current folder.
+        Without `out`, the latest report is refreshed in the store. Any other (of a past day or
+        run, with events, or in another language) is written to the current folder.
         """
+        from kohmap.flows.site import update_links
+        from kohmap.flows.steps.pages import write_symbol_pages
         from kohmap.views.report.events import read_events
         from kohmap.views.report.page import report_page
 
         chain = self.chain(as_of)
+        series = self.store.series(chain.symbol)
         is_latest = as_of is None and events is None and self.run is None
-        own = self.store.series(chain.symbol).report_path(chain.name) if is_latest else None
-        name = f"{file_name(chain.symbol)}-{file_name(chain.name)}{self._dated(chain.date)}"
-        name += "-events" * (events is not None) + ".html"
-        path = check_out(out or own or name, PAGE, self.store, own)
+        own = series.report_path(chain.name) if is_latest else None
+        if own and not out and self._is_in_language_of(own, chain.name):
+            with writing(own):
+                write_symbol_pages(series, chain.name, check=chain.settings_check)
+                update_links(self.store)
+            return own
+        name = self._page_name([chain.symbol, chain.name], chain.date, events is not None)
+        path = check_out(out or name, PAGE, self.store, own)
         return save_file(path, report_page(chain, events=read_events(events, date_format, chain)))
 
     @_translated
     def note(self, out: Location | None = None, as_of: Day = None) -> Path:
         """Writes the morning note of `symbols`, and returns its path.
 
-        Without `out`, the latest note of the whole store or of a group is refreshed there, and
-        any other (of chosen symbols, a past day or a run) is written to the current folder.
+        Without `out`, the latest note of the whole store or of a group is refreshed there. Any
+        other (of chosen symbols, a past day or a run, or in another language) is written to the
+        current folder.
         """
-        from kohmap.views.note.page import make_note
+        from kohmap.flows.site import update_links
+        from kohmap.flows.steps.pages import write_desk_note
+        from kohmap.views.note.page import chain_of, draw_note
 
-        note = make_note(self, parse_day(as_of))
-        kept = self.store.note_path(note.chain, self.group.name if self.group else "")
-        is_latest = self.run is None and as_of is None
-        own = kept if is_latest and (self.group or not self.chosen) else None
-        name = f"{file_name(note.symbols[0])}-" * (len(note.symbols) == 1 and not self.group)
-        name += f"{kept.stem}{self._dated(note.date)}.html"
-        return save_file(check_out(out or own or name, PAGE, self.store, own), note.html)
+        desk = read_desk(self, parse_day(as_of))
+        chain, group = chain_of(desk), self.group.name if self.group else ""
+        is_latest = self.run is None and as_of is None and (group or not self.chosen)
+        own = self.store.note_path(chain, group) if is_latest else None
+        if own and not out and self._is_in_language_of(own, chain):
+            with writing(own):
+                write_desk_note(self.store, desk)
+                update_links(self.store)
+            return own
+        note = draw_note(desk)
+        parts = [*note.symbols] if len(note.symbols) == 1 and not group else []
+        parts += ["note", *[chain] * (chain != DEFAULT_CHAIN), *["group", group] * bool(group)]
+        name = self._page_name(parts, note.date)
+        return save_file(check_out(out or name, PAGE, self.store, own), note.html)
 
     @_translated
     def figures(
@@ -258,19 +296,38 @@ class Market(Selection):
         return report_figures(chain, read_events(events, date_format, chain))
 
     @_translated
-    def evaluate(self, start: Day = None, end: Day = None) -> Scorecard:
-        """The stored forecasts' record on matured days, beside the baselines'."""
+    def evaluate(
+        self, start: Day = None, end: Day = None, out: Location | None = None
+    ) -> Scorecard:
+        """The stored forecasts' record on matured days, beside the baselines'.
+
+        With `out`, it is also written there as .xlsx, with a sheet for each of its tables.
+        """
+        from kohmap.views.export import scorecard_frames
         from kohmap.views.scorecard import score_chain
 
         chain = self.open()
-        return score_chain(chain, parse_day(start), parse_day(end), self.open_variants(chain))
+        scorecard = score_chain(chain, parse_day(start), parse_day(end), self.open_variants(chain))
+        if out is not None:
+            save_workbook(scorecard_frames(scorecard), out, self.store)
+        return scorecard
 
     @_translated
-    def evaluations(self, start: Day = None, end: Day = None) -> list[Evaluation]:
-        """The skill and the VaR's breaches of each of `symbols`, without the baselines."""
+    def evaluations(
+        self, start: Day = None, end: Day = None, out: Location | None = None
+    ) -> list[Evaluation]:
+        """The skill and the VaR's breaches of each of `symbols`, without the baselines.
+
+        With `out`, they are also written there, in CSV, Parquet or .xlsx.
+        """
         from kohmap.views.evaluations import evaluate_each
 
-        return evaluate_each(self, parse_day(start), parse_day(end))
+        rows = evaluate_each(self, parse_day(start), parse_day(end))
+        if out is not None:
+            from kohmap.views.export import evaluation_frame
+
+            save_table(evaluation_frame(rows), out, self.store, "evaluations")
+        return rows
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""
@@ -279,9 +336,24 @@ class Market(Selection):
             run for run in runs if not self.config or run.chain in (None, chain_name(self.config))
         ]
 
-    def _dated(self, day: date) -> str:
-        """The end of a page's name, where it is not the store's latest."""
-        return f"-{day}" + f"-run{self.run}" * (self.run is not None)
+    def _save_days(self, days: Sequence[Summary], out: Location | None) -> None:
+        if out is not None:
+            from kohmap.views.export import summary_frame
+
+            save_table(summary_frame(days), out, self.store, "today")
+
+    def _is_in_language_of(self, page: Path, chain: str) -> bool:
+        """Only a run changes the language of the store's pages."""
+        from kohmap.flows.site import language_of
+
+        return language_of(page, self.store.note_path(chain)) in (None, current_language())
+
+    def _page_name(self, subject: list[str], day: date, has_events: bool = False) -> str:
+        """Of a page in the current folder."""
+        parts = [*map(readable_name, subject), str(day)]
+        parts += [f"run{self.run}"] * (self.run is not None) + ["events"] * has_events
+        parts += [current_language()] * (current_language() != ENGLISH)
+        return f"{'-'.join(parts)}.html"
 
     def _pair(self, first: date | str, second: date | str, before: Market | None) -> Pair:
         from kohmap.views.compare import Pair

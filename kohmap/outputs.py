@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 PAGE = (".html", ".htm")
-_TABLE = (".csv", ".parquet")
+_TABLE = (".csv", ".parquet", ".xlsx")
 
 
 def check_out(
@@ -33,17 +35,32 @@ def check_out(
     return path
 
 
-def save_table(table: pd.DataFrame, out: Location, store: Store) -> Path:
+def save_table(table: pd.DataFrame, out: Location, store: Store, name: str) -> Path:
+    """`name` is that of its sheet, in a workbook."""
     from kohmap.views.history import to_csv
 
     path = check_out(out, _TABLE, store)
+    if path.suffix.lower() == ".xlsx":
+        return save_workbook({name: table}, path, store)
     return save_file(path, to_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet())
 
 
+def save_workbook(sheets: Mapping[str, pd.DataFrame], out: Location, store: Store) -> Path:
+    from kohmap.views.workbook import to_xlsx
+
+    return save_file(check_out(out, (".xlsx",), store), to_xlsx(sheets))
+
+
 def save_file(path: Path, content: str | bytes) -> Path:
-    try:
+    with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         replace_file(path, content.encode() if isinstance(content, str) else content)
+    return path
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
     except (FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
-    return path

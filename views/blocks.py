@@ -36,6 +36,11 @@ class Figure:
     key: Sequence[tuple[str, str]] = ()
     """Its legend: a mark's class in page.css, and what the mark means."""
 
+    @property
+    def is_painted(self) -> bool:
+        """Whether its marks lie on a coloured ground, which stays light on a dark page."""
+        return any(one["type"] == "heatmap" or one.get("fill") == "tozeroy" for one in self.traces)
+
 
 @dataclass(frozen=True)
 class Table:
@@ -50,6 +55,8 @@ class Table:
     """The columns that name regimes, and so carry their colours."""
     bold: Collection[tuple[int, int]] = ()
     """The row and column of each entry that stands out."""
+    symbols: Sequence[str] = ()
+    """That of each row. On a store's page, the row's first entry leads to its note."""
 
     @property
     def numbers(self) -> list[int]:

@@ -1,4 +1,8 @@
-"""One day's map as tables."""
+"""Results as tables: one day's map, the symbols' figures of a day, and scores."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -6,6 +10,11 @@ import pandas as pd
 from kohmap.features.settings import REGIMES
 
 from .cell import Cells
+from .summary import Summary
+
+if TYPE_CHECKING:
+    from .evaluations import Evaluation
+    from .scorecard import Scorecard
 
 
 def prototype_frame(cells: Cells) -> pd.DataFrame:
@@ -32,6 +41,49 @@ def atlas_frame(cells: Cells) -> pd.DataFrame:
         "level": cells.levels,
     }
     return pd.DataFrame(columns, _grid(cells))
+
+
+def summary_frame(days: Sequence[Summary]) -> pd.DataFrame:
+    """A row for each symbol, with the figures that a card opens with."""
+    names = [one.name for one in fields(Summary) if one.name != "left_out"]
+    return _frame([{name: getattr(day, name) for name in names} for day in days])
+
+
+def evaluation_frame(rows: Sequence["Evaluation"]) -> pd.DataFrame:
+    return _frame([*map(asdict, rows)])
+
+
+def scorecard_frames(scorecard: "Scorecard") -> dict[str, pd.DataFrame]:
+    """Its single figures as one row, then a table for each of its lists, named as in the JSON."""
+    record = asdict(scorecard)
+    record["confusion"] = tuple(
+        {"outcome": outcome, "forecast": dict(zip(REGIMES, days, strict=True))}
+        for outcome, days in zip(REGIMES, scorecard.confusion, strict=False)
+    )
+    entries = dict(_flattened(record))
+    lists = {name: rows for name, rows in entries.items() if isinstance(rows, tuple)}
+    single = {name: value for name, value in entries.items() if name not in lists}
+    return {"scorecard": _frame([single])} | {name: _frame(rows) for name, rows in lists.items()}
+
+
+def _frame(records: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
+    """A part that some records lack has no column of its own beside those of its fields."""
+    frame = pd.DataFrame([dict(_flattened(record)) for record in records])
+    return frame.drop(columns=[*{str(one).rpartition(".")[0] for one in frame}], errors="ignore")
+
+
+def _flattened(record: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Nested fields get dotted names, and sentences are joined. Lists of records stay whole."""
+    for name, value in record.items():
+        match value:
+            case dict():
+                yield from _flattened(value, f"{prefix}{name}.")
+            case (float() as low, float() as high):
+                yield from _flattened({"from": low, "to": high}, f"{prefix}{name}.")
+            case () | (str(), *_):
+                yield prefix + name, " ".join(value)
+            case _:
+                yield prefix + name, value
 
 
 def _grid(cells: Cells) -> pd.MultiIndex:

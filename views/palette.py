@@ -27,6 +27,18 @@ RULE = "#E3E6EA"
 UNKNOWN = "#C9CDD3"
 """A cell near which no day has matured."""
 
+THEME = {
+    "paper": ("#FFFFFF", "#15181D"),
+    "ink": (INK, "#E4E7EB"),
+    "muted": (MUTED, "#A0A9B6"),
+    "faint": (FAINT, "#6C7582"),
+    "rule": (RULE, "#2E343D"),
+    "edge": (UNKNOWN, "#4D5561"),
+    "accent": (ACCENT, "#BBA3EE"),
+    "wash": (AMOUNT_COLOURS[0], "#322A47"),
+}
+"""The colours of a page, light and dark. Those of regimes, zones and maps are the same in both."""
+
 
 def level_colour(level: float | None) -> str:
     """Of a cell's risk level: calm's colour at 0, normal's at 1/2 and stress's at 1."""

@@ -15,16 +15,10 @@ from kohmap.version import VERSION
 from . import palette
 from .blocks import Table
 from .language import TEMPLATE_GLOBALS, _
+from .links import Links
+from .text.units import format_price
 
 _UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|\(\d+, \d+\)")
-_COLOURS = palette.REGIME_COLOURS | {
-    "ink": palette.INK,
-    "muted": palette.MUTED,
-    "rule": palette.RULE,
-    "unknown": palette.UNKNOWN,
-    "accent": palette.ACCENT,
-    "wash": palette.AMOUNT_COLOURS[0],
-}
 
 
 def environment(folder: Path, heading: str) -> Environment:
@@ -37,10 +31,9 @@ def environment(folder: Path, heading: str) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    colours = " ".join(f"--{name}: {colour};" for name, colour in _COLOURS.items())
     templates.globals |= TEMPLATE_GLOBALS
-    templates.globals.update(palette=palette, colours=colours, heading=heading, version=VERSION)
-    templates.filters |= {"prose": _prose, "body": _body}
+    templates.globals.update(palette=palette, heading=heading, version=VERSION)
+    templates.filters |= {"prose": _prose, "body": _body, "day_move": _day_move, "rgb": _rgb}
     templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
     return templates
 
@@ -53,12 +46,24 @@ def tags_of(chains: Sequence[ChainRecord]) -> list[str]:
     return tags
 
 
+def _day_move(chain: ChainRecord) -> str:
+    """The last close and its change, as traded."""
+    before, last = chain.split_adjusted[-2:].tolist()
+    change = _("{change:+.1%} in a day", change=last / before - 1)
+    return f"{format_price(chain.closes.item(-1))}; {change}"
+
+
+def _rgb(colour: str) -> str:
+    """As a browser writes a colour in an element's style."""
+    return "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:]))
+
+
 def _prose(text: str) -> Markup:
     """Text that breaks neither at the hyphens of a date nor inside a cell's "(16, 1)"."""
     return Markup(_UNBROKEN.sub(r'<span class="whole">\g<0></span>', str(escape(text))))
 
 
-def _body(table: Table) -> Markup:
+def _body(table: Table, links: Links | None = None) -> Markup:
     """A table's rows. On a phone, each entry of a wide table is set beside its label."""
     right, lines = set(table.numbers) - set(table.regimes), []
     labels = [html.escape(title) for title in table.header]
@@ -68,8 +73,8 @@ def _body(table: Table) -> Markup:
             kinds = "number " * (column in right) + "long " * (len(text) > 14)
             kinds += "bold" * ((row, column) in table.bold)
             regime = f' data-regime="{code}"' if (code := table.regime(row, column)) else ""
-            lines.append(
-                f'<td class="{kinds}" data-label="{labels[column]}"><span{regime}>'
-                f"{html.escape(text)}</span></td>"
-            )
+            entry = f"<span{regime}>{html.escape(text)}</span>"
+            if links and table.symbols and not column:
+                entry = f'<a data-to="{links.notes[table.symbols[row]]}">{entry}</a>'
+            lines.append(f'<td class="{kinds}" data-label="{labels[column]}">{entry}</td>')
     return Markup("".join(lines))

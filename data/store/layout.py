@@ -37,6 +37,11 @@ def file_name(text: str) -> str:
     return name
 
 
+def readable_name(text: str) -> str:
+    """Likewise, but with the letters of any alphabet, for a file that is written for a person."""
+    return re.sub(r"(%[89A-F][0-9A-F])+", lambda codes: unquote(codes[0]), file_name(text))
+
+
 def chain_name(config: str | os.PathLike[str] | None) -> str:
     """The chain that a settings file, a preset or a chain's own name stands for."""
     if config is None:
@@ -85,6 +90,16 @@ class Store:
         """Those that are there."""
         return sorted(self.root.glob(f"{self.note_path(chain).stem}-group-*.html"))
 
+    def pages(self) -> list[Path]:
+        """The notes and reports that are there, of every chain."""
+        found = [*self.root.glob("note*.html"), *self.root.glob("symbols/*/*.html")]
+        return sorted(filter(Path.is_file, found))
+
+    @property
+    def library_path(self) -> Path:
+        """Of the chart library, which the reports share."""
+        return self.root / "plotly.min.js"
+
     def owns(self, path: Path) -> bool:
         """Whether a page or a table there would lie among the store's own."""
         path, root = path.resolve(), self.root.resolve()
@@ -122,6 +137,9 @@ class SeriesStore:
     @cached_property
     def runs(self) -> Path:
         return self.folder / "runs"
+
+    def note_path(self, chain: str) -> Path:
+        return self.folder / f"note-{file_name(chain)}.html"
 
     def report_path(self, chain: str) -> Path:
         return self.folder / f"report-{file_name(chain)}.html"

@@ -8,7 +8,7 @@ import logging
 import os
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -20,6 +20,7 @@ from kohmap.errors import InputError, explain_each
 from kohmap.views.language import ENGLISH, _, ngettext, use_language
 
 from ..runtime.progress import log
+from ..site import copy_to_send
 from . import Request
 
 VARIABLE = "KOHMAP_NOTIFY"
@@ -94,10 +95,11 @@ class Notifier:
 
     def _deliver(self, place: str, message: Message) -> bool:
         target, file = self.targets[place], message.attachment
-        attach = str(file) if file and all(one.attachment_support for one in target) else None
-        sent = target.notify(
-            title=message.title, body=message.text, body_format="text", attach=attach
-        )
+        takes_files = all(one.attachment_support for one in target)
+        with copy_to_send(file) if file and takes_files else nullcontext() as attach:
+            sent = target.notify(
+                title=message.title, body=message.text, body_format="text", attach=attach
+            )
         if not sent:
             log.warning("Could not notify URL number %s; the next run tries again.", place)
         return bool(sent)

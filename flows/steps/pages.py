@@ -1,21 +1,23 @@
-"""Refreshes the store's own pages: each chain's report, and the notes of all and of each group."""
+"""Refreshes the store's own pages: each chain's note and report, and those of several symbols."""
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from kohmap.data.store.draft import replace_file
 from kohmap.data.store.groups import group_names
-from kohmap.data.store.layout import SeriesStore
+from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.errors import InputError
-from kohmap.record import ChainRecord, Selection
+from kohmap.record import ChainRecord, Selection, SettingsCheck
 from kohmap.version import VERSION
-from kohmap.views.card import Card
+from kohmap.views.card import Card, make_card
+from kohmap.views.desk import Desk, read_desk
 from kohmap.views.language import current_language, use_language
-from kohmap.views.note.page import Note, make_note
+from kohmap.views.links import chart_library
+from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
 
 from ..runtime.progress import log
+from ..site import links_of, save_if_changed, save_page, symbol_links, update_links
 from . import Job
 
 
@@ -38,45 +40,62 @@ class Noted:
 
 def refresh_report(job: Job) -> Reported:
     with use_language(job.request.lang):
-        return Reported(write_report(job.series, job.chain, job.card))
+        return Reported(write_symbol_pages(job.series, job.chain, job.card))
 
 
-def write_report(series: SeriesStore, name: str, card: Card | None = None) -> Path:
-    """Writes the chain's latest report, unless the one there was drawn from the same.
+def write_symbol_pages(
+    series: SeriesStore, name: str, card: Card | None = None, check: SettingsCheck | None = None
+) -> Path:
+    """Writes the chain's latest note and report, and gives the path of the report.
 
-    The page itself says what it was drawn from, since a copy of the store has other file times.
+    A report is slow to draw, so it is left if it was drawn from the same. The page itself says
+    what it was drawn from, since a copy of the store has other file times.
     """
     path, state = series.report_path(name), series.state()
-    chain = ChainRecord.open(series, state, name)
-    drawn_from = repr((state.chains[name], chain.status, VERSION, current_language())).encode()
-    stamp = f"<!-- {hashlib.sha256(drawn_from).hexdigest()} -->\n".encode()
+    chain = replace(ChainRecord.open(series, state, name), settings_check=check)
+    links = symbol_links(path, series, name)
+    card = card if card and card.date == chain.date else make_card(chain)
+    write_symbol_note(series, chain, card)
+    save_if_changed(series.store.library_path, chart_library())
+    drawn_from = repr((state.chains[name], chain.status, links, VERSION, current_language()))
+    stamp = f"<!-- {hashlib.sha256(drawn_from.encode()).hexdigest()} -->\n".encode()
     if not (path.is_file() and _ends_with(path, stamp)):
         from kohmap.views.report.page import report_page  # which imports scikit-learn
 
-        is_its_card = card is not None and card.date == chain.date
-        replace_file(path, report_page(chain, card if is_its_card else None) + stamp)
+        save_page(path, report_page(chain, card, links=links) + stamp)
     return path
+
+
+def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> None:
+    path = series.note_path(chain.name)
+    save_page(path, symbol_note(chain, card, symbol_links(path, series, chain.name)).encode())
 
 
 def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
     """Writes what `kohmap note` would, and beside it the note of each group that can be read."""
-    noted, store = _write_note(selection, cards), selection.store
-    outdated = set(store.group_notes(noted.note.chain))
-    for name in group_names(store):
-        try:
-            outdated.discard(_write_note(selection.choose_group(name), cards).path)
-        except InputError as error:
-            log.warning("The group %s has no page. %s", name, error)
-    for path in outdated:
-        path.unlink(missing_ok=True)
+    store = selection.store
+    try:
+        noted = write_desk_note(store, read_desk(selection, None, cards))
+        outdated = set(store.group_notes(noted.note.chain))
+        for name in group_names(store):
+            try:
+                desk = read_desk(selection.choose_group(name), None, cards)
+                outdated.discard(write_desk_note(store, desk).path)
+            except InputError as error:
+                log.warning("The group %s has no page. %s", name, error)
+        for path in outdated:
+            path.unlink(missing_ok=True)
+    finally:
+        update_links(store)
     return noted
 
 
-def _write_note(selection: Selection, cards: Sequence[Card]) -> Noted:
-    note, group = make_note(selection, cards=cards), selection.group.name if selection.group else ""
-    path, page = selection.store.note_path(note.chain, group), note.html.encode()
-    if not (path.is_file() and path.read_bytes() == page):
-        replace_file(path, page)
+def write_desk_note(store: Store, desk: Desk) -> Noted:
+    """The front page, or a group's."""
+    chain, chains = chain_of(desk), {one.day.symbol: one.chain.name for one in desk.everyone}
+    path = store.note_path(chain, desk.group.name if desk.group else "")
+    note = draw_note(desk, links_of(path, store, chain, group_names(store), chains))
+    save_page(path, note.html.encode())
     return Noted(note, path)
 
 

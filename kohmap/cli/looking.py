@@ -23,8 +23,8 @@ commands = click.Group()
 @click.option(
     "--out",
     metavar="FILE",
-    help="The page. [default: the store's latest report; with --as-of, --run or --events, a file "
-    "in the current folder]",
+    help="The page. [default: the store's latest report; with --as-of, --run, --events or "
+    "another --lang than the store's, a file in the current folder]",
 )
 @click.option("--events", metavar="FILE", help="Events to mark on the map: date, label.")
 @o.date_format

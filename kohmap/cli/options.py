@@ -59,6 +59,9 @@ as_of = _option("--as-of", metavar="DATE", help="The latest day on or before thi
 start = _option("--from", "start", metavar="DATE", help="The first day, YYYY-MM-DD.")
 end = _option("--to", "end", metavar="DATE", help="The last day, YYYY-MM-DD.")
 as_json = _option("--json", "as_json", is_flag=True, help="Print JSON.")
+table_out = _option(
+    "--out", metavar="FILE", help="Write a .csv, .parquet or .xlsx file, and print its path."
+)
 direct = _option("--direct", is_flag=True, help="Do the same without Prefect, and start sooner.")
 report = _option("--report/--no-report", default=True, help="Whether to refresh the HTML report.")
 lang = _option(

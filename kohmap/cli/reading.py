@@ -11,7 +11,7 @@ from kohmap.views.desk import read_desk
 from kohmap.views.text.desk import describe_today
 from kohmap.views.text.runs import render_runs
 
-from ..arguments import parse_day
+from ..arguments import local_path, parse_day
 from ..errors import InputError
 from ..market import Market
 from ..outputs import save_table
@@ -25,13 +25,18 @@ commands = click.Group()
 @o.markets
 @o.as_of
 @o.as_json
-def today(market: Market, as_of: str | None, as_json: bool) -> None:
+@o.table_out
+def today(market: Market, as_of: str | None, as_json: bool, out: str | None) -> None:
     """Show the card: today's zone, regime and risk.
 
     With several symbols or a group: a summary, then a line for each, the highest chance of
     stress first.
     """
-    if len(market.symbols()) < 2 and not market.group:
+    _refuse_both(as_json, out)
+    if out is not None:
+        warn(market.summaries(as_of, out)[0].left_out)
+        print(local_path(out, "--out"))
+    elif len(market.symbols()) < 2 and not market.group:
         show_cards([market.today(as_of)], as_json, several=False)
     elif as_json:
         show_json(market.cards(as_of))
@@ -44,7 +49,7 @@ def today(market: Market, as_of: str | None, as_json: bool) -> None:
 @o.as_of
 @click.option("--as-published", is_flag=True, help="The forecast that each day first got.")
 @click.option("--all", "long", is_flag=True, help="All symbols in one table, with what followed.")
-@click.option("--out", metavar="FILE", help="Write a .csv or .parquet file, and print its path.")
+@o.table_out
 def history(
     market: Market, as_of: str | None, as_published: bool, long: bool, out: str | None
 ) -> None:
@@ -65,14 +70,14 @@ def history(
             warn([f"{symbol}: {text}" for text in replace(market, symbol=symbol).notices(as_of)])
     elif not as_published:
         warn(market.notices(as_of))
-    show_csv(table) if out is None else print(save_table(table, out, market.store))
+    show_csv(table) if out is None else print(save_table(table, out, market.store, "history"))
 
 
 @commands.command()
 @o.markets
 @o.as_of
 @click.option("--as-published", is_flag=True, help="By the zone that each day first got.")
-@click.option("--out", metavar="FILE", help="Write a .csv or .parquet file, and print its path.")
+@o.table_out
 def breadth(market: Market, as_of: str | None, as_published: bool, out: str | None) -> None:
     """Print the members' shares by zone, day by day, as CSV.
 
@@ -84,7 +89,7 @@ def breadth(market: Market, as_of: str | None, as_published: bool, out: str | No
     if out is None:
         print(found.to_csv(), end="")
     else:
-        print(save_table(found.to_frame(), out, market.store))
+        print(save_table(found.to_frame(), out, market.store, "breadth"))
 
 
 @commands.command()
@@ -110,23 +115,32 @@ def export(market: Market, folder: str, as_of: str | None) -> None:
 @o.start
 @o.end
 @o.as_json
-def evaluate(market: Market, start: str | None, end: str | None, as_json: bool) -> None:
+@click.option("--out", metavar="FILE", help="Write an .xlsx file, and print its path.")
+def evaluate(
+    market: Market, start: str | None, end: str | None, as_json: bool, out: str | None
+) -> None:
     """Score the stored forecasts against the standard models.
 
     With several symbols, a line for each: its skill, and the breaches of its VaR.
     """
+    _refuse_both(as_json, out)
+    result: object
     if len(market.symbols()) < 2:
         from kohmap.views.text.scorecard import describe_scorecard
 
         warn(market.notices())
-        scorecard = market.evaluate(start, end)
-        show_json(scorecard) if as_json else show(describe_scorecard(scorecard))
+        result = scorecard = market.evaluate(start, end, out)
+        panel = describe_scorecard(scorecard)
     else:
         from kohmap.views.text.evaluations import describe_evaluations
 
-        rows = market.evaluations(start, end)
+        result = rows = market.evaluations(start, end, out)
         warn([f"{row.symbol}: {text}" for row in rows for text in row.notices])
-        show_json(rows) if as_json else show(describe_evaluations(rows))
+        panel = describe_evaluations(rows)
+    if out is None:
+        show_json(result) if as_json else show(panel)
+    else:
+        print(local_path(out, "--out"))
 
 
 @commands.command()
@@ -136,3 +150,8 @@ def runs(as_json: bool, **place: Any) -> None:
     """List what each run stored."""
     listed = kohmap.open(**place).runs()
     show_json(listed) if as_json else print(render_runs(listed))
+
+
+def _refuse_both(as_json: bool, out: str | None) -> None:
+    if as_json and out is not None:
+        raise InputError("--json and --out exclude each other. Choose one.")

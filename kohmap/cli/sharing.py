@@ -14,8 +14,8 @@ commands = click.Group()
 @click.option(
     "--out",
     metavar="FILE",
-    help="The page. [default: the store's or the group's latest note; with --symbol, --as-of or "
-    "--run, a file in the current folder]",
+    help="The page. [default: the store's or the group's latest note; with --symbol, --as-of, "
+    "--run or another --lang than the store's, a file in the current folder]",
 )
 def note(market: Market, as_of: str | None, out: str | None) -> None:
     """Write the morning note, and print its path.

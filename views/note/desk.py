@@ -125,7 +125,8 @@ def _rows(desk: Desk) -> list[Block]:
     if weak := [*filter(_lacks_skill, desk.everyone)]:
         texts.append(_("No clear skill on their own record: {symbols}.", symbols=named(weak, None)))
     assert isinstance(table, Table)
-    return [replace(table, title=_("By symbol")), *(Remark(text, "caution") for text in texts)]
+    table = replace(table, title=_("By symbol"), symbols=[one.day.symbol for one in desk.everyone])
+    return [table, *(Remark(text, "caution") for text in texts)]
 
 
 def _lacks_skill(one: Member) -> bool:

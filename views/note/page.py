@@ -8,13 +8,15 @@ from pathlib import Path
 
 from jinja2 import Environment
 
+from kohmap.data.instruments import DEFAULT_SYMBOL
 from kohmap.errors import NoSnapshotError
-from kohmap.record import DEFAULT_CHAIN, Selection
+from kohmap.record import DEFAULT_CHAIN, ChainRecord, Selection
 
-from ..blocks import Remark
+from ..blocks import Panel, Remark
 from ..card import Card, make_card
 from ..desk import Desk, read_desk
 from ..language import _
+from ..links import Links
 from ..names import name_of
 from ..summary import why_left_out
 from ..templating import environment, tags_of
@@ -36,19 +38,19 @@ class Note:
     """The latest of its symbols' days."""
     symbols: tuple[str, ...]
     chain: str
-    """The name of its symbols' chain; if they differ, the default."""
     title: str
     text: str
     """A few lines for a message."""
     html: str = field(repr=False)
 
 
-def make_note(selection: Selection, as_of: date | None = None, cards: Sequence[Card] = ()) -> Note:
-    """In the current language. Of one symbol or of a desk, by how many can be read.
+def make_note(selection: Selection, as_of: date | None = None) -> Note:
+    """In the current language, and to stand alone."""
+    return draw_note(read_desk(selection, as_of))
 
-    `cards` are those of that day that have been made already.
-    """
-    desk = read_desk(selection, as_of, cards)
+
+def draw_note(desk: Desk, links: Links | None = None) -> Note:
+    """Of one symbol or of several, by how many can be read. A store's own page has `links`."""
     chains, first = [one.chain for one in desk.everyone], desk.everyone[0].day
     if len(chains) > 1:
         page, brief = describe_desk(desk)
@@ -56,14 +58,55 @@ def make_note(selection: Selection, as_of: date | None = None, cards: Sequence[C
         card = first if isinstance(first, Card) else make_card(chains[0])
         page, brief = describe_symbol(chains[0], card)
     page = replace(page, blocks=[*(Remark(text, "notice") for text in _absent(desk)), *page.blocks])
-    symbols, names = tuple(sorted(one.symbol for one in chains)), {chain.name for chain in chains}
-    day, tags = desk.date, tags_of(chains)
-    title = _("{title} ({day})", title=page.title, day=day)
-    template = _templates().get_template("note.html")
-    html = template.render(page=page, day=day, title=title, tags=tags, caution=caution().text)
     notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
-    name = names.pop() if len(names) == 1 else DEFAULT_CHAIN
-    return Note(day, symbols, name, title, _shortened([*tags, *notices, *brief]), html)
+    symbols, day = tuple(sorted(one.symbol for one in chains)), desk.date
+    text = _shortened([*tags_of(chains), *notices, *brief])
+    html = _render(page, chains, _quoted(desk), links)
+    return Note(day, symbols, chain_of(desk), _title(page, day), text, html)
+
+
+def symbol_note(chain: ChainRecord, card: Card, links: Links) -> str:
+    """The page beside a symbol's report in the store."""
+    return _render(describe_symbol(chain, card)[0], [chain], chain, links)
+
+
+def chain_of(desk: Desk) -> str:
+    """The name of its symbols' chain; if they differ, the default."""
+    names = {one.chain.name for one in desk.everyone}
+    return names.pop() if len(names) == 1 else DEFAULT_CHAIN
+
+
+def _title(page: Panel, day: date) -> str:
+    return _("{title} ({day})", title=page.title, day=day)
+
+
+def _render(
+    page: Panel, chains: Sequence[ChainRecord], quoted: ChainRecord | None, links: Links | None
+) -> str:
+    day = max(chain.date for chain in chains)
+    return (
+        _templates()
+        .get_template("note.html")
+        .render(
+            page=page,
+            day=day,
+            title=_title(page, day),
+            tags=tags_of(chains),
+            quoted=quoted,
+            links=links,
+            caution=caution().text,
+        )
+    )
+
+
+def _quoted(desk: Desk) -> ChainRecord | None:
+    """The symbol whose move of that day heads the page: the only one, the group's own, or IMOEX."""
+    if len(desk.everyone) == 1:
+        return desk.everyone[0].chain
+    lead = desk.whole or next(
+        (one for one in desk.members if one.day.symbol == DEFAULT_SYMBOL), None
+    )
+    return lead.chain if lead and lead.day.date == desk.date else None
 
 
 def _absent(desk: Desk) -> list[str]:

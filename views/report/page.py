@@ -13,6 +13,7 @@ from ..blocks import Panel
 from ..card import Card, make_card
 from ..cell import Cells
 from ..language import _
+from ..links import Links
 from ..notices import notices_of
 from .events import Event
 from .maps import MapDrawer
@@ -21,7 +22,10 @@ from .subject import Subject
 
 
 def report_page(
-    chain: ChainRecord, card: Card | None = None, events: Sequence[Event] | None = None
+    chain: ChainRecord,
+    card: Card | None = None,
+    events: Sequence[Event] | None = None,
+    links: Links | None = None,
 ) -> bytes:
     """The page for the chain's last day. `card` saves making that day's again."""
     panels = report_panels(chain, card, events)
@@ -31,7 +35,7 @@ def report_page(
         day=chain.date,
         state=panels[0].title,
     )
-    return render_page(title, chain, panels)
+    return render_page(title, chain, panels, links)
 
 
 def report_figures(chain: ChainRecord, events: Sequence[Event] | None) -> dict[str, Any]:

@@ -4,7 +4,6 @@ import base64
 import textwrap
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from kohmap.record import ChainRecord
 from .. import palette
 from ..blocks import Figure, Panel, Spec
 from ..language import fmt, pgettext, separators
+from ..links import Links, chart_library
 from ..templating import environment, tags_of
 from ..text.card import age_in_words
 from .maps import as_text
@@ -39,10 +39,15 @@ _LOOK = {
 }
 
 
-def render_page(title: str, chain: ChainRecord, panels: Sequence[Panel]) -> bytes:
-    """A panel's script finds the panel's value "content" in `CONTENT.panels`."""
+def render_page(
+    title: str, chain: ChainRecord, panels: Sequence[Panel], links: Links | None = None
+) -> bytes:
+    """A store's own page has `links`, and any other holds the chart library itself.
+
+    A panel's script finds the panel's value "content" in `CONTENT.panels`.
+    """
     content = {
-        "look": _look(),
+        "look": _look() | {"paper_bgcolor": "rgba(0,0,0,0)"},
         "dates": {
             "day": pgettext("d3 time format", "%Y-%m-%d"),
             "dayMonth": pgettext("d3 time format", "%b %-d"),
@@ -64,13 +69,16 @@ def render_page(title: str, chain: ChainRecord, panels: Sequence[Panel]) -> byte
             simulated=is_simulated(chain.symbol),
             tags=tags_of([chain]),
             panels=panels,
+            links=links,
             content=_pack(content),
             scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
         )
     )
+    if links:
+        return page.encode()
     # Five megabytes are spared being decoded, joined and encoded again.
     before, after = page.encode().split(b"<script>plotly.js</script>")
-    return b"".join([before, b"<script>", _plotly(), b"</script>", after])
+    return b"".join([before, b"<script>", chart_library(), b"</script>", after])
 
 
 def notebook_figures(chain: ChainRecord, panels: Sequence[Panel]) -> dict[str, Any]:
@@ -137,11 +145,3 @@ def _templates() -> Environment:
 @cache
 def _verbatim(name: str) -> Markup:
     return Markup((_TEMPLATES / name).read_bytes().decode())
-
-
-@cache
-def _plotly() -> bytes:
-    """Importing plotly to ask it for its script would take longer than reading the script."""
-    plotly = find_spec("plotly")
-    assert plotly and plotly.origin
-    return (Path(plotly.origin).with_name("package_data") / "plotly.min.js").read_bytes()

@@ -1,0 +1,77 @@
+"""The store's pages as a static site: which page leads to which, and how one is saved."""
+
+import os
+import re
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import quote
+
+from kohmap.data.store.draft import replace_file
+from kohmap.data.store.groups import group_names, read_group
+from kohmap.data.store.layout import SeriesStore, Store
+from kohmap.errors import StoreError
+from kohmap.views.links import Links, with_live_links, without_links
+
+
+def _address(target: Path, page: Path) -> str:
+    """Of `target`, as seen from `page`; empty for the page itself."""
+    return "" if target == page else quote(Path(os.path.relpath(target, page.parent)).as_posix())
+
+
+def links_of(
+    page: Path, store: Store, chain: str, groups: Collection[str], chains: Mapping[str, str]
+) -> Links:
+    """To the front page of `chain`, to some groups, and to the symbols whose `chains` are given."""
+    own = [(store.series(symbol), name) for symbol, name in chains.items()]
+    return Links(
+        _address(store.note_path(chain), page),
+        {name: _address(store.note_path(chain, name), page) for name in groups},
+        {series.symbol: _address(series.note_path(name), page) for series, name in own},
+        {series.symbol: _address(series.report_path(name), page) for series, name in own},
+        _address(store.library_path, page),
+    )
+
+
+def symbol_links(page: Path, series: SeriesStore, chain: str) -> Links:
+    """Of a symbol's note or report, which lead to the groups that it is in."""
+    groups = []
+    for name in group_names(series.store):
+        with suppress(StoreError):  # a damaged group has no page
+            groups += [name] * (series.symbol in read_group(series.store, name).symbols)
+    return links_of(page, series.store, chain, groups, {series.symbol: chain})
+
+
+def save_page(path: Path, page: bytes) -> None:
+    """With links to the pages that are there now."""
+    save_if_changed(path, with_live_links(page, lambda target: (path.parent / target).is_file()))
+
+
+def save_if_changed(path: Path, content: bytes) -> None:
+    if not (path.is_file() and path.read_bytes() == content):
+        replace_file(path, content)
+
+
+def update_links(store: Store) -> None:
+    """To be called when pages have come or gone."""
+    for path in store.pages():
+        with suppress(FileNotFoundError):  # another writer has taken it down
+            save_page(path, path.read_bytes())
+
+
+def language_of(*pages: Path) -> str | None:
+    """Of the first of the pages that is there."""
+    for page in filter(Path.is_file, pages):
+        with page.open("rb") as file:
+            if found := re.search(rb'<html lang="([\w-]+)"', file.read(100)):
+                return found[1].decode().replace("-", "_")
+    return None
+
+
+@contextmanager
+def copy_to_send(note: Path) -> Iterator[str]:
+    """The path of a temporary copy that stands alone."""
+    with TemporaryDirectory() as folder:
+        (copy := Path(folder, note.name)).write_bytes(without_links(note.read_bytes()))
+        yield str(copy)
