@@ -57,8 +57,8 @@ def write_symbol_pages(
     card = card if card and card.date == chain.date else make_card(chain)
     write_symbol_note(series, chain, card)
     save_if_changed(series.store.library_path, chart_library())
-    drawn_from = repr((state.chains[name], chain.status, links, VERSION, current_language()))
-    stamp = f"<!-- {hashlib.sha256(drawn_from.encode()).hexdigest()} -->\n".encode()
+    drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
+    stamp = f"<!-- {hashlib.sha256(repr(drawn_from).encode()).hexdigest()} -->\n".encode()
     if not (path.is_file() and _ends_with(path, stamp)):
         from kohmap.views.report.page import report_page  # which imports scikit-learn
 

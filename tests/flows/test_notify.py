@@ -154,7 +154,8 @@ def test_the_note_is_sent_once_when_the_desk_is_complete_or_in_the_morning(
     (note,) = notes_after(140, 140, hours=24)
     assert day(bars, 139) in note["title"]
     page = base64.b64decode(note["attachments"][0]["base64"])
-    assert page == (tmp_path / "store/note-desk.html").read_bytes()
+    assert b"href=" in (tmp_path / "store/note-desk.html").read_bytes().partition(b"<body>")[2]
+    assert page == kohmap.open(tmp_path / "store").note(tmp_path / "alone.html").read_bytes()
     assert len(notes_after(141, 140, hours=24)) == 1
     assert len(notes_after(141, 140, hours=30)) == 2
     assert len(notes_after(141, 141, hours=31)) == 2

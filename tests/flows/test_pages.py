@@ -12,7 +12,8 @@ from tests.stores import day
 
 def words(page):
     text = page.read_text("utf-8").partition('<script type="application/json"')[0]
-    return html.unescape(re.sub(r"<[^>]*>", "", text))
+    text = re.sub(r'<p class="notice" id="no-library".*?</p>', "", text.partition("<header>")[2])
+    return html.unescape(" ".join(re.sub(r"<[^>]*>", "", text).split()))
 
 
 @pytest.fixture
@@ -75,4 +76,4 @@ def test_a_page_keeps_its_language_when_it_is_drawn_again(cli, bars):
     kohmap.run(bars[:200], symbol="A", lang="ru")
     kohmap.remove(start=day(bars, 195))
     pages = [*Store.at("kohmap-store").root.rglob("*.html")]
-    assert ['<html lang="ru"' in page.read_text("utf-8") for page in pages] == [True, True]
+    assert ['<html lang="ru"' in page.read_text("utf-8") for page in pages] == [True] * 3

@@ -152,6 +152,6 @@ def test_a_settings_file_makes_a_run_and_its_readers_russian(cli, monkeypatch, t
     assert english(" ".join(f"{m['title']} {m['message']}" for m in inbox.messages)) == set()
     (attached,) = (file for message in inbox.messages for file in message["attachments"])
     assert "Утренний обзор" in base64.b64decode(attached["base64"]).decode()
-    assert len([*map(on_page, tmp_path.rglob("*.html"))]) == 2
+    assert len([*map(on_page, tmp_path.rglob("*.html"))]) == 3
     assert "Прогноз режима" in cli("today", *place).out
     assert "Regime forecast" in cli("today", *place, "--lang", "en").out

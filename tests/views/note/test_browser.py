@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from tests.views.note.desks import CRASH, DATES
-from tests.views.report.browsers import DESKTOP, PHONE, find_program
+from tests.views.report.browsers import DESKTOP, PHONE, find_program, in_chromium
 
 OUTSIDE = """[...document.querySelectorAll('body *:not(.ground, .ground *)')].filter(it => {
     const box = it.getBoundingClientRect();
@@ -37,6 +37,34 @@ def test_all_of_it_shows_at_both_widths_and_nothing_overlaps(open_page, page):
     entries = [text for text in desktop.visible("td") if text]
     assert len(entries) >= 3
     assert [text for text in phone.visible("td") if text] == entries
+
+
+@in_chromium
+def test_on_a_phone_each_entry_of_the_desks_table_has_its_title(open_page, desk, tmp_path):
+    tab = open_page(desk.note(tmp_path / "desk.html"), PHONE)
+    titles = "[...it.cells].map(cell => getComputedStyle(cell, '::before').content.slice(1, -1))"
+    header = tab.of("#symbols thead tr", "[...it.cells].map(cell => cell.textContent)")
+    assert tab.of("#symbols tbody tr", titles)[1:] == header[1:]
+
+
+@in_chromium
+def test_the_days_move_is_on_a_phones_first_screen(open_page, desk, tmp_path):
+    market, day = desk.choose("AAA"), DATES[CRASH + 5]
+    tab = open_page(market.note(tmp_path / "note.html", day), PHONE)
+    assert f"{market.today(day).day_change:+.1%} in a day" in tab.visible(".quote")[0]
+    assert tab.of(".quote", "it.getBoundingClientRect().bottom") < PHONE[1] / 4
+
+
+@in_chromium
+def test_it_is_dark_on_a_dark_screen_but_for_the_map_and_in_print(open_page, page):
+    tab = open_page(page, DESKTOP)
+    with tab.in_the_dark():
+        assert tab.lightness("body", "backgroundColor") < 0.2
+        assert min(tab.lightness("h1", "color"), tab.lightness(".axis", "fill")) > 0.6
+        assert tab.lightness(".zone", "fill") < 0.2
+    with tab.in_the_dark("print"):
+        assert tab.lightness("body", "backgroundColor") == 1
+        assert tab.lightness("h1", "color") < 0.2
 
 
 def test_it_prints_on_one_sheet_of_a4(open_page, page):

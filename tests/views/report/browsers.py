@@ -84,6 +84,11 @@ class Tab:
         self.of(selector, "void (it.focus(), it.select())")
         self.type(text)
 
+    def lightness(self, selector, paint):
+        """Of the colour that an element is painted with, from 0 for black to 1."""
+        colour = self.of(selector, f"getComputedStyle(it).{paint}")
+        return sum(map(float, re.findall(r"[\d.]+", colour)[:3])) / 765
+
     def _note_request(self, url):
         if not url.startswith(("file:", "data:", "blob:")):
             self.faults.append(url)
@@ -111,11 +116,23 @@ class ChromiumTab(Tab):
     def click(self, x, y):
         (self.page.touchscreen.tap if self.phone else self.page.mouse.click)(x, y)
 
+    def follow(self, link):
+        with self.page.expect_navigation():
+            self.press(link)
+
     def drag(self, start, end):
         self.move(*start)
         self.page.mouse.down()
         self.move(*end, steps=3)
         self.page.mouse.up()
+
+    @contextmanager
+    def in_the_dark(self, media="screen"):
+        self.page.emulate_media(media=media, color_scheme="dark")
+        try:
+            yield
+        finally:
+            self.page.emulate_media(media="null", color_scheme="light")
 
     def pdf(self):
         return self.page.pdf(format="A4", margin=dict.fromkeys(("left", "right"), "1cm"))
@@ -123,10 +140,10 @@ class ChromiumTab(Tab):
 
 class FirefoxTab(Tab):
     def __init__(self, socket, size):
-        self.socket, self.numbers, self.faults = socket, count(1), []
+        self.socket, self.numbers, self.faults, self.loads = socket, count(1), [], 0
         self.context = self._send("browsingContext.create", type="tab")["context"]
         self._tell("browsingContext.setViewport", viewport={"width": size[0], "height": size[1]})
-        events = ["log.entryAdded", "network.beforeRequestSent"]
+        events = ["log.entryAdded", "network.beforeRequestSent", "browsingContext.load"]
         self._send("session.subscribe", events=events, contexts=[self.context])
 
     def ask(self, expression):
@@ -151,6 +168,15 @@ class FirefoxTab(Tab):
     def type(self, text):
         keys = [{"type": kind, "value": key} for key in text for kind in ("keyDown", "keyUp")]
         self._tell("input.performActions", actions=[{"type": "key", "id": "k", "actions": keys}])
+
+    def follow(self, link):
+        self.loads = 0
+        self.press(link)
+        deadline = time.monotonic() + 20
+        while not self.loads:
+            assert time.monotonic() < deadline, link
+            time.sleep(0.05)
+            self._send("session.status")  # events are read along with a reply
 
     def back(self):
         self._tell("browsingContext.traverseHistory", delta=-1)
@@ -183,6 +209,8 @@ class FirefoxTab(Tab):
             event = message["params"]
             if "request" in event:
                 self._note_request(event["request"]["url"])
+            elif message["method"] == "browsingContext.load":
+                self.loads += 1
             elif event["level"] == "error":
                 self.faults.append(event["text"])
         assert message["type"] == "success", message

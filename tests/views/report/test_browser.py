@@ -365,6 +365,54 @@ def check_page(visit, market, zones):
     return tab
 
 
+@pytest.fixture(scope="session")
+def site(history, tmp_path_factory):
+    store = tmp_path_factory.mktemp("site")
+    for symbol in ("AAA", "СБЕР #1"):
+        kohmap.run(history[:130], store=store, symbol=symbol)
+    return store
+
+
+def test_a_reader_gets_from_the_front_page_to_a_report_and_back(open_page, site):
+    tab = open_page(site / "note.html", PHONE)
+    for link, arrived in {
+        "#symbols a[href*='%25']": "document.title.startsWith('СБЕР #1')",
+        ".site a[href^=report]": "!!document.querySelector('.main-svg')",
+        ".site a": "!!document.querySelector('#symbols')",
+    }.items():
+        tab.follow(link)
+        tab.until(arrived)
+
+
+@in_chromium
+def test_a_report_that_is_copied_out_of_its_store_says_so(open_page, site, tmp_path):
+    tab = open_page(Path(shutil.copy(site / "symbols/AAA/report-default.html", tmp_path)), PHONE)
+    tab.until_text("#no-library", "--out")
+    tab.faults.clear()
+
+
+@in_chromium
+def test_charts_are_dark_on_a_dark_screen_and_light_in_print(visit, report):
+    tab, line = visit(report), "#figure-fan .trace:last-child .js-line"
+    tab.of("#figure-fan", "drawn(it).then(() => 0)")
+    with tab.in_the_dark():
+        assert tab.lightness("#figure-fan .bg", "fill") < 0.2
+        assert min(tab.lightness(line, "stroke"), tab.lightness(".xtick text", "fill")) > 0.6
+        assert tab.lightness("#figure-map .bg", "fill") == 1
+    with tab.in_the_dark("print"):
+        assert tab.lightness("#figure-fan .bg", "fill") == 1
+        assert tab.lightness(line, "stroke") < 0.2
+
+
+@in_chromium
+def test_a_comparisons_settings_fit_a_phone(visit, history, tmp_path):
+    for config in ("default", "textbook"):
+        kohmap.backfill(history[:400], store=tmp_path, config=config, start=day(history, 399))
+    last, before = day(history, 399), kohmap.open(tmp_path, config="textbook", lang="ru")
+    kohmap.open(tmp_path, lang="ru").compare(last, last, before, tmp_path / "c.html")
+    assert visit(tmp_path / "c.html", PHONE).ask(CUT_TABLES) == []
+
+
 def test_the_page_of_a_comparison_draws_both_days_on_the_later_map(
     visit, market, history, tmp_path
 ):
