@@ -19,6 +19,8 @@ from .links import Links
 from .text.units import format_price
 
 _UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|\(\d+, \d+\)")
+_DOTTED = re.compile(r"(?<=[a-z])\.(?=[a-z])")
+"""Where a setting's name may break."""
 
 
 def environment(folder: Path, heading: str) -> Environment:
@@ -73,7 +75,7 @@ def _body(table: Table, links: Links | None = None) -> Markup:
             kinds = "number " * (column in right) + "long " * (len(text) > 14)
             kinds += "bold" * ((row, column) in table.bold)
             regime = f' data-regime="{code}"' if (code := table.regime(row, column)) else ""
-            entry = f"<span{regime}>{html.escape(text)}</span>"
+            entry = f"<span{regime}>{_DOTTED.sub('.<wbr>', html.escape(text))}</span>"
             if links and table.symbols and not column:
                 entry = f'<a data-to="{links.notes[table.symbols[row]]}">{entry}</a>'
             lines.append(f'<td class="{kinds}" data-label="{labels[column]}">{entry}</td>')

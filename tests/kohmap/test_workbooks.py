@@ -58,7 +58,7 @@ def test_today_has_a_row_for_each_symbol_whose_name_stays_text(book, market):
 def test_the_history_is_that_of_the_frame(book, market):
     first = book("history", "--all")["history"][5]
     table = market.histories().astype({"outcome_date": "datetime64[us]"})
-    read = pd.read_excel("a.xlsx", dtype={"symbol": str}, engine="calamine")
+    read = pd.read_excel("a.xlsx", dtype={"symbol": str}, engine="openpyxl")
     pd.testing.assert_frame_equal(read, table, check_dtype=False)
     assert first["date"].number_format == "yyyy-mm-dd"
     assert {"p_calm", "cut_low", "es_10_short", "volatility_high"} <= percentages(first)

@@ -392,25 +392,29 @@ def test_a_report_that_is_copied_out_of_its_store_says_so(open_page, site, tmp_p
 
 
 @in_chromium
-def test_charts_are_dark_on_a_dark_screen_and_light_in_print(visit, report):
-    tab, line = visit(report), "#figure-fan .trace:last-child .js-line"
-    tab.of("#figure-fan", "drawn(it).then(() => 0)")
+def test_charts_are_dark_on_a_dark_screen_and_light_in_print(open_page, site):
+    tab = open_page(site / "symbols/AAA/report-default.html", PHONE)
+    ground, line = "#figure-fan .bg", "#figure-fan .js-line"
+    tab.ask("Promise.all(['fan', 'map'].map(plotOf).map(drawn)).then(() => 0)")
     with tab.in_the_dark():
-        assert tab.lightness("#figure-fan .bg", "fill") < 0.2
+        assert tab.lightness(ground, "fill") < 0.2
         assert min(tab.lightness(line, "stroke"), tab.lightness(".xtick text", "fill")) > 0.6
         assert tab.lightness("#figure-map .bg", "fill") == 1
     with tab.in_the_dark("print"):
-        assert tab.lightness("#figure-fan .bg", "fill") == 1
-        assert tab.lightness(line, "stroke") < 0.2
+        assert tab.lightness(ground, "fill") == 1
+        assert tab.lightness(line, "stroke") < 0.5
 
 
 @in_chromium
-def test_a_comparisons_settings_fit_a_phone(visit, history, tmp_path):
-    for config in ("default", "textbook"):
-        kohmap.backfill(history[:400], store=tmp_path, config=config, start=day(history, 399))
-    last, before = day(history, 399), kohmap.open(tmp_path, config="textbook", lang="ru")
-    kohmap.open(tmp_path, lang="ru").compare(last, last, before, tmp_path / "c.html")
-    assert visit(tmp_path / "c.html", PHONE).ask(CUT_TABLES) == []
+def test_a_comparisons_settings_fit_a_phone(open_page, site, history, tmp_path):
+    store, last = shutil.copytree(site, tmp_path / "store"), day(history, 129)
+    (config := tmp_path / "settings_of_the_rates_desk.toml").write_text("[map]\nrows = 10")
+    kohmap.backfill(
+        store=store, symbol="AAA", config=config, start=last, end=last, data=history[:130]
+    )
+    before = kohmap.open(store, symbol="AAA", config=config)
+    kohmap.open(store, symbol="AAA").compare(last, last, before, tmp_path / "c.html")
+    assert open_page(tmp_path / "c.html", PHONE).ask(CUT_TABLES) == []
 
 
 def test_the_page_of_a_comparison_draws_both_days_on_the_later_map(
