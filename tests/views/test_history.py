@@ -55,4 +55,4 @@ def test_the_command_gives_csv_or_parquet(cli, market):
     written = pd.read_parquet(cli(*command, "--out", "all.parquet").out.strip())
     pd.testing.assert_frame_equal(written, table, check_dtype=False)
     assert len(pd.read_csv(cli(*command, "--out", "all.csv").out.strip())) == len(table)
-    assert ".csv or .parquet" in cli(*command, "--out", "all.xlsx").err
+    assert ".csv or .parquet or .xlsx" in cli(*command, "--out", "all.xls").err
