@@ -9,7 +9,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -21,6 +21,7 @@ from kohmap.errors import InputError, explain_each
 from kohmap.views.language import ENGLISH, _, ngettext, use_language
 
 from ..runtime.progress import log
+from ..site import copy_to_send
 from . import Request
 
 VARIABLE = "KOHMAP_NOTIFY"
@@ -106,12 +107,13 @@ class Notifier:
 
     def _deliver(self, place: str, message: Message) -> bool:
         target, file = self.targets[place], message.attachment
-        attach = str(file) if file and all(one.attachment_support for one in target) else None
         title, body, form = message.title, message.text, "text"
         if all(one.service_name == "Telegram" for one in target):
             # apprise would write each space as "&nbsp;", and count six characters for it.
             title, body, form = _to_html(title), _to_html(body), "html"
-        sent = target.notify(title=title, body=body, body_format=form, attach=attach)
+        takes_files = all(one.attachment_support for one in target)
+        with copy_to_send(file) if file and takes_files else nullcontext() as attach:
+            sent = target.notify(title=title, body=body, body_format=form, attach=attach)
         if not sent:
             log.warning("Could not notify URL number %s; the next run tries again.", place)
         return bool(sent)
