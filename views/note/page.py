@@ -10,11 +10,11 @@ from jinja2 import Environment
 
 from kohmap.data.instruments import DEFAULT_SYMBOL
 from kohmap.errors import NoSnapshotError
-from kohmap.record import DEFAULT_CHAIN, ChainRecord, Selection
+from kohmap.record import DEFAULT_CHAIN, ChainRecord
 
 from ..blocks import Panel, Remark
 from ..card import Card, make_card
-from ..desk import Desk, read_desk
+from ..desk import Desk
 from ..language import _
 from ..links import Links
 from ..names import name_of
@@ -42,11 +42,6 @@ class Note:
     text: str
     """A few lines for a message."""
     html: str = field(repr=False)
-
-
-def make_note(selection: Selection, as_of: date | None = None) -> Note:
-    """In the current language, and to stand alone."""
-    return draw_note(read_desk(selection, as_of))
 
 
 def draw_note(desk: Desk, links: Links | None = None) -> Note:

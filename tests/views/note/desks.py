@@ -7,6 +7,8 @@ import shutil
 import numpy as np
 
 from kohmap.data.simulated import simulate_market
+from kohmap.views.desk import read_desk
+from kohmap.views.note.page import draw_note
 
 CRASH = 330
 """The first of ten bars on which every symbol falls by about 5%."""
@@ -42,3 +44,7 @@ def words(page):
     return html.unescape(
         re.sub(r"[ \n]+", " ", " ".join([re.sub(r"<.*?>", " ", page, flags=re.S), *spoken]))
     )
+
+
+def make_note(market, as_of=None):
+    return draw_note(read_desk(market, as_of))

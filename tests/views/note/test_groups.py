@@ -18,10 +18,9 @@ from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import Store
 from kohmap.model.zones import ZONES
 from kohmap.views.desk import read_desk
-from kohmap.views.note.page import make_note
 from kohmap.views.text.desk import opening
 from kohmap.views.text.symbols import footnotes
-from tests.views.note.desks import BARS, CRASH, DATES, copies, words
+from tests.views.note.desks import BARS, CRASH, DATES, copies, make_note, words
 from tests.views.test_russian import english
 
 WEIGHTS = {"BIG": 0.7, "ONE": 0.1, "TWO": 0.1, "HALTED": 0.1}

@@ -9,11 +9,10 @@ import pytest
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.data.store.layout import Store
-from kohmap.views.note.page import make_note
 from kohmap.views.text.card import card_facts, similar_days_table, state_in_words
 from kohmap.views.text.symbols import symbols_table
 from kohmap.views.track_record import record_sentence, track_record
-from tests.views.note.desks import BARS, CRASH, DATES, copies, words
+from tests.views.note.desks import BARS, CRASH, DATES, copies, make_note, words
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
 IN_CRASH = DATES[CRASH + 9]
