@@ -46,6 +46,11 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
     store, given = Store.at(request.store), load_settings(request.config)
     assets, settings = simulate_assets(index, _DAYS, seed), Settings(models=given.models)
     request = replace(request, lang=request.lang or given.lang)
+    # The groups come first, so that the index's pages lead to them.
+    weights = {one.symbol: one.weight for one in assets if one.weight}
+    others = [one.symbol for one in assets if not one.weight]
+    write_group(store, Group(SIMULATED, (*weights,), (*weights.values(),), whole=SIMULATED))
+    write_group(store, Group(ASSETS, (SIMULATED, *others)))
     import_module("kohmap.model.chain")  # once, for both processes
     with Workers(given.run) as workers:
         workers.expect(2)
@@ -55,10 +60,6 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
     held = {one.symbol: _HOLDINGS[one.symbol] for one in assets if one.symbol in _HOLDINGS}
     BasketPlan(store.series(FUND), Basket(held, is_held=True), {}, Remarks()).build()
     _map(request, settings, store.series(FUND))
-    weights = {one.symbol: one.weight for one in assets if one.weight}
-    others = [one.symbol for one in assets if not one.weight]
-    write_group(store, Group(SIMULATED, (*weights,), (*weights.values(),), whole=SIMULATED))
-    write_group(store, Group(ASSETS, (SIMULATED, *others)))
     with use_language(request.lang):
         write_note(Selection(store, config=request.config))
     log.info(

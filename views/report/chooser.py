@@ -1,5 +1,6 @@
 """Every cell's contents, ready worded, so that the page's script has nothing to work out."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,17 @@ EPISODES = 50
 def cell_contents(cells: Cells) -> dict[str, Any]:
     features = max(4, _PROFILE_ROWS // int(np.count_nonzero(cells.hits)))
     cols = cells.chain.shape[1]
+    texts: dict[str, int] = {}
+
+    def numbered(row: Sequence[str]) -> list[int]:
+        """The same names and figures recur from cell to cell, so the page holds each once."""
+        return [texts.setdefault(text, len(texts)) for text in row]
 
     def content(number: int) -> dict[str, Any]:
         cell = cells.describe(*cells.place(number), features, EPISODES, dates=False)
         return {
             "summary": cell_summary(cell),
-            "tables": cell_rows(cell),
+            "tables": [[*map(numbered, rows)] for rows in cell_rows(cell)],
             "unlisted": cell.episode_count - len(cell.episodes),
             "next": [(one.row * cols + one.col, one.days) for one in cell.destinations],
         }
@@ -45,6 +51,7 @@ def cell_contents(cells: Cells) -> dict[str, Any]:
         "own": cells.of_day.item(-1),
         "described": described,
         "contents": {number: content(number) for number in sorted(set(described))},
+        "texts": [*texts],
         "regimes": {name_of(code): code for code in REGIMES},
         "title": _("Cell ({row}, {col})", row="{row}", col="{col}"),
         "unlisted": _(

@@ -4,7 +4,7 @@
   const peek = document.getElementById("peek");
   const tabs = [...panel.querySelectorAll(".tabs button")];
   const listings = [...panel.querySelectorAll(".listing")];
-  const { shape: [rows, cols], own, described, contents, title, unlisted, regimes, days: packedDays } = CONTENT.panels.forecast;
+  const { shape: [rows, cols], own, described, contents, texts, title, unlisted, regimes, days: packedDays } = CONTENT.panels.forecast;
   const mainMap = plotOf("map");
   const accent = getComputedStyle(panel).getPropertyValue("--accent");
   let tab = 0, framed = mainMap;
@@ -45,7 +45,8 @@
     }
     document.getElementById("own-cell").hidden = cell !== own;
     document.getElementById("to-own-cell").hidden = cell === own;
-    listings.forEach((listing, index) => fill(listing.querySelector("table"), tables[index]));
+    const rowsAt = (index) => tables[index].map((row) => row.map((number) => texts[number]));
+    listings.forEach((listing, index) => fill(listing.querySelector("table"), rowsAt(index)));
     listings[1].querySelector(".remark").textContent = count ? worded(unlisted, { count }) : "";
     showTab();
   }
