@@ -9,7 +9,7 @@ from datetime import date
 import numpy as np
 
 from kohmap.features.settings import YEAR
-from kohmap.model.zones import ZONES
+from kohmap.model.zones import TURBULENT
 from kohmap.record import ChainRecord, Group
 from kohmap.views.breadth import Breadth
 from kohmap.views.desk import MOST_OF_FEW
@@ -20,7 +20,6 @@ from kohmap.views.var_breach import change_without_dividend, find_breach
 
 from .alert_settings import AlertRule, AlertSettings
 
-_TURBULENT = ZONES[-3:]
 # benchmarks/alerts.py replays these, which were chosen on 2021 to 2024.
 _LARGE_MOVE = 3
 """In usual daily volatilities. In a crisis the VaR is so wide that a large move breaks none."""
@@ -86,7 +85,7 @@ def group_alerts(
     first = np.datetime64(min(days))
     earlier = (day for chain in zoned for day in chain.dates[chain.dates < first][-1:])
     breadth = Breadth.standing(zoned, max(earlier, default=first))
-    counts, totals = breadth.counts[:, -len(_TURBULENT) :].sum(axis=1), breadth.members
+    counts, totals = breadth.counts[:, -len(TURBULENT) :].sum(axis=1), breadth.members
     over = 2 * counts > totals
     dates: list[date] = breadth.dates.tolist()
     for row in np.flatnonzero(over[1:] & ~over[:-1]) + 1:
@@ -131,7 +130,7 @@ def _find_alerts(chain: ChainRecord, rule: AlertRule, among_many: bool) -> Itera
         yield alert("limit", f"VaR over {limit}", heading, figures, var / limit, since)
 
     stress, zone = day["p_stress"], day["zone"]
-    if "zone" in events and before and zone in _TURBULENT and before["zone"] not in _TURBULENT:
+    if "zone" in events and before and zone in TURBULENT and before["zone"] not in TURBULENT:
         yield alert("zone", "turbulent", _("entered a turbulent zone"), name_of(zone), stress)
     if "regime" in events and before and day["regime_days"] == 1:
         heading = _("regime forecast changed to {regime}", regime=name_of(day["regime"]))

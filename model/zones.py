@@ -9,6 +9,7 @@ ZONES = (
     *("turbulent-fall", "turbulent-range", "turbulent-rise"),
 )
 """A zone's number is 3 × its band of rows + its band of columns."""
+TURBULENT = ZONES[-3:]
 
 ROW_BORDERS = (0.35, 0.70)
 COLUMN_BORDERS = (0.35, 0.60)

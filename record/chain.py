@@ -205,6 +205,11 @@ class ChainRecord:
                 closes[found.bar :] *= found.ratio
         return closes
 
+    @property
+    def day_change(self) -> float:
+        """Of the last close, as traded but for a split."""
+        return float(self.split_adjusted[-1] / self.split_adjusted[-2] - 1)
+
     @cached_property
     def breaks(self) -> list[Break]:
         steps = self.by_bar["adjustment"][1:] / self.by_bar["adjustment"][:-1]

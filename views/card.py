@@ -15,7 +15,6 @@ from .cell import Cells
 from .past import DayOutcome, Followed, outcome_of
 from .summary import Summary, summarise, week_before
 from .track_record import forecasts_of
-from .var_breach import last_change
 
 TRAIL_DAYS = 20
 _SNAPSHOTS = MAX_WINDOW
@@ -114,7 +113,7 @@ def make_card(chain: ChainRecord) -> Card:
         ),
         simulated=is_simulated(chain.symbol),
         previous_date=chain.dates.item(-2),
-        day_change=last_change(chain),
+        day_change=chain.day_change,
         last_week=_last_week(chain, day, week_before(chain.dates)),
         margin=None if chain.settings.costs else chain.settings.margin,
         record=measure_record(forecasts),

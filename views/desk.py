@@ -11,7 +11,6 @@ from kohmap.record import ChainRecord, Group, Selection
 
 from .card import Card
 from .summary import Summary, is_week, summarise
-from .var_breach import last_change
 
 MOST_OF_FEW = 10
 """Up to so many symbols can be taken in one by one."""
@@ -26,10 +25,6 @@ class Member:
     """By the desk's date, so that a past day reads as it did then."""
     week_ago: Mapping[str, str | None]
     """Its zone and regime a week before the desk's date. Empty if it had none then."""
-
-    @property
-    def day_change(self) -> float:
-        return last_change(self.chain)
 
     def changed(self, column: str) -> bool:
         """Whether its zone or its regime is another than a week before."""

@@ -42,7 +42,7 @@ def find_move(desk: Desk) -> Move | None:
     """None without an index that has recent data, and members that traded with it."""
     if not (whole := desk.whole) or whole.stale:
         return None
-    by_week = abs(whole.day.week_change or 0) > _WEEK * abs(whole.day_change)
+    by_week = abs(whole.day.week_change or 0) > _WEEK * abs(whole.chain.day_change)
     dates = whole.chain.dates
     ends = dates[[week_before(dates) if by_week else -2, -1]]
     change = _change(whole, ends) or 0.0

@@ -50,8 +50,7 @@ def tags_of(chains: Sequence[ChainRecord]) -> list[str]:
 
 def _day_move(chain: ChainRecord) -> str:
     """The last close and its change, as traded."""
-    before, last = chain.split_adjusted[-2:].tolist()
-    change = _("{change:+.1%} in a day", change=last / before - 1)
+    change = _("{change:+.1%} in a day", change=chain.day_change)
     return f"{format_price(chain.closes.item(-1))}; {change}"
 
 

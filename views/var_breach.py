@@ -29,10 +29,6 @@ def find_breach(chain: ChainRecord) -> VarBreach | None:
     return VarBreach(change, var) if var and abs(change) > var else None
 
 
-def last_change(chain: ChainRecord) -> float:
-    return float(chain.split_adjusted[-1] / chain.split_adjusted[-2] - 1)
-
-
 def change_without_dividend(chain: ChainRecord) -> float:
     """The part of the last change that is neither a dividend nor another corporate action."""
     held = float(chain.prices[-1] / chain.prices[-2] - 1)
@@ -44,4 +40,4 @@ def change_without_dividend(chain: ChainRecord) -> float:
         # Not the gap alone: price limits hold the open up, and the rest is then lost in trading.
         return 0.0
     # The smaller of the two, and nothing if they point different ways.
-    return median([0.0, held, last_change(chain)])
+    return median([0.0, held, chain.day_change])

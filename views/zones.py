@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from kohmap.model.zones import ZONES, follow_zones
+from kohmap.model.zones import TURBULENT, ZONES, follow_zones
 from kohmap.record import UNMATURED, ChainRecord, Ints
 
 from .cell import Cells
@@ -63,7 +63,7 @@ def zones_of_days(cells: Cells) -> Ints:
 
 def turbulent_days(chain: ChainRecord, first: int) -> NDArray[np.bool_]:
     """For each snapshot from the `first` on."""
-    return np.isin(chain.by_day.part(first)["zone"], ZONES[-3:])
+    return np.isin(chain.by_day.part(first)["zone"], TURBULENT)
 
 
 def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from kohmap.data.instruments import is_simulated
 from kohmap.features.settings import REGIMES
-from kohmap.model.zones import ZONES
+from kohmap.model.zones import TURBULENT, ZONES
 
 from ..blocks import Block, Fact, Facts, Panel, Remark, Table
 from ..breadth import no_zones_notice
@@ -20,8 +20,7 @@ from .days_like_this import describe_days_like_this
 from .symbols import footnotes, symbols_table
 from .units import format_price, percent
 
-BY_ALARM = (*ZONES[6:], *ZONES[3:6], *ZONES[:3])
-_TURBULENT = BY_ALARM[:3]
+BY_ALARM = (*TURBULENT, *ZONES[3:6], *ZONES[:3])
 _MOST_FOOTNOTES = 4
 """Under a long table in the terminal."""
 
@@ -84,9 +83,9 @@ def _common_notices(desk: Desk) -> set[str]:
 def _breach_warnings(desk: Desk) -> Iterator[str]:
     """Of the desk's own day: an earlier day's breach is no news."""
     current = [one for one in desk.everyone if one.day.var_breach and one.day.date == desk.date]
-    if fell := [one for one in current if one.day_change < 0]:
+    if fell := [one for one in current if one.chain.day_change < 0]:
         yield _("A fall broke the previous day's 99% VaR: {symbols}.", symbols=named(fell))
-    if rose := [one for one in current if one.day_change > 0]:
+    if rose := [one for one in current if one.chain.day_change > 0]:
         yield _(
             "A rise broke the previous day's 99% VaR of a short position: {symbols}.",
             symbols=named(rose),
@@ -98,7 +97,7 @@ def whole_facts(desk: Desk) -> list[Facts]:
     if not (whole := desk.whole):
         return []
     day = whole.day
-    close = [format_price(day.close), _("{change:+.1%} in a day", change=whole.day_change)]
+    close = [format_price(day.close), _("{change:+.1%} in a day", change=whole.chain.day_change)]
     if day.week_change is not None:
         close.append(_("{change:+.1%} in a week", change=day.week_change))
     regime = _(
@@ -222,13 +221,13 @@ def _zone_sentences(desk: Desk, whole: Member) -> Iterator[str]:
             share=share(zone),
         )
     if desk.counted:
-        yield _("In turbulence of any kind: {share}.", share=share(*_TURBULENT))
+        yield _("In turbulence of any kind: {share}.", share=share(*TURBULENT))
         yield from _week_ago(desk)
 
 
 def _week_ago(desk: Desk) -> Iterator[str]:
     if before := [one.week_ago["zone"] for one in desk.counted if one.week_ago]:
-        count = sum(zone in _TURBULENT for zone in before)
+        count = sum(zone in TURBULENT for zone in before)
         yield _("A week ago it was {count:,} of {total:,}.", count=count, total=len(before))
 
 
@@ -237,7 +236,7 @@ def _turbulent_title(counted: Sequence[Member]) -> str:
         "{count:,} of {n:,} symbol in turbulence",
         "{count:,} of {n:,} symbols in turbulence",
         len(counted),
-        count=sum(one.day.zone in _TURBULENT for one in counted),
+        count=sum(one.day.zone in TURBULENT for one in counted),
     )
 
 
