@@ -16,7 +16,8 @@ from scipy.special import softmax
 from scipy.stats import norm
 
 from kohmap.features.settings import YEAR
-from kohmap.features.volatility import ewma_volatility, log_returns, log_volatility
+from kohmap.features.smoothing import ewma_volatility
+from kohmap.features.volatility import log_returns, log_volatility
 from kohmap.model.evaluation.regressions import regression_probabilities
 from kohmap.model.evaluation.scorecard import compare
 from kohmap.model.evaluation.scoring import OURS, REFERENCE, smooth

@@ -4,8 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .own_time import Values, average_distance_days, move_scale, volatility_scale
-from .volatility import ewma_volatility, log_volatility, traded_returns, trailing_volatility
+from .own_time import average_distance_days, move_scale, volatility_scale
+from .smoothing import ewma_volatility
+from .volatility import log_volatility, traded_returns, trailing_volatility
+from .windows import Values, trailing_mean
 
 _ROUNDING = 1e-6
 
@@ -22,11 +24,11 @@ def compute_axes(bars: pd.DataFrame, usual: Values) -> tuple[Values, NDArray[np.
     quarter = standardise(log_volatility(trailing_volatility(bars, 60)))
     volatility = np.nan_to_num(month + _shrink_step(month, week) + _shrink_step(month, quarter))
 
-    close = bars["close"]
-    average = close.rolling(50, min_periods=1).mean()
+    close = bars["close"].to_numpy(np.float64)
+    average = trailing_mean(close, 50)
     standardise = move_scale(usual, average_distance_days(50)).standardise
-    today = standardise(np.log(close / average).to_numpy())
-    fortnight = standardise(np.log(close.rolling(10, min_periods=1).mean() / average).to_numpy())
+    today = standardise(np.log(close / average))
+    fortnight = standardise(np.log(trailing_mean(close, 10) / average))
     trend = today + _shrink_step(today, fortnight)
     main = np.column_stack([month, today])
     signs = (main > _ROUNDING).astype(np.int8) - (main < -_ROUNDING)

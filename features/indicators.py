@@ -15,7 +15,6 @@ from kohmap.errors import InputError
 from . import talib_indicators
 from .own_time import (
     Scale,
-    Values,
     average_distance_days,
     fixed_scale,
     macd_days,
@@ -24,14 +23,15 @@ from .own_time import (
     volatility_scale,
 )
 from .settings import DEFAULT_ARGUMENTS, WARM_UP, Indicator
+from .smoothing import ewma_volatility
 from .volatility import (
-    ewma_volatility,
     log_returns,
     log_volatility,
     range_volatility,
     traded_returns,
     trailing_volatility,
 )
+from .windows import Values, fill_forward, lagged, trailing_max, trailing_mean
 
 
 @dataclass(frozen=True)
@@ -48,17 +48,13 @@ class Column:
         return self.scale or trailing_scale(self.values)
 
 
-def _lagged(values: Values, lag: int) -> Values:
-    return pd.Series(values).shift(lag).to_numpy()
-
-
 def _return(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
-    values = _lagged(log_returns(bars), lag)
+    values = lagged(log_returns(bars), lag)
     return Column("log_ratio", lag + 1, values, move_scale(usual, 1))
 
 
 def _close(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
-    return Column("number", lag, _lagged(bars["close"].to_numpy(), lag))
+    return Column("number", lag, lagged(bars["close"].to_numpy(), lag))
 
 
 def _spans(bars: pd.DataFrame, days: int) -> Values:
@@ -73,25 +69,25 @@ def _momentum(bars: pd.DataFrame, usual: Values, days: int) -> Column:
 
 
 def _sma_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    average = bars["close"].rolling(days, min_periods=1).mean().to_numpy()
+    close = bars["close"].to_numpy()
     scale = move_scale(usual, average_distance_days(_spans(bars, days)))
-    values = np.log(bars["close"].to_numpy() / average)
+    values = np.log(close / trailing_mean(close, days))
     return Column("log_ratio", min(days - 1, WARM_UP), values, scale)
 
 
 def _high_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    highest = bars["close"].rolling(days, min_periods=1).max().to_numpy()
+    close = bars["close"].to_numpy()
     # It has one sign only, so a narrow scale is needed for it to vary as much as the others.
     scale = move_scale(usual, _spans(bars, days) / 10)
-    values = np.log(bars["close"].to_numpy() / highest)
+    values = np.log(close / trailing_max(close, days))
     return Column("log_ratio", min(days - 1, WARM_UP), values, scale)
 
 
 def _percent_b(bars: pd.DataFrame, usual: Values, days: int, deviations: float) -> Column:
     close, window = bars["close"].to_numpy(), bars["close"].rolling(days, min_periods=1)
     width = 2 * deviations * window.std(ddof=0).to_numpy()
-    flat = window.max().to_numpy() == window.min().to_numpy()
-    position = np.where(flat, 0, (close - window.mean().to_numpy()) / width)
+    flat = trailing_max(close, days) == -trailing_max(-close, days)
+    position = np.where(flat, 0, (close - trailing_mean(close, days)) / width)
     scale = fixed_scale(len(bars), 0.5, 0.65 / deviations)
     return Column("number", min(days - 1, WARM_UP), 0.5 + position, scale)
 
@@ -179,6 +175,5 @@ def compute_column(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> C
     unit, values = column.unit, column.values
     if indicator.per_close:
         unit, values = "percent", values / bars["close"].to_numpy()
-    defined = np.isfinite(values) & (np.arange(len(values)) >= column.lookback)
-    filled = pd.Series(np.where(defined, values, np.nan)).ffill()
-    return Column(unit, column.lookback, np.asarray(filled, np.float64), column.scale)
+    filled = fill_forward(np.where(np.arange(len(values)) >= column.lookback, values, np.nan))
+    return Column(unit, column.lookback, filled, column.scale)

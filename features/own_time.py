@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from .settings import STRESS_FLOOR, YEAR
+from .smoothing import trailing_quantiles
 from .volatility import trailing_volatility
-
-Values = NDArray[np.float64]
+from .windows import Values, trailing_mean
 
 USUAL_BARS = 5 * YEAR
 LOG_VOLATILITY_SPREAD = 0.5
@@ -58,8 +57,8 @@ def trailing_scale(values: Values) -> Scale:
     Unlike quartiles, a mean gives a scale to a signal that is zero on most days.
     """
     center = _trailing_median(values)
-    gaps = pd.Series(np.abs(values - center)).rolling(USUAL_BARS, min_periods=1).mean()
-    spread, size = gaps.to_numpy() * np.sqrt(np.pi / 2), np.abs(center)
+    gaps = trailing_mean(np.abs(values - center), USUAL_BARS)
+    spread, size = gaps * np.sqrt(np.pi / 2), np.abs(center)
     # A column that is constant but for rounding has no scale at all.
     return Scale(center, np.where(spread > 1e-9 * size, spread, np.where(size > 0, size, 1)), True)
 
@@ -76,4 +75,4 @@ def macd_days(fast: float, slow: float) -> float:
 
 
 def _trailing_median(values: Values) -> Values:
-    return pd.Series(values).rolling(USUAL_BARS, min_periods=1).median().to_numpy()
+    return trailing_quantiles(values, USUAL_BARS, (0.5,))[:, 0]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .settings import FLOOR, YEAR
 from .volatility import trailing_volatility
+from .windows import trailing_mean
 
 _TURN = 0.75
 """The move that confirms a turn, in yearly volatilities: about 20% for a stock index."""
@@ -69,5 +70,5 @@ def trend_inputs(bars: pd.DataFrame, phases: Phases) -> NDArray[np.float64]:
     examples: a symbol has only a few dozen turns in all.
     """
     prices = np.log(bars["close"].to_numpy(np.float64))
-    lead = prices - pd.Series(prices).rolling(200, min_periods=1).mean().to_numpy()
+    lead = prices - trailing_mean(prices, 200)
     return np.array([phases.retreat, phases.direction * lead]) / phases.threshold

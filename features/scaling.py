@@ -22,7 +22,7 @@ class Scaler:
 
     def scale(self, raw: NDArray[np.float64]) -> NDArray[np.float32]:
         scaled = np.subtract(raw, self.center, order="C") / self.spread
-        scaled = np.where(self.asinh, np.arcsinh(scaled), scaled)
+        np.arcsinh(scaled, out=scaled, where=self.asinh)
         if self.unit_length:
             length = np.sqrt(np.square(scaled, order="C").sum(axis=-1, keepdims=True))
             scaled /= np.where(length > 0, length, 1)

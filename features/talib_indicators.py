@@ -7,8 +7,8 @@ from talib import abstract
 
 from kohmap.errors import InputError
 
-from .own_time import Values
 from .settings import Indicator
+from .windows import Values, fill_forward
 
 # The maths groups are no indicators, and MAVP needs a series of periods.
 FUNCTIONS = frozenset(
@@ -65,5 +65,5 @@ def _whole_bars(bars: pd.DataFrame) -> dict[str, Values]:
         "high": np.maximum(high, np.maximum(start, close)),
         "low": np.minimum(low, np.minimum(start, close)),
         "close": close,
-        "volume": bars["volume"].ffill().to_numpy(np.float64),
+        "volume": fill_forward(bars["volume"].to_numpy(np.float64)),
     }

@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from .settings import FLOOR, YEAR
+from .windows import trailing_mean
 
 
 def log_returns(bars: pd.DataFrame) -> NDArray[np.float64]:
@@ -35,20 +36,9 @@ def range_variance(bars: pd.DataFrame) -> NDArray[np.float64]:
     return variance
 
 
-def ewma(values: NDArray[np.float64], half_life: float) -> NDArray[np.float64]:
-    """The exponentially weighted mean of the values so far."""
-    return pd.Series(values).ewm(halflife=half_life).mean().to_numpy()
-
-
 def mean_volatility(variance: NDArray[np.float64], days: int) -> NDArray[np.float64]:
     """√(252 · mean) of the last `days` daily variances, or of all while there are fewer."""
-    mean = pd.Series(variance).rolling(days, min_periods=1).mean().to_numpy()
-    return np.asarray(np.sqrt(YEAR * mean.clip(0)))
-
-
-def ewma_volatility(variance: NDArray[np.float64], half_life: float) -> NDArray[np.float64]:
-    """√(252 · exponentially weighted mean) of daily variances."""
-    return np.sqrt(YEAR * ewma(variance, half_life))
+    return np.sqrt(YEAR * trailing_mean(variance, days))
 
 
 def trailing_volatility(bars: pd.DataFrame, days: int) -> NDArray[np.float64]:

@@ -13,7 +13,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from kohcore.jit import Floats32, Floats64, Ints64
 from kohmap.features.settings import FLOOR, MAX_WINDOW, YEAR
-from kohmap.features.volatility import ewma, traded_returns
+from kohmap.features.smoothing import ewma
+from kohmap.features.volatility import traded_returns
 
 from .sample.levels import FALL, SHORT_SPANS, VAR_LEVELS
 from .tails import share_reaching, worst_losses

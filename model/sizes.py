@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from kohcore.jit import Floats64
-from kohmap.features.volatility import ewma, has_range, traded_returns
+from kohmap.features.smoothing import ewma
+from kohmap.features.volatility import has_range, traded_returns
 
 _HALF_LIFE = 60
 

@@ -6,6 +6,7 @@ import pandas as pd
 from kohcore.jit import Floats64
 from kohmap.features.regimes import MEMORY
 from kohmap.features.settings import CALM_FLOOR, STRESS_FLOOR
+from kohmap.features.smoothing import trailing_quantiles
 from kohmap.features.volatility import trailing_volatility
 
 from .settings import RegimeSettings
@@ -24,6 +25,7 @@ def daily_thresholds(bars: pd.DataFrame, settings: RegimeSettings) -> Floats64:
     # The outcome that matures on a bar is that bar's trailing volatility.
     matured = np.nan_to_num(trailing_volatility(bars, settings.horizon))
     thresholds = np.column_stack([matured, matured])
-    window = pd.Series(matured[settings.horizon :]).rolling(MEMORY, min_periods=1)
-    thresholds[settings.horizon :] = np.column_stack([window.quantile(level) for level in _LEVELS])
+    thresholds[settings.horizon :] = trailing_quantiles(
+        matured[settings.horizon :], MEMORY, _LEVELS
+    )
     return np.maximum(thresholds, (CALM_FLOOR, STRESS_FLOOR))

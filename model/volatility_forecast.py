@@ -8,7 +8,8 @@ import pandas as pd
 
 from kohcore.jit import Floats64, jit_exact
 from kohmap.features.settings import YEAR
-from kohmap.features.volatility import ewma, log_volatility, traded_returns
+from kohmap.features.smoothing import ewma
+from kohmap.features.volatility import log_volatility, traded_returns
 
 _HALF_LIVES = (2, 8, 32, 128)
 _TREND_HALF_LIVES = (5, 20, 60)
