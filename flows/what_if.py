@@ -72,4 +72,5 @@ class NextDay:
             )
         trainer = ChainTrainer(self._job, inputs)
         (segment,) = trainer.segments(day, range(day.bar + 1, day.bar + 2))
-        return chain.supposing(segment.days, trainer.inputs_table(), segment.maps.snapshot(0), last)
+        new_inputs = trainer.inputs_table(day.bar + 1)
+        return chain.supposing(segment.days, new_inputs, segment.maps.snapshot(0), last)

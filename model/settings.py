@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from kohcore.map_settings import MapSettings
 from kohmap.features.settings import FeatureSettings
 
-MODEL = 4
+MODEL = 5
 """Raise it when a release changes the numbers: stored chains are then computed again."""
 
 _LEAST_MATURED = 10

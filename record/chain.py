@@ -99,11 +99,11 @@ class ChainRecord:
         return replace(self, by_day=self.by_day.part(0, count), by_bar=bars, asked=day)
 
     def supposing(self, day: pa.Table, inputs: pa.Table, snapshot: Snapshot, last: date) -> Self:
-        """With one more day, which is not stored. The data counts as ending on `last`."""
-        days = self.by_day.followed_by(day)
+        """With one more day and its bar, which are not stored. The data ends on `last`."""
+        days, bars = self.by_day.followed_by(day), self.by_bar.followed_by(inputs)
         ended = find_ended(self._series, self._state.chains[self.name], snapshot.date)
         supposed = snapshot, Status(last, ended=ended)
-        return replace(self, by_day=days, by_bar=Columns.of(inputs), asked=None, _supposed=supposed)
+        return replace(self, by_day=days, by_bar=bars, asked=None, _supposed=supposed)
 
     @cached_property
     def status(self) -> Status:

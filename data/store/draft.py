@@ -22,6 +22,8 @@ from .layout import MANIFEST, MARKER, SeriesStore, file_name, run_of
 from .manifest import FORMAT, Action, Manifest, Piece, Pieces, State
 
 _FEW_ROWS = 4
+_LONG_PIECE = 1024
+"""Rows. Such a piece is never written again."""
 
 
 @contextmanager
@@ -68,19 +70,24 @@ class Draft:
         return f"{self.step}/{name}"
 
     def add_table(self, name: str, table: pa.Table, stored: Pieces, shared: int) -> Pieces:
-        """Stores a table whose first `shared` rows are already in the pieces `stored`.
+        return self.add_rows(name, first_rows(stored, shared), table.slice(shared))
 
-        Short pieces at the end are written again with the new rows, so each piece is about twice
-        as long as the next: a table that grew by a row a day for years is read from a few files.
+    def add_rows(self, name: str, stored: Pieces, rows: pa.Table) -> Pieces:
+        """Stores a table that consists of the pieces `stored`, and then `rows`.
+
+        Short pieces at the end are written again with the new rows, so each is about twice as long
+        as the next: a table that grew by a row a day for years is read from a few files.
         """
-        pieces = list(first_rows(stored, shared))
-        start = sum(piece.rows for piece in pieces)
-        while pieces and pieces[-1].rows < 2 * (len(table) - start):
-            start -= pieces.pop().rows
-        if pieces and start == len(table):
-            return tuple(pieces)
-        content = _encode_rows(table.slice(start))
-        return (*pieces, Piece(self.add_file(f"{name}.parquet", content), len(table) - start))
+        if stored and not len(rows):
+            return stored
+        kept, count = len(stored), len(rows)
+        while kept and stored[kept - 1].rows < min(2 * count, _LONG_PIECE):
+            kept -= 1
+            count += stored[kept].rows
+        if short := stored[kept:]:
+            joined = pa.concat_tables([self.series.table(short), rows], promote_options="default")
+            rows = joined.select(rows.column_names)
+        return (*stored[:kept], Piece(self.add_file(f"{name}.parquet", _encode_rows(rows)), count))
 
     def commit(self, action: Action, state: State) -> None:
         series, created = self.series, datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,20 +1,22 @@
 """The hash that says whether a stored day's inputs still hold. docs/store.md defines it."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
-def running_hash(rows: pd.DataFrame, known: Any, days: pd.Index) -> NDArray[np.int64]:
+def running_hash(
+    columns: Sequence[NDArray[Any]], known: ArrayLike, days: NDArray[np.datetime64]
+) -> NDArray[np.int64]:
     """For each day, the sum of the hashes of the rows known by then. Sums wrap around."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for _, column in rows.reset_index(drop=rows.index.name is None).items():
-        hashes = _mix(hashes ^ _words(column.to_numpy()))
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes = _mix(hashes ^ _words(column))
     sums = np.zeros(len(days) + 1, np.int64)
-    np.add.at(sums, days.searchsorted(known), hashes.view(np.int64))
+    np.add.at(sums, days.searchsorted(np.asarray(known, days.dtype)), hashes.view(np.int64))
     return sums[:-1].cumsum()
 
 
@@ -26,7 +28,7 @@ def _words(values: NDArray[Any]) -> NDArray[np.uint64]:
         digests = b"".join(hashlib.sha256(text.encode()).digest()[:8] for text in values)
         return np.frombuffer(digests, "<u8")
     # NaN has many patterns of bits, and zero has two.
-    return (np.nan_to_num(values.astype(np.float64)) + 0.0).view(np.uint64)
+    return np.where(np.isnan(values), 0.0, values + 0.0).view(np.uint64)
 
 
 def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -3,8 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import date
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +13,7 @@ from ..dividends import Dividend
 from ..instruments import NO_REFERENCE, Basket, Kind, ReferenceData
 from ..source import STALE_AFTER_DAYS
 
-FORMAT = 4
+FORMAT = 5
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,10 @@ class Chain:
     """Of the settings file, so that a reader can recognise that file without parsing it."""
     reference_digest: str = ""
     """Of the kind and the dividends that the chain was last brought up to date with."""
+    inputs_fingerprint: int = 0
+    """That of the last row of `inputs`. While it holds, new rows are simply added."""
+    possible_days: int = 0
+    """How many snapshots `inputs` allow. A run that finds them all stored has nothing to do."""
 
     @property
     def files(self) -> set[str]:
@@ -123,11 +128,11 @@ class Manifest:
     state: State
 
     def to_json(self) -> bytes:
-        fields = asdict(self)
-        fields["checksum"] = _checksum(fields)
-        return json.dumps(fields, separators=(",", ":"), default=date.isoformat).encode()
+        fields = vars(self) | {"checksum": _checksum(vars(self))}
+        return json.dumps(fields, separators=(",", ":"), default=_plain).encode()
 
     @classmethod
+    @lru_cache(maxsize=64)  # each stage of a run asks for the state, and it seldom has changed
     def from_json(cls, text: bytes) -> Self:
         """Raises ValueError if the text is not as it was written."""
         fields = json.loads(text)
@@ -171,4 +176,8 @@ def _reference(
 
 
 def _checksum(fields: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(fields, default=date.isoformat).encode()).hexdigest()
+    return hashlib.sha256(json.dumps(fields, default=_plain).encode()).hexdigest()
+
+
+def _plain(value: object) -> object:
+    return value.isoformat() if isinstance(value, date) else vars(value)

@@ -1,8 +1,7 @@
 """`maps.parquet`: a row per snapshot with its prototypes, scale and training days' cells.
 
 Little changes overnight, so a row lists only what differs from the row before. The first row of
-a row group lists everything, or else what differs from the last row of a base file. One snapshot
-is so read from one group, and one of the base.
+a row group lists everything, so one snapshot is read from one group.
 """
 
 from collections.abc import Iterable
@@ -74,44 +73,40 @@ class Maps:
         return Snapshot(self.dates[day].item(), *arrays, first, cells)
 
 
-def encode_maps(maps: Maps, base: Snapshot | None = None) -> pa.Buffer:
+def encode_maps(maps: Maps) -> pa.Buffer:
     days = len(maps.dates)
     size = max(1, min(_GROUP_DAYS, _GROUP_VALUES // maps.prototypes[0].size))
-    groups = [
-        _encode_group(maps, first, min(days, first + size), None if first else base)
-        for first in range(0, days, size)
-    ]
+    groups = [_encode_group(maps, first, min(days, first + size)) for first in range(0, days, size)]
+    numbers = [f"{name}.list.element" for name in ("center", "spread", "changed_by")]
+    encodings = dict.fromkeys(numbers, "BYTE_STREAM_SPLIT")
     return to_parquet(
         pa.concat_tables(groups),
         row_group_size=size,
         use_dictionary=False,
         write_batch_size=2**16,
         compression="zstd",
-        column_encoding={
-            "moved_bars.list.element": "DELTA_BINARY_PACKED",
-            "changed_at.list.element": "DELTA_BINARY_PACKED",
-            "changed_to.list.element": "BYTE_STREAM_SPLIT",
-        },
+        column_encoding=encodings | {"moved_bars.list.element": "DELTA_BINARY_PACKED"},
     )
 
 
-def _encode_group(maps: Maps, start: int, stop: int, base: Snapshot | None) -> pa.Table:
+def _encode_group(maps: Maps, start: int, stop: int) -> pa.Table:
     days, first = stop - start, maps.snapshot(start)
-    values = maps.prototypes[start:stop].reshape(days, -1)
-    bits = values.view(np.int32)
-    changed, moved = np.ones(bits.shape, bool), np.ones(len(first.cells), bool)
-    np.not_equal(bits[1:], bits[:-1], out=changed[1:])
-    if base is not None:
-        changed[0] = bits[0] != base.prototypes.view(np.int32).ravel()
-        before = base.cells[first.first_bar - base.first_bar :][: len(moved) - 1]
-        moved[: len(before)] = first.cells[: len(before)] != before
+    # Input by input, since neighbouring cells change together. A map of zeros comes first.
+    values = np.zeros((days + 1, *first.prototypes.T.shape), np.float32)
+    values[1:] = maps.prototypes[start:stop].transpose(0, 2, 1)
+    before, after = values[:-1].reshape(days, -1), values[1:].reshape(days, -1)
+    changed = after != before
+    changed[0] = True
     places = np.flatnonzero(changed)
-    changes = places.searchsorted(np.arange(days + 1) * bits.shape[1])
+    changes = places.searchsorted(np.arange(days + 1) * changed.shape[1])
+    # In double precision these are exact. They are a few steps of the map's resolution, and so
+    # compress to a third of a byte.
+    steps = np.subtract(after.take(places), before.take(places), dtype=np.float64)
 
-    listed, ends = np.flatnonzero(moved), maps.moves.offsets[start + 1 : stop + 1]
-    later, moves = slice(ends[0], ends[-1]), np.append(0, len(listed) + ends - ends[0])
-    bars = np.concatenate([listed + first.first_bar, maps.moves.rows[later]], dtype=np.int32)
-    cells = np.concatenate([first.cells[listed], maps.moves.cells[later]], dtype=np.int16)
+    ends = maps.moves.offsets[start + 1 : stop + 1]
+    later, moves = slice(ends[0], ends[-1]), np.append(0, len(first.cells) + ends - ends[0])
+    bars = np.concatenate([np.r_[first.bars], maps.moves.rows[later]], dtype=np.int32)
+    cells = np.concatenate([first.cells, maps.moves.cells[later]], dtype=np.int16)
     scales = np.arange(days + 1) * len(first.center)
     return pa.table(
         {
@@ -119,8 +114,8 @@ def _encode_group(maps: Maps, start: int, stop: int, base: Snapshot | None) -> p
             "center": _lists(scales, maps.center[start:stop].ravel()),
             "spread": _lists(scales, maps.spread[start:stop].ravel()),
             "first_bar": maps.moves.oldest[start:stop].astype(np.int32),
-            "changed_at": _lists(changes, places.astype(np.int32) % bits.shape[1]),
-            "changed_to": _lists(changes, values.ravel()[places]),
+            "changed": [*map(bytes, np.packbits(changed, axis=1))],
+            "changed_by": _lists(changes, steps),
             "moved_bars": _lists(moves, bars),
             "moved_cells": _lists(moves, cells),
         }
@@ -135,11 +130,14 @@ def read_snapshots(
     cells: int,
     prototypes: bool = True,
 ) -> list[Snapshot]:
-    """Some rows of a file; −1 is the last. Prototypes are most of it, so they can be left empty."""
+    """Some rows of a file; −1 is the last. Prototypes are most of it, so they can be left empty.
+
+    Before format 5, a file's first row could follow the last row of a `base` file.
+    """
     snapshots = []
     with series.parquet(file) as parquet:
-        skipped = () if prototypes else ("prototypes", "changed_at", "changed_to")
-        columns = [name for name in parquet.schema_arrow.names if name not in skipped]
+        skipped = () if prototypes else ("prototypes", "changed")
+        columns = [name for name in parquet.schema_arrow.names if not name.startswith(skipped)]
         size, count = parquet.metadata.row_group(0).num_rows, parquet.metadata.num_rows
         for group, wanted in groupby((row % count for row in rows), lambda row: row // size):
             table, start = parquet.read_row_group(group, columns, use_threads=False), None
@@ -169,9 +167,14 @@ def _decode(group: pa.Table, row: int, base: Snapshot | None, cell_count: int) -
         cells[base.bars] = base.cells
     cells[bars] = up_to_row("moved_cells")
     values = np.empty(0, np.float32)
-    if "prototypes" in group.column_names:  # format 1 holds them whole
+    if "changed" in group.column_names:
+        masks = np.frombuffer(b"".join(group["changed"][: row + 1].to_pylist()), np.uint8)
+        places = np.flatnonzero(np.unpackbits(masks).view(bool)).astype(np.int32)
+        sums = np.bincount(places % np.int32(8 * len(masks) // (row + 1)), up_to_row("changed_by"))
+        values = sums.reshape(-1, cell_count).T.astype(np.float32).ravel()
+    elif "prototypes" in group.column_names:  # format 1 holds them whole
         values = to_numpy(group["prototypes"][row].values)
-    elif "changed_at" in group.column_names:
+    elif "changed_at" in group.column_names:  # formats 2 to 4 list new values
         places = up_to_row("changed_at")
         values = base.prototypes.flatten() if base else np.empty(places.max() + 1, np.float32)
         values[places] = up_to_row("changed_to")

@@ -155,6 +155,7 @@ class Day(ForecastDay):
     maps: Text
     maps_row: Int32
     maps_base: MaybeText
+    """Only before format 5."""
 
 
 @dataclass(frozen=True)

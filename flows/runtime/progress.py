@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 
 log = logging.getLogger("kohmap")
 log.setLevel(logging.INFO)
@@ -85,15 +86,16 @@ def announcing_compilation() -> Iterator[None]:
     from numba.core import event
 
     class Announcer(event.Listener):  # type: ignore[misc]
-        said = False
-
         def on_start(self, _: object) -> None:
-            if not self.said:
-                self.said = True
-                log.info("Compiling the engine for this machine. This takes some seconds, once.")
+            _say_once("Compiling the engine for this machine. This takes some seconds, once.")
 
         def on_end(self, _: object) -> None:
             pass
 
     with event.install_listener("numba:compile", Announcer()):
         yield
+
+
+@cache
+def _say_once(text: str) -> None:
+    log.info(text)

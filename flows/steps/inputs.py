@@ -3,20 +3,23 @@
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.data.breaks.adjust import AdjustedBars
 from kohmap.data.instruments import ReferenceData
-from kohmap.features.build import Features
 from kohmap.features.labels import Labels
+
+if TYPE_CHECKING:
+    from kohmap.features.build import Features
 
 
 @dataclass(frozen=True)
 class Inputs:
     bars: AdjustedBars
-    features: Features
+    features: "Features"
     labels: Labels | None
     bars_fingerprint: str
     reference: ReferenceData

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from kohmap.data.clock import moscow_now
@@ -12,8 +11,7 @@ from kohmap.data.source import STALE_AFTER_DAYS
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.layout import SeriesStore
-from kohmap.data.store.manifest import Chain, Pieces
-from kohmap.data.store.schema import Day
+from kohmap.data.store.manifest import Chain, Pieces, State
 from kohmap.model.settings import MODEL
 
 from . import Job
@@ -27,8 +25,10 @@ class Plan:
 
     inputs: Inputs
     chain: Chain | None
-    valid: pa.Table | None
-    """The stored snapshots that still hold; None if the chain starts afresh."""
+    valid: NDArray[np.int32]
+    """The bars of the stored snapshots that still hold, which are the chain's first."""
+    valid_inputs: int
+    """How many rows of the stored inputs still hold."""
     missing: list[range]
     superseded: str | None
     restated: bool
@@ -45,6 +45,22 @@ class Plan:
         return bool(self.missing or self.superseded or self.restated or self.unfinished)
 
 
+def is_current(job: Job, state: State) -> bool:
+    """Whether the state alone shows that the chain has every day, so that no bar need be read."""
+    chain, request, model = state.chains.get(job.chain), job.request, job.model
+    if chain is None or job.chain in state.unfinished or request.rebuild:
+        return False
+    if request.start or request.end or model.features.other_symbols or model.regime.labels:
+        return False
+    return (
+        (chain.model, chain.settings) == (MODEL, model.stored())
+        and chain.bars_fingerprint == state.bars_fingerprint
+        and chain.reference_digest == state.reference.digest
+        and chain.stale_after_days == job.stale_after_days
+        and chain.possible_days == sum(piece.rows for piece in chain.days)
+    )
+
+
 def plan_chain(job: Job) -> Plan:
     series, request = job.series, job.request
     state = series.state()
@@ -58,7 +74,8 @@ def plan_chain(job: Job) -> Plan:
 
     whole, begun = state.chains.get(job.chain), state.unfinished.get(job.chain)
     goes_on = begun and (begun.model, begun.settings) == (MODEL, job.model.stored())
-    chain, valid, cause, redeclared = begun if goes_on else whole, None, None, False
+    chain, cause, redeclared = begun if goes_on else whole, None, False
+    valid, valid_inputs = np.empty(0, np.int32), 0
     if chain and chain.model != MODEL:
         cause = "This release has another model (see its changelog), so the chain starts afresh."
     elif chain and chain.settings != job.model.stored():
@@ -66,15 +83,18 @@ def plan_chain(job: Job) -> Plan:
     elif chain and request.rebuild and not (request.start or request.end):
         cause = "The chain was rebuilt."
     elif chain:
-        days = Day.conform(series.table(chain.days))
+        days = series.table(chain.days, ["date", "bar", "fingerprint"])
         bars = to_numpy(days["bar"]).clip(max=len(inputs.dates) - 1)
         holds = inputs.fingerprints[bars] == to_numpy(days["fingerprint"])
         holds &= inputs.dates[bars] == to_numpy(days["date"])
-        valid = days.slice(0, len(days) if holds.all() else int(holds.argmin()))
+        valid = bars[: len(days) if holds.all() else holds.argmin()]
+        valid_inputs = sum(piece.rows for piece in chain.inputs)
+        if chain.inputs_fingerprint not in inputs.fingerprints[valid_inputs - 1 : valid_inputs]:
+            valid_inputs = int(valid.max(initial=-1)) + 1
         if request.rebuild:
             cause = "These days were rebuilt."
         else:
-            needed[bars[: len(valid)] + 1] = False
+            needed[valid + 1] = False
         if len(valid) == len(days):
             redeclared = chain.reference_digest != state.reference.digest
         else:
@@ -89,23 +109,19 @@ def plan_chain(job: Job) -> Plan:
     edges = np.flatnonzero(needed[1:] != needed[:-1]).tolist()
     missing = list(map(range, edges[::2], edges[1::2]))
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
-    return Plan(inputs, chain, valid, missing, cause, restated or redeclared, begun is not None)
+    restated, unfinished = restated or redeclared, begun is not None
+    return Plan(inputs, chain, valid, valid_inputs, missing, cause, restated, unfinished)
 
 
-def _to_replace(series: SeriesStore, whole: Chain, valid: pa.Table | None, inputs: Inputs) -> range:
+def _to_replace(
+    series: SeriesStore, whole: Chain, valid: NDArray[np.int32], inputs: Inputs
+) -> range:
     """The bars of the days that give way. They are redone whichever days were asked for, so that
     readers never end up with less than they had."""
     lost = _stored_dates(series, whole.days)
-    if valid:
-        lost = lost[lost > to_numpy(valid["date"])[-1]]
+    if len(valid):
+        lost = lost[lost > inputs.dates[valid[-1]]]
     return inputs.rows_between(*lost[[0, -1]].tolist()) if len(lost) else range(0)
-
-
-def day_before(days: pa.Table | None, row: int) -> Day | None:
-    """The nearest stored snapshot before a row."""
-    if days is None or not (earlier := int(to_numpy(days["bar"]).searchsorted(row))):
-        return None
-    return Day.of(days, earlier - 1)
 
 
 def describe_unfilled(job: Job, inputs: Inputs) -> tuple[str, ...]:

@@ -1,9 +1,11 @@
 """Gathers what a chain is computed from, and refuses a request that it cannot serve."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.instruments import ReferenceData
@@ -13,10 +15,10 @@ from kohmap.data.store.fingerprints import running_hash
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Chain
 from kohmap.errors import InputError, TooFewBarsError
-from kohmap.features.build import build_features
 from kohmap.features.labels import place_labels
 from kohmap.model.settings import MODEL
 
+from ..runtime.progress import announcing_compilation
 from ..settings import load_settings, parse_model
 from . import Job, Request
 from .inputs import Inputs
@@ -37,6 +39,8 @@ def stored_job(series: SeriesStore, name: str, chain: Chain, config: str | None)
 
 
 def gather_inputs(job: Job, bars: pd.DataFrame, reference: ReferenceData) -> Inputs:
+    from kohmap.features.build import build_features  # only a run with new bars loads numba
+
     model, symbol = job.model, job.series.symbol
     if bars.empty:
         raise InputError(
@@ -45,27 +49,36 @@ def gather_inputs(job: Job, bars: pd.DataFrame, reference: ReferenceData) -> Inp
         )
     others = {name: _other_bars(job.series.store, name) for name in model.features.other_symbols}
     adjusted = adjust_bars(bars, symbol, reference)
-    features, dates = build_features(adjusted.prices, others, model.features), adjusted.prices.index
+    with announcing_compilation():
+        features = build_features(adjusted.prices, others, model.features)
+    index = adjusted.prices.index
+    dates = index.to_numpy().astype("datetime64[D]")
     # Of what the model sees and the card says: declaring a split that was certain changes nothing.
-    seen = adjusted.prices.assign(adjustment=adjusted.adjustment, provisional=adjusted.provisional)
-    fingerprints = running_hash(seen.assign(kind=adjusted.breaks == "split"), dates, dates)
+    marks = adjusted.adjustment, adjusted.provisional, adjusted.breaks == "split"
+    as_traded = [adjusted.traded[name].to_numpy() for name in ("open", "high", "low")]
+    fingerprints = running_hash([*_columns(adjusted.prices), *marks, *as_traded], dates, dates)
     for salt, other in enumerate(others.values(), start=1):
-        fingerprints += running_hash(other, other.index, dates) * (2 * salt + 1)
+        fingerprints += running_hash(_columns(other), other.index, dates) * (2 * salt + 1)
     labels = None
     if model.regime.labels:
         lines = read_labels(Path(model.regime.labels))
-        labels = place_labels(lines, dates, features.first_row, model.regime.horizon)
-        fingerprints -= running_hash(lines, lines["known"].fillna(lines["date"]), dates)
+        labels = place_labels(lines, index, features.first_row, model.regime.horizon)
+        columns = [column.to_numpy() for _, column in lines.items()]
+        fingerprints -= running_hash(columns, lines["known"].fillna(lines["date"]), dates)
     notes = tuple(
         f"{name} ends on {other.index[-1].date()}, so its features have stood still since then."
         for name, other in others.items()
-        if (dates[-1] - other.index[-1]).days > job.stale_after_days
+        if (index[-1] - other.index[-1]).days > job.stale_after_days
     )
     inputs = Inputs(
         adjusted, features, labels, fingerprint_bars(bars), reference, fingerprints, notes
     )
     _check_span(job, inputs)
     return inputs
+
+
+def _columns(bars: pd.DataFrame) -> list[NDArray[Any]]:
+    return [bars.index.to_numpy(), *bars.to_numpy().T]
 
 
 def _other_bars(store: Store, symbol: str) -> pd.DataFrame:

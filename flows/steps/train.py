@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from kohmap.data.bars import COLUMNS
-from kohmap.data.store.draft import locked
+from kohmap.data.store.draft import first_rows, locked
 from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.data.store.schema import Day, InputBar
 from kohmap.errors import TooFewBarsError
@@ -21,10 +21,10 @@ from kohmap.features.volatility import trailing_volatility
 from ..runtime.progress import announcing_compilation, progress_bar
 from . import Job
 from .inputs import Inputs
-from .plan import Plan, day_before, describe_unfilled, plan_chain
+from .plan import Plan, describe_unfilled, is_current, plan_chain
 from .save import Segment, Writer
 
-_SEGMENT_BYTES = 2**24
+_SEGMENT_BYTES = 2**26
 _SEGMENT_DAYS = 2048
 
 
@@ -63,6 +63,8 @@ class Waiting:
 
 def update_chain(job: Job) -> Updated | Waiting:
     # The first look takes no lock, so that a run with nothing to do writes nothing at all.
+    if is_current(job, job.series.state()):
+        return Updated(job.series.symbol, job.chain, 0, ())
     try:
         steps, plan = job.series.steps(), plan_chain(job)
     except TooFewBarsError as error:
@@ -82,15 +84,14 @@ def update_chain(job: Job) -> Updated | Waiting:
 
 def _carry_out(job: Job, plan: Plan) -> int | None:
     """Returns the run that stored the snapshots."""
-    trusted = None if job.request.rebuild else plan.valid
-    starts = [day_before(trusted, rows.start) for rows in plan.missing]
+    starts = [_day_before(job, plan, rows.start) for rows in plan.missing]
     total = sum(
         rows.stop - (start.bar + 1 if start else plan.inputs.features.first_day)
         for rows, start in zip(plan.missing, starts, strict=True)
     )
     with announcing_compilation(), progress_bar(str(job), total, job.alone) as advance:
         trainer = ChainTrainer(job, plan.inputs, advance)
-        writer = Writer(job, plan, trainer.inputs_table())
+        writer = Writer(job, plan, trainer.inputs_table(plan.valid_inputs))
         segments = (
             segment
             for start, rows in zip(starts, plan.missing, strict=True)
@@ -106,6 +107,14 @@ def _carry_out(job: Job, plan: Plan) -> int | None:
     return writer.run
 
 
+def _day_before(job: Job, plan: Plan, bar: int) -> Day | None:
+    """The nearest stored snapshot before a bar, if the model may go on from it."""
+    count = int(plan.valid.searchsorted(bar))
+    if not (plan.chain and count) or job.request.rebuild:
+        return None
+    return Day.of(job.series.table(first_rows(plan.chain.days, count)[-1:]))
+
+
 class ChainTrainer:
     """Runs the model from a stored day on, and gives its results the store's form."""
 
@@ -117,8 +126,8 @@ class ChainTrainer:
         self._job, self._inputs, self._on_days = job, inputs, on_days
         self._model = Model(inputs.bars.prices, inputs.features, inputs.labels, job.model)
 
-    def inputs_table(self) -> pa.Table:
-        """As the store keeps them: an `InputBar` for each bar, then its raw features."""
+    def inputs_table(self, start: int) -> pa.Table:
+        """For each bar from `start` on: an `InputBar`, then its raw features."""
         bars, features = self._inputs.bars, self._inputs.features
         thresholds = self._model.regime.thresholds
         columns = {
@@ -135,8 +144,8 @@ class ChainTrainer:
             "past_volatility": trailing_volatility(bars.prices, self._job.model.regime.horizon),
             "untraded_gap": bars.prices["untraded_gap"].to_numpy(),
         }
-        table = InputBar.table(columns)
-        for name, values in zip(features.names, features.values.T, strict=True):
+        table = InputBar.table({name: values[start:] for name, values in columns.items()})
+        for name, values in zip(features.names, features.values[start:].T, strict=True):
             table = table.append_column(name, pa.array(values, from_pandas=True))
         return table
 

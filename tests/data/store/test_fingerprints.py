@@ -2,7 +2,6 @@ import hashlib
 import struct
 
 import numpy as np
-import pandas as pd
 
 from kohmap.data.store.fingerprints import running_hash
 
@@ -17,11 +16,11 @@ def naive(*words):
 
 
 def test_the_hash_is_the_one_that_the_manual_defines():
-    days = pd.DatetimeIndex(["1970-01-03", "1970-01-05"], name="date")
-    rows = pd.DataFrame({"close": [1.5, np.nan], "label": ["рост", "b"]}, days)
-    texts = (hashlib.sha256(text.encode()).digest()[:8] for text in rows["label"])
+    days = np.array(["1970-01-03", "1970-01-05"], "datetime64[D]")
+    closes, labels = np.array([1.5, np.nan]), np.array(["рост", "b"], object)
+    texts = (hashlib.sha256(text.encode()).digest()[:8] for text in labels)
     words = [int.from_bytes(part, "little") for part in (struct.pack("<d", 1.5), *texts)]
     first, second = naive(2, words[0], words[1]), naive(4, 0, words[2])
-    found = running_hash(rows, days, days).view(np.uint64).tolist()
+    found = running_hash([days, closes, labels], days, days).view(np.uint64).tolist()
     assert found == [first, (first + second) % 2**64]
     assert naive(0) == 0xE220A8397B1DCDAF  # SplitMix64's first output

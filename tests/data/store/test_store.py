@@ -48,24 +48,25 @@ def test_a_table_that_grows_daily_stays_in_few_files_and_little_space(tmp_path):
     assert written < 200 * math.log2(200)
 
 
+def test_a_long_piece_is_never_written_again(tmp_path):
+    series = Store.at(tmp_path).series("A")
+    for count in (0, 2000, 4000):
+        pieces = save(series, numbers(range(count)), numbers(range(count + 2000)))
+    assert [piece.rows for piece in pieces] == [2000] * 3
+
+
 @pytest.mark.parametrize("window", [30, 1000])
-@pytest.mark.parametrize("with_base", [False, True])
-def test_snapshots_come_back_exactly(tmp_path, window, with_base):
+@pytest.mark.parametrize("resolution", [0, 2**-10])
+def test_snapshots_come_back_exactly(tmp_path, window, resolution):
     random, series = np.random.default_rng(0), Store.at(tmp_path).series("A")
-    samples = random.random((200, 3))
-
-    def maps(rows, count, prototypes):
-        days = walk_map(samples[:rows], count, window, prototypes, MapSettings(3, 4))
-        dates = np.datetime64("2020-01-01") + np.arange(count).astype("timedelta64[D]")
-        return Maps(dates, days.prototypes, *random.random((2, count, 2)), days.moves)
-
-    early = maps(45, 5, None)
-    written = maps(200, 150, early.prototypes[-1])
+    samples = random.normal(size=(200, 3)) * [1, 1000, 0]
+    days = walk_map(samples, 150, window, None, MapSettings(3, 4), resolution=resolution)
+    dates = np.datetime64("2020-01-01") + np.arange(150).astype("timedelta64[D]")
+    written = Maps(dates, days.prototypes, *random.random((2, 150, 2)), days.moves)
     with drafting(series) as draft:
-        base = draft.add_file("base.parquet", encode_maps(early)) if with_base else None
-        file = draft.add_file("maps.parquet", encode_maps(written, base and early.snapshot(4)))
+        file = draft.add_file("maps.parquet", encode_maps(written))
         draft.commit(Action("backfill", ""), EMPTY)
-    for day, read in enumerate(read_snapshots(series, file, base, range(150), 12)):
+    for day, read in enumerate(read_snapshots(series, file, None, range(150), 12)):
         np.testing.assert_equal(vars(read), vars(written.snapshot(day)))
 
 
