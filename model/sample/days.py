@@ -92,10 +92,12 @@ def forecast_days(
         weigh_days(distances, kernel, regimes, weights, sums)
         regime_probabilities(outcomes, sums, shares, out.probabilities[day])
 
+        found = 0.0
         for k in range(len(VOLATILITY_LEVELS)):
-            found = volatility_quantile(
+            quantile = volatility_quantile(
                 outcomes, weights, sums[2], shares, out.probabilities[day], VOLATILITY_LEVELS[k]
             )
+            found = max(found, quantile)  # equal ones may differ within the search's tolerance
             out.volatilities[day, k] = min(found, ceilings[today])
 
         similar = out.similar_rows[day]

@@ -16,7 +16,8 @@ from .similarity import FULL_SAMPLE, Kernel
 
 _BRACKET = 16.0
 """No quantile's residual is sought beyond ± this."""
-_BISECTIONS = 22
+_TOLERANCE = 1e-5
+_SECANT_TRIES, _BISECTIONS = 8, 24
 _JUST_BELOW = 1 - 1e-12
 USUAL_RESIDUALS = (1.75, -0.17, 0.22)
 """A usual market's follow the generalised logistic distribution of this shape, place and scale."""
@@ -83,17 +84,38 @@ def volatility_quantile(
     goal = passed + shares[regime] * level / probabilities[regime]
     low = edges[regime - 1] if regime > 0 else -_BRACKET
     high = edges[regime] if regime < 2 else _BRACKET
-    for _ in range(_BISECTIONS):
-        middle = (low + high) / 2
-        own_share = sum_below(weights, outcomes.regimes, middle) / whole
-        if _share_below(outcomes, middle, own_share) < goal:
-            low = middle
-        else:
-            high = middle
-    volatility = math.exp(outcomes.level + outcomes.width * (low + high) / 2)
+    residual = _find_residual(outcomes, weights, whole, goal, low, high)
+    volatility = math.exp(outcomes.level + outcomes.width * residual)
     # Rounding must not carry it over a threshold.
     if regime < 2:
         volatility = min(volatility, outcomes.thresholds[regime] * _JUST_BELOW)
     if regime > 0:
         volatility = max(volatility, outcomes.thresholds[regime - 1])
     return volatility
+
+
+@jit_inline
+def _find_residual(
+    outcomes: Outcomes, weights: Floats32, whole: float, goal: float, low: float, high: float
+) -> float:
+    """The residual from `low` to `high` below which the share `goal` lies.
+
+    Log odds are nearly linear in it, so the secant method needs few passes over the sample. Where
+    it makes no headway, as on the steps of a sample without blur, bisection takes over.
+    """
+    _, place, scale = USUAL_RESIDUALS
+    wanted = np.log(goal / (1 - goal))
+    last_residual = last_miss = np.nan
+    residual = min(high, max(low, place + scale * wanted))
+    for attempt in range(_SECANT_TRIES + _BISECTIONS):
+        own_share = sum_below(weights, outcomes.regimes, residual) / whole
+        share = _share_below(outcomes, residual, own_share)
+        low, high = (residual, high) if share < goal else (low, residual)
+        miss = np.log(share / (1 - share)) - wanted
+        if abs(miss) < _TOLERANCE or high - low < _TOLERANCE:
+            break
+        step = miss * ((residual - last_residual) / (miss - last_miss) if attempt else scale)
+        last_residual, last_miss = residual, miss
+        is_safe = attempt < _SECANT_TRIES and low < residual - step < high
+        residual = residual - step if is_safe else (low + high) / 2
+    return residual
