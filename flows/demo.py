@@ -26,7 +26,7 @@ from .steps import Request
 from .steps.baskets import BasketPlan
 from .steps.ingest import make_jobs
 from .steps.pages import write_note, write_symbol_note
-from .steps.train import Updated, update_chain
+from .steps.update import Updated, update_chain
 
 ASSETS, FUND = f"{SIMULATED_PREFIX}ASSETS", f"{SIMULATED_PREFIX}FUND"
 _DAYS = 520

@@ -29,7 +29,7 @@ def run_as_flow(request: Request) -> Outcome:
                 "Starting a temporary Prefect server. --direct does the same work without one."
             )
             pages = ["kohmap.views.report.page", "kohmap.views.note.page"] if request.report else []
-            for module in ("kohmap.model.chain", *pages):
+            for module in ("kohmap.flows.steps.train", *pages):
                 import_module(module)
             stack.enter_context(using(server))
         return call_flow(request)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from kohmap.views.card import Card
 
     from .steps.ingest import Ingested
-    from .steps.train import Updated, Waiting
+    from .steps.update import Updated, Waiting
 
 T = TypeVar("T")
 

@@ -28,7 +28,7 @@ from .steps.announce import announce, note_messages, send_alerts
 from .steps.ingest import Stored
 from .steps.notify import Notifier
 from .steps.pages import Noted, refresh_report, write_note
-from .steps.train import Updated, Waiting, update_chain
+from .steps.update import Updated, Waiting, update_chain
 
 
 def execute(request: Request, make_workers: Callable[..., Workers] = Workers) -> Outcome:

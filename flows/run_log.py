@@ -11,7 +11,7 @@ from .outcome import only
 from .runtime.progress import counting, log
 from .steps.ingest import Ingested, Stored
 from .steps.pages import Reported
-from .steps.train import Updated, Waiting
+from .steps.update import Updated, Waiting
 
 _MOST_LISTED = 10
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +30,8 @@ __all__ = ["MapDays", "MapSettings", "Moves", "walk_map"]
 
 # Rows are grouped by cell afresh after this many days. It changes the speed, never the result.
 _DAYS_PER_GROUPING = 192
+
+Values = TypeVar("Values", Floats32, Floats64)
 
 
 @dataclass(frozen=True)
@@ -120,9 +123,7 @@ def walk_map(
     grid = _grid(settings.rows, settings.cols)
     oldest = np.maximum(np.arange(rows - days, rows) + 1 - window, 0)
     points = _checked_points(anchors if settings.pull else None, grid, features)
-    if resolution:
-        samples = np.rint(samples / np.float32(resolution)) * np.float32(resolution)
-        points = np.rint(points / resolution) * resolution
+    samples, points = _rounded(samples, resolution), _rounded(points, resolution)
     fresh = prototypes is None
     if prototypes is None:
         prototypes = _first_map(samples[oldest[0] : rows - days + 1], points, settings, resolution)
@@ -214,4 +215,8 @@ def _first_map(
     update = BatchUpdate(samples, weights, grid, anchors=anchors, resolution=resolution)
     for radius in falling_radii(grid, None, settings.radius, settings.epochs):
         update(prototypes, find_winners(samples, prototypes, EUCLIDEAN).winners, radius)
-    return prototypes
+    return _rounded(prototypes, resolution)  # also those that nothing has pulled on
+
+
+def _rounded(values: Values, resolution: float) -> Values:
+    return np.rint(values / resolution) * resolution if resolution else values

@@ -51,6 +51,7 @@ class MapFigures:
 class MapWalk:
     prototypes: Floats32
     """(days, cells, inputs), in the scale of `map_inputs`."""
+    resolution: float
     moves: Moves
     """Its rows are bars."""
     figures: MapFigures
@@ -73,6 +74,7 @@ def walk_cells(
 ) -> MapWalk:
     """The maps of the bars from `start` to `stop`. A day's is the same in whichever range."""
     oldest, shape = features.oldest_row(start), (settings.rows, settings.cols)
+    resolution = _RESOLUTIONS[features.settings.scaling]
     days = walk_map(
         map_inputs(features, settings, slice(oldest, stop)),
         stop - start,
@@ -80,7 +82,7 @@ def walk_cells(
         before.prototypes if before else None,
         settings,
         cell_points(shape) * axis_weight(features.weights),
-        _RESOLUTIONS[features.settings.scaling],
+        resolution,
     )
     moves, signs = days.moves, features.axis_signs[start:stop]
     zones = (
@@ -99,7 +101,7 @@ def walk_cells(
         drift=days.drift,
     )
     bars = replace(moves, rows=moves.rows + np.int32(oldest), oldest=moves.oldest + oldest)
-    return MapWalk(days.prototypes, bars, figures)
+    return MapWalk(days.prototypes, resolution, bars, figures)
 
 
 def _zones(

@@ -15,12 +15,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from .arrays import to_numpy
-from .draft import to_parquet
 from .layout import SeriesStore
 from .manifest import Pieces
-
-_GROUP_VALUES = 2**20
-_GROUP_DAYS = 128
 
 
 @dataclass(frozen=True)
@@ -66,60 +62,13 @@ class Maps:
     center: NDArray[np.float64]
     spread: NDArray[np.float64]
     moves: CellChanges
+    resolution: float
+    """A power of two, of which the prototypes are multiples."""
 
     def snapshot(self, day: int) -> Snapshot:
         arrays = self.prototypes[day], self.center[day], self.spread[day]
         first, cells = int(self.moves.oldest[day]), self.moves.cells_on(day)
         return Snapshot(self.dates[day].item(), *arrays, first, cells)
-
-
-def encode_maps(maps: Maps) -> pa.Buffer:
-    days = len(maps.dates)
-    size = max(1, min(_GROUP_DAYS, _GROUP_VALUES // maps.prototypes[0].size))
-    groups = [_encode_group(maps, first, min(days, first + size)) for first in range(0, days, size)]
-    numbers = [f"{name}.list.element" for name in ("center", "spread", "changed_by")]
-    encodings = dict.fromkeys(numbers, "BYTE_STREAM_SPLIT")
-    return to_parquet(
-        pa.concat_tables(groups),
-        row_group_size=size,
-        use_dictionary=False,
-        write_batch_size=2**16,
-        compression="zstd",
-        column_encoding=encodings | {"moved_bars.list.element": "DELTA_BINARY_PACKED"},
-    )
-
-
-def _encode_group(maps: Maps, start: int, stop: int) -> pa.Table:
-    days, first = stop - start, maps.snapshot(start)
-    # Input by input, since neighbouring cells change together. A map of zeros comes first.
-    values = np.zeros((days + 1, *first.prototypes.T.shape), np.float32)
-    values[1:] = maps.prototypes[start:stop].transpose(0, 2, 1)
-    before, after = values[:-1].reshape(days, -1), values[1:].reshape(days, -1)
-    changed = after != before
-    changed[0] = True
-    places = np.flatnonzero(changed)
-    changes = places.searchsorted(np.arange(days + 1) * changed.shape[1])
-    # In double precision these are exact. They are a few steps of the map's resolution, and so
-    # compress to a third of a byte.
-    steps = np.subtract(after.take(places), before.take(places), dtype=np.float64)
-
-    ends = maps.moves.offsets[start + 1 : stop + 1]
-    later, moves = slice(ends[0], ends[-1]), np.append(0, len(first.cells) + ends - ends[0])
-    bars = np.concatenate([np.r_[first.bars], maps.moves.rows[later]], dtype=np.int32)
-    cells = np.concatenate([first.cells, maps.moves.cells[later]], dtype=np.int16)
-    scales = np.arange(days + 1) * len(first.center)
-    return pa.table(
-        {
-            "date": maps.dates[start:stop],
-            "center": _lists(scales, maps.center[start:stop].ravel()),
-            "spread": _lists(scales, maps.spread[start:stop].ravel()),
-            "first_bar": maps.moves.oldest[start:stop].astype(np.int32),
-            "changed": [*map(bytes, np.packbits(changed, axis=1))],
-            "changed_by": _lists(changes, steps),
-            "moved_bars": _lists(moves, bars),
-            "moved_cells": _lists(moves, cells),
-        }
-    )
 
 
 def read_snapshots(
@@ -168,10 +117,8 @@ def _decode(group: pa.Table, row: int, base: Snapshot | None, cell_count: int) -
     cells[bars] = up_to_row("moved_cells")
     values = np.empty(0, np.float32)
     if "changed" in group.column_names:
-        masks = np.frombuffer(b"".join(group["changed"][: row + 1].to_pylist()), np.uint8)
-        places = np.flatnonzero(np.unpackbits(masks).view(bool)).astype(np.int32)
-        sums = np.bincount(places % np.int32(8 * len(masks) // (row + 1)), up_to_row("changed_by"))
-        values = sums.reshape(-1, cell_count).T.astype(np.float32).ravel()
+        by_input = _add_up_steps(group[: row + 1]).reshape(-1, cell_count)
+        values = by_input.T.astype(np.float32).ravel()
     elif "prototypes" in group.column_names:  # format 1 holds them whole
         values = to_numpy(group["prototypes"][row].values)
     elif "changed_at" in group.column_names:  # formats 2 to 4 list new values
@@ -184,5 +131,20 @@ def _decode(group: pa.Table, row: int, base: Snapshot | None, cell_count: int) -
     return Snapshot(day, grid, center, spread, first, cells[first:])
 
 
-def _lists(offsets: NDArray[np.integer], values: NDArray[Any]) -> pa.ListArray:
-    return pa.ListArray.from_arrays(offsets.astype(np.int32), values)
+def _add_up_steps(rows: pa.Table) -> NDArray[np.float64]:
+    """The last row's prototypes, input by input. The first row follows a map of zeros."""
+    changed, varints = (
+        np.frombuffer(b"".join(rows[name].to_pylist()), np.uint8)
+        for name in ("changed", "changed_by")
+    )
+    starts = np.flatnonzero(np.append(True, varints[:-1] < 128))
+    zigzag = (varints[starts] & 127).astype(np.int64)
+    longer, shift = np.flatnonzero(varints[starts] >= 128), 0
+    while len(longer):
+        shift += 1
+        following = varints[starts[longer] + shift]
+        zigzag[longer] |= (following & 127).astype(np.int64) << 7 * shift
+        longer = longer[following >= 128]
+    _, places = np.unpackbits(changed).view(bool).reshape(len(rows), -1).nonzero()
+    steps = np.bincount(places, (zigzag >> 1) ^ -(zigzag & 1))
+    return np.asarray(steps * rows["resolution"][0].as_py())

@@ -52,7 +52,7 @@ def worker_pool(workers: int) -> Iterator["Executor"]:
 def _start_worker(parent: int) -> None:
     serve_parent(parent)
     collect_garbage_rarely()
-    import_module("kohmap.model.chain")
+    import_module("kohmap.flows.steps.train")
 
 
 def serve_parent(parent: int) -> None:

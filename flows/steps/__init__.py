@@ -3,8 +3,9 @@
 `groups` finds the members of the run's groups, and `declare` reads the list of dividends.
 `fetch` reads a source, with `download` for the exchange, and `ingest` stores its new bars.
 `baskets` builds bars from others. `prepare` computes their features. `plan` finds the days that a
-chain lacks. `train` runs the model over them, and `save` stores the results. `announce` makes the
-cards and finds the alerts, `notify` sends them, and `pages` refreshes the report and the note.
+chain lacks. `train` runs the model over them, and `save` stores the results; `update` calls those
+four. `announce` makes the cards and finds the alerts, `notify` sends them, and `pages` refreshes
+the report and the note.
 """
 
 from __future__ import annotations

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import Draft, drafting, first_rows
 from kohmap.data.store.manifest import Action, Chain, Feature, Pieces, Span, State, digest_settings
-from kohmap.data.store.maps import Maps, encode_maps
+from kohmap.data.store.map_encoding import encode_maps
+from kohmap.data.store.maps import Maps
 from kohmap.data.store.schema import Day, PublishedDay
 from kohmap.errors import StoreError
 from kohmap.model.settings import MODEL

@@ -1,88 +1,30 @@
-"""Brings a chain up to date: runs the model over the days that it lacks."""
-
-from __future__ import annotations
+"""Runs the model over the days that a chain lacks. Only a run with work to do imports it."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
-from dataclasses import dataclass
-from datetime import date
 
 import numpy as np
 import pyarrow as pa
 
 from kohmap.data.bars import COLUMNS
-from kohmap.data.store.draft import first_rows, locked
+from kohmap.data.store.draft import first_rows
 from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.data.store.schema import Day, InputBar
-from kohmap.errors import TooFewBarsError
 from kohmap.features.volatility import trailing_volatility
+from kohmap.model.chain import Model, ModelState
+from kohmap.model.map import MapState
 
 from ..runtime.progress import announcing_compilation, progress_bar
 from . import Job
 from .inputs import Inputs
-from .plan import Plan, describe_unfilled, is_current, plan_chain
+from .plan import Plan
 from .save import Segment, Writer
 
 _SEGMENT_BYTES = 2**26
 _SEGMENT_DAYS = 2048
 
 
-@dataclass(frozen=True)
-class Updated:
-    symbol: str
-    chain: str
-    snapshots: int
-    """How many were computed and stored."""
-    notes: tuple[str, ...]
-    """Such as why earlier snapshots gave way, and where they can still be read."""
-    first: date | None = None
-    last: date | None = None
-    run: int | None = None
-    unfilled: bool = False
-    """Whether some of the days asked for can have no snapshot. The notes say which."""
-
-    def __str__(self) -> str:
-        span = self.last if self.snapshots == 1 else f"{self.first} to {self.last}"
-        stored = f"run {self.run} stored {self.snapshots:,} snapshot(s), {span}."
-        nothing = "nothing was stored." if self.unfilled else "up to date."
-        head = f"{self.symbol} ({self.chain}): {stored if self.snapshots else nothing}"
-        return "\n  ".join([head, *self.notes])
-
-
-@dataclass(frozen=True)
-class Waiting:
-    """A chain that has too few bars. Among others that run, that is no failure."""
-
-    job: str
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.job}: waiting. {self.reason}"
-
-
-def update_chain(job: Job) -> Updated | Waiting:
-    # The first look takes no lock, so that a run with nothing to do writes nothing at all.
-    if is_current(job, job.series.state()):
-        return Updated(job.series.symbol, job.chain, 0, ())
-    try:
-        steps, plan = job.series.steps(), plan_chain(job)
-    except TooFewBarsError as error:
-        if job.alone:
-            raise
-        return Waiting(str(job), str(error))
-    with locked(job.series, f"chain-{job.chain}") if plan.has_work else nullcontext():
-        if job.series.steps() != steps and plan.has_work:
-            plan = plan_chain(job)
-        run, missing = _carry_out(job, plan) if plan.has_work else None, plan.missing
-    ends = [missing[0].start, missing[-1].stop - 1] if missing else []
-    first, last = plan.inputs.dates[ends].tolist() or (None, None)
-    count, unfilled = sum(map(len, missing)), describe_unfilled(job, plan.inputs)
-    notes = (*plan.notes, *unfilled)
-    return Updated(job.series.symbol, job.chain, count, notes, first, last, run, bool(unfilled))
-
-
-def _carry_out(job: Job, plan: Plan) -> int | None:
+def train_chain(job: Job, plan: Plan) -> int | None:
     """Returns the run that stored the snapshots."""
     starts = [_day_before(job, plan, rows.start) for rows in plan.missing]
     total = sum(
@@ -121,8 +63,6 @@ class ChainTrainer:
     def __init__(
         self, job: Job, inputs: Inputs, on_days: Callable[[int], None] = lambda _: None
     ) -> None:
-        from kohmap.model.chain import Model  # only a run with work to do loads numba
-
         self._job, self._inputs, self._on_days = job, inputs, on_days
         self._model = Model(inputs.bars.prices, inputs.features, inputs.labels, job.model)
 
@@ -151,9 +91,6 @@ class ChainTrainer:
 
     def segments(self, day: Day | None, wanted: range) -> Iterator[Segment]:
         """The wanted rows. Those between `day` (or the first day) and them are computed too."""
-        from kohmap.model.chain import ModelState
-        from kohmap.model.map import MapState
-
         inputs, state = self._inputs, None
         if day is not None:
             cells = self._job.model.map.cells
@@ -174,7 +111,8 @@ class ChainTrainer:
             self._on_days(stop - row)
             if row >= wanted.start:
                 maps, scaler = results.maps, inputs.features.scaler_on(slice(row, stop))
+                scale = scaler.center, scaler.spread
                 yield Segment(
-                    days, Maps(dates, maps.prototypes, scaler.center, scaler.spread, maps.moves)
+                    days, Maps(dates, maps.prototypes, *scale, maps.moves, maps.resolution)
                 )
             state, row = ModelState(stop - 1, Day.of(days), results.maps.end), stop

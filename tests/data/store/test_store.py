@@ -13,7 +13,8 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import drafting, shared_rows
 from kohmap.data.store.layout import Store
 from kohmap.data.store.manifest import EMPTY, Action, State
-from kohmap.data.store.maps import Maps, encode_maps, read_snapshots
+from kohmap.data.store.map_encoding import encode_maps
+from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.errors import InputError, StoreError
 
 
@@ -56,13 +57,13 @@ def test_a_long_piece_is_never_written_again(tmp_path):
 
 
 @pytest.mark.parametrize("window", [30, 1000])
-@pytest.mark.parametrize("resolution", [0, 2**-10])
+@pytest.mark.parametrize("resolution", [2**-10, 2**-30])
 def test_snapshots_come_back_exactly(tmp_path, window, resolution):
     random, series = np.random.default_rng(0), Store.at(tmp_path).series("A")
     samples = random.normal(size=(200, 3)) * [1, 1000, 0]
     days = walk_map(samples, 150, window, None, MapSettings(3, 4), resolution=resolution)
     dates = np.datetime64("2020-01-01") + np.arange(150).astype("timedelta64[D]")
-    written = Maps(dates, days.prototypes, *random.random((2, 150, 2)), days.moves)
+    written = Maps(dates, days.prototypes, *random.random((2, 150, 2)), days.moves, resolution)
     with drafting(series) as draft:
         file = draft.add_file("maps.parquet", encode_maps(written))
         draft.commit(Action("backfill", ""), EMPTY)
