@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Floats32 = NDArray[np.float32]
@@ -32,6 +33,13 @@ class _SourceCache(FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Kernel) -> None:
         super().__init__(function)
         self._cache_file._source_stamp = _sources_digest(Path(inspect.getfile(function)).parent)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Machine code needs only numba's runtime. numba would first load its whole compiler, and
+        SciPy with it, which takes as long as importing pandas."""
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 @cache
