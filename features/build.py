@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,8 +17,8 @@ from .own_time import Scale, fixed_scale, usual_volatility
 from .scaling import Scaler
 from .settings import FeatureSettings, Indicator
 
-# Scaling makes several copies of what it works on, so it takes this many values at a time.
-_VALUES_AT_ONCE = 2**18
+# A day needs only its window, so rows are scaled on demand, in blocks of so many.
+_ROWS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +38,20 @@ class Features:
     axes: NDArray[np.float64]
     """Each bar's volatility and trend, as `compute_axes` gives them."""
     axis_signs: NDArray[np.int8]
+    _blocks: dict[int, NDArray[np.float32]] = field(default_factory=dict)
 
-    @cached_property
-    def samples(self) -> NDArray[np.float32]:
-        """`values`, each row scaled by its own time and weighted."""
-        samples = np.full(self.values.shape, np.nan, np.float32)
-        step = _VALUES_AT_ONCE // len(self.names)
-        for start in range(self.first_row, len(samples), step):
-            rows = slice(start, start + step)
-            samples[rows] = self.scaler_on(rows).scale(self.values[rows])
-        return samples
+    def samples(self, rows: slice = slice(None)) -> NDArray[np.float32]:
+        """Those rows of `values`, each scaled by its own time and weighted; NaN at first."""
+        start, stop, _ = rows.indices(len(self.values))
+        firsts = range(start - start % _ROWS_AT_ONCE, stop, _ROWS_AT_ONCE)
+        for first in firsts:
+            if first not in self._blocks:
+                block = slice(first, first + _ROWS_AT_ONCE)
+                scaled = self.scaler_on(block).scale(self.values[block])
+                scaled[: max(0, self.first_row - first)] = np.nan
+                self._blocks[first] = scaled
+        joined = np.concatenate([self._blocks[first] for first in firsts])
+        return joined[start - firsts.start : stop - firsts.start]
 
     @cached_property
     def weights(self) -> NDArray[np.float64]:

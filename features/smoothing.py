@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from kohcore.jit import jit_exact
+from kohcore.jit import jit_exact, jit_inline
 
 from .settings import YEAR
 from .windows import Values
@@ -43,25 +43,30 @@ def _ewma(values: Values, keep: float) -> Values:
 
 @jit_exact
 def _walk_quantiles(values: Values, days: int, levels: Values, found: Values) -> None:
-    """Keeps the window sorted: a new value takes the oldest one's place, and slides from there."""
+    """Keeps the window sorted: the values between the oldest's place and the new one's move up."""
     window = np.empty(days)
     for row in range(len(values)):
         size, value = min(row + 1, days), values[row]
-        place, beyond = (row, row) if row < days else (0, days - 1)
-        while place < beyond:  # bisection, for the oldest
-            middle = (place + beyond) // 2
-            if window[middle] < values[row - days]:
-                place = middle + 1
-            else:
-                beyond = middle
-        while place > 0 and window[np.uintp(place - 1)] > value:
-            window[np.uintp(place)] = window[np.uintp(place - 1)]
-            place -= 1
-        while place < size - 1 and window[np.uintp(place + 1)] < value:
-            window[np.uintp(place)] = window[np.uintp(place + 1)]
-            place += 1
-        window[place] = value
+        place = row if row < days else _count_below(values[row - days], window, days)
+        goal = _count_below(value, window, min(row, days))
+        goal -= goal > place
+        for at in range(place, goal):
+            window[np.uintp(at)] = window[np.uintp(at + 1)]
+        for at in range(place, goal, -1):
+            window[np.uintp(at)] = window[np.uintp(at - 1)]
+        window[goal] = value
         for k in range(len(levels)):
             rank = levels[k] * (size - 1)
             low, high = window[int(rank)], window[min(int(rank) + 1, size - 1)]
             found[row, k] = low + (high - low) * (rank - int(rank))
+
+
+@jit_inline
+def _count_below(value: float, ordered: Values, size: int) -> int:
+    """Among the first `size`, by bisection."""
+    count = 0
+    while size:
+        half = (size + 1) // 2
+        count += half * (ordered[np.uintp(count + half - 1)] < value)
+        size -= half
+    return count

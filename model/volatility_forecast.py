@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from kohcore.jit import Floats64, jit_exact
+from kohcore.jit import Floats64, jit_exact, jit_inline
 from kohmap.features.settings import YEAR
 from kohmap.features.smoothing import ewma
 from kohmap.features.volatility import log_volatility, traded_returns
@@ -30,6 +30,7 @@ PRIOR = np.array([
 _PRIOR_STRENGTH = np.array([4000.0, *[1600] * (len(PRIOR) - 1)])
 
 _FIT_HALF_LIFE = 1000
+_FITS_AT_ONCE = 128
 _WARM_UP = 22
 """The first rows' inputs rest on too few bars to learn from."""
 _PEGGED = 0.001
@@ -127,9 +128,10 @@ def _regress(
     """Ridge regression towards `PRIOR`, with old rows fading. terms = coefficients · inputs."""
     rows, size = inputs.shape
     # The normal equations, with their right-hand side as the last column.
-    sums, system = np.zeros((size, size + 1)), np.empty((size, size + 1))
+    sums, systems = np.zeros((size, size + 1)), np.ones((size, size + 1, _FITS_AT_ONCE))
     keep = 0.5 ** (1 / _FIT_HALF_LIFE)
     squares, days = _USUAL_ERROR * _USUAL_ERROR_DAYS, _USUAL_ERROR_DAYS
+    first = 0  # the row of the first of the `systems`
     for row in range(rows):
         due = row - horizon
         if due >= _WARM_UP and not math.isnan(targets[due]):
@@ -140,31 +142,48 @@ def _regress(
             squares, days = keep * squares + error * error, keep * days + 1
             for a in range(size):
                 for b in range(a, size):
-                    sums[a, b] = keep * sums[a, b] + inputs[due, a] * inputs[due, b]
+                    at = np.uintp(b)  # which spares numba's test for a negative index
+                    sums[a, at] = keep * sums[a, at] + inputs[due, a] * inputs[due, at]
                 sums[a, size] = keep * sums[a, size] + inputs[due, a] * error
         if row % refit_every == 0:
             # Errors far smaller than a market's mean that volatility hardly changes. The prior,
             # which expects it to persist, must then give way, or it would forecast the noise.
-            _solve(sums, min(1.0, max(0.1, squares / days / _USUAL_ERROR)) ** 3, system)
-        for a in range(size):
-            terms[a, row] = (PRIOR[a] + system[a, size]) * inputs[row, a]
+            trust = min(1.0, max(0.1, squares / days / _USUAL_ERROR)) ** 3
+            fit = np.uintp((row - first) // refit_every)
+            for a in range(size):
+                for b in range(a, size + 1):
+                    systems[a, np.uintp(b), fit] = sums[a, np.uintp(b)]
+                systems[a, a, fit] += trust * _PRIOR_STRENGTH[a]
+        if row + 1 == min(rows, first + refit_every * _FITS_AT_ONCE):
+            _solve(systems)
+            for day in range(first, row + 1):
+                fit = np.uintp((day - first) // refit_every)
+                for a in range(size):
+                    terms[a, day] = (PRIOR[a] + systems[a, size, fit]) * inputs[day, a]
+            first = row + 1
 
 
 @jit_exact
-def _solve(sums: Floats64, trust: float, system: Floats64) -> None:
-    """Leaves the solution in the last column of `system`. numba's own solver would import SciPy."""
-    size = len(sums)
-    for a in range(size):
-        for b in range(a, size + 1):
-            system[a, b] = sums[a, b]
-        system[a, a] += trust * _PRIOR_STRENGTH[a]
-    # Gaussian elimination on the upper triangle.
+def _solve(systems: Floats64) -> None:
+    """Gaussian elimination on the upper triangle, which leaves each solution in its last column.
+
+    The last axis runs over the systems, so that one instruction serves several.
+    """
+    size, factors = len(systems), np.empty(_FITS_AT_ONCE)
     for a in range(size):
         for b in range(a + 1, size):
-            factor = system[a, b] / system[a, a]
+            for fit in range(len(factors)):
+                factors[fit] = systems[a, b, fit] / systems[a, a, fit]
             for c in range(b, size + 1):
-                system[b, c] -= factor * system[a, c]
+                _subtract(systems[b, c], factors, systems[a, c])
     for a in range(size - 1, -1, -1):
         for b in range(a + 1, size):
-            system[a, size] -= system[a, b] * system[b, size]
-        system[a, size] /= system[a, a]
+            _subtract(systems[a, size], systems[a, b], systems[b, size])
+        for fit in range(len(factors)):
+            systems[a, size, fit] /= systems[a, a, fit]
+
+
+@jit_inline
+def _subtract(values: Floats64, factors: Floats64, others: Floats64) -> None:
+    for fit in range(len(values)):
+        values[fit] -= factors[fit] * others[fit]
