@@ -20,7 +20,7 @@ from .intake import Intake
 from .outcome import Failed, Outcome, attempt, only
 from .run_log import logging_results
 from .runtime.progress import log
-from .runtime.stages import as_a_task_each, as_one_task
+from .runtime.stages import as_one_task, run_jobs
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
@@ -37,7 +37,7 @@ def execute(request: Request, make_workers: Callable[..., Workers] = Workers) ->
     with notifier.watching(), make_workers(settings.run) as workers:
         taken = take_with_baskets(request, settings, workers)
         jobs = [job for one in only(Stored, taken) for job in one.jobs]
-        results = _run_jobs(jobs, request, settings, workers, notifier)
+        results = _after_intake(jobs, request, settings, workers, notifier)
     outcome = _sum_up(taken, results, notifier.lang)
     notifier.failures(outcome.failures)
     outcome.raise_failures()
@@ -59,13 +59,13 @@ def _set_up(request: Request) -> tuple[Settings, Notifier]:
         return settings, replace(notifier, lang=choose_language(request.lang or settings.lang))
 
 
-def _run_jobs(
+def _after_intake(
     jobs: list[Job], request: Request, settings: Settings, workers: Workers, notifier: Notifier
 ) -> list[object]:
     jobs = [replace(job, alone=len(jobs) == 1) for job in jobs]
 
     with logging_results("Snapshots", len(jobs)) as on_result:
-        trained = as_a_task_each(workers, update_chain, jobs, on_result)
+        trained = run_jobs(workers, update_chain, jobs, on_result)
     results: list[object] = [*trained]
     jobs = [
         replace(job, inputs=None)
@@ -89,7 +89,7 @@ def _run_jobs(
         made = {(card.symbol, card.chain): card for card in cards}
         jobs = [replace(job, card=made.get((job.series.symbol, job.chain))) for job in jobs]
         with logging_results("Reports", len(jobs)) as on_result:
-            results += as_a_task_each(workers, refresh_report, jobs, on_result, "the report of {}")
+            results += run_jobs(workers, refresh_report, jobs, on_result, "the report of {}")
 
     sends_note = settings.send_note and notifier.targets and cards
     if request.report or sends_note:

@@ -95,11 +95,13 @@ class Draft:
         _write(self.folder / MANIFEST, manifest.to_json())
         _sync_folder(self.folder)
         marker, content = series.store.root / MARKER, json.dumps({"format": FORMAT}).encode()
-        if not marker.exists() or marker.read_bytes() != content:
+        is_marked = marker.exists() and marker.read_bytes() == content
+        if not is_marked:
             replace_file(marker, content)
-        series.runs.mkdir(exist_ok=True)
-        for folder in series.runs.parents[:3]:
-            _sync_folder(folder)
+        if not is_marked or self.step.startswith(f"{1:08d}"):  # a later step finds them synced
+            series.runs.mkdir(exist_ok=True)
+            for folder in series.runs.parents[:3]:
+                _sync_folder(folder)
         self.folder.rename(series.runs / self.step)
         _sync_folder(series.runs)
 

@@ -9,7 +9,6 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -52,7 +51,6 @@ def worker_pool(workers: int) -> Iterator["Executor"]:
 def _start_worker(parent: int) -> None:
     serve_parent(parent)
     collect_garbage_rarely()
-    import_module("kohmap.flows.steps.train")
 
 
 def serve_parent(parent: int) -> None:

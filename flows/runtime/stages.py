@@ -2,22 +2,27 @@
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from queue import SimpleQueue
 from threading import Thread
 
+from kohmap.data.reader.reading import list_some
 from kohmap.errors import InputError, KohmapError, SourceError
 
 from ..outcome import Failed, attempt
 from ..steps import Job
 from .workers import Stage, T, Workers
 
+_MOST_TASKS = 10
+"""More jobs share one task, since a task of Prefect's takes longer than a symbol's day."""
 _CONNECTIONS = 4
 _UNANSWERED = 3
 """Failed downloads in a row after which the exchange is taken to be down."""
 
 
-def as_a_task_each(
+def run_jobs(
     workers: Workers,
     step: Callable[[Job], T],
     jobs: Sequence[Job],
@@ -25,12 +30,22 @@ def as_a_task_each(
     subject: str = "{}",
 ) -> list[T | Failed]:
     """The results in the order of the jobs. `subject` says what failed, around the job's name."""
+    if not jobs:
+        return []
+    workers.expect(len(jobs))
     # The longest first, so that the workers finish together.
-    started, results = sorted(jobs, key=_length, reverse=True), {}
-    for job, wait in zip(started, workers.each(step, started), strict=True):
-        results[str(job)] = result = attempt(subject.format(job), wait)
-        on_result(result)
-    return [results[str(job)] for job in jobs]
+    named = {subject.format(job): job for job in sorted(jobs, key=_length, reverse=True)}
+    if len(jobs) > _MOST_TASKS:
+        stage = replace(Stage.of(step, jobs[0]), subject=list_some(list(map(str, jobs)), 3))
+        parts = {name: partial(step, job) for name, job in named.items()}
+        found = as_one_task(workers, stage, parts, on_result=on_result, start=workers.start_job)
+    else:
+        found = []
+        for name, wait in zip(named, workers.each(step, [*named.values()]), strict=True):
+            found.append(attempt(name, wait))
+            on_result(found[-1])
+    results = dict(zip(named, found, strict=True))
+    return [results[subject.format(job)] for job in jobs]
 
 
 def as_one_task(
@@ -39,17 +54,19 @@ def as_one_task(
     parts: Mapping[str, Callable[[], T]],
     downloads: Container[str] = (),
     on_result: Callable[[T | Failed], object] = lambda _: None,
+    start: Callable[[Callable[[], T]], Callable[[], T]] | None = None,
 ) -> list[T | Failed]:
     """For parts that each take less than a task does. They go to the local workers, except
     `downloads`, which share a few connections. A new try takes up only those that have failed."""
     results: dict[str, T | Failed] = {}
+    begin = start or workers.start
 
     def errors() -> list[Exception]:
         return [result.error for result in results.values() if isinstance(result, Failed)]
 
     def try_the_rest() -> None:
         rest = [name for name in parts if name not in results or isinstance(results[name], Failed)]
-        waits = {name: workers.start(parts[name]) for name in rest if name not in downloads}
+        waits = {name: begin(parts[name]) for name in rest if name not in downloads}
         downloaded = _download({name: parts[name] for name in rest if name in downloads})
         local = ((name, attempt(name, wait)) for name, wait in waits.items())
         for name, result in chain(downloaded, local):

@@ -32,22 +32,23 @@ class PrefectWorkers(Workers):
         result: T = self._task(stage, work)(**_parameters(stage))
         return result
 
-    def _on_workers(
-        self, step: Callable[[Job], T], jobs: Sequence[Job]
-    ) -> Iterator[Callable[[], T]]:
+    def each(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
+        if self.settings.dask_address:
+            return self._on_dask(step, jobs)
+        if not self._executor:
+            return (partial(self.run, Stage.of(step, job), partial(step, job)) for job in jobs)
         # Each task waits for a plain worker process, which is spared the import of Prefect.
-        pool = self._pool(len(jobs))
         # Spare threads keep the workers fed while other tasks wait for a retry or for the server.
         runner: Any = self.enter_context(ThreadPoolTaskRunner(4 * self._workers(len(jobs))))
-        return self._submit(runner, step, jobs, lambda job: pool.submit(step, job).result())
+        return self._submit(runner, step, jobs, lambda job: self.start(partial(step, job))())
 
     def _on_dask(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
-        self._dask_client()  # for its clear errors
+        address = self._dask_client.scheduler.address  # our own connection has clear errors
         from prefect_dask.task_runners import DaskTaskRunner
 
         # Without the address of a temporary server, each worker would start one of its own.
         with temporary_settings({PREFECT_API_URL: str(get_run_context().client.api_url)}):
-            runner = self.enter_context(DaskTaskRunner(address=self.settings.dask_address))
+            runner = self.enter_context(DaskTaskRunner(address=address))
             return self._submit(runner, step, jobs, step)
 
     def _submit(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from kohcore.threads import thread_count
@@ -49,9 +49,10 @@ class Workers(ExitStack):
         self._executor: Executor | None = None
 
     def expect(self, jobs: int) -> None:
-        """Starts the workers early, so that they import while this process reads the bars."""
-        if self._workers(jobs) > 1 and not self.settings.dask_address:
-            self._pool(jobs).submit(int)
+        """Starts the local workers, if so many jobs need any."""
+        if self._workers(jobs) > 1 and not (self._executor or self.settings.dask_address):
+            self._executor = self.enter_context(worker_pool(self._workers(jobs)))
+            self._executor.submit(int)
 
     def run(self, stage: Stage, work: Callable[[], T]) -> T:
         return work()
@@ -60,31 +61,21 @@ class Workers(ExitStack):
         """A function that gives the result: from a local worker, if there are any by now."""
         return self._executor.submit(work).result if self._executor else work
 
+    def start_job(self, work: Callable[[], T]) -> Callable[[], T]:
+        """Likewise, but from the cluster if there is one."""
+        if not self.settings.dask_address:
+            return self.start(work)
+        wait: Callable[[], T] = self._dask_client.submit(work, pure=False).result
+        return wait
+
     def each(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
         """For each job, a function that waits for its result or raises its error."""
-        if self.settings.dask_address:
-            return self._on_dask(step, jobs)
-        if self._workers(len(jobs)) > 1:
-            return self._on_workers(step, jobs)
-        return (partial(self.run, Stage.of(step, job), partial(step, job)) for job in jobs)
+        return iter([self.start_job(partial(step, job)) for job in jobs])
 
     def _workers(self, jobs: int) -> int:
         return min(jobs, self.settings.workers or thread_count())
 
-    def _on_workers(
-        self, step: Callable[[Job], T], jobs: Sequence[Job]
-    ) -> Iterator[Callable[[], T]]:
-        return iter([self._pool(len(jobs)).submit(step, job).result for job in jobs])
-
-    def _on_dask(self, step: Callable[[Job], T], jobs: Sequence[Job]) -> Iterator[Callable[[], T]]:
-        client = self._dask_client()
-        return iter([client.submit(step, job, pure=False).result for job in jobs])
-
-    def _pool(self, jobs: int) -> Executor:
-        if self._executor is None:
-            self._executor = self.enter_context(worker_pool(self._workers(jobs)))
-        return self._executor
-
+    @cached_property
     def _dask_client(self) -> Any:
         address = self.settings.dask_address
         try:

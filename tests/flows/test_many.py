@@ -11,7 +11,7 @@ import pytest
 import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.flows.outcome import PartialFailure
-from tests.flows.services import WINDOWS, survivors
+from tests.flows.services import WINDOWS, of_flow_run, survivors
 from tests.stores import KOHMAP, snapshots, wait_for
 
 SYMBOLS = ["AAA", "BBB", "CCC"]
@@ -75,6 +75,21 @@ def test_a_dask_cluster_equals_the_serial_result(
     kohmap.run(store=tmp_path / "store", config=config, direct=direct, report=False)
     assert cluster.scheduler.n_tasks - before == 6
     assert everything(tmp_path / "store") == serial
+
+
+def test_many_jobs_share_one_task_and_still_go_to_the_cluster(
+    desk, serial, tmp_path, prefect_server, cluster, monkeypatch
+):
+    monkeypatch.setattr("kohmap.flows.runtime.stages._MOST_TASKS", 5)
+    before, store = cluster.scheduler.n_tasks, tmp_path / "store"
+    config = desk(f'dask_address = "{cluster.scheduler_address}"')
+    kohmap.backfill(store=store, config=config, direct=False)
+    assert cluster.scheduler.n_tasks - before == 6
+    assert everything(store) == serial
+    run = kohmap.open(store, symbol="AAA", config="desk").runs()[-1].prefect_run
+    wait_for(lambda: len(of_flow_run(prefect_server, "task_runs", run)) >= 2, "the tasks")
+    names = [task["name"] for task in of_flow_run(prefect_server, "task_runs", run)]
+    assert sorted(name.split()[0] for name in names) == ["ingest", "update-chain"]
 
 
 @pytest.mark.parametrize("workers", [1, 2])
