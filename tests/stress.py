@@ -28,10 +28,24 @@ from kohmap.data.store.layout import Store
 from kohmap.flows.steps import train
 from tests.stores import snapshots
 
-FORMAT_1 = Path(__file__).parent / "fixtures" / "format-1"
+FIXTURES = Path(__file__).parent / "fixtures"
 BARS = simulate_market(220, seed=1).bars
 REVISED = BARS.copy()
 REVISED.iloc[125, :4] *= 1.02
+PAYER = simulate_market(220, seed=2).bars
+EX_DAY, DIVIDEND = PAYER.index[200].date(), PAYER["close"].iloc[199] / 10
+PAYER.iloc[200:, :4] *= 0.9
+DESK = """
+preset = "short"
+[source]
+path = "prices"
+[groups.BOTH]
+symbols = ["A", "B"]
+[baskets.FUND]
+weights = {A = 1, B = -0.5}
+[run]
+workers = 1
+"""
 
 
 def prune(store):
@@ -52,13 +66,30 @@ def withdraw_last_days(store):
 
 
 def upgrade(store):
-    kohmap.backfill(store=store, config=FORMAT_1 / "tiny.toml")
+    kohmap.backfill(store=store, config=FIXTURES / "format-1" / "tiny.toml")
 
 
 def run(bars, **options):
     return lambda store: kohmap.run(bars, store=store, symbol="A", config="short", **options)
 
 
+def run_desk(days, dividends=False):
+    """Two shares, a group and a basket, in a chain of their own."""
+
+    def act(store):
+        kohmap.run(store=store, config=folder / "desk.toml", **listed)
+
+    folder = Path(_DESKS.name, f"{days}-{dividends}")
+    (folder / "prices").mkdir(parents=True)
+    (folder / "desk.toml").write_text(DESK)
+    (folder / "dividends.csv").write_text(f"ticker,ex_date,amount\nB,{EX_DAY},{DIVIDEND}\n")
+    listed = {"dividends": folder / "dividends.csv"} if dividends else {}
+    for symbol, bars in {"A": REVISED, "B": PAYER}.items():
+        bars[:days].to_csv(folder / "prices" / f"{symbol}.csv")
+    return act
+
+
+_DESKS = tempfile.TemporaryDirectory()
 # Each starts from what the one before leaves.
 ACTS = {
     "first backfill": lambda store: kohmap.backfill(
@@ -67,17 +98,26 @@ ACTS = {
     "daily run": run(BARS),
     "revision": run(REVISED, report=False),
     "remove": withdraw_last_days,
+    "basket": run_desk(218),
+    "dividends": run_desk(220, dividends=True),
     "prune": prune,
 }
 
 
 def contents(store):
-    found = [sorted(path.name for path in store.rglob("*") if path.suffix in (".parquet", ".html"))]
-    for chain in kohmap.open(store).all_series()[0].state().chains:
-        market = kohmap.open(store, config=chain)
+    kept = (path for path in store.rglob("*") if path.suffix in (".parquet", ".html"))
+    found = [sorted(path.name for path in kept)]
+    found += [path.read_bytes() for path in sorted(store.glob("groups/*.json"))]
+    for series, chain in chains(store):
+        market = kohmap.open(store, symbol=series.symbol, config=chain)
         published = market.history(as_published=True).drop(columns="run")
-        found += [market.bars().to_csv(), snapshots(store, config=chain), published.to_csv()]
+        days = snapshots(store, symbol=series.symbol, config=chain)
+        found += [series.state().reference, market.bars().to_csv(), days, published.to_csv()]
     return found
+
+
+def chains(store):
+    return [(one, chain) for one in Store.at(store).all_series() for chain in one.state().chains]
 
 
 class Trial:
@@ -120,11 +160,11 @@ class Trial:
         return failed[0] if failed else None
 
     def check(self):
-        for series in Store.at(self.store).all_series():
-            (verified,) = kohmap.verify(store=self.store, sample=1)
-            assert not verified.problems, verified
-            for chain in series.state().chains:
-                kohmap.open(self.store, config=chain).today()
+        if Store.at(self.store).all_series():
+            for verified in kohmap.verify(store=self.store, sample=1):
+                assert not verified.problems, verified
+        for series, chain in chains(self.store):
+            kohmap.open(self.store, symbol=series.symbol, config=chain).today()
         self.act(self.store)
         assert contents(self.store) == self.expected
 
@@ -166,7 +206,8 @@ def stress(folder, kills=200, stride=1):
     for name, act in ACTS.items():
         trials.append(Trial(act, folder / name, before))
         before = trials[-1].after
-    trials.append(Trial(upgrade, folder / "upgrade", FORMAT_1 / "store"))
+    for released in ("format-1", "format-2"):
+        trials.append(Trial(upgrade, folder / released, FIXTURES / released / "store"))
 
     failures = Counter()
     for trial in trials:

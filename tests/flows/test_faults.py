@@ -13,7 +13,7 @@ from tests.stores import KOHMAP, day, snapshots
 
 @pytest.mark.skipif(sys.platform == "win32", reason="no fork here")
 def test_the_store_survives_kills_and_each_failed_operation():
-    command = [sys.executable, "-m", "tests.stress", "5", "13"]
+    command = [sys.executable, "-m", "tests.stress", "5", "41"]
     result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert all(word in result.stdout for word in ("5 kills", "write", "fsync"))
