@@ -22,7 +22,7 @@ def find_market_change(series: SeriesStore, day: date) -> float | None:
         return change
     # A company's ordinary and preferred shares pay on the same day.
     company = series.symbol[:4]
-    others = (one for one in store.all_series() if one.symbol[:4] != company)
+    others = (one for one in store.each_series() if one.symbol[:4] != company)
     others = (one for one in others if not is_simulated(one.symbol))
     changes = (change for one in others if (change := _change(one, day, "share")) is not None)
     found = list(islice(changes, _MOST_PEERS))

@@ -110,11 +110,15 @@ class Store:
         symbol = symbol.strip().upper()
         return SeriesStore(self, symbol, self.root / "symbols" / file_name(symbol))
 
+    def each_series(self) -> Iterator["SeriesStore"]:
+        """Of every symbol that has a published run, for a reader that may need only a few."""
+        folder = self.root / "symbols"
+        names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
+        found = (self.series(unquote(name)) for name in names if (folder / name / "runs").is_dir())
+        return (series for series in found if series.steps())
+
     def all_series(self) -> list["SeriesStore"]:
-        """Of every symbol that has a published run."""
-        folders = sorted(self.root.glob("symbols/*/runs"))
-        found = (self.series(unquote(folder.parent.name)) for folder in folders)
-        return [series for series in found if series.steps()]
+        return [*self.each_series()]
 
     def symbols(self) -> list[str]:
         """Those that have bars, and so not the removed ones."""
