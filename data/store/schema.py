@@ -61,7 +61,7 @@ class Row:
 
 @dataclass(frozen=True)
 class HistoryDay(Row):
-    """The columns of `kohmap history`, in order. docs/settings.md explains each."""
+    """The columns of `kohmap history`, in order. docs/commands.md explains each."""
 
     date: Date
     row: Int16
