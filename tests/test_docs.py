@@ -9,12 +9,10 @@ from pathlib import Path
 import pytest
 
 import kohmap
+from docs.make_examples import PAGES, has_examples, renew, run_demo
 from kohmap.cli import app
 from kohmap.data.simulated import simulate_market
 from kohmap.flows.settings import load_settings
-
-ROOT = Path(__file__).parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 
 def blocks(page, language):
@@ -22,9 +20,9 @@ def blocks(page, language):
 
 
 def commands(page):
-    text = "".join(blocks(page, "sh"))
-    lines = re.findall(r"^(?:\.venv/bin/)?kohmap (.*)", text, re.M)
-    return [shlex.split(line, comments=True) for line in lines]
+    """Those of each block of shell."""
+    found = (re.findall(r"^(?:\.venv/bin/)?kohmap (.*)", text, re.M) for text in blocks(page, "sh"))
+    return [[shlex.split(line, comments=True) for line in lines] for lines in found if lines]
 
 
 def pages_with(find):
@@ -41,12 +39,15 @@ def desk(tmp_path_factory):
     return folder
 
 
-@pages_with(lambda page: blocks(page, "python"))
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    names = {}
-    for block in blocks(page, "python"):
-        exec(compile(block, page.name, "exec"), names)
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    return run_demo(tmp_path_factory.mktemp("demo"))
+
+
+@pages_with(has_examples)
+def test_examples_print_what_the_page_shows(page, demo, tmp_path):
+    hint = "`python -m docs.make_examples` renews the pages"
+    assert renew(page, tmp_path, demo) == page.read_text("utf-8"), hint
 
 
 @pages_with(lambda page: blocks(page, "toml"))
@@ -59,18 +60,18 @@ def test_settings_examples_load(page, tmp_path):
 @pages_with(commands)
 def test_commands_run(page, desk, cli, tmp_path, prefect_server):
     shutil.copytree(desk, tmp_path, copy_function=os.link, dirs_exist_ok=True)
-    for table in blocks(page, "csv"):
-        file_name = "dividends.csv" if page.name == "dividends.md" else "events.csv"
-        Path(file_name).write_text(table, "utf-8")
-    for name, *arguments in commands(page):
-        context = app.get_command(None, name).make_context(name, list(arguments))
-        if name == "serve" or (name == "run" and not context.params["data"]):
-            continue  # these would call the exchange, so here they are only parsed
-        for file in map(Path, context.params.get("data", ())):
-            if not file.exists():
-                os.link("imoex.csv", file)
-        result = cli(name, *arguments)
-        assert result.code == 0, (name, arguments, result.err)
+    for block in commands(page):
+        downloads = False
+        for name, *arguments in block:
+            context = app.get_command(None, name).make_context(name, list(arguments))
+            downloads |= name == "serve" or (name == "run" and not context.params["data"])
+            if downloads:
+                continue  # it would call the exchange, or read what that gave, so it is only parsed
+            for file in map(Path, context.params.get("data", ())):
+                if not file.exists():
+                    os.link("imoex.csv", file)
+            result = cli(name, *arguments)
+            assert result.code == 0, (name, arguments, result.err)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
