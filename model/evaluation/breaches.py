@@ -5,10 +5,9 @@ from datetime import date
 from typing import Literal
 
 import numpy as np
-from scipy import stats
 
 from ..sample.levels import VAR_LEVELS
-from .significance import binomial
+from .significance import binomial, binomial_chances
 from .stored import SIGNS, Side, StoredForecasts
 
 Colour = Literal["green", "yellow", "red"]
@@ -67,7 +66,7 @@ def count_breaches(stored: StoredForecasts, side: Side) -> BreachCount | None:
 
 def basel_colour(breaches: int, days: int) -> Colour:
     """In 250 days, yellow is from 5 breaches and red from 10."""
-    chance = stats.binom.cdf(breaches, days, _LEVEL)
+    chance = binomial_chances(days, _LEVEL)[: breaches + 1].sum()
     # In five days or fewer, even no breach has a chance of 95%.
     if chance < _YELLOW or not breaches:
         return "green"

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
@@ -22,6 +21,8 @@ _PSEUDOCOUNTS = np.array([1, 2]) / 3
 """Shared evenly among the regimes."""
 _LOGISTIC_REFIT = 126
 _LOGISTIC_PENALTY = 5.0
+_LAST_STEP, _MOST_STEPS = 1e-3, 100
+"""Newton's method leaves an error of about the square of its last step, in log-odds."""
 
 
 def volatility_inputs(bars: pd.DataFrame) -> tuple[Floats, Floats]:
@@ -40,40 +41,79 @@ def regression_probabilities(
     The result has a forecast for each of `memories`, the number of residuals that are read.
     """
     targets, bounds = log_volatility(past.outcomes), np.log(past.thresholds[days])
-    ridge = np.diag([1e-9] + [_HAR_PENALTY] * (inputs.shape[1] - 1))
-    below = np.empty((len(memories), len(days), 2))
-    for part, rows in past.refits(days, _HAR_REFIT, _FIRST_REGRESSED):
-        known = inputs[rows]
-        slopes = np.linalg.solve(known.T @ known + ridge, targets[rows] @ known)
-        residuals = targets[rows] - known @ slopes
-        room = bounds[part] - (inputs[days[part]] @ slopes)[:, None]
-        for shares, memory in zip(below, memories, strict=True):
+    refits = [*past.refits(days, _HAR_REFIT, _FIRST_REGRESSED)]
+    columns = np.vstack([inputs.T, targets])
+    slopes = _ridge_slopes(columns, [rows for _, rows in refits])
+    counts = [part.stop - part.start for part, _ in refits]
+    room = bounds - np.einsum("ij,ij->i", inputs[days], slopes.repeat(counts, axis=0))[:, None]
+    to_residuals = np.column_stack([-slopes, np.ones(len(slopes))])
+    below, totals = np.empty((2, len(memories), len(days), 2))
+    for (part, rows), weights in zip(refits, to_residuals, strict=True):
+        residuals = weights @ columns[:, rows]
+        for k, memory in enumerate(memories):
             ordered = np.sort(residuals[-memory:])
-            shares[part] = (ordered.searchsorted(room) + _PSEUDOCOUNTS) / (len(ordered) + 1)
-    return np.diff(below, prepend=0, append=1)
+            below[k, part], totals[k, part] = ordered.searchsorted(room[part]), len(ordered)
+    return np.diff((below + _PSEUDOCOUNTS) / (totals + 1), prepend=0, append=1)
+
+
+def _ridge_slopes(columns: Floats, spans: list[slice]) -> Floats:
+    """For each span of bars, those of the last row of `columns` on the others."""
+    known = columns[:, _FIRST_REGRESSED:]
+    ends = np.array([(rows.start, rows.stop) for rows in spans]) - _FIRST_REGRESSED
+    # The spans overlap, so their sums of products are differences of running sums.
+    sums = np.zeros((len(known) - 1, len(known), known.shape[1] + 1))
+    np.multiply(known[:-1, None], known, out=sums[..., 1:])
+    before, after = sums.cumsum(axis=2, out=sums)[..., ends].transpose(3, 2, 0, 1)
+    products, ridge = after - before, np.diag([1e-9] + [_HAR_PENALTY] * (len(known) - 2))
+    return np.linalg.solve(products[..., :-1] + ridge, products[..., -1:])[..., 0]
 
 
 def logistic_probabilities(past: Past, inputs: Floats, days: Ints) -> Floats:
     """Multinomial logistic regression with an L2 penalty. The first input is the constant."""
     forecasts, middle = np.empty((len(days), len(REGIMES))), np.log(past.thresholds).mean(axis=1)
-    model = LogisticRegression(
-        C=1 / _LOGISTIC_PENALTY,
-        fit_intercept=False,
-        solver="newton-cholesky",
-        tol=1e-8,
-        warm_start=True,
-    )
-    # A row of zeros for each regime changes no slope, and makes all three known from the start.
-    zeros, regimes = np.zeros((len(REGIMES), inputs.shape[1])), np.arange(len(REGIMES))
+    columns, fitted_on = np.ascontiguousarray(inputs.T), past.fitted_on(days, _LOGISTIC_REFIT)
+    slopes = np.zeros((len(REGIMES) - 1, len(columns)))
     for part, rows in past.refits(days, _LOGISTIC_REFIT, _FIRST_REGRESSED):
         # Centred, so that the penalty on the constant does not pull the slopes.
-        centre = inputs[rows].sum(axis=0) / max(1, rows.stop - rows.start)
+        centre = columns[:, rows].sum(axis=1, keepdims=True) / max(1, rows.stop - rows.start)
         centre[0] = 0
-        fitted_on = past.fitted_on(days[part], _LOGISTIC_REFIT)[0]
-        labels = regime_of(past.outcomes[rows], past.thresholds[fitted_on])
-        model.fit(np.vstack([inputs[rows] - centre, zeros]), np.append(labels, regimes))
+        labels = regime_of(past.outcomes[rows], past.thresholds[fitted_on[part.start]])
+        slopes = _fit_logistic(columns[:, rows] - centre, labels, slopes)
         # Thresholds that have risen since the fit are like volatilities that have fallen.
-        asked = inputs[days[part]] - centre
-        asked[:, 1:] -= (middle[days[part]] - middle[fitted_on])[:, None]
-        forecasts[part] = model.predict_proba(asked)
+        asked = columns[:, days[part]] - centre
+        asked[1:] -= middle[days[part]] - middle[fitted_on[part]]
+        forecasts[part, 1:] = _chances(slopes @ asked).T
+    forecasts[:, 0] = 1 - forecasts[:, 1:].sum(axis=1)
     return forecasts
+
+
+def _fit_logistic(columns: Floats, labels: Ints, slopes: Floats) -> Floats:
+    """Newton's method from `slopes`, which give each other regime's log-odds against the first.
+
+    scikit-learn finds the same, but takes ten times as long over the many refits of a report.
+    """
+    (others, width), log_odds = slopes.shape, slopes @ columns
+    came = (labels == np.arange(1, others + 1)[:, None]).astype(np.float64)
+    # The penalty is on a row of slopes for every regime. It is least where they sum to zero.
+    penalty = np.kron(np.eye(others) - 1 / (others + 1), _LOGISTIC_PENALTY * np.eye(width))
+    is_own = np.kron(np.eye(others), np.ones((width, width)))
+    for _ in range(_MOST_STEPS):
+        chances = _chances(log_odds)
+        gradient = ((chances - came) @ columns.T).ravel() + penalty @ slopes.ravel()
+        weighted = (chances[:, None] * columns).reshape(slopes.size, len(labels))
+        hessian = is_own * np.tile(weighted @ columns.T, others) - weighted @ weighted.T + penalty
+        step = np.linalg.solve(hessian, gradient).reshape(slopes.shape)
+        change = step @ columns
+        largest = np.abs(change).max(initial=0)
+        # The curvature can grow e-fold with each unit of log-odds, so a long step would overshoot.
+        share = 1 if largest < 1 else (1 + np.log(largest)) / largest
+        slopes, log_odds = slopes - share * step, log_odds - share * change
+        if largest < _LAST_STEP:
+            break
+    return slopes
+
+
+def _chances(log_odds: Floats) -> Floats:
+    """Of all regimes but the first, a row for each."""
+    odds = np.exp(log_odds)
+    return np.asarray(odds / (1 + odds.sum(axis=0)))

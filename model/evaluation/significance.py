@@ -2,18 +2,16 @@
 
 Returns over several days overlap, so their breaches come in runs even if the VaR is right. Each
 test therefore takes every `span`-th day, once from each possible first day, and Simes' rule joins
-those p-values into one.
+those p-values into one. Importing scipy.stats for them would take longer than ten reports do.
 """
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
-from .scoring import Ints
+from .scoring import Floats, Ints
 
 Flags = NDArray[np.bool_]
 
@@ -34,21 +32,30 @@ def christoffersen(broke: Flags, days: Ints, span: int) -> float | None:
     return _simes(found) if broke.any() else None
 
 
+def binomial_chances(days: int, level: float) -> Floats:
+    """Of each number of breaches, from none to `days`."""
+    counts = np.arange(days)
+    steps = np.log((days - counts) / (counts + 1) * level / (1 - level))
+    return np.exp(np.append(days * math.log1p(-level), steps).cumsum())
+
+
 def _simes(p_values: Iterable[float]) -> float | None:
-    """The least of n p / rank, which is also the least of Benjamini and Hochberg's p-values."""
-    found = [*p_values]
-    return float(stats.false_discovery_control(found).min()) if found else None
+    """The least of n p / rank."""
+    found = sorted(p_values)
+    return min((len(found) * p / rank for rank, p in enumerate(found, 1)), default=None)
 
 
-@lru_cache(maxsize=1024)
 def _exact(breaches: int, days: int, level: float) -> float:
-    return float(stats.binomtest(breaches, days, level).pvalue)
+    """The chance of a count that is no likelier, but for rounding."""
+    chances = binomial_chances(days, level)
+    return min(1.0, float(chances[chances <= chances[breaches] * (1 + 1e-7)].sum()))
 
 
 def _independence(broke: Flags, adjacent: Flags) -> float:
     before, after = broke[:-1][adjacent], broke[1:][adjacent]
     apart = _log_likelihood(after[before]) + _log_likelihood(after[~before])
-    return float(stats.chi2.sf(2 * (apart - _log_likelihood(after)), 1))
+    # Twice the difference is χ² with one degree of freedom: the square of a standard normal.
+    return math.erfc(math.sqrt(max(0, apart - _log_likelihood(after))))
 
 
 def _log_likelihood(broke: Flags) -> float:
