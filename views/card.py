@@ -118,10 +118,10 @@ def make_card(chain: ChainRecord) -> Card:
         margin=None if chain.settings.costs else chain.settings.margin,
         record=measure_record(forecasts),
         after_such_calls=Followed.count(chain, same_regime),
-        after_this_cell=cells.after_days(np.flatnonzero(cells.of_day == cell)),
+        after_this_cell=cells.after_days(cells.days_in(cell)),
         traits=tuple(
             Trait(x.name, x.title, x.unit, x.mean, chain.by_bar[x.name].item(-1), x.usual)
-            for x in cells.profiles.of(cell, _TRAITS)
+            for x in cells.profiles.of(cell)[:_TRAITS]
         ),
         analogues=tuple(
             Analogue(chain.dates.item(bar), weight, **vars(outcome_of(chain, bar)))

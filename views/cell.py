@@ -83,7 +83,7 @@ class Cells:
         self.shades = shades_of(self.levels)
 
     def days_in(self, cell: int) -> Ints:
-        return self._days[cell]
+        return np.flatnonzero(self.of_day == cell)
 
     def place(self, cell: int) -> tuple[int, int]:
         return divmod(int(cell), self.chain.shape[1])
@@ -158,15 +158,7 @@ class Cells:
     def after_days(self, days: Ints) -> Followed:
         return Followed.count(self.chain, self.snapshot.first_bar + days)
 
-    def describe(
-        self,
-        row: int,
-        col: int,
-        features: int | None = None,
-        episodes: int | None = None,
-        dates: bool = True,
-    ) -> Cell:
-        """`features` and `episodes` limit how many are listed."""
+    def describe(self, row: int, col: int) -> Cell:
         rows, cols = self.chain.shape
         whole = isinstance(row, Integral) and isinstance(col, Integral)
         if not (whole and 0 <= row < rows and 0 <= col < cols):
@@ -186,15 +178,11 @@ class Cells:
             episode_count=len(spans),
             horizon=self.chain.horizon,
             followed=self.after_days(days),
-            profile=self.profiles.of(cell, features) if len(days) else (),
-            episodes=tuple(self._episode(days[a:b]) for a, b in spans[::-1][:episodes]),
+            profile=self.profiles.of(cell) if len(days) else (),
+            episodes=tuple(self._episode(days[a:b]) for a, b in spans[::-1]),
             destinations=self._destinations(days),
-            dates=tuple(self.dates[days].tolist()) if dates else (),
+            dates=tuple(self.dates[days].tolist()),
         )
-
-    @cached_property
-    def _days(self) -> list[Ints]:
-        return np.split(np.argsort(self.snapshot.cells, kind="stable"), self.hits.cumsum()[:-1])
 
     def _episode(self, days: Ints) -> Episode:
         first, last = days.item(0), days.item(-1)
@@ -206,8 +194,6 @@ class Cells:
         counts = Counter(later[days[days < len(later)]].tolist())
         ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
         return tuple(
-            [
-                Destination(*self.place(cell), count, self.regime(cell), self.zones[cell])
-                for cell, count in ranked
-            ]
+            Destination(*self.place(cell), count, self.regime(cell), self.zones[cell])
+            for cell, count in ranked
         )

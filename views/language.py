@@ -92,6 +92,16 @@ def fmt(value: object, spec: str = "") -> str:
     return text.translate(_signs(lang)) if lang != ENGLISH and isinstance(value, Real) else text
 
 
+class _Blank(str):
+    def __format__(self, spec: str) -> str:
+        return f"{{{self!s}:{spec}}}"
+
+
+def blanks(*names: str) -> dict[str, str]:
+    """Values that leave their fields in a message, for a page's script to fill."""
+    return {name: _Blank(name) for name in names}
+
+
 def separators() -> str:
     """The decimal sign, then the thousands' sign."""
     lang = _current.get()
@@ -113,7 +123,6 @@ def _filled(message: str, values: Mapping[str, object]) -> str:
     return "".join([text + fmt(values[name], spec) if name else text for text, name, spec in parts])
 
 
-# A report words some ten thousand messages and dates, so each pattern is parsed once.
 @cache
 def _parsed(message: str) -> list[tuple[str, str | None, str]]:
     return [(text, name, spec or "") for text, name, spec, _flag in Formatter().parse(message)]

@@ -25,30 +25,35 @@ class Level:
 
 
 class Profiles:
+    """Its arrays have a row for each feature and a column for each cell."""
+
     def __init__(self, chain: ChainRecord, bars: slice, cell_of_day: Ints, hits: Ints) -> None:
-        titles = feature_titles(chain)
-        self._features = [(one.name, titles[one.name], one.unit) for one in chain.features]
-        values = _restated(chain, bars)
+        self._features, values = chain.features, _restated(chain, bars)
+        self.titles = [*feature_titles(chain).values()]
         sums = [np.bincount(cell_of_day, row, len(hits)) for row in values]
         self.means = np.array(sums) / np.where(hits, hits, np.nan)
-        """Shape (features, cells); NaN for an empty cell."""
+        """NaN for an empty cell."""
         values.sort()
+        self._sorted, self.usual = values, values[:, len(cell_of_day) // 2].tolist()
+
+    def ranked(self, cells: Ints) -> tuple[Ints, Floats]:
+        """For those cells: the features' numbers, the most unusual first, and their ranks."""
         below = [
             row.searchsorted(means, "left") + row.searchsorted(means, "right")
-            for row, means in zip(values, self.means, strict=True)
+            for row, means in zip(self._sorted, self.means[:, cells], strict=True)
         ]
-        self._ranks = np.array(below) / (2 * len(cell_of_day))
-        self._order = np.argsort(-np.abs(self._ranks - 0.5), axis=0, kind="stable")
-        self._usual = values[:, len(cell_of_day) // 2].tolist()
+        ranks = np.array(below) / (2 * self._sorted.shape[1])
+        order = np.argsort(-np.abs(ranks - 0.5), axis=0, kind="stable")
+        return order, np.take_along_axis(ranks, order, axis=0)
 
-    def of(self, cell: int, count: int | None = None) -> tuple[Level, ...]:
+    def of(self, cell: int) -> tuple[Level, ...]:
         """The most unusual first."""
-        means, ranks = self.means[:, cell].tolist(), self._ranks[:, cell].tolist()
-        levels = []
-        for k in self._order[:count, cell].tolist():
-            name, title, unit = self._features[k]
-            levels.append(Level(name, title, unit, means[k], self._usual[k], ranks[k]))
-        return tuple(levels)
+        order, ranks = (column.ravel().tolist() for column in self.ranked(np.array([cell])))
+        return tuple(
+            Level(one.name, self.titles[k], one.unit, self.means.item(k, cell), self.usual[k], rank)
+            for k, rank in zip(order, ranks, strict=True)
+            for one in [self._features[k]]
+        )
 
 
 def _restated(chain: ChainRecord, bars: slice) -> Floats:

@@ -1,5 +1,7 @@
 """The first screen: the card, the fan chart, and the map with the cell that the reader chooses."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kohmap.features.settings import REGIMES
@@ -24,7 +26,8 @@ ORDER = 0
 def build(subject: Subject) -> Panel:
     card, cells = subject.card, subject.cells
     content, fan = chooser.cell_contents(cells), fan_figure(subject.chain)
-    own = cells.describe(card.row, card.col, episodes=chooser.EPISODES)
+    own = cells.describe(card.row, card.col)
+    own = replace(own, episodes=own.episodes[: chooser.EPISODES])
     values = {
         "card": card,
         "headline": headline(card),

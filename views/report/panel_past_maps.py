@@ -106,18 +106,14 @@ def _shades(cells: Cells, snapshot: Snapshot) -> NDArray[np.int8]:
 
 def _words() -> dict[str, Any]:
     """The fields in braces are left for the page to fill."""
-    fields = {name: f"{{{name}}}" for name in (*REGIMES, "row", "col", "day", "wanted", "zone")}
     return {
         "regimes": [(code, _("forecast: {regime}", regime=name_of(code))) for code in REGIMES],
         "zones": [*map(name_of, ZONES)],
         "percents": [percent(points / 100) for points in range(101)],
-        "details": _(
-            "Calm {calm}, normal {normal}, stress {stress}. Cell ({row}, {col}).", **fields
-        ),
-        "missing": _("There is no snapshot of {wanted}, so this is that of {day}.", **fields),
+        "details": _("Calm {calm}, normal {normal}, stress {stress}. Cell ({row}, {col})."),
+        "missing": _("There is no snapshot of {wanted}, so this is that of {day}."),
         "border": _(
-            "The dot is over the border, in {zone}: the zone follows once the move is clear.",
-            **fields,
+            "The dot is over the border, in {zone}: the zone follows once the move is clear."
         ),
-        "colours": _("The map, in its colours of {day}", **fields),
+        "colours": _("The map, in its colours of {day}"),
     }

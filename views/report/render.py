@@ -48,6 +48,7 @@ def render_page(
     """
     content = {
         "look": _look() | {"paper_bgcolor": "rgba(0,0,0,0)"},
+        "percent": fmt(0, ".0%")[1:],
         "dates": {
             "day": pgettext("d3 time format", "%Y-%m-%d"),
             "dayMonth": pgettext("d3 time format", "%b %-d"),
@@ -57,7 +58,7 @@ def render_page(
         },
         "panels": {panel.name: panel.values.get("content") for panel in panels},
     }
-    scripts = ["page.js", *(panel.template.replace(".html", ".js") for panel in panels)]
+    scripts = ["page.js", "cell.js", *(panel.template.replace(".html", ".js") for panel in panels)]
     page = (
         _templates()
         .get_template("report.html")

@@ -1,18 +1,18 @@
 """A cell in words and tables."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from ..blocks import Panel, Table
 from ..cell import Cell
-from ..language import _, current_language, fmt, ngettext, pgettext
+from ..language import _, fmt, ngettext, pgettext
 from ..names import name_of
 from .outcomes import episode_caption, followed_sentence, outcome_header, outcome_row
 from .units import format_feature
 
-_DESTINATIONS = 5
-_FEW_EPISODES = 5
-_UNUSUAL = 0.25
+DESTINATIONS = 5
+FEW_EPISODES = 5
+TRAITS = 2
+UNUSUAL = 0.25
 """How far from the median, as a share of the days, a feature marks a cell."""
 
 
@@ -40,35 +40,28 @@ def cell_summary(cell: Cell) -> str:
     )
     if traits := [
         _("{feature} at {value}", feature=level.title, value=format_feature(level.mean, level.unit))
-        for level in cell.profile[:2]
-        if abs(level.rank - 0.5) >= _UNUSUAL
+        for level in cell.profile[:TRAITS]
+        if abs(level.rank - 0.5) >= UNUSUAL
     ]:
         parts.append(_("Unusual for: {traits}.", traits="; ".join(traits)))
     parts.append(_("What followed: {followed}.", followed=followed_sentence(cell.followed)))
-    if cell.episode_count < _FEW_EPISODES and cell.followed.days:
+    if cell.episode_count < FEW_EPISODES and cell.followed.days:
         parts.append(_("So few episodes say little: the map's colour draws on nearby cells too."))
     return " ".join(parts)
 
 
-def cell_rows(cell: Cell) -> tuple[Sequence[Sequence[str]], ...]:
-    """Those of `cell_tables`."""
-    lang = current_language()
+def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
+    """The profile, the episodes and the destinations."""
     profile = [
         (
             level.title,
             format_feature(level.mean, level.unit),
-            _median_entry(level.usual, level.unit, lang),
+            format_feature(level.usual, level.unit),
             str(round(100 * level.rank)),
         )
         for level in cell.profile
     ]
     episodes = [(fmt(e.first), fmt(e.last), str(e.days), *outcome_row(e)) for e in cell.episodes]
-    return profile, episodes, _destinations(cell)
-
-
-def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
-    """The profile, the episodes and the destinations."""
-    profile, episodes, destinations = cell_rows(cell)
     return (
         Table(
             _("Profile"),
@@ -87,16 +80,15 @@ def cell_tables(cell: Cell) -> tuple[Table, Table, Table]:
             _("Where it went next"),
             _("The market's cell five trading days after each of these days."),
             (_("Cell"), _("Days"), _("Share"), _("Zone") if cell.zone else _("Colour")),
-            destinations,
+            _destinations(cell),
             regimes=[] if cell.zone else [3],
         ),
     )
 
 
-@lru_cache(maxsize=512)
-def _median_entry(raw: float, unit: str, _lang: str) -> str:
-    """The same in all of a map's cells."""
-    return format_feature(raw, unit)
+def kind_name(kind: str | None) -> str:
+    """Of a cell's zone, or on a free map of its shade."""
+    return name_of(kind) if kind else _("not yet known")
 
 
 def _profile_caption(restated: bool) -> str:
@@ -107,7 +99,7 @@ def _profile_caption(restated: bool) -> str:
 
 def _destinations(cell: Cell) -> list[Sequence[str]]:
     """The most frequent cells, then the others together by their zone or colour."""
-    listed, others = cell.destinations[:_DESTINATIONS], cell.destinations[_DESTINATIONS:]
+    listed, others = cell.destinations[:DESTINATIONS], cell.destinations[DESTINATIONS:]
     groups = [(f"({d.row}, {d.col})", d.days, d.zone or d.regime) for d in listed]
     by_kind: dict[str | None, list[int]] = {}
     for one in others:
@@ -117,12 +109,4 @@ def _destinations(cell: Cell) -> list[Sequence[str]]:
             (ngettext("{n:,} other cell", "{n:,} other cells", len(days)), sum(days), kind)
         )
     total = sum(d.days for d in cell.destinations)
-    return [
-        (
-            where,
-            str(count),
-            fmt(count / total, ".0%"),
-            name_of(kind) if kind else _("not yet known"),
-        )
-        for where, count, kind in groups
-    ]
+    return [(where, str(n), fmt(n / total, ".0%"), kind_name(kind)) for where, n, kind in groups]

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..language import fmt
 
-_SPECS = {
+SPECS = {
     "number": (",.0f", ",.1f", ",.2f"),
     "log_percent": (",.0%", ",.1%", ",.2%"),
     **dict.fromkeys(("percent", "log_ratio"), ("+,.0%", "+,.1%", "+,.2%")),
@@ -31,7 +31,7 @@ def suffix(unit: str) -> str:
 def format_feature(raw: float, unit: str) -> str:
     value = float(shown(raw, unit))
     digits = 0 if (size := abs(value)) >= 100 else 1 if size >= 2 else 2
-    return fmt(value if unit == "number" else value / 100, _SPECS[unit][digits])
+    return fmt(value if unit == "number" else value / 100, SPECS[unit][digits])
 
 
 def format_price(price: float, digits: int = 6) -> str:

@@ -12,7 +12,10 @@ import pytest
 
 import kohmap
 from kohmap.model.zones import ZONES, cell_zones
+from kohmap.views.cell import Cells
+from kohmap.views.language import use_language
 from kohmap.views.names import name_of
+from kohmap.views.text.cell import cell_summary, cell_tables
 from tests.stores import day
 from tests.views.report.browsers import DESKTOP, PHONE, find_program, in_chromium
 
@@ -114,6 +117,30 @@ def test_a_click_shows_the_cell_and_leaves_the_map_where_it_is(visit, market, re
     tab.press("#peek a")
     tab.until("Math.abs(document.getElementById('cell').getBoundingClientRect().top) < 2")
     assert tab.visible("#peek") == []
+
+
+def check_cells(tab, chain, lang="en", most_episodes=50):
+    """The page's script must word every cell as the terminal does."""
+    count = chain.shape[0] * chain.shape[1]
+    step = 1 + count // 500
+    texts = tab.ask(f"{[*range(0, count, step)]}.map(cellText)")
+    with use_language(lang):
+        cells = Cells(chain)
+        for number, text in zip(range(0, count, step), texts, strict=True):
+            cell = cells.describe(*cells.place(number))
+            profile, episodes, destinations = ([*map(list, t.rows)] for t in cell_tables(cell))
+            listed = max(4, 8000 // np.count_nonzero(cells.hits))
+            assert text["summary"] == cell_summary(cell)
+            assert text["tables"] == [profile[:listed], episodes[:most_episodes], destinations]
+            unlisted = len(episodes[most_episodes:])
+            assert re.findall(r"\d+", text.get("remark", "")) == [str(unlisted)] * bool(unlisted)
+
+
+@pytest.mark.parametrize("lang", ["en", "ru"])
+def test_the_page_words_each_cell_as_the_terminal_does(visit, market, tmp_path, monkeypatch, lang):
+    monkeypatch.setattr("kohmap.views.report.chooser.EPISODES", 3)
+    tab = visit(kohmap.open(market.store.root, lang=lang).report(tmp_path / "r.html"))
+    check_cells(tab, market.chain(), lang, most_episodes=3)
 
 
 def test_a_marker_does_not_take_the_pointer_from_the_cell_beside_it(visit, report):
@@ -383,6 +410,7 @@ def check_page(visit, market, zones):
     )
     assert not re.findall(r"\b(?:nan|NaN|undefined|None(?! \w))\b", tab.visible("main")[0])
     assert len(tab.visible("#zones")) == zones
+    check_cells(tab, market.chain())
     assert (tab.ask(places("map", "zones")) is not None) == zones
     return tab
 

@@ -211,16 +211,6 @@ def test_the_fan_runs_from_the_close_to_the_cards_range(tmp_path, horizon):
     assert all(fact.text in html.unescape(page) for fact in facts)
 
 
-def test_a_crowded_cell_says_how_many_episodes_it_leaves_out(market, tmp_path, monkeypatch):
-    monkeypatch.setattr("kohmap.views.report.chooser.EPISODES", 3)
-    contents = embedded(market.report(tmp_path / "r.html"), "forecast")["contents"]
-    cells = Cells(market.chain())
-    assert any(content["unlisted"] for content in contents.values())
-    for number, content in contents.items():
-        episodes = cells.describe(*cells.place(int(number))).episodes
-        assert len(content["tables"][1]) + content["unlisted"] == len(episodes)
-
-
 def test_the_trail_runs_in_order_and_is_dated(market):
     card, figure = market.today(), market.figures()["map"]
     visited = [(visit.row, visit.col) for visit in card.trail]

@@ -4,7 +4,7 @@
   const peek = document.getElementById("peek");
   const tabs = [...panel.querySelectorAll(".tabs button")];
   const listings = [...panel.querySelectorAll(".listing")];
-  const { shape: [rows, cols], own, described, contents, texts, title, unlisted, regimes, days: packedDays } = CONTENT.panels.forecast;
+  const { shape: [rows, cols], own, words, regimes, days: packedDays } = CONTENT.panels.forecast;
   const mainMap = plotOf("map");
   const accent = getComputedStyle(panel).getPropertyValue("--accent");
   let tab = 0, framed = mainMap;
@@ -36,29 +36,27 @@
   }
 
   function describe(cell) {
-    const { summary, tables, unlisted: count } = contents[described[cell]];
+    const { summary, tables, remark = "" } = cellText(cell);
     panel.classList.remove("refused");
     panel.classList.toggle("vacant", !tables[0].length);
     for (const place of [panel, peek]) {
-      place.querySelector(".title").textContent = worded(title, { row: Math.floor(cell / cols), col: cell % cols });
+      place.querySelector(".title").textContent = worded(words.title, { row: Math.floor(cell / cols), col: cell % cols });
       place.querySelector(".lead").textContent = summary;
     }
     document.getElementById("own-cell").hidden = cell !== own;
     document.getElementById("to-own-cell").hidden = cell === own;
-    const rowsAt = (index) => tables[index].map((row) => row.map((number) => texts[number]));
-    listings.forEach((listing, index) => fill(listing.querySelector("table"), rowsAt(index)));
-    listings[1].querySelector(".remark").textContent = count ? worded(unlisted, { count }) : "";
+    listings.forEach((listing, index) => fill(listing.querySelector("table"), tables[index]));
+    listings[1].querySelector(".remark").textContent = remark;
     showTab();
   }
 
   async function mark(cell, clicked) {
     const [map, price] = await Promise.all([mainMap, plotOf("cell_days")].map(drawn));
-    const { cells, dates, prices, closes } = unpack(packedDays);
-    const days = [...cells.keys()].filter((day) => cells[day] === cell);
+    const { dates, prices, closes } = unpack(packedDays);
+    const { days, next } = cellText(cell);
     const of = (values) => [days.map((day) => values[day])];
     Plotly.restyle(price, { x: of(dates), y: of(prices), customdata: of(closes) }, 1);
 
-    const { next } = contents[described[cell]];
     const most = Math.max(3, ...next.map(([, count]) => count));
     const widest = Math.min(30, (0.75 * map.clientWidth) / cols);
     const rings = { ...placesOf(next.map(([number]) => number), cols), "marker.size": [next.map(([, count]) => widest * Math.sqrt(count / most))] };

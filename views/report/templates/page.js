@@ -2,15 +2,35 @@ const TOUCH = matchMedia("(pointer: coarse)").matches;
 const LANGUAGE = document.documentElement.lang;
 const DAY = 86400e3;
 const { content: CONTENT, arrays: ARRAYS } = JSON.parse(document.getElementById("content").textContent);
-const TYPES = { f4: Float32Array, i1: Int8Array, u1: Uint8Array, i2: Int16Array, i4: Int32Array, D: Int32Array, m: Int32Array };
+const TYPES = { f4: Float32Array, f8: Float64Array, i1: Int8Array, u1: Uint8Array, i2: Int16Array, i4: Int32Array, D: Int32Array, m: Int32Array };
 
 const isoDate = (time) => new Date(time).toISOString().slice(0, 10);
 const isoMinute = (time) => new Date(time).toISOString().slice(0, 16).replace("T", " ");
 /** Of a date as plotly writes it, which has no time zone. */
 const timeOf = (text) => Date.parse(text.length > 10 ? `${text.replace(" ", "T")}${text.length < 16 ? ":00" : ""}Z` : text);
 const writtenDate = (day) => CONTENT.dates.day.replace(/%[Ymd]/g, (part) => day.split("-")["Ymd".indexOf(part[1])]);
+
+/** As `fmt` in language.py writes a number. */
+function formatted(value, spec) {
+  const [, plus, grouped, decimals = 0, percent] = spec.match(/(\+?)(,?)(?:\.(\d)(%?))?/);
+  const size = Math.abs(percent ? 100 * value : value);
+  // An exact half goes to the even digit, where toFixed would round it up.
+  const even = size.toFixed(Number(decimals) + 30).match(/^(.*[02468])\.?50{29}$/);
+  const [whole, ...fraction] = (even?.[1] ?? size.toFixed(decimals)).split(".");
+  const [point, comma] = CONTENT.look.separators;
+  const digits = [grouped ? whole.replace(/\B(?=(\d{3})+$)/g, comma) : whole, ...fraction].join(point);
+  return (value < 0 || Object.is(value, -0) ? "-" : plus) + digits + (percent ? CONTENT.percent : "");
+}
+
 /** A message whose {fields} were left for the page to fill. */
-const worded = (message, values) => message.replace(/{(\w+)}/g, (_, name) => values[name]);
+const worded = (message, values) =>
+  message.replace(/{(\w+):?(.*?)}/g, (_, name, spec) => (spec ? formatted(values[name], spec) : values[name]));
+
+/** The same of a message that counts `n` things, from its `forms` for 0, 1, 2 and so on. */
+function counted(forms, n, values) {
+  const plural = new Intl.PluralRules(LANGUAGE);
+  return worded(forms.find((_, count) => plural.select(count) === plural.select(n)) ?? forms.at(-1), { n, ...values });
+}
 
 function once(make) {
   const made = new Map();
