@@ -12,7 +12,7 @@ from kohmap.data.store.draft import replace_file
 from kohmap.data.store.groups import group_names, read_group
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.errors import StoreError
-from kohmap.views.links import Links, with_live_links, without_links
+from kohmap.views.links import Links, chart_library, with_live_links, without_links
 
 
 def _address(target: Path, page: Path) -> str:
@@ -45,27 +45,46 @@ def symbol_links(page: Path, series: SeriesStore, chain: str) -> Links:
 
 def save_page(path: Path, page: bytes) -> None:
     """With links to the pages that are there now."""
-    save_if_changed(path, with_live_links(page, lambda target: (path.parent / target).is_file()))
+    page = _with_live_links(path, page)
+    if not (path.is_file() and path.stat().st_size == len(page) and path.read_bytes() == page):
+        replace_file(path, page)
 
 
-def save_if_changed(path: Path, content: bytes) -> None:
-    if not (path.is_file() and path.read_bytes() == content):
-        replace_file(path, content)
+def save_library(store: Store) -> None:
+    """Two releases of it are not of the same size, so its five megabytes need not be compared."""
+    path, script = store.library_path, chart_library()
+    if not (path.is_file() and path.stat().st_size == len(script)):
+        replace_file(path, script)
 
 
 def update_links(store: Store) -> None:
     """To be called when pages have come or gone."""
     for path in store.pages():
         with suppress(FileNotFoundError):  # another writer has taken it down
-            save_page(path, path.read_bytes())
+            # A symbol's pages have links only in their navigation.
+            links = path.read_bytes() if path.parent == store.root else _head(path)
+            if _with_live_links(path, links) != links:
+                save_page(path, path.read_bytes())
+
+
+def _with_live_links(path: Path, page: bytes) -> bytes:
+    return with_live_links(page, lambda target: (path.parent / target).is_file())
+
+
+def _head(path: Path) -> bytes:
+    """Up to a page's own header, which follows the navigation."""
+    with path.open("rb") as file:
+        head = b""
+        while b"<header>" not in head and (more := file.read(2**15)):
+            head += more
+        return head.partition(b"<header>")[0]
 
 
 def language_of(*pages: Path) -> str | None:
     """Of the first of the pages that is there."""
     for page in filter(Path.is_file, pages):
-        with page.open("rb") as file:
-            if found := re.search(rb'<html lang="([\w-]+)"', file.read(100)):
-                return found[1].decode().replace("-", "_")
+        if found := re.search(rb'<html lang="([\w-]+)"', _head(page)):
+            return found[1].decode().replace("-", "_")
     return None
 
 

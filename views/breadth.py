@@ -51,7 +51,10 @@ class Breadth:
 
     @classmethod
     def count(cls, histories: Sequence[ZoneHistory]) -> Self:
-        dates = np.unique(np.concatenate([one.dates for one in histories]))
+        numbers = np.concatenate([one.dates for one in histories]).astype(np.int64)
+        dates = (np.flatnonzero(np.bincount(numbers - numbers.min())) + numbers.min()).astype(
+            "M8[D]"
+        )
         counts = np.zeros((len(dates), len(ZONES)), np.int64)
         for one in histories:
             latest = one.dates.searchsorted(dates, "right") - 1

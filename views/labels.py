@@ -5,9 +5,14 @@ Lengths are those of the note's SVG, about a phone's pixels. The report converts
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import chain, pairwise, product
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kohmap.record import Floats
 
 from .map import Shape, ZonedGrid
 from .names import name_of
@@ -23,33 +28,27 @@ _SLANTS = tuple((a * x, b * y) for x, y in ((1, 0.45), (0.45, 1)) for a, b in _D
 """For a line that must find its way out between other dots."""
 _CLEARANCE = 7
 """Any closer to another dot, a label would be read as that one's."""
+_WAYS = np.array(
+    [
+        (across, down, way, np.sign(down))
+        for across, down in (*_DIRECTIONS, *_SLANTS)
+        for way in dict.fromkeys((np.sign(across), 1, -1) if down else (across,))
+    ]
+)
+"""From a dot to a label's pin, and the label's side. Above or below its dot, a label may also run
+back from the map's edge."""
 Point = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Box:
+class Box(NamedTuple):
     left: float
     top: float
     right: float
     bottom: float
 
-    def overlaps(self, other: "Box") -> bool:
-        across = self.left < other.right and other.left < self.right
-        return across and self.top < other.bottom and other.top < self.bottom
-
-    def holds(self, other: "Box") -> bool:
-        across = self.left <= other.left and other.right <= self.right
-        return across and self.top <= other.top and other.bottom <= self.bottom
-
     @property
-    def middle(self) -> tuple[float, float]:
+    def middle(self) -> Point:
         return (self.left + self.right) / 2, (self.top + self.bottom) / 2
-
-    def nearest(self, x: float, y: float) -> tuple[float, float]:
-        return min(max(x, self.left), self.right), min(max(y, self.top), self.bottom)
-
-    def distance(self, x: float, y: float) -> float:
-        return math.dist(self.nearest(x, y), (x, y))
 
 
 @dataclass(frozen=True)
@@ -77,13 +76,7 @@ class Label:
     """Where it is held. It stays there, whatever size its letters turn out to have."""
     side: tuple[int, int]
     """Which way it runs from its pin, across and down: -1, 1, or 0 for both."""
-
-    @cached_property
-    def box(self) -> Box:
-        width, height = _LETTER_WIDTH * max(map(len, self.lines)), _LINE_HEIGHT * len(self.lines)
-        left = self.pin[0] + (self.side[0] - 1) * width / 2
-        top = self.pin[1] + (self.side[1] - 1) * height / 2
-        return Box(left, top, left + width, top + height)
+    box: Box
 
     @property
     def leader(self) -> Point | None:
@@ -98,55 +91,52 @@ class Label:
         share = dot.radius / math.dist((x, y), (dot.x, dot.y))
         return dot.x + share * (x - dot.x), dot.y + share * (y - dot.y)
 
-    @property
-    def line(self) -> list[Point]:
-        """Points along it, about two units apart."""
-        return _between(self.start, self.leader, 2) if self.leader else []
 
-
-@dataclass
 class Labeller:
-    frame: Box
-    marks: Sequence[Box]
-    """What no label may cover."""
-    words: list[Box]
-    """What no label may cover, and no line may cross."""
-    dots: Sequence[Dot]
-    """Those that a label or its line could be taken to mean."""
-    lines: list[Point] = field(default_factory=list)
-    """Points along the lines that no label may cover, and no other line may cross."""
-    labels: list[Label] = field(default_factory=list)
+    """A label and its line keep clear of the `dots`, the `words`, and the `lines`, which are given
+    as points along them."""
+
+    def __init__(
+        self,
+        frame: Box,
+        dots: Sequence[Dot],
+        words: Sequence[Box] = (),
+        lines: Sequence[Point] = (),
+    ) -> None:
+        self.frame, self.dots, self.words, self.lines = frame, dots, [*words], [*lines]
+        self.labels: list[Label] = []
 
     def add(self, dot: Dot, *wordings: Sequence[str]) -> None:
         """Sets the first of the wordings for which there is room; with no room, none."""
         others = [one for one in self.dots if (one.x, one.y) != (dot.x, dot.y)]
-        for lines in wordings:
-            for label in _places(dot, lines):
-                box = label.box
-                if self._has_room(box, others) and self._has_way(label.line, others):
+        lines = _obstacles(self.lines, 2)
+        covered = [_obstacles([*(one.box for one in self.dots), *self.words], 0), lines]
+        covered.append(_discs(others, _CLEARANCE))
+        # A line from within a ring has no way but across it.
+        crossed = [_obstacles(self.words, 1.5), lines, _discs([x for x in others if not x.ring], 1)]
+        in_place, in_way = np.vstack(covered), np.vstack(crossed)
+        for wording in wordings:
+            for label in self._places(dot, wording, in_place):
+                line = _between(label.start, label.pin, 2) if label.leader else []
+                if _is_clear(_obstacles(line, 0), in_way).all():
                     # Any closer, two labels would be read as one.
-                    self.words.append(Box(box.left - 5, box.top - 4, box.right + 5, box.bottom + 4))
-                    self.lines += label.line
+                    self.words.append(Box(*np.add(label.box, (-5, -4, 5, 4)).tolist()))
+                    self.lines += line
                     self.labels.append(label)
                     return
 
-    def _has_room(self, box: Box, others: Sequence[Dot]) -> bool:
-        return self.frame.holds(box) and not (
-            any(map(box.overlaps, chain(self.marks, self.words)))
-            or any(box.distance(one.x, one.y) < one.radius + _CLEARANCE for one in others)
-            or any(box.distance(*point) < 2 for point in self.lines)
-        )
-
-    def _has_way(self, line: Sequence[Point], others: Sequence[Dot]) -> bool:
-        """Whether a line would keep clear of all words, other dots and other lines."""
-        # A line from within a ring has no way but across it.
-        discs = [((one.x, one.y), one.radius + 1) for one in others if not one.ring]
-        discs += [(point, 2) for point in self.lines]
-        return not any(
-            any(math.dist(point, centre) < radius for centre, radius in discs)
-            or any(box.distance(*point) < 1.5 for box in self.words)
-            for point in line
-        )
+    def _places(self, dot: Dot, lines: Sequence[str], obstacles: Floats) -> Iterator[Label]:
+        """Those with room, nearest first."""
+        size = np.array([_LETTER_WIDTH * max(map(len, lines)), _LINE_HEIGHT * len(lines)])
+        steps, sides = _WAYS[:, :2], _WAYS[:, 2:].astype(int)
+        for gap in _GAPS:
+            pins = (dot.x, dot.y) + steps * ((dot.radius + gap) / np.hypot(*steps.T))[:, None]
+            starts = pins + (sides - 1) * size / 2
+            boxes = np.hstack([starts, starts + size])
+            inside = ((starts >= self.frame[:2]) & (starts + size <= self.frame[2:])).all(axis=1)
+            for k in np.flatnonzero(inside & _is_clear(boxes, obstacles)):
+                pin, side = tuple(pins[k].tolist()), tuple(sides[k].tolist())
+                yield Label(lines, dot, pin, side, Box(*boxes[k].tolist()))
 
 
 @dataclass(frozen=True)
@@ -205,21 +195,23 @@ class MapLayout(ZonedGrid):
         rows, cols = self.shape
         return rows * y / self.frame.bottom - 0.5, cols * (x - _LEFT) / _WIDTH - 0.5
 
-    def zone_names(self, taken: Sequence[Box]) -> list[ZoneName]:
+    def zone_names(self, taken: Sequence[Box], points: Sequence[Point] = ()) -> list[ZoneName]:
         """Each where in its zone nothing is `taken`. A zone with no such room has none."""
         names = []
+        obstacles = np.vstack(
+            [_obstacles(taken, 0), np.add(_obstacles(points, 0), (-1, -1, 1, 1, 0))]
+        )
         for zone, room in self.zone_boxes.items():
             lines = name_of(zone).split()
             half, height = _ZONE_LETTER * max(map(len, lines)) / 2, _ZONE_LINE * len(lines)
             if 2 * half > room.right - room.left or height > room.bottom - room.top:
                 continue
-            (x, y), near = room.middle, [*filter(room.overlaps, taken)]
+            (x, y), near = room.middle, obstacles[~_is_clear(obstacles, _obstacles([room], 0))]
             high, low = room.top + 6, room.bottom - height - 6
             tops = (high, y - height / 2, low, *range(int(room.top) + 2, int(low) + 4, 4))
             lefts = (x - half, room.right - 2 * half, room.left)
-            boxes = (Box(at, top, at + 2 * half, top + height) for at in lefts for top in tops)
-            if free := next((box for box in boxes if not any(map(box.overlaps, near))), None):
-                names.append(ZoneName(lines, free))
+            boxes = np.array([(at, y, at + 2 * half, y + height) for at in lefts for y in tops])
+            names += [ZoneName(lines, Box(*x)) for x in boxes[_is_clear(boxes, near)][:1].tolist()]
         return names
 
     def label_trail(
@@ -230,23 +222,35 @@ class MapLayout(ZonedGrid):
         They choose their places before the zones' names, which can stand anywhere in a zone.
         """
         steps = (_between((a.x, a.y), (b.x, b.y), 3)[1:-1] for a, b in pairwise(dots))
-        marks = [dot.box for dot in dots]
-        labeller, labelled = Labeller(self.inside, marks, [], dots, [*chain(*steps)]), set()
+        labeller, labelled = Labeller(self.inside, dots, lines=[*chain(*steps)]), set()
         for number, text in texts.items():
             if ((dot := dots[number]).x, dot.y) not in labelled:
                 labelled.add((dot.x, dot.y))
                 labeller.add(dot, [text])
-        lines = [Dot(*point, 1).box for point in labeller.lines]
-        return self.zone_names([*marks, *labeller.words, *lines]), labeller.labels
+        taken = [*(dot.box for dot in dots), *labeller.words]
+        return self.zone_names(taken, labeller.lines), labeller.labels
 
 
-def _places(dot: Dot, lines: Sequence[str]) -> Iterator[Label]:
-    """Nearest first. Above or below its dot, a label may also run back from the map's edge."""
-    for gap, (across, down) in product(_GAPS, (*_DIRECTIONS, *_SLANTS)):
-        reach = (dot.radius + gap) / math.hypot(across, down)
-        pin, away = (dot.x + across * reach, dot.y + down * reach), _sign(across)
-        for way in dict.fromkeys((away, 1, -1) if down else (away,)):
-            yield Label(lines, dot, pin, (way, _sign(down)))
+def _obstacles(shapes: Sequence[Box] | Sequence[Point], margin: float | Sequence[float]) -> Floats:
+    """A row for each box or point: its four sides, and the margin to keep around it."""
+    rows = np.empty((len(shapes), 5))
+    if shapes:
+        corners = np.fromiter(chain(*shapes), np.float64).reshape(len(shapes), -1)
+        rows[:, :2], rows[:, 2:4], rows[:, 4] = corners[:, :2], corners[:, -2:], margin
+    return rows
+
+
+def _discs(dots: Sequence[Dot], margin: float) -> Floats:
+    return _obstacles([(dot.x, dot.y) for dot in dots], [dot.radius + margin for dot in dots])
+
+
+def _is_clear(boxes: Floats, obstacles: Floats) -> NDArray[np.bool_]:
+    """Whether each box keeps out of all the obstacles and their margins."""
+    (left, top, right, bottom), sides = boxes.T[:4, :, None], obstacles.T
+    across = np.maximum(sides[0] - right, left - sides[2])
+    down = np.maximum(sides[1] - bottom, top - sides[3])
+    is_near = np.maximum(across, 0) ** 2 + np.maximum(down, 0) ** 2 < sides[4] ** 2
+    return np.asarray(~(is_near | ((across < 0) & (down < 0))).any(axis=1))
 
 
 def _between(start: Point, end: Point, apart: float) -> list[Point]:
@@ -254,7 +258,3 @@ def _between(start: Point, end: Point, apart: float) -> list[Point]:
     steps = int(math.dist(start, end) / apart) + 1
     (x, y), across, down = start, end[0] - start[0], end[1] - start[1]
     return [(x + across * step / steps, y + down * step / steps) for step in range(steps + 1)]
-
-
-def _sign(value: float) -> int:
-    return (value > 0) - (value < 0)

@@ -46,22 +46,27 @@ def age_in_days(day: date) -> int:
     return (moscow_now().date() - day).days
 
 
-def stale_notices(symbol: str, last: date, after_days: int) -> list[str]:
+class StaleNotice(str):
+    """Its wording differs with the day on which the data ends, but it is one warning."""
+
+    last: date
+
+
+def stale_notices(symbol: str, last: date, after_days: int) -> list[StaleNotice]:
     age = age_in_days(last)
     if 0 <= age <= after_days or is_simulated(symbol):
         return []
+    text = ngettext(
+        "The data is stale: it ends on {day}, {n:,} day ago.",
+        "The data is stale: it ends on {day}, {n:,} days ago.",
+        abs(age),
+        day=last,
+    )
     if age < 0:  # an earlier release took such bars
         command = f"kohmap remove --from {last}"
         text = _("The last bar, {day}, lies in the future: `{command}`.", day=last, command=command)
-        return [text]
-    return [
-        ngettext(
-            "The data is stale: it ends on {day}, {n:,} day ago.",
-            "The data is stale: it ends on {day}, {n:,} days ago.",
-            age,
-            day=last,
-        )
-    ]
+    (notice := StaleNotice(text)).last = last
+    return [notice]
 
 
 def outdated_notices(chain: ChainRecord) -> list[str]:

@@ -6,6 +6,7 @@ but for the nine zones, which need three hues.
 """
 
 import math
+from functools import lru_cache
 
 REGIME_COLOURS = {"calm": "#62B0E3", "normal": "#F3DC82", "stress": "#D55E2B"}
 
@@ -40,6 +41,7 @@ THEME = {
 """The colours of a page, light and dark. Those of regimes, zones and maps are the same in both."""
 
 
+@lru_cache(maxsize=2048)
 def level_colour(level: float | None) -> str:
     """Of a cell's risk level: calm's colour at 0, normal's at 1/2 and stress's at 1."""
     if level is None or math.isnan(level):

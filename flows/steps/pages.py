@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kohmap.data.store.groups import group_names
@@ -13,11 +13,10 @@ from kohmap.version import VERSION
 from kohmap.views.card import Card, make_card
 from kohmap.views.desk import Desk, read_desk
 from kohmap.views.language import current_language, use_language
-from kohmap.views.links import chart_library
 from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
 
 from ..runtime.progress import log
-from ..site import links_of, save_if_changed, save_page, symbol_links, update_links
+from ..site import links_of, save_library, save_page, symbol_links, update_links
 from . import Job
 
 
@@ -38,6 +37,18 @@ class Noted:
         return f"Note: {self.path}"
 
 
+@dataclass(frozen=True)
+class _OpenedOnce(Selection):
+    """A symbol is on the front page and on its groups', and is read once for all of them."""
+
+    opened: dict[str | None, ChainRecord] = field(default_factory=dict)
+
+    def open(self) -> ChainRecord:
+        if self.symbol not in self.opened:
+            self.opened[self.symbol] = super().open()
+        return self.opened[self.symbol]
+
+
 def refresh_report(job: Job) -> Reported:
     with use_language(job.request.lang):
         return Reported(write_symbol_pages(job.series, job.chain, job.card))
@@ -56,13 +67,13 @@ def write_symbol_pages(
     links = symbol_links(path, series, name)
     card = card if card and card.date == chain.date else make_card(chain)
     write_symbol_note(series, chain, card)
-    save_if_changed(series.store.library_path, chart_library())
+    save_library(series.store)
     drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
     stamp = f"<!-- {hashlib.sha256(repr(drawn_from).encode()).hexdigest()} -->\n".encode()
-    if not (path.is_file() and _ends_with(path, stamp)):
-        from kohmap.views.report.page import report_page  # which imports scikit-learn
+    if not (before := path.read_bytes() if path.is_file() else b"").endswith(stamp):
+        from kohmap.views.report.page import report_page  # which imports pandas
 
-        save_page(path, report_page(chain, card, links=links) + stamp)
+        save_page(path, report_page(chain, card, links=links, replaced=before) + stamp)
     return path
 
 
@@ -74,6 +85,7 @@ def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> No
 def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
     """Writes what `kohmap note` would, and beside it the note of each group that can be read."""
     store = selection.store
+    selection = _OpenedOnce(store, config=selection.config)
     try:
         noted = write_desk_note(store, read_desk(selection, None, cards))
         outdated = set(store.group_notes(noted.note.chain))
@@ -97,9 +109,3 @@ def write_desk_note(store: Store, desk: Desk) -> Noted:
     note = draw_note(desk, links_of(path, store, chain, group_names(store), chains))
     save_page(path, note.html.encode())
     return Noted(note, path)
-
-
-def _ends_with(path: Path, end: bytes) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - len(end)))
-        return file.read() == end

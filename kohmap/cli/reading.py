@@ -7,7 +7,9 @@ import click
 
 import kohmap
 from kohmap.views.breadth import read_breadth
+from kohmap.views.card import make_card
 from kohmap.views.desk import read_desk
+from kohmap.views.text.card import describe_card
 from kohmap.views.text.desk import describe_today
 from kohmap.views.text.runs import render_runs
 
@@ -16,7 +18,7 @@ from ..errors import InputError
 from ..market import Market
 from ..outputs import save_table
 from . import options as o
-from .output import show, show_cards, show_csv, show_json, warn
+from .output import show, show_csv, show_json, warn
 
 commands = click.Group()
 
@@ -36,12 +38,15 @@ def today(market: Market, as_of: str | None, as_json: bool, out: str | None) -> 
     if out is not None:
         warn(market.summaries(as_of, out)[0].left_out)
         print(local_path(out, "--out"))
-    elif len(market.symbols()) < 2 and not market.group:
-        show_cards([market.today(as_of)], as_json, several=False)
     elif as_json:
-        show_json(market.cards(as_of))
+        cards = market.cards(as_of)
+        show_json(cards if market.group or len(cards) > 1 or cards[0].left_out else cards[0])
     else:
-        show(*describe_today(read_desk(market, parse_day(as_of))))
+        desk = read_desk(market, parse_day(as_of))
+        is_one = not desk.group and len(desk.everyone) + len(desk.errors) == 1
+        show(
+            *[describe_card(make_card(desk.everyone[0].chain))] if is_one else describe_today(desk)
+        )
 
 
 @commands.command()

@@ -3,6 +3,8 @@
 Each is as causal as ours: on a day it has learned only from the days that had matured by then.
 """
 
+import math
+
 import numpy as np
 
 from kohcore.threads import one_blas_thread
@@ -74,20 +76,19 @@ def _persistence(past: Past, days: Ints) -> Floats:
 
 def _neighbours(past: Past, days: Ints) -> Floats:
     """What followed the earlier snapshots, each weighted by its nearness on the map to today's."""
-    (height, width), cells = past.shape, past.cells
+    shape, cells = (len(REGIMES), *past.shape), past.cells
     down, across = (
         np.exp(-0.5 * (np.subtract.outer(*[np.arange(side)] * 2) / (_CELL_RADIUS * side)) ** 2)
         for side in past.shape
     )
     # Slot 0 takes the bars without a snapshot.
-    slots = 1 + (cells[:, 0] * width + cells[:, 1]) * len(REGIMES) + past.regimes
+    slots = 1 + np.ravel_multi_index((past.regimes, *cells.T), shape, mode="clip")
     slots[cells[:, 0] < 0] = 0
-    found = np.empty((len(days), len(REGIMES)))
-    for part, rows in past.refits(days, _CELL_REFIT, past.first_row):
-        counts = np.bincount(slots[rows], minlength=1 + height * width * len(REGIMES))[1:]
-        near = across @ (down @ counts.reshape(height, -1)).reshape(height, width, -1)
-        found[part] = near[*cells[days[part]].T]
-    return found
+    parts, spans = zip(*past.refits(days, _CELL_REFIT, past.first_row), strict=True)
+    counts = np.array([np.bincount(slots[rows], minlength=1 + math.prod(shape)) for rows in spans])
+    near = (down @ counts[:, 1:].reshape(-1, *shape) @ across).transpose(0, 2, 3, 1)
+    fits = np.arange(len(parts)).repeat([part.stop - part.start for part in parts])
+    return np.asarray(near[fits, *cells[days].T])
 
 
 def _count_by_state(states: Ints, labels: Floats, today: Ints, starts: Ints, stops: Ints) -> Floats:

@@ -51,4 +51,4 @@ class Past:
         starts, stops = self.training_rows(fitted_on, first)
         changes = np.flatnonzero(np.diff(fitted_on, prepend=-1)).tolist()
         for start, stop in pairwise([*changes, len(days)]):
-            yield slice(start, stop), slice(starts[start], stops[start])
+            yield slice(start, stop), slice(starts.item(start), stops.item(start))

@@ -1,5 +1,7 @@
 """The baselines that regress what followed on the volatility of the past."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 
@@ -21,7 +23,7 @@ _PSEUDOCOUNTS = np.array([1, 2]) / 3
 """Shared evenly among the regimes."""
 _LOGISTIC_REFIT = 126
 _LOGISTIC_PENALTY = 5.0
-_LAST_STEP, _MOST_STEPS = 1e-3, 100
+_LAST_STEP, _MOST_STEPS = 1e-2, 100
 """Newton's method leaves an error of about the square of its last step, in log-odds."""
 
 
@@ -92,16 +94,16 @@ def _fit_logistic(columns: Floats, labels: Ints, slopes: Floats) -> Floats:
 
     scikit-learn finds the same, but takes ten times as long over the many refits of a report.
     """
-    (others, width), log_odds = slopes.shape, slopes @ columns
+    others, log_odds = len(slopes), slopes @ columns
+    is_own, penalty = _blocks(*slopes.shape)
+    # The curvature only steers the steps, so half the digits do.
+    rough = columns.astype(np.float32)
     came = (labels == np.arange(1, others + 1)[:, None]).astype(np.float64)
-    # The penalty is on a row of slopes for every regime. It is least where they sum to zero.
-    penalty = np.kron(np.eye(others) - 1 / (others + 1), _LOGISTIC_PENALTY * np.eye(width))
-    is_own = np.kron(np.eye(others), np.ones((width, width)))
     for _ in range(_MOST_STEPS):
         chances = _chances(log_odds)
         gradient = ((chances - came) @ columns.T).ravel() + penalty @ slopes.ravel()
-        weighted = (chances[:, None] * columns).reshape(slopes.size, len(labels))
-        hessian = is_own * np.tile(weighted @ columns.T, others) - weighted @ weighted.T + penalty
+        weighted = (chances.astype(np.float32)[:, None] * rough).reshape(slopes.size, len(labels))
+        hessian = is_own * np.tile(weighted @ rough.T, others) - weighted @ weighted.T + penalty
         step = np.linalg.solve(hessian, gradient).reshape(slopes.shape)
         change = step @ columns
         largest = np.abs(change).max(initial=0)
@@ -111,6 +113,16 @@ def _fit_logistic(columns: Floats, labels: Ints, slopes: Floats) -> Floats:
         if largest < _LAST_STEP:
             break
     return slopes
+
+
+@cache
+def _blocks(others: int, width: int) -> tuple[Floats, Floats]:
+    """Which pairs of slopes are of one regime; and the penalty's matrix.
+
+    The penalty is on a row of slopes for every regime, which is least where they sum to zero.
+    """
+    penalty = np.kron(np.eye(others) - 1 / (others + 1), _LOGISTIC_PENALTY * np.eye(width))
+    return np.kron(np.eye(others), np.ones((width, width))), penalty
 
 
 def _chances(log_odds: Floats) -> Floats:

@@ -21,7 +21,8 @@ EQUAL_WEIGHTS = "equal_weights"
 UNIFORM_SHARE = 0.01
 _MOST_BLOCKS = 128
 """A longer series gets longer blocks, which is quicker and no less safe."""
-_RESAMPLES = 2000
+_RESAMPLES, _TAIL = 2000, 50
+"""So many resamples, and so many of them beyond each end of an interval."""
 
 
 def smooth(probabilities: Floats, classes: int | Ints | None = None) -> Floats:
@@ -32,7 +33,7 @@ def smooth(probabilities: Floats, classes: int | Ints | None = None) -> Floats:
 
 def brier_losses(forecasts: Floats, truth: Ints) -> Floats:
     """Each case's squared error, summed over the classes: 0 is perfect and 2 the worst."""
-    misses = forecasts - np.eye(forecasts.shape[1])[truth]
+    misses = forecasts - np.eye(forecasts.shape[1]).take(truth, axis=0)
     return np.asarray(np.einsum("ij,ij->i", misses, misses))
 
 
@@ -69,7 +70,7 @@ def reliability(forecasts: Floats, truth: Ints, bins: int) -> Reliability:
     slots = np.minimum((forecasts * bins).astype(np.int64), bins - 1) + bins * np.arange(classes)
     counts, forecast, observed = (
         np.bincount(slots.ravel(), values, classes * bins).reshape(classes, bins)
-        for values in (None, forecasts.ravel(), np.eye(classes)[truth].ravel())
+        for values in (None, forecasts.ravel(), np.eye(classes).take(truth, axis=0).ravel())
     )
     return Reliability(counts, forecast / np.maximum(counts, 1), observed / np.maximum(counts, 1))
 
@@ -118,7 +119,7 @@ def lead_interval(
 
     def totals(values: Floats) -> Floats:
         sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
-        return np.asarray((sums[block:] - sums[:-block]).take(starts).sum(axis=1))
+        return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
 
     with np.errstate(invalid="ignore", divide="ignore"):
         if rival_reference is None:
@@ -128,8 +129,8 @@ def lead_interval(
     # Under a peg, a resample may hold no loss of the reference at all.
     if not np.isfinite(leads).all():
         return None
-    low, high = np.quantile(leads, [0.025, 0.975], method="nearest")
-    return float(low), float(high)
+    leads.sort()
+    return leads.item(_TAIL), leads.item(-1 - _TAIL)
 
 
 @lru_cache(maxsize=1)

@@ -65,7 +65,7 @@ class StoredForecasts:
     def has_risk(self) -> bool:
         return not np.isnan(self.p_fall).any()
 
-    def take(self, rows: NDArray[Any]) -> Self:
+    def take(self, rows: NDArray[Any] | slice) -> Self:
         arrays = {name: getattr(self, name) for name in self.__dataclass_fields__}
         return type(self)(arrays.pop("history"), *(values[rows] for values in arrays.values()))
 
@@ -73,16 +73,18 @@ class StoredForecasts:
         if start and end and start > end:
             raise InputError(f"--from {start} is later than --to {end}. Swap them.")
         first, last = np.datetime64(start or date.min), np.datetime64(end or date.max)
-        return self.take((self.dates >= first) & (self.dates <= last))
+        return self.take(
+            slice(self.dates.searchsorted(first), self.dates.searchsorted(last, "right"))
+        )
 
     def matured(self) -> Self:
-        return self.take(~np.isnan(self.outcomes))
+        return self.take(slice(np.count_nonzero(~np.isnan(self.outcomes))))
 
     @property
     def outcomes(self) -> Floats:
         return self.history.outcomes[self.days]
 
-    @property
+    @cached_property
     def returns(self) -> Floats:
         """The change of the close over each of `spans` after each day; NaN if not yet known."""
         closes = np.concatenate([self.history.closes, np.full(max(self.spans), np.nan)])

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kohmap.views.labels import Dot, MapLayout
+from tests.views.boxes import distance, overlap
 
 LAYOUT = MapLayout((20, 20), zoned=True)
 
@@ -16,8 +17,8 @@ def dot(row, col, radius=9):
 
 def test_a_zones_name_makes_way_for_marks():
     free, marked = LAYOUT.zone_names([]), LAYOUT.zone_names([dot(0, 3).box])
-    assert free[0].box.overlaps(dot(0, 3).box)
-    assert not marked[0].box.overlaps(dot(0, 3).box)
+    assert overlap(free[0].box, dot(0, 3).box)
+    assert not overlap(marked[0].box, dot(0, 3).box)
     assert marked[1:] == free[1:]
 
 
@@ -39,8 +40,8 @@ def test_a_zone_that_is_full_of_marks_has_no_name():
 def test_a_date_and_its_line_keep_clear_of_the_other_days(cells, text):
     *others, last = dots = [*(dot(*cell, 4) for cell in cells[:-1]), dot(*cells[-1])]
     _names, (label,) = LAYOUT.label_trail(dots, {len(others): text})
-    assert LAYOUT.frame.holds(label.box)
-    assert all(label.box.distance(one.x, one.y) > one.radius + 6 for one in others)
+    assert distance(LAYOUT.frame, *label.box[:2]) == distance(LAYOUT.frame, *label.box[2:]) == 0
+    assert all(distance(label.box, one.x, one.y) > one.radius + 6 for one in others)
     trail = np.vstack([np.linspace((a.x, a.y), (b.x, b.y)) for a, b in pairwise(dots)])
     line = np.linspace(label.start, label.pin)
     assert np.linalg.norm(trail[:, None] - line, axis=2).min() > 1
@@ -55,6 +56,6 @@ def test_a_trails_dates_cover_nothing_and_date_no_cell_twice(cells):
     assert labels or len(dots) > 2
     assert len({label.dot for label in labels}) == len(labels)
     boxes = [one.box for one in (*names, *labels)]
-    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
-    assert not any(label.box.overlaps(one.box) for label in labels for one in dots)
+    assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
+    assert not any(overlap(label.box, one.box) for label in labels for one in dots)
     assert LAYOUT.place(dots[0].x, dots[0].y) == pytest.approx(cells[0], abs=1e-9)

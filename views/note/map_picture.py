@@ -24,18 +24,6 @@ _NEIGHBOURS, _APART = 5, 30
 """An outlier lies so far on average, about a cell and a half, from so many of its nearest."""
 _HEAVIEST, _LIGHTEST = 10.0, 2.2
 """The radii of dots that are sized by weight."""
-
-
-@dataclass(frozen=True)
-class Patch:
-    """Neighbouring cells of one row and one colour, in cells."""
-
-    row: int
-    col: int
-    cols: int
-    colour: str
-
-
 Marks = tuple[Sequence[ZoneName], Sequence[Dot], Sequence[Label]]
 
 
@@ -43,7 +31,8 @@ Marks = tuple[Sequence[ZoneName], Sequence[Dot], Sequence[Label]]
 class MapPicture:
     layout: MapLayout
     drawn_shape: Shape
-    patches: Sequence[Patch]
+    patches: Sequence[tuple[str, str]]
+    """Of neighbouring cells in one row and of one colour: the `d` of a path, and the colour."""
     names: Sequence[ZoneName]
     dots: Sequence[Dot]
     labels: Sequence[Label]
@@ -64,17 +53,18 @@ def picture(grid: MarketMap) -> MapPicture:
     return MapPicture(layout, drawn, _patches(grid, drawn), *marks)
 
 
-def _patches(grid: MarketMap, drawn_shape: Shape) -> list[Patch]:
+def _patches(grid: MarketMap, drawn_shape: Shape) -> list[tuple[str, str]]:
     rows, cols = (
         ((np.arange(drawn) + 0.5) * side / drawn).astype(int)
         for drawn, side in zip(drawn_shape, grid.shape, strict=True)
     )
     patches = []
-    for row, cells in enumerate(rows[:, None] * grid.shape[1] + cols):
+    for row, cells in enumerate((rows[:, None] * grid.shape[1] + cols).tolist()):
         col = 0
         for colour, run in groupby(level_colour(grid.levels[cell]) for cell in cells):
-            patches.append(Patch(row, col, len([*run]), colour))
-            col += patches[-1].cols
+            # Each runs on under the next ones, or a printer would show the seams.
+            patches.append((f"M{col} {row}h{(count := len([*run])) + 1}v2H{col}", colour))
+            col += count
     return patches
 
 
@@ -112,10 +102,9 @@ def _place_marks(ground: MapLayout, places: Sequence[Place]) -> Marks:
         if place.whole
     }
     dots = [*rings, *groups]
-    marks = [dot.box for dot in dots]
-    names = ground.zone_names(marks)
+    names = ground.zone_names([dot.box for dot in dots])
     words = [*(name.box for name in names), *ground.axis_boxes]
-    labeller = Labeller(ground.with_margin, marks, words, dots)
+    labeller = Labeller(ground.with_margin, dots, words)
 
     is_few, points = len(places) <= _FEW, [*map(point, places)]
 

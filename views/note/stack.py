@@ -1,7 +1,7 @@
 """Shares by zone, stacked over time under a price, as the coordinates of an SVG chart."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class StackChart:
 def stack_chart(stack: Stack) -> StackChart:
     price, plot = stack.price, _UNDER_PRICE if stack.price else _ALONE
     dates = np.union1d(stack.dates, price.dates) if price else stack.dates
-    shares = Scales(dates, 0, 1, replace(plot, right=_WIDTH - _LAST_DAY))
+    shares = Scales(dates, 0, 1, plot._replace(right=_WIDTH - _LAST_DAY))
     x, tops = shares.x(stack.dates), np.cumsum([*stack.layers.values()], axis=0)
     ends, parts = np.r_[x[:-1] + 1, _WIDTH], stretches(stack.dates)
     areas = {
@@ -46,7 +46,7 @@ def stack_chart(stack: Stack) -> StackChart:
     across = [Tick(100 * tick.at / _WIDTH, tick.text) for tick in shares.months()]
     if price is None:
         return StackChart(_WIDTH, plot.bottom, across, up, areas)
-    prices = Scales(dates, *price_range(price.values), replace(_PRICE, right=shares.plot.right))
+    prices = Scales(dates, *price_range(price.values), _PRICE._replace(right=shares.plot.right))
     levels = round_levels(prices.low, prices.high)
     up += map(Tick, prices.y(levels).tolist(), (fmt(level, ",.6g") for level in levels))
     last = 100 * prices.x(price.dates).item(-1) / _WIDTH, prices.y(price.values).item(-1)

@@ -36,7 +36,7 @@ class Points:
     def choose(cls, dates: NDArray[Any], values: NDArray[Any], gaps: NDArray[np.int64]) -> Self:
         """Thinning keeps the extremes of `values`. `gaps` are the rows that a gap follows."""
         edges = np.column_stack([gaps, gaps + 1]).ravel()
-        kept = np.union1d(extremes(values), edges)
+        kept = np.flatnonzero(np.bincount(np.append(extremes(values), edges)))
         places = kept.searchsorted(gaps + 1).repeat(2)
         rows = np.insert(kept, places, edges)
         return cls(rows, np.insert(np.zeros(len(kept), bool), places, True), dates[rows])

@@ -26,9 +26,10 @@ def report_page(
     card: Card | None = None,
     events: Sequence[Event] | None = None,
     links: Links | None = None,
+    replaced: bytes = b"",
 ) -> bytes:
     """The page for the chain's last day. `card` saves making that day's again."""
-    panels = report_panels(chain, card, events)
+    panels = report_panels(chain, card, events, replaced)
     title = _(
         "{symbol} on {day}: {state}",
         symbol=chain.symbol,
@@ -43,13 +44,16 @@ def report_figures(chain: ChainRecord, events: Sequence[Event] | None) -> dict[s
 
 
 def report_panels(
-    chain: ChainRecord, card: Card | None = None, events: Sequence[Event] | None = None
+    chain: ChainRecord,
+    card: Card | None = None,
+    events: Sequence[Event] | None = None,
+    replaced: bytes = b"",
 ) -> list[Panel]:
     """A module whose `build` gives None has nothing to say of this chain."""
     # The page works out its own age when it is opened, so it does not depend on the clock.
     card = replace(card or make_card(chain), notices=tuple(notices_of(chain, with_age=False)))
     cells = Cells(chain)
-    subject = Subject(chain, card, cells, MapDrawer(cells), events)
+    subject = Subject(chain, card, cells, MapDrawer(cells), events, replaced)
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
     panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))

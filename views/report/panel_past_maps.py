@@ -1,6 +1,8 @@
 """Any stored day with the zone, the forecast and the cell that it had then."""
 
+import re
 from dataclasses import replace
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,10 @@ from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
-from kohmap.record import Snapshot
+from kohmap.version import VERSION
 
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
-from ..cell import Cells
 from ..cell_risk import risk_levels
 from ..language import _
 from ..names import name_of
@@ -22,17 +23,26 @@ from .subject import Subject
 
 ORDER = 40
 _MOST_STOPS = 60
-"""Of the slider; and of the maps whose colours the page holds, each a read of the store."""
+"""Of the slider; and of the maps whose colours the page holds."""
+_KEPT = re.compile(rb"<!-- colours (\w{16}) ((?:[0-9a-f]{2})+) -->")
+"""As past_maps.html leaves them for the next day's page."""
 
 
 def build(subject: Subject) -> Panel:
-    chain, cells, grid = subject.chain, subject.cells, subject.grid
+    chain, grid = subject.chain, subject.grid
     dates, bars = chain.by_day["date"], chain.by_day["bar"]
     if len(dates) == 1:
         lead = _("Only this snapshot is stored so far. A backfill adds the earlier ones.")
         return Panel("past_maps", _("Past maps"), lead)
 
-    content = _content(cells, dates, bars)
+    gaps = charts.find_gaps(dates, bars)
+    stops = period_ends(dates, "M", gaps)
+    # An anchored map's colours change little in a year. A free map's cells drift.
+    kept = period_ends(dates, "Y", gaps) if subject.cells.anchored else stops
+    colours = _past_colours(subject, kept[:-1].tolist())
+    latest = maps.level_bytes(subject.cells.levels)
+    shades = np.array([*(np.frombuffer(one, np.int8) for _key, one in colours), latest])
+    content = _content(subject) | {"stops": stops, "kept": kept, "shades": shades}
     start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
     ground = grid.risk_heatmap() | {
         "text": None,
@@ -45,7 +55,7 @@ def build(subject: Subject) -> Panel:
         ground,
         grid.trail(content["cells"][start:]),
         [
-            *grid.risk_key(content["shades"]),
+            *grid.risk_key(shades),
             *maps.trail_key(dates.item(start), dates.item(-1)),
         ],
     )
@@ -60,32 +70,25 @@ def build(subject: Subject) -> Panel:
         "joins the cells that the days had at the time, while that report redraws them on its own "
         "map."
     )
-    values = {"first": dates.item(0), "stops": len(content["stops"]), "content": content}
+    values = {"first": dates.item(0), "stops": len(stops), "colours": colours, "content": content}
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
 
 
-def _content(cells: Cells, dates: NDArray[Any], bars: NDArray[Any]) -> dict[str, Any]:
-    """For past_maps.js: a row for each snapshot, the slider's stops, and some maps' colours."""
-    chain, gaps = cells.chain, charts.find_gaps(dates, bars)
-    stops = period_ends(dates, "M", gaps)
-    # An anchored map's colours change little in a year. A free map's cells drift.
-    kept = period_ends(dates, "Y", gaps) if cells.anchored else stops
-    snapshots = chain.snapshots(kept.tolist(), prototypes=False)
+def _content(subject: Subject) -> dict[str, Any]:
+    """For past_maps.js: a row for each snapshot."""
+    chain, cells = subject.chain, subject.cells
     rows, cols = (chain.by_day[name] for name in ("row", "col"))
     chances = chain.by_day.stack(*(f"p_{name}" for name in REGIMES))
     points = np.select([chances < 0.01, chances > 0.99], [0, 100], 100 * chances)
     return {
-        "dates": dates,
-        "bars": bars,
+        "dates": chain.by_day["date"],
+        "bars": chain.by_day["bar"],
         "cells": (rows * chain.shape[1] + cols).astype(np.int16),
         "cols": chain.shape[1],
         "regimes": chain.forecasts.astype(np.int8),
         "zones": chain.numbers("zone", ZONES).astype(np.int8) if cells.anchored else None,
         "cellZones": cell_zones(chain.shape),
         "chances": points.round().astype(np.uint8),
-        "stops": stops,
-        "kept": kept,
-        "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
         "trailSizes": maps.trail_sizes(TRAIL_DAYS),
         "words": _words(),
     }
@@ -98,10 +101,30 @@ def period_ends(dates: NDArray[Any], unit: str, gaps: NDArray[np.int64]) -> NDAr
     return np.unique(np.concatenate([[0, len(dates) - 1], *spread])).astype(np.int32)
 
 
-def _shades(cells: Cells, snapshot: Snapshot) -> NDArray[np.int8]:
-    matured = snapshot.cells[: -cells.chain.horizon]
-    regimes = cells.chain.regimes[snapshot.bars][: len(matured)]
-    return maps.level_bytes(risk_levels(matured, regimes, cells.chain.shape))
+def _past_colours(subject: Subject, days: list[int]) -> list[tuple[str, bytes]]:
+    """The `level_bytes` of those snapshots' maps, each under a key.
+
+    A past map is dear to read, so the colours that the replaced page holds under the same key are
+    taken from it. The key covers what followed the map's days, and its fit, which tells it from
+    any other map of that day.
+    """
+    chain, regimes = subject.chain, subject.chain.regimes.astype(np.int8)
+    fits, bars = chain.by_day.stack("quantization_error", "drift"), chain.by_day["bar"]
+    source = f"{VERSION} {chain.settings_digest}".encode()
+    matured = {day: regimes[: bars[day] + 1 - chain.horizon] for day in days}
+    keys = {
+        day: sha256(source + fits[day].tobytes() + matured[day].tobytes()).hexdigest()[:16]
+        for day in days
+    }
+    known = {
+        key.decode(): bytes.fromhex(text.decode()) for key, text in _KEPT.findall(subject.replaced)
+    }
+    missing = [day for day in days if keys[day] not in known]
+    for day, snapshot in zip(missing, chain.snapshots(missing, prototypes=False), strict=True):
+        followed = matured[day][snapshot.first_bar :].astype(np.int64)
+        levels = risk_levels(snapshot.cells[: len(followed)], followed, chain.shape)
+        known[keys[day]] = maps.level_bytes(levels).tobytes()
+    return [(key, known[key]) for key in keys.values()]
 
 
 def _words() -> dict[str, Any]:

@@ -24,6 +24,8 @@ class Subject:
     grid: MapDrawer
     events: Sequence[Event] | None
     """Oldest first; None if the user gave none."""
+    replaced: bytes
+    """The page that this one takes the place of, if any."""
 
     def location(self, day: int) -> str:
         """A training day's cell on the last map, and its zone if the map has zones."""

@@ -13,7 +13,7 @@ from ..desk import MOST_OF_FEW, Desk, Member
 from ..language import _, fmt, ngettext
 from ..move import Move, find_move
 from ..names import capitalised, name_of
-from ..notices import stale_notices
+from ..notices import StaleNotice
 from ..summary import why_left_out
 from .card import state_in_words
 from .days_like_this import describe_days_like_this
@@ -65,19 +65,20 @@ def opening(desk: Desk) -> tuple[str, str]:
 
 def shared_warnings(desk: Desk) -> list[str]:
     """What is said once, at the top, and stars no row."""
-    freshest = max(desk.everyone, key=lambda one: one.chain.status.last_stored)
     common = _common_notices(desk)
-    return [*(text for text in freshest.day.notices if text in common), *_breach_warnings(desk)]
+    last = max((text.last for text in common if isinstance(text, StaleNotice)), default=None)
+    latest = (text for text in common if not isinstance(text, StaleNotice) or text.last == last)
+    return [*latest, *_breach_warnings(desk)]
 
 
-def _common_notices(desk: Desk) -> set[str]:
+def _common_notices(desk: Desk) -> list[str]:
     """Those of every symbol. That the data is stale counts as one, whichever day each ends on."""
-    notices = [{*one.day.notices} for one in desk.everyone]
-    stale = [
-        own & {*stale_notices(one.day.symbol, one.chain.status.last_stored, after_days=0)}
-        for one, own in zip(desk.everyone, notices, strict=True)
+    kinds = [
+        {StaleNotice if isinstance(text, StaleNotice) else text: text for text in one.day.notices}
+        for one in desk.everyone
     ]
-    return set.intersection(*notices).union(*stale if all(stale) else ())
+    shared = [kind for kind in kinds[0] if all(kind in own for own in kinds)]
+    return [*dict.fromkeys(own[kind] for kind in shared for own in kinds)]
 
 
 def _breach_warnings(desk: Desk) -> Iterator[str]:

@@ -7,7 +7,7 @@ from ..blocks import Panel, Remark, Table
 from ..card import Card
 from ..language import _, fmt
 from ..names import name_of
-from ..notices import stale_notices
+from ..notices import StaleNotice, stale_notices
 from ..summary import Summary
 from .card import describe_card
 from .losses import MEASURES, losses_caption
@@ -29,9 +29,10 @@ def describe_supposed_card(card: Card) -> Panel:
         close=format_price(card.close),
         day=card.date,
     )
-    stale = stale_notices(card.symbol, card.date, after_days=0)
     real = stale_notices(card.symbol, card.previous_date, after_days=0)
-    notices = [new for old in card.notices for new in (real if old in stale else [old])]
+    notices = [
+        new for old in card.notices for new in (real if isinstance(old, StaleNotice) else [old])
+    ]
     return replace(describe_card(replace(card, notices=tuple(notices))), title=title)
 
 

@@ -15,6 +15,7 @@ from kohmap.views.map import MarketMap, Place
 from kohmap.views.note.map_picture import picture
 from kohmap.views.note.stack import stack_chart
 from kohmap.views.note.timeline import price_chart
+from tests.views.boxes import distance, overlap
 from tests.views.note.desks import BARS, DATES
 
 SHAPES = st.tuples(st.integers(1, 60), st.integers(1, 60))
@@ -26,7 +27,7 @@ def test_a_cell_is_drawn_inside_its_zone(shape, data):
     zone = ZONES[cell_zones(shape)[row * shape[1] + col]]
     layout = MapLayout(shape, zoned=True)
     point = layout.point(row, col, shape)
-    assert layout.zone_boxes[zone].nearest(*point) == point
+    assert distance(layout.zone_boxes[zone], *point) == 0
 
 
 def drawn_places(places):
@@ -46,15 +47,15 @@ def test_no_label_or_line_covers_anything_or_points_at_another_dot(count, spread
     assert weighted or sum(int(dot.text or 1) for dot in drawn.dots) == count
     boxes, view = [one.box for one in (*drawn.labels, *drawn.names)], drawn.view
     assert drawn.labels or count > 16
-    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
     assert all(view.left <= box.left and box.right <= view.right for box in boxes)
     assert all(view.top <= box.top and box.bottom <= view.bottom for box in boxes)
     for label in drawn.labels:
         others = [dot for dot in drawn.dots if dot != label.dot]
-        assert not label.box.overlaps(label.dot.box)
-        assert all(label.box.distance(dot.x, dot.y) > dot.radius + 6 for dot in others)
+        assert not overlap(label.box, label.dot.box)
+        assert all(distance(label.box, dot.x, dot.y) > dot.radius + 6 for dot in others)
         for x, y in np.linspace(label.start, label.leader, 60) if label.leader else ():
-            assert all(box.distance(x, y) > 0 for box in boxes if box != label.box)
+            assert all(distance(box, x, y) > 0 for box in boxes if box != label.box)
             assert all(np.hypot(x - dot.x, y - dot.y) > dot.radius for dot in others)
 
 

@@ -16,8 +16,8 @@ import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
+from kohmap.record import ChainRecord
 from kohmap.views.blocks import Figure
-from kohmap.views.cell import Cells
 from kohmap.views.names import name_of
 from kohmap.views.palette import AMOUNT_COLOURS, REGIME_COLOURS
 from kohmap.views.report.charts import extremes
@@ -125,6 +125,30 @@ def test_each_past_day_is_its_own_card(market, tmp_path):
         assert np.where(shades > 100, np.nan, shades / 100) == pytest.approx(
             levels, abs=0.006, nan_ok=True
         )
+
+
+def test_a_refreshed_report_reads_only_the_past_maps_that_changed(tmp_path, monkeypatch):
+    read, snapshots = [], ChainRecord.snapshots
+
+    def noting(chain, indices, prototypes=True):
+        read.extend(chain.by_day["date"].item(k) for k in indices if not prototypes)
+        return snapshots(chain, indices, prototypes)
+
+    def years_read(bars):
+        kohmap.backfill(bars, store=tmp_path)
+        read.clear()
+        path = kohmap.open(tmp_path).report()
+        page, years = path.read_bytes(), [date.year for date in read]
+        path.unlink()
+        assert kohmap.open(tmp_path).report().read_bytes() == page
+        return years
+
+    monkeypatch.setattr(ChainRecord, "snapshots", noting)
+    revised = BARS.copy()
+    revised.iloc[650, :4] *= 1.03
+    assert years_read(BARS[:-1]) == [2010, 2010, 2011, 2012]
+    assert years_read(BARS) == []
+    assert years_read(revised) == [2012]
 
 
 def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_window(tmp_path):
@@ -347,7 +371,7 @@ def test_the_colours_differ_in_lightness_alone():
 def test_the_report_needs_no_compiler(market, tmp_path):
     code = (
         "import sys, kohmap; kohmap.open(sys.argv[1]).report(sys.argv[2]);"
-        "print(*{'numba', 'prefect', 'plotly'} & sys.modules.keys())"
+        "print(*{'numba', 'prefect', 'plotly', 'sklearn', 'scipy'} & sys.modules.keys())"
     )
     command = [sys.executable, "-P", "-c", code, market.store.root, tmp_path / "r.html"]
     assert subprocess.check_output(command, text=True).strip() == ""
