@@ -89,7 +89,10 @@ def _describe_unpaid(chain: ChainRecord, since: date, paid_days: list[date]) -> 
     """The listed dividends of the last bars that did not count, and those within the horizon."""
     last = add_trading_days(chain.date, chain.horizon)
     for one in chain.dividends:
-        if one.currency != ROUBLES or not since <= (day := one.ex_day) <= last:
+        # An ex-day is slow to work out, and at most a long holiday after the listed day.
+        if one.currency != ROUBLES or (since - one.day).days > 30:
+            continue
+        if not since <= (day := one.ex_day) <= last:
             continue
         # A closure may put off the first bar after the ex-day.
         due = int(chain.dates.searchsorted(np.datetime64(day)))

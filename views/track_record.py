@@ -10,41 +10,38 @@ from kohmap.record import ChainRecord, Floats
 from .language import _, ngettext
 
 
-def track_record(chain: ChainRecord, with_risk: bool = True) -> TrackRecord | None:
-    """None until a day has matured. Without the risk figures, it is read sooner."""
-    return measure_record(forecasts_of(chain, with_risk))
+def track_record(chain: ChainRecord, skill_only: bool = False) -> TrackRecord | None:
+    """None until a day has matured. For its skill alone, far fewer columns are read."""
+    return measure_record(forecasts_of(chain, skill_only))
 
 
-def forecasts_of(chain: ChainRecord, with_risk: bool = True) -> StoredForecasts:
+def forecasts_of(chain: ChainRecord, skill_only: bool = False) -> StoredForecasts:
     columns, days = chain.by_day.stack, chain.by_day["bar"].astype(np.int64)
 
-    def by_regime(prefix: str) -> Floats:
-        return columns(*(f"{prefix}_{name}" for name in REGIMES))
+    def others(*names: str) -> Floats:
+        return np.full((len(days), len(names)), np.nan) if skill_only else columns(*names)
 
-    def risk(*names: str) -> Floats:
-        return columns(*names) if with_risk else np.full((len(days), len(names)), np.nan)
-
-    prices = risk("price_low", "price_high") / chain.closes[days, None]
-    var_99 = risk("var_1", "var_10", "var_horizon")
-    var_975 = risk("var_975_1", "var_975_10", "var_975_horizon")
-    var_95 = 1 - np.column_stack([risk("ratio_low_1", "ratio_low_10"), prices[:, 0]])
+    prices = others("price_low", "price_high") / chain.closes[days, None]
+    var_99 = others("var_1", "var_10", "var_horizon")
+    var_975 = others("var_975_1", "var_975_10", "var_975_horizon")
+    var_95 = 1 - np.column_stack([others("ratio_low_1", "ratio_low_10"), prices[:, 0]])
     gaps = chain.by_bar["untraded_gap"]
     return StoredForecasts(
         history=History(chain.dates, chain.prices, gaps, chain.outcomes, chain.horizon),
-        dates=chain.by_day["date"],
+        dates=chain.dates[days],
         days=days,
         thresholds=columns("cut_low", "cut_high"),
-        regimes=chain.forecasts,
-        probabilities=by_regime("p"),
-        frequencies=by_regime("base"),
-        equal_weights=by_regime("equal"),
-        p_bull=chain.by_day["p_bull"],
-        volatility_range=risk("volatility_low", "volatility_high"),
+        regimes=np.zeros_like(days) if skill_only else chain.forecasts,
+        probabilities=columns(*(f"p_{name}" for name in REGIMES)),
+        frequencies=columns(*(f"base_{name}" for name in REGIMES)),
+        equal_weights=others(*(f"equal_{name}" for name in REGIMES)),
+        p_bull=others("p_bull")[:, 0],
+        volatility_range=others("volatility_low", "volatility_high"),
         price_range=prices - 1,
-        p_fall=risk("p_fall")[:, 0],
+        p_fall=others("p_fall")[:, 0],
         var=np.stack([var_99, var_975, var_95], axis=2),
-        shortfall=risk("es_1", "es_10"),
-        var_short=risk("var_1_short", "var_10_short")[:, :, None],
+        shortfall=others("es_1", "es_10"),
+        var_short=others("var_1_short", "var_10_short")[:, :, None],
     )
 
 

@@ -131,5 +131,5 @@ def _rows(desk: Desk) -> list[Block]:
 
 def _lacks_skill(one: Member) -> bool:
     day = one.day
-    record = day.record if isinstance(day, Card) else track_record(one.chain, with_risk=False)
+    record = day.record if isinstance(day, Card) else track_record(one.chain, skill_only=True)
     return record is not None and record.has_skill is False

@@ -63,9 +63,16 @@ def _table(table: Table, width: int) -> rich.Table:
     for number, body in enumerate(bodies):
         justify: JustifyMethod = "right" if number in numbers else "left"
         drawn.add_column(justify=justify, overflow="fold", max_width=None if is_roomy else body)
-    for row, texts in enumerate((table.header, *table.rows), -1):
-        bold = (row < 0 or (row, column) in table.bold for column in range(len(texts)))
-        drawn.add_row(*(_text(text, "bold" * b) for text, b in zip(texts, bold, strict=True)))
+    drawn.add_row(*(_text(title, "bold") for title in table.header))
+    rows = [
+        [_text(text, "bold" * ((row, column) in table.bold)) for column, text in enumerate(texts)]
+        for row, texts in enumerate(table.rows)
+    ]
+    if sum(bodies) + len(bodies) - 1 <= width:
+        # No entry is folded, so a column can be one cell: rich takes a tenth of a millisecond each.
+        rows = [[*map(Text("\n").join, zip(*rows, strict=True))]]
+    for entries in rows:
+        drawn.add_row(*entries)
     return drawn
 
 
