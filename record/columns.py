@@ -54,6 +54,8 @@ class Columns:
 
     def stack(self, *names: str) -> NDArray[np.float64]:
         """A column for each name."""
+        if missing := [name for name in names if name not in self._arrays]:
+            self._columns(missing)  # in one read of each piece
         return np.array([self[name] for name in names], np.float64).T
 
     def part(self, start: int | None, stop: int | None = None) -> Self:
