@@ -1,9 +1,8 @@
 """The rule for messages: what happened on some days, and which of it is worth telling."""
 
-import math
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
 import numpy as np
@@ -16,7 +15,7 @@ from kohmap.views.desk import MOST_OF_FEW
 from kohmap.views.language import _, fmt
 from kohmap.views.names import name_of
 from kohmap.views.text.units import percent
-from kohmap.views.var_breach import change_without_dividend, find_breach
+from kohmap.views.var_breach import change_without_dividend, find_breach, held_change
 
 from .alert_settings import AlertRule, AlertSettings
 
@@ -108,19 +107,26 @@ def _find_alerts(chain: ChainRecord, rule: AlertRule, among_many: bool) -> Itera
         subject = chain.symbol, chain.name
         return Alert(chain.date, event, *subject, code, heading, figures, size, among_many, since)
 
-    change = change_without_dividend(chain)
-    large = None if chain.usual is None else _LARGE_MOVE * chain.usual.item(-2) / math.sqrt(YEAR)
-    if "var" in events and (breach := find_breach(chain)):
-        code, heading = "fall broke VaR", _("a fall broke the VaR")
-        if change > 0:
-            code, heading = "rise broke VaR", _("a rise broke the short VaR")
-        figures = _("{change:+.1%} against {var:.1%}", change=change, var=breach.var)
-        yield alert("var", code, heading, figures, abs(change) / breach.var)
-    elif "move" in events and large and abs(change) > large:
-        code, heading = "large fall", _("a large fall")
-        if change > 0:
-            code, heading = "large rise", _("a large rise")
-        yield alert("move", code, heading, fmt(change, "+.1%"), abs(change) / large)
+    def moved(change: float) -> Alert | None:
+        large = None if chain.usual is None else _LARGE_MOVE * chain.usual.item(-2) / YEAR**0.5
+        if "var" in events and (breach := find_breach(chain, change)):
+            code, heading = "fall broke VaR", _("a fall broke the VaR")
+            if change > 0:
+                code, heading = "rise broke VaR", _("a rise broke the short VaR")
+            figures = _("{change:+.1%} against {var:.1%}", change=change, var=breach.var)
+            return alert("var", code, heading, figures, abs(change) / breach.var)
+        if "move" in events and large and abs(change) > large:
+            code, heading = "large fall", _("a large fall")
+            if change > 0:
+                code, heading = "large rise", _("a large rise")
+            return alert("move", code, heading, fmt(change, "+.1%"), abs(change) / large)
+        return None
+
+    # Prices alone cannot tell a dividend from bad news overnight, so the desk hears of both.
+    if sure := moved(change := change_without_dividend(chain)):
+        yield sure
+    elif (held := held_change(chain)) < change and (fall := moved(held)):
+        yield replace(fall, heading=_("{fall}, but it may be a dividend", fall=fall.heading))
 
     if (limit := rule.var_limit) and (var := day["var_1"] or 0) > limit:
         within = np.flatnonzero(~(chain.by_day["var_1"] > limit))

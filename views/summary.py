@@ -14,7 +14,7 @@ from kohmap.record import ChainRecord, Day, Selection
 
 from .language import _
 from .notices import age_in_days, notices_of
-from .var_breach import VarBreach, find_breach
+from .var_breach import VarBreach, change_without_dividend, find_breach
 
 RECENT_DAYS, AVERAGE_DAYS = 20, 50
 _LONGEST_WEEK = 11
@@ -103,7 +103,7 @@ def summarise(chain: ChainRecord) -> Summary:
         "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
         "week_change": float(closes[-1] / closes[before] - 1) if a_week else None,
-        "var_breach": find_breach(chain),
+        "var_breach": find_breach(chain, change_without_dividend(chain)),
         "provisional": chain.provisional,
         "left_out": (),
         "chain": chain.name,

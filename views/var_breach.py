@@ -17,27 +17,29 @@ class VarBreach:
     """That of the day before: a long position's for a fall, and a short one's for a rise."""
 
 
-def find_breach(chain: ChainRecord) -> VarBreach | None:
-    """On the chain's last day. None too if the bar before has no snapshot."""
+def find_breach(chain: ChainRecord, change: float) -> VarBreach | None:
+    """By that change on the chain's last day. None too if the bar before has no snapshot."""
     if len(chain.by_day) < 2:
         return None
     before = chain.by_day.row(-2, ["bar", "var_1", "var_1_short"])
-    if before["bar"] != len(chain.dates) - 2:
-        return None
-    change = change_without_dividend(chain)
     var = before["var_1" if change < 0 else "var_1_short"]
-    return VarBreach(change, var) if var and abs(change) > var else None
+    is_broken = var and abs(change) > var and before["bar"] == len(chain.dates) - 2
+    return VarBreach(change, var) if is_broken else None
+
+
+def held_change(chain: ChainRecord, gap: float = 0) -> float:
+    """The last change, without a listed dividend, another corporate action, or that `gap`."""
+    held = float(chain.prices[-1] / chain.prices[-2]) / math.exp(gap) - 1
+    # The smaller of the two, and nothing if they point different ways.
+    return median([0.0, held, chain.day_change])
 
 
 def change_without_dividend(chain: ChainRecord) -> float:
-    """The part of the last change that is neither a dividend nor another corporate action."""
-    held = float(chain.prices[-1] / chain.prices[-2] - 1)
+    """The same, also without what only looks like a dividend."""
     gap = chain.by_bar["untraded_gap"].item(-1)
     if gap < 0 and chain.basket:  # which has no range by which to judge its members' gaps
-        if not is_the_markets_gap(chain, chain.date, -gap):
-            held = (1 + held) / math.exp(gap) - 1
-    elif gap < 0 and is_likely_dividend(chain, len(chain.dates) - 1):
-        # Not the gap alone: price limits hold the open up, and the rest is then lost in trading.
-        return 0.0
-    # The smaller of the two, and nothing if they point different ways.
-    return median([0.0, held, chain.day_change])
+        return held_change(chain, 0 if is_the_markets_gap(chain, chain.date, -gap) else gap)
+    # Not the gap alone: price limits hold the open up, and the rest is then lost in trading.
+    return (
+        0.0 if gap < 0 and is_likely_dividend(chain, len(chain.dates) - 1) else held_change(chain)
+    )

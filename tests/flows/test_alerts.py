@@ -89,7 +89,7 @@ def test_an_entry_into_turbulence_is_told_and_a_move_within_it_is_not(chains):
     assert [one.day for one in alerts if one.event == "zone"] == entered != []
 
 
-def test_a_dividend_breaks_no_var_but_an_index_s_gap_does(tmp_path):
+def test_a_listed_dividend_is_not_told_and_a_likely_one_is_told_as_doubtful(tmp_path):
     # As under the exchange's price limits, only a part of the fall is a gap.
     bars, listed = fallen(BARS, CRASH, 0.8, gap=True)[: CRASH + 1], tmp_path / "dividends.csv"
     bars.loc[bars.index[-1], ["open", "high"]] = 0.9 * BARS["close"].iloc[CRASH - 1]
@@ -109,7 +109,15 @@ def test_a_dividend_breaks_no_var_but_an_index_s_gap_does(tmp_path):
     kohmap.backfill(**held, **last, end=DAYS[CRASH])
     found.append(kohmap.open(**held).chain())
     moves = AlertSettings(AlertRule(("var", "move")))
-    assert told(found, CRASH, moves) == {("IMOEX", "var")}
+    alerts = symbol_alerts({chain: [DAYS[CRASH]] for chain in found}, (), moves)
+    doubtful = "a fall broke the VaR, but it may be a dividend"
+    assert {one.subject: one.heading for one in alerts} == {
+        "IMOEX": "a fall broke the VaR",
+        "AAAA": doubtful,
+        "FUND": doubtful,
+    }
+    assert alerts[0].figures.startswith(f"{bars['close'].pct_change().iloc[-1]:+.1%} against")
+    assert [bool(make_card(chain).var_breach) for chain in found] == [False, False, True, False]
 
 
 def test_among_many_shares_only_the_widespread_the_extreme_and_the_named_are_told(chains):
