@@ -52,8 +52,15 @@ class Desk:
         return [self.whole, *self.members] if self.whole else [*self.members]
 
     @property
+    def parts(self) -> list[Member]:
+        """In a whole store a basket has a row but no count, since its members are there too."""
+        return [one for one in self.members if self.chosen or not one.chain.basket] or [
+            *self.members
+        ]
+
+    @property
     def fresh(self) -> list[Member]:
-        return [one for one in self.members if not one.stale]
+        return [one for one in self.parts if not one.stale]
 
     @property
     def counted(self) -> list[Member]:

@@ -75,6 +75,14 @@ def test_its_pages_show_the_shares_of_risk_and_the_worst_days(desk):
         command("page.html")
         page = Path("page.html").read_text("utf-8")
         assert "Share of risk" in page and worst in page and "RUB) in a day" in page
+    assert page.index("2 members") < page.index("<h2>Next 20 days")
+
+
+def test_the_store_counts_the_members_and_not_their_basket(desk, cli):
+    shown = cli("today").out
+    assert "of 2 symbols in turbulence" in shown
+    assert "\nFUND" in shown
+    assert "of 2 symbols in turbulence" in kohmap.open().note().read_text("utf-8")
 
 
 def test_daily_runs_equal_a_backfill_and_add_only_their_days(desk):

@@ -62,7 +62,7 @@ def describe_desk(desk: Desk) -> tuple[Panel, list[str]]:
 
 def _stack(desk: Desk) -> Stack:
     start = np.datetime64(desk.date) - _SPAN
-    breadth = Breadth.standing([one.chain for one in desk.members if one.day.zone], start)
+    breadth = Breadth.standing([one.chain for one in desk.parts if one.day.zone], start)
     layers = {zone: breadth.shares[:, ZONES.index(zone)] for zone in BY_ALARM}
     caption, price = _("Of the symbols that had data on each day."), None
     if desk.group:

@@ -33,7 +33,7 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
     """The page, and the lines of a message that stands in for it."""
     facts, basket = card_facts(card), card.basket
     named = {fact.name: fact for fact in facts.rows}
-    risk = facts.without("chances", "record", *_OF_THE_WEEK)
+    risk = facts.without("chances", "basket", "record", *_OF_THE_WEEK)
     week = Facts([named[name] for name in _OF_THE_WEEK if name in named])
     trust = [record_sentence(card.record), *map(accuracy_sentence, filter(None, [card.record]))]
     brief = [
@@ -44,6 +44,7 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
     grid, forecast = MarketMap.of(card), (Chances(card.probabilities), risk)
     blocks: list[Block] = [
         *card_warnings(card),
+        *([Facts([named["basket"]])] if basket else ()),
         Beside(
             [replace(grid, caption=f"{cell_sentence(card)} {grid.caption}")],
             [Panel("forecast", named["chances"].label, "", forecast)],
