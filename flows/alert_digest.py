@@ -34,8 +34,7 @@ def word_digest(alerts: Sequence[Alert], cards: Sequence[Card]) -> tuple[str, st
         lines.append(f"{fmt(some[0].day)} {capitalised(some[0].heading)}: {', '.join(entries)}")
     for card in cards:
         if (card.symbol, card.chain) == (first.subject, first.chain):
-            opening = (f"{fact.label}: {fact.text}" for fact in opening_facts(card).rows)
-            lines += ["", heading(card), *opening, *warnings_of(card)]
+            lines += ["", heading(card), *map(str, opening_facts(card).rows), *warnings_of(card)]
 
     title = f"{name(first)}: {first.heading}"
     if len(ranked) > 1:

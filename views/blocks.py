@@ -79,6 +79,9 @@ class Fact:
     regime: str | None = None
     """The one whose colour it carries."""
 
+    def __str__(self) -> str:
+        return f"{self.label}: {self.text}"
+
 
 @dataclass(frozen=True)
 class Facts:
@@ -98,26 +101,23 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """A small chart that needs no scripts: of prices, with some days `shaded`."""
-
-    title: str
-    caption: str
+class Curve:
+    name: str
     dates: NDArray[np.datetime64]
     values: NDArray[np.float64]
-    shaded: NDArray[np.bool_] | None = None
 
 
 @dataclass(frozen=True)
-class Stack:
-    """Shares by zone over time, one on top of another, under a price. It needs no scripts."""
+class Timeline:
+    """A small chart that needs no scripts: a price, shares by zone, or the one above the other."""
 
     title: str
     caption: str
-    dates: NDArray[np.datetime64]
-    layers: Mapping[str, NDArray[np.float64]]
-    """By zone, from the bottom up."""
-    price: Timeline | None
+    price: Curve | None
+    shaded: NDArray[np.bool_] | None = None
+    """Some of the price's days."""
+    layers: Sequence[Curve] = ()
+    """Each is named by its zone, and lies on the one before."""
 
 
 @dataclass(frozen=True)
@@ -149,4 +149,4 @@ class Panel:
     """For a template of its own."""
 
 
-Block = Figure | Table | Facts | Remark | MarketMap | Timeline | Stack | Chances | Beside | Panel
+Block = Figure | Table | Facts | Remark | MarketMap | Timeline | Chances | Beside | Panel

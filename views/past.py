@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
-from kohmap.record import UNMATURED, ChainRecord, Ints
+from kohmap.record import UNMATURED, ChainRecord, Floats, Ints
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,6 +55,11 @@ def outcome_of(chain: ChainRecord, bar: int) -> DayOutcome:
         regime=REGIMES[regime],
         change=chain.changes.item(bar),
     )
+
+
+def in_last_shares(chain: ChainRecord) -> Floats:
+    """The closes as they are drawn: adjusted for splits, so that the last is as traded."""
+    return np.asarray(chain.split_adjusted * (chain.closes[-1] / chain.split_adjusted[-1]))
 
 
 def find_episodes(bars: Ints, horizon: int) -> list[tuple[int, int]]:

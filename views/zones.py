@@ -5,10 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kohmap.model.zones import TURBULENT, ZONES, follow_zones
-from kohmap.record import UNMATURED, ChainRecord, Ints
+from kohmap.model.zones import ZONES, follow_zones
+from kohmap.record import UNMATURED, Ints
 
 from .cell import Cells
 from .past import Followed, find_episodes, median_of
@@ -59,11 +58,6 @@ def zones_of_days(cells: Cells) -> Ints:
     stored = cells.chain.numbers("zone", ZONES)
     zones[days[days >= 0]] = stored[days >= 0]
     return zones
-
-
-def turbulent_days(chain: ChainRecord, first: int) -> NDArray[np.bool_]:
-    """For each snapshot from the `first` on."""
-    return np.isin(chain.by_day.part(first)["zone"], TURBULENT)
 
 
 def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:

@@ -7,13 +7,14 @@ import numpy as np
 from kohmap.data.instruments import DEFAULT_SYMBOL
 from kohmap.model.zones import ZONES
 
-from ..blocks import Beside, Block, Facts, Panel, Remark, Stack, Table, Timeline
+from ..blocks import Beside, Block, Curve, Facts, Panel, Remark, Timeline
 from ..breadth import Breadth
 from ..card import Card
 from ..cell import Cells
 from ..desk import MOST_OF_FEW, Desk, Member
 from ..language import _
 from ..map import MarketMap, Place, colour_caption
+from ..past import in_last_shares
 from ..text.days_like_this import describe_days_like_this
 from ..text.desk import (
     BY_ALARM,
@@ -39,7 +40,7 @@ def describe_desk(desk: Desk) -> tuple[Panel, list[str]]:
     title, lead = opening(desk)
     where = [grouped(_("Who is where"), desk.counted, "zone", MOST_OF_FEW)] if desk.counted else []
     table, news = breadth_table(desk), changes(desk, None)
-    chart = [_stack(desk)] if desk.counted else []
+    chart = [_breadth(desk)] if desk.counted else []
     left: list[Block] = [_map(desk)] if any(one.day.zone for one in desk.everyone) else []
     # A few symbols fit one sheet, with a small chart and their names in place of the table.
     top: list[Block] = [*chart] if table else []
@@ -56,23 +57,22 @@ def describe_desk(desk: Desk) -> tuple[Panel, list[str]]:
     for section in (*changes(desk, MOST_OF_FEW), *where):
         (facts,) = section.blocks
         assert isinstance(facts, Facts)
-        brief += ["", section.title, *(f"{fact.label}: {fact.text}" for fact in facts.rows)]
+        brief += ["", section.title, *map(str, facts.rows)]
     return Panel("note", title, lead, blocks), brief
 
 
-def _stack(desk: Desk) -> Stack:
+def _breadth(desk: Desk) -> Timeline:
     start = np.datetime64(desk.date) - _SPAN
     breadth = Breadth.standing([one.chain for one in desk.parts if one.day.zone], start)
-    layers = {zone: breadth.shares[:, ZONES.index(zone)] for zone in BY_ALARM}
+    layers = [Curve(zone, breadth.dates, breadth.shares[:, ZONES.index(zone)]) for zone in BY_ALARM]
     caption, price = _("Of the symbols that had data on each day."), None
     if desk.group:
         caption = _("Past breadth is that of the present members, each from its first snapshot.")
         caption += f" {_('The weights are the present ones too.')}" * bool(desk.group.weights)
     if desk.whole and (shown := desk.whole.chain.dates >= breadth.dates[0]).any():
         chain = desk.whole.chain
-        prices = chain.split_adjusted * (chain.closes[-1] / chain.split_adjusted[-1])
-        price = Timeline(chain.symbol, "", chain.dates[shown], prices[shown])
-    return Stack(_("Breadth: the share in each zone"), caption, breadth.dates, layers, price)
+        price = Curve(chain.symbol, chain.dates[shown], in_last_shares(chain)[shown])
+    return Timeline(_("Breadth: the share in each zone"), caption, price, layers=layers)
 
 
 def _map(desk: Desk) -> MarketMap:
@@ -120,11 +120,10 @@ def _colour_priority(one: Member) -> tuple[bool, int, str]:
 
 def _rows(desk: Desk) -> list[Block]:
     """`today`'s own, with all its footnotes as small print."""
-    table, *notes = rows_of(desk, None)
-    texts = [note.text for note in notes if isinstance(note, Remark)]
+    table, notes = rows_of(desk, None)
+    texts = [note.text for note in notes]
     if weak := [*filter(_lacks_skill, desk.everyone)]:
         texts.append(_("No clear skill on their own record: {symbols}.", symbols=named(weak, None)))
-    assert isinstance(table, Table)
     table = replace(table, title=_("By symbol"), symbols=[one.day.symbol for one in desk.everyone])
     return [table, *(Remark(text, "caution") for text in texts)]
 

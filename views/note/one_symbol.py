@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from kohmap.model.zones import TURBULENT
 from kohmap.record import ChainRecord
 
-from ..blocks import Beside, Block, Chances, Facts, Panel, Remark, Timeline
+from ..blocks import Beside, Block, Chances, Curve, Facts, Panel, Remark, Timeline
 from ..card import Card
 from ..language import _
 from ..map import MarketMap
 from ..names import name_of
+from ..past import in_last_shares
 from ..text.basket import members_table, worst_days_table
 from ..text.card import (
     card_facts,
@@ -23,7 +25,6 @@ from ..text.card import (
 )
 from ..text.losses import MEASURES
 from ..track_record import accuracy_sentence, record_sentence
-from ..zones import turbulent_days
 
 _OF_THE_WEEK = ("close", "was", "why", "label")
 _IN_BRIEF = ("close", "volatility", *(measure.name for measure in MEASURES), "was", "why")
@@ -39,7 +40,7 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
     brief = [
         state_in_words(card),
         forecast_sentence(card),
-        *(f"{named[name].label}: {named[name].text}" for name in _IN_BRIEF if name in named),
+        *(str(named[name]) for name in _IN_BRIEF if name in named),
     ]
     grid, forecast = MarketMap.of(card), (Chances(card.probabilities), risk)
     blocks: list[Block] = [
@@ -50,7 +51,7 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
             [Panel("forecast", named["chances"].label, "", forecast)],
         ),
         *([Beside([members_table(basket)], [worst_days_table(basket)])] if basket else ()),
-        Beside([_prices(chain, grid.zoned)], [Panel("week", _("What changed"), "", [week])]),
+        Beside([_prices(chain)], [Panel("week", _("What changed"), "", [week])]),
         Beside(
             [similar_days_table(card)],
             [Panel("record", _("Track record"), "", [*map(Remark, trust)])],
@@ -60,12 +61,11 @@ def describe_symbol(chain: ChainRecord, card: Card) -> tuple[Panel, list[str]]:
     return Panel("note", title, state_in_words(card), blocks), brief
 
 
-def _prices(chain: ChainRecord, zoned: bool) -> Timeline:
+def _prices(chain: ChainRecord) -> Timeline:
     dates, bars = chain.dates, chain.by_day["bar"]
     first = int(dates.searchsorted(dates[-1] - np.timedelta64(365, "D")))
     snapshot, shaded = int(bars.searchsorted(first)), np.zeros(len(dates), bool)
-    shaded[bars[snapshot:]] = turbulent_days(chain, snapshot)
-    prices = chain.split_adjusted * (chain.closes[-1] / chain.split_adjusted[-1])
-    caption = _("Shaded: days in a turbulent zone.") if zoned and shaded.any() else ""
-    title = _("The price over a year")
-    return Timeline(title, caption, dates[first:], prices[first:], shaded[first:])
+    shaded[bars[snapshot:]] = np.isin(chain.by_day.part(snapshot)["zone"], TURBULENT)
+    caption = _("Shaded: days in a turbulent zone.") if shaded.any() else ""
+    price = Curve("", dates[first:], in_last_shares(chain)[first:])
+    return Timeline(_("The price over a year"), caption, price, shaded[first:])

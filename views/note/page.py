@@ -25,7 +25,6 @@ from ..text.units import percent
 from .desk import describe_desk
 from .map_picture import picture
 from .one_symbol import describe_symbol
-from .stack import stack_chart
 from .timeline import chart
 
 _LONGEST_TEXT = 900
@@ -123,8 +122,7 @@ def _shortened(lines: Sequence[str]) -> str:
 @cache
 def _templates() -> Environment:
     templates = environment(Path(__file__).with_name("templates"), heading="h2")
-    templates.globals.update(name_of=name_of, percent=percent)
-    templates.globals.update(picture=picture, chart=chart, stack_chart=stack_chart)
+    templates.globals.update(name_of=name_of, percent=percent, picture=picture, chart=chart)
     templates.finalize = _coordinate
     return templates
 

@@ -13,6 +13,7 @@ from ..blocks import Figure, Spec
 from ..language import _, pgettext
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
+from ..past import in_last_shares
 from .maps import banded, regime_key
 
 _MOST_POINTS = 10_000
@@ -113,9 +114,7 @@ class Prices:
 
     @classmethod
     def of(cls, chain: ChainRecord, bars: slice) -> Self:
-        dates, closes = (chain.by_bar[name][bars] for name in ("date", "close"))
-        prices = chain.split_adjusted[bars]
-        return cls(dates, closes, prices * (closes[-1] / prices[-1]))
+        return cls(chain.dates[bars], chain.closes[bars], in_last_shares(chain)[bars])
 
     def points(self) -> Points:
         return Points.choose(self.dates, self.adjusted, find_gaps(self.dates))

@@ -29,14 +29,14 @@ def describe_today(desk: Desk) -> list[Panel]:
     many = len(desk.members) > MOST_OF_FEW
     warnings = [*shared_warnings(desk), *why_left_out(desk.errors, desk.missing)]
     top: list[Block] = [Remark(text, "notice") for text in warnings]
-    table = rows_of(desk, _MOST_FOOTNOTES if many else None)
+    table, notes = rows_of(desk, _MOST_FOOTNOTES if many else None)
     title, lead = opening(desk)
     if any(is_simulated(one.day.symbol) for one in desk.everyone):
         title = _("{symbol} (simulated data)", symbol=title)
     return [
         Panel("summary", title, lead, [*top, *whole_facts(desk), *breadth_table(desk)]),
         *changes(desk, MOST_OF_FEW),
-        Panel("symbols", "", "", [*table, *describe_days_like_this(desk)]),
+        Panel("symbols", "", "", [table, *notes, *describe_days_like_this(desk)]),
     ]
 
 
@@ -83,10 +83,11 @@ def _common_notices(desk: Desk) -> list[str]:
 
 def _breach_warnings(desk: Desk) -> Iterator[str]:
     """Of the desk's own day: an earlier day's breach is no news."""
-    current = [one for one in desk.everyone if one.day.var_breach and one.day.date == desk.date]
-    if fell := [one for one in current if one.chain.day_change < 0]:
+    current = [one for one in desk.everyone if one.day.date == desk.date]
+    breaches = [(one, one.day.var_breach.change) for one in current if one.day.var_breach]
+    if fell := [one for one, change in breaches if change < 0]:
         yield _("A fall broke the previous day's 99% VaR: {symbols}.", symbols=named(fell))
-    if rose := [one for one in current if one.chain.day_change > 0]:
+    if rose := [one for one, change in breaches if change > 0]:
         yield _(
             "A rise broke the previous day's 99% VaR of a short position: {symbols}.",
             symbols=named(rose),
@@ -151,7 +152,7 @@ def grouped(title: str, members: Sequence[Member], column: str, most: int | None
     return Panel(column, title, "", [Facts(facts)])
 
 
-def rows_of(desk: Desk, most_footnotes: int | None) -> list[Block]:
+def rows_of(desk: Desk, most_footnotes: int | None) -> tuple[Table, list[Remark]]:
     """The table with a row for each symbol, and its footnotes."""
     shared = _common_notices(desk)
     days = [
@@ -160,7 +161,7 @@ def rows_of(desk: Desk, most_footnotes: int | None) -> list[Block]:
     ]
     table = symbols_table(days)
     caption = f"{_('The highest chance of stress comes first.')} {table.caption}"
-    return [replace(table, caption=caption), *footnotes(days, most_footnotes)]
+    return replace(table, caption=caption), footnotes(days, most_footnotes)
 
 
 def named(members: Sequence[Member], most: int | None = MOST_OF_FEW) -> str:

@@ -60,7 +60,7 @@ def test_it_is_dark_on_a_dark_screen_but_for_the_map_and_in_print(open_page, des
     tab = open_page(desk.note(tmp_path / "desk.html"), DESKTOP)
     with tab.in_the_dark():
         assert tab.lightness("body", "backgroundColor") < 0.2
-        assert min(tab.lightness("h1", "color"), tab.lightness(".stack text", "fill")) > 0.6
+        assert min(tab.lightness("h1", "color"), tab.lightness(".timeline text", "fill")) > 0.6
         assert tab.lightness(".map", "backgroundColor") - tab.lightness(".zone", "fill") > 0.8
     with tab.in_the_dark("print"):
         assert tab.lightness("body", "backgroundColor") == 1

@@ -8,13 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kohmap.model.zones import ZONES, cell_zones
-from kohmap.views.blocks import Stack, Timeline
+from kohmap.views.blocks import Curve, Timeline
 from kohmap.views.breadth import Breadth
 from kohmap.views.labels import MapLayout
 from kohmap.views.map import MarketMap, Place
 from kohmap.views.note.map_picture import picture
-from kohmap.views.note.stack import stack_chart
-from kohmap.views.note.timeline import price_chart
+from kohmap.views.note.timeline import chart as draw
 from tests.views.boxes import distance, overlap
 from tests.views.note.desks import BARS, DATES
 
@@ -75,8 +74,12 @@ def test_in_a_crash_the_index_the_largest_and_an_outlier_are_named():
 
 
 def stacked(dates, falls):
-    price = Timeline("INDEX", "", dates, np.full(len(dates), 5.0))
-    return stack_chart(Stack("", "", dates, {"fall": falls, "rise": 1 - falls}, price))
+    layers = Curve("fall", dates, falls), Curve("rise", dates, 1 - falls)
+    return draw(Timeline("", "", Curve("INDEX", dates, np.full(len(dates), 5.0)), layers=layers))
+
+
+def price_chart(dates, prices, shaded):
+    return draw(Timeline("", "", Curve("", dates, prices), shaded))
 
 
 def test_no_line_crosses_a_closure():
@@ -84,7 +87,7 @@ def test_no_line_crosses_a_closure():
     values = np.array([0.2, 0.4, 1, 1])
     chart = stacked(dates, values)
     assert [path.count("M") for path in (chart.line, *chart.areas.values())] == [2, 2, 2]
-    assert price_chart(dates, values, values > 0.3).line.count("M") == 2
+    assert price_chart(dates, values, values > 0.5).shade.startswith("M1054.3 14H1092.0V")
 
 
 def test_each_layer_of_a_stack_stands_on_the_one_before():
