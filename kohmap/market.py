@@ -122,10 +122,9 @@ class Market(Selection):
         """
         from kohmap.views.history import history_frame
 
-        table = history_frame(self.open(), parse_day(as_of), as_published)
-        if out is not None:
-            save_table(table, out, self.store, "history")
-        return table
+        return self._saved(
+            history_frame(self.open(), parse_day(as_of), as_published), out, "history"
+        )
 
     def histories(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None
@@ -136,10 +135,7 @@ class Market(Selection):
         """
         from kohmap.views.history import long_table
 
-        table = long_table(self, parse_day(as_of), as_published)
-        if out is not None:
-            save_table(table, out, self.store, "history")
-        return table
+        return self._saved(long_table(self, parse_day(as_of), as_published), out, "history")
 
     def breadth(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None
@@ -149,9 +145,7 @@ class Market(Selection):
         With `out`, it is also written there, in CSV, Parquet or .xlsx.
         """
         table = read_breadth(self, parse_day(as_of), as_published).to_frame()
-        if out is not None:
-            save_table(table, out, self.store, "breadth")
-        return table
+        return self._saved(table, out, "breadth")
 
     def days_like_this(self, as_of: Day = None) -> DaysLikeThis:
         """The past episodes in which two to ten symbols all stood nearest to their cells."""
@@ -290,10 +284,12 @@ class Market(Selection):
     ) -> dict[str, Figure]:
         """The report's plotly figures, by name."""
         from kohmap.views.report.events import read_events
-        from kohmap.views.report.page import report_figures
+        from kohmap.views.report.page import report_panels
+        from kohmap.views.report.render import notebook_figures
 
         chain = self.chain(as_of)
-        return report_figures(chain, read_events(events, date_format, chain))
+        panels = report_panels(chain, events=read_events(events, date_format, chain))
+        return notebook_figures(chain, panels)
 
     @_translated
     def evaluate(
@@ -335,6 +331,11 @@ class Market(Selection):
         return [
             run for run in runs if not self.config or run.chain in (None, chain_name(self.config))
         ]
+
+    def _saved(self, table: pd.DataFrame, out: Location | None, name: str) -> pd.DataFrame:
+        if out is not None:
+            save_table(table, out, self.store, name)
+        return table
 
     def _save_days(self, days: Sequence[Summary], out: Location | None) -> None:
         if out is not None:

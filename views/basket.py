@@ -13,7 +13,7 @@ _WORST_DAYS = 5
 
 
 @dataclass(frozen=True)
-class Member:
+class Position:
     symbol: str
     weight: float
     """At the day's close. A short position's is negative."""
@@ -49,7 +49,7 @@ class Roubles:
 
 @dataclass(frozen=True)
 class BasketDay:
-    members: tuple[Member, ...]
+    members: tuple[Position, ...]
     """Those that have had a bar, the largest share of the risk first."""
     incomplete: float
     """The share of the days so far that lack a member: before its first bar, or in a hole."""
@@ -60,16 +60,13 @@ class BasketDay:
 
 
 def basket_day(basket: BasketRecord, day: Day) -> BasketDay:
-    past_weights, moves, value = (
-        basket.of_members("weight"),
-        basket.of_members("move"),
-        basket.value,
-    )
+    past_weights, moves = basket.of_members("weight"), basket.of_members("move")
+    value = basket.value
     has_begun, weights = ~np.isnan(past_weights), np.nan_to_num(past_weights[-1])
     traded = np.nan_to_num(moves - basket.of_members("gap"))
     shares = risk_shares(weights, np.where(has_begun, traded, np.nan)[-YEAR:])
     members = [
-        Member(
+        Position(
             basket.symbols[k], weights.item(k), value and value * weights.item(k), shares.item(k)
         )
         for k in np.argsort(-shares, kind="stable")

@@ -1,6 +1,6 @@
 """What a basket's card says of its members' last days."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -24,7 +24,7 @@ def basket_notices(basket: BasketRecord) -> Iterator[str]:
         yield _(
             "Members with no trades on this day count at their last close, so their risk is "
             "understated: {members}.",
-            members=_some(idle),
+            members=", ".join(idle[:_MOST_NAMED]) + ", …" * (len(idle) > _MOST_NAMED),
         )
     if basket.is_held:
         splits = basket.of_members("split")[-_RECENT_BARS:]
@@ -36,7 +36,3 @@ def basket_notices(basket: BasketRecord) -> Iterator[str]:
                 ratio=format_ratio(splits[row, k]),
                 day=dates[-_RECENT_BARS:].item(row),
             )
-
-
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:_MOST_NAMED]) + ", …" * (len(names) > _MOST_NAMED)

@@ -107,10 +107,6 @@ class Cells:
     def profiles(self) -> Profiles:
         return Profiles(self.chain, self.snapshot.bars, self.of_day, self.hits)
 
-    @property
-    def means(self) -> Floats:
-        return self.profiles.means
-
     @cached_property
     def scaler(self) -> Scaler:
         """That of the snapshot's own day."""

@@ -187,9 +187,7 @@ def _why_incomparable(before: Cells, after: Cells) -> str | None:
         return _("The maps cannot be compared: one is anchored and the other free.")
     if first.features != second.features:
         return _("The maps cannot be compared: they describe a day by different features.")
-    if first.settings.scaling != second.settings.scaling or (before.chain.usual is None) != (
-        after.chain.usual is None
-    ):
+    if len({(one.settings.scaling, one.usual is None) for one in (first, second)}) > 1:
         return _("The maps cannot be compared: they scale the features differently.")
     return None
 
@@ -240,13 +238,8 @@ def _agreement(first: ChainRecord, second: ChainRecord, since: date) -> Agreemen
         return None
     dates, ours, theirs = dates[kept], ours[kept], theirs[kept]
     forecasts = first.forecasts[ours], second.forecasts[theirs]
-    gaps = np.max(
-        [
-            np.abs(first.by_day[column][ours] - second.by_day[column][theirs])
-            for column in (f"p_{name}" for name in REGIMES)
-        ],
-        axis=0,
-    )
+    chances = [f"p_{name}" for name in REGIMES]
+    gaps = abs(first.by_day.stack(*chances)[ours] - second.by_day.stack(*chances)[theirs]).max(1)
     return Agreement(
         start=dates[0].item(),
         end=dates[-1].item(),

@@ -36,7 +36,10 @@ def atlas_frame(cells: Cells) -> pd.DataFrame:
         "regime": list(map(cells.regime, range(len(cells.hits)))),
         **dict(zip(REGIMES, cells.followed.T, strict=True)),
         "u_matrix": cells.gaps,
-        **{one.name: means for one, means in zip(cells.chain.features, cells.means, strict=True)},
+        **{
+            one.name: means
+            for one, means in zip(cells.chain.features, cells.profiles.means, strict=True)
+        },
         "zone": cells.zones,
         "level": cells.levels,
     }

@@ -84,8 +84,13 @@ def N_(message: str) -> str:
 
 
 def fmt(value: object, spec: str = "") -> str:
-    """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`."""
+    """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`.
+
+    A missing figure is blank.
+    """
     lang = _current.get()
+    if value is None:
+        return ""
     if isinstance(value, date):
         return _date_writer(lang, spec)(value)
     text = format(value, spec)

@@ -12,34 +12,56 @@ from kohmap.record import Break, ChainRecord
 
 from .basket_notices import basket_notices
 from .dividend_notices import dividend_notices
-from .language import _, ngettext
+from .language import N_, _, ngettext
 
 _BREAK_BARS = 252
 """For so long a break shows in the default features."""
 _SHORT_HISTORY = 2 * YEAR
+_OUTDATED = {
+    "unfinished": N_(
+        "These results are outdated: they are being computed again, and stay until that is "
+        "complete. If the run was stopped, `kohmap run` or `backfill` finishes it."
+    ),
+    "newer_bars": N_("The store has bars up to {day}. `kohmap run` or `backfill` adds them."),
+    "revised": N_(
+        "Bars were revised after this snapshot was made. `kohmap run` or `backfill` redoes it."
+    ),
+    "redeclared": N_(
+        "The symbol's dividends or kind changed after this snapshot was made. `kohmap run` or "
+        "`backfill` takes that in."
+    ),
+    "members_changed": N_(
+        "The basket's members or their bars changed after this snapshot was made. `kohmap run` or "
+        "`backfill` rebuilds it."
+    ),
+    "earlier_release": N_(
+        "An earlier release made this chain. `kohmap backfill` computes it anew."
+    ),
+}
+"""By the flag of `Status`."""
 
 
-def notices_of(chain: ChainRecord, with_age: bool = True) -> list[str]:
+def notices_of(chain: ChainRecord) -> Iterator[str]:
     """All that the reader of the chain's last day should know. Only its age needs the clock."""
-    last, is_aged = chain.status.last_stored, with_age and chain.asked is None
+    status = chain.status
+    yield from outdated_notices(chain)
+    if status.idle_until:
+        yield _(
+            "There have been no trades since {day}: the bars up to {last} only repeat its close. "
+            "These figures are that day's.",
+            day=chain.date,
+            last=status.idle_until,
+        )
+    if chain.asked is None:
+        yield from stale_notices(chain.symbol, status.last_stored, chain.stale_after_days)
+    yield from _last_bar(chain)
     first = len(chain.dates) - _BREAK_BARS
     recent = [found for found in chain.breaks if found.bar >= first and found.kind != "dividend"]
-    return [
-        *outdated_notices(chain),
-        *_no_trades(chain),
-        *(stale_notices(chain.symbol, last, chain.stale_after_days) if is_aged else ()),
-        *_last_bar(chain),
-        *(_describe_break(chain, found) for found in recent[-2:]),
-        *(basket_notices(chain.basket) if chain.basket else dividend_notices(chain)),
-        *(
-            _(
-                "{symbol} ends on {day}, so its features are that day's, not this day's.",
-                symbol=symbol,
-                day=day,
-            )
-            for symbol, day in chain.status.ended
-        ),
-    ]
+    yield from (_describe_break(chain, found) for found in recent[-2:])
+    yield from basket_notices(chain.basket) if chain.basket else dividend_notices(chain)
+    for symbol, day in status.ended:
+        text = N_("{symbol} ends on {day}, so its features are that day's, not this day's.")
+        yield _(text, symbol=symbol, day=day)
 
 
 def age_in_days(day: date) -> int:
@@ -85,54 +107,8 @@ def outdated_notices(chain: ChainRecord) -> list[str]:
                 settings=", ".join(check.differing),
             )
         )
-    if status.unfinished:
-        notices.append(
-            _(
-                "These results are outdated: they are being computed again, and stay until that "
-                "is complete. If the run was stopped, `kohmap run` or `backfill` finishes it."
-            )
-        )
-    if status.newer_bars:
-        notices.append(
-            _(
-                "The store has bars up to {day}. `kohmap run` or `backfill` adds them.",
-                day=status.last_stored,
-            )
-        )
-    if status.revised:
-        notices.append(
-            _(
-                "Bars were revised after this snapshot was made. `kohmap run` or `backfill` "
-                "redoes it."
-            )
-        )
-    if status.redeclared:
-        notices.append(
-            _(
-                "The symbol's dividends or kind changed after this snapshot was made. `kohmap run` "
-                "or `backfill` takes that in."
-            )
-        )
-    if status.members_changed:
-        notices.append(
-            _(
-                "The basket's members or their bars changed after this snapshot was made. `kohmap "
-                "run` or `backfill` rebuilds it."
-            )
-        )
-    if status.earlier_release:
-        notices.append(_("An earlier release made this chain. `kohmap backfill` computes it anew."))
-    return notices
-
-
-def _no_trades(chain: ChainRecord) -> Iterator[str]:
-    if last := chain.status.idle_until:
-        yield _(
-            "There have been no trades since {day}: the bars up to {last} only repeat its close. "
-            "These figures are that day's.",
-            day=chain.date,
-            last=last,
-        )
+    flags = (flag for flag in _OUTDATED if getattr(status, flag))
+    return notices + [_(_OUTDATED[flag], day=status.last_stored) for flag in flags]
 
 
 def _last_bar(chain: ChainRecord) -> Iterator[str]:

@@ -14,7 +14,6 @@ import click
 
 from kohmap.views.blocks import Panel
 from kohmap.views.card import Card
-from kohmap.views.summary import Summary
 from kohmap.views.text.card import describe_card
 from kohmap.views.text.symbols import describe_symbols
 from kohmap.views.text.terminal import to_terminal
@@ -51,11 +50,11 @@ def show_csv(frame: pd.DataFrame) -> None:
     print(to_csv(frame), end="")
 
 
-def show_cards(cards: Sequence[Summary], as_json: bool, several: bool) -> None:
+def show_cards(cards: Sequence[Card], as_json: bool, several: bool) -> None:
     """One card in full. If `several` were meant, a list or a line each, however many there are."""
     if as_json:
         show_json(cards if several else cards[0])
     elif several and cards:
         show(describe_symbols(cards))
-    elif cards and isinstance(cards[0], Card):
+    elif cards:
         show(describe_card(cards[0]))

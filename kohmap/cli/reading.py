@@ -43,10 +43,10 @@ def today(market: Market, as_of: str | None, as_json: bool, out: str | None) -> 
         show_json(cards if market.group or len(cards) > 1 or cards[0].left_out else cards[0])
     else:
         desk = read_desk(market, parse_day(as_of))
-        is_one = not desk.group and len(desk.everyone) + len(desk.errors) == 1
-        show(
-            *[describe_card(make_card(desk.everyone[0].chain))] if is_one else describe_today(desk)
-        )
+        if desk.group or desk.errors or len(desk.everyone) > 1:
+            show(*describe_today(desk))
+        else:
+            show(describe_card(make_card(desk.everyone[0].chain)))
 
 
 @commands.command()

@@ -79,10 +79,10 @@ def test_its_pages_show_the_shares_of_risk_and_the_worst_days(desk):
 
 
 def test_the_store_counts_the_members_and_not_their_basket(desk, cli):
-    shown = cli("today").out
-    assert "of 2 symbols in turbulence" in shown
+    shown = cli("today").out  # BBBB is too young for a snapshot
+    assert "of 1 symbol in turbulence" in shown
     assert "\nFUND" in shown
-    assert "of 2 symbols in turbulence" in kohmap.open().note().read_text("utf-8")
+    assert "of 1 symbol in turbulence" in kohmap.open().note().read_text("utf-8")
 
 
 def test_daily_runs_equal_a_backfill_and_add_only_their_days(desk):

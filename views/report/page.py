@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
 
 from kohmap.record import ChainRecord
 
@@ -14,10 +13,10 @@ from ..card import Card, make_card
 from ..cell import Cells
 from ..language import _
 from ..links import Links
-from ..notices import notices_of
+from ..notices import StaleNotice, notices_of
 from .events import Event
 from .maps import MapDrawer
-from .render import notebook_figures, render_page
+from .render import render_page
 from .subject import Subject
 
 
@@ -39,10 +38,6 @@ def report_page(
     return render_page(title, chain, panels, links)
 
 
-def report_figures(chain: ChainRecord, events: Sequence[Event] | None) -> dict[str, Any]:
-    return notebook_figures(chain, report_panels(chain, events=events))
-
-
 def report_panels(
     chain: ChainRecord,
     card: Card | None = None,
@@ -51,7 +46,8 @@ def report_panels(
 ) -> list[Panel]:
     """A module whose `build` gives None has nothing to say of this chain."""
     # The page works out its own age when it is opened, so it does not depend on the clock.
-    card = replace(card or make_card(chain), notices=tuple(notices_of(chain, with_age=False)))
+    notices = (text for text in notices_of(chain) if not isinstance(text, StaleNotice))
+    card = replace(card or make_card(chain), notices=tuple(notices))
     cells = Cells(chain)
     subject = Subject(chain, card, cells, MapDrawer(cells), events, replaced)
     names = (found.name for found in iter_modules(report.__path__))

@@ -33,7 +33,7 @@ def build(subject: Subject) -> Panel:
             shown(means, feature.unit),
             suffix(feature.unit),
         )
-        for feature, means in zip(features, cells.means, strict=False)
+        for feature, means in zip(features, cells.profiles.means, strict=False)
     ]
     hits = np.where(cells.hits, cells.hits, np.nan)
     tiles.append(tile("hits", _("Hit counts"), _("The number of days in the cell."), hits))
@@ -53,7 +53,7 @@ def build(subject: Subject) -> Panel:
                 "day's usual volatility."
             )
         )
-    if len(features) < len(cells.means):
+    if len(features) < len(titles):
         lead.append(
             ngettext(
                 "The map is so large that only its first {n:,} feature is drawn.",

@@ -22,9 +22,7 @@ def word_for(code: str) -> str:
 
 
 def p_value(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"<{fmt(0.001, '.3f')}" if value < 0.001 else fmt(value, ".3f")
+    return f"<{fmt(0.001, '.3f')}" if value is not None and value < 0.001 else fmt(value, ".3f")
 
 
 def basel_rule() -> str:

@@ -1,19 +1,31 @@
 """A comparison in words and tables."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from kohmap.features.settings import REGIMES
 
 from ..blocks import Block, Panel, Remark, Table
 from ..compare import Agreement, Comparison, Counts, Side, Switch
 from ..compare_maps import FeatureMove, MapChange
-from ..language import _, fmt, ngettext, pgettext
+from ..language import N_, _, fmt, ngettext, pgettext
 from ..names import name_of
-from .losses import MEASURES, day_losses
+from .losses import MEASURES
 from .units import format_feature, format_price, percent
 
 _LISTED_FEATURES = 16
 _LISTED_SWITCHES = 30
+_CHANGES = {  # of none, of one within a chain, and of one between two chains
+    "zone": (
+        N_("The zone is {new} in both snapshots."),
+        N_("The zone went from {old} to {new}."),
+        N_("The zone is {old} on {first}, and {new} on {second}."),
+    ),
+    "regime": (
+        N_("The forecast is {new} in both snapshots."),
+        N_("The forecast went from {old} to {new}."),
+        N_("The forecast is {old} on {first}, and {new} on {second}."),
+    ),
+}
 
 
 def source_names(comparison: Comparison) -> tuple[str, str]:
@@ -53,7 +65,7 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
         return label, *map(entry, sides)
 
     def figure(label: str, name: str, spec: str) -> tuple[str, ...]:
-        return row(label, lambda side: "" if (x := getattr(side, name)) is None else fmt(x, spec))
+        return row(label, lambda side: fmt(getattr(side, name), spec))
 
     rows = [
         row(_("Zone"), lambda side: name_of(side.zone) if side.zone else ""),
@@ -64,7 +76,7 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
         figure(_("Calm is below"), "cut_low", ".1%"),
         figure(_("Stress is from"), "cut_high", ".1%"),
         figure(_("Expected volatility"), "volatility", ".1%"),
-        *((_(measure.label), *day_losses(sides, measure)) for measure in MEASURES),
+        *(figure(_(measure.label), measure.day, ".1%") for measure in MEASURES),
         row(_("Close"), lambda side: format_price(side.close)),
     ]
     table = Table(
@@ -80,7 +92,7 @@ def _overview(comparison: Comparison, names: tuple[str, str]) -> Panel:
         if comparison.one_source
         else _("{symbol}: {first} against {second}", **both)
     )
-    lead = [_zone_change(comparison, names), _forecast_change(comparison, names)]
+    lead = [*_changes(comparison, names)]
     if comparison.price_change:
         lead.append(_("The price changed by {change:+.1%}.", change=comparison.price_change))
     if move := comparison.largest_move:
@@ -111,26 +123,12 @@ def _settings(comparison: Comparison) -> Table:
     return Table(_("The settings that differ"), "", ("", *source_names(comparison)), rows)
 
 
-def _zone_change(comparison: Comparison, names: tuple[str, str]) -> str:
-    if not (comparison.before.zone and comparison.after.zone):
-        return ""
-    old, new = name_of(comparison.before.zone), name_of(comparison.after.zone)
-    if old == new:
-        return _("The zone is {zone} in both snapshots.", zone=new)
-    if comparison.one_source:
-        return _("The zone went from {old} to {new}.", old=old, new=new)
-    both = {"old": old, "new": new, "first": names[0], "second": names[1]}
-    return _("The zone is {old} on {first}, and {new} on {second}.", **both)
-
-
-def _forecast_change(comparison: Comparison, names: tuple[str, str]) -> str:
-    old, new = name_of(comparison.before.regime), name_of(comparison.after.regime)
-    if old == new:
-        return _("The forecast is {regime} in both snapshots.", regime=new)
-    if comparison.one_source:
-        return _("The forecast went from {old} to {new}.", old=old, new=new)
-    both = {"old": old, "new": new, "first": names[0], "second": names[1]}
-    return _("The forecast is {old} on {first}, and {new} on {second}.", **both)
+def _changes(comparison: Comparison, names: tuple[str, str]) -> Iterator[str]:
+    for column, (same, went, apart) in _CHANGES.items():
+        old, new = (getattr(side, column) for side in (comparison.before, comparison.after))
+        if old and new:
+            text = same if old == new else went if comparison.one_source else apart
+            yield _(text, old=name_of(old), new=name_of(new), first=names[0], second=names[1])
 
 
 def _agreement(comparison: Comparison, agreement: Agreement) -> Panel:
@@ -207,31 +205,21 @@ def _move(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> 
     return Panel("move", title, " ".join(lead), [*tables, features])
 
 
-def _directions(down: int, across: int) -> list[str]:
-    sentences = []
+def _directions(down: int, across: int) -> Iterator[str]:
     if down > 0:
-        sentences.append(
-            ngettext(
-                "Volatility: {n} row more turbulent.", "Volatility: {n} rows more turbulent.", down
-            )
+        yield ngettext(
+            "Volatility: {n} row more turbulent.", "Volatility: {n} rows more turbulent.", down
         )
     elif down < 0:
-        sentences.append(
-            ngettext("Volatility: {n} row quieter.", "Volatility: {n} rows quieter.", -down)
-        )
+        yield ngettext("Volatility: {n} row quieter.", "Volatility: {n} rows quieter.", -down)
     if across > 0:
-        sentences.append(
-            ngettext(
-                "Trend: {n} column towards a rise.", "Trend: {n} columns towards a rise.", across
-            )
+        yield ngettext(
+            "Trend: {n} column towards a rise.", "Trend: {n} columns towards a rise.", across
         )
     elif across < 0:
-        sentences.append(
-            ngettext(
-                "Trend: {n} column towards a fall.", "Trend: {n} columns towards a fall.", -across
-            )
+        yield ngettext(
+            "Trend: {n} column towards a fall.", "Trend: {n} columns towards a fall.", -across
         )
-    return sentences
 
 
 def _axes(comparison: Comparison, change: MapChange, names: tuple[str, str]) -> Table:

@@ -1,11 +1,10 @@
 """VaR and expected shortfall, of a long and of a short position, wherever they are shown."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ..blocks import Fact
 from ..card import Card
-from ..language import N_, _, fmt
+from ..language import N_, _
 from ..summary import Summary
 from .basket import in_roubles
 
@@ -50,12 +49,6 @@ def loss_facts(day: Summary) -> list[Fact]:
             )
         facts.append(Fact(measure.name, _(measure.label), text))
     return facts
-
-
-def day_losses(days: Sequence[Summary], measure: Measure) -> list[str]:
-    """The loss over one day; blank where a chain lacks it."""
-    losses = (getattr(day, measure.day) for day in days)
-    return ["" if loss is None else fmt(loss, ".1%") for loss in losses]
 
 
 def losses_caption() -> str:

@@ -36,7 +36,7 @@ def episode_caption(horizon: int) -> str:
 def volatility_entry(volatility: float | None, multiple: float | None) -> str:
     if multiple is not None:
         return _("{multiple:.1f}x usual", multiple=multiple)
-    return "" if volatility is None else fmt(volatility, ".1%")
+    return fmt(volatility, ".1%")
 
 
 def followed_sentence(followed: Followed) -> str:

@@ -62,7 +62,7 @@ def describe_scorecard(scorecard: Scorecard) -> Panel:
 
 
 def _lead(score: ModelScore | Standing) -> tuple[str, str]:
-    lead, interval = "" if score.lead is None else fmt(score.lead, "+.3f"), score.lead_interval
+    lead, interval = fmt(score.lead, "+.3f"), score.lead_interval
     if interval is None:
         return lead, ""
     return lead, _("{low:+.3f} to {high:+.3f}", low=interval[0], high=interval[1])
@@ -102,7 +102,7 @@ def _ranking(ranking: Ranking, base: str) -> list[Block]:
         ),
         [chain.overall for chain in chains],
     )
-    losses = ["" if chain.var_loss is None else fmt(chain.var_loss, ".3f") for chain in chains]
+    losses = [fmt(chain.var_loss, ".3f") for chain in chains]
     rows = [(*row, loss) for row, loss in zip(overall.rows, losses, strict=True)]
     blocks: list[Block] = [replace(overall, header=(*overall.header, _("VaR loss")), rows=rows)]
     if day := ranking.last_years_from:
@@ -160,7 +160,7 @@ def _onsets(onsets: Onsets, record: TrackRecord) -> Table | Remark:
             model.title,
             f"{fmt(model.caught, ',')} ({fmt(model.caught / onsets.before_stress, '.0%')})",
             fmt(model.false_alarms, ","),
-            "" if model.auc is None else fmt(model.auc, ".3f"),
+            fmt(model.auc, ".3f"),
         )
         for model in onsets.models
     ]

@@ -7,7 +7,7 @@ from ..blocks import Panel, Remark, Table
 from ..language import _, fmt
 from ..names import name_of
 from ..summary import Summary
-from .losses import MEASURES, day_losses, losses_caption
+from .losses import MEASURES, losses_caption
 from .units import percent
 
 
@@ -47,7 +47,7 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
     last = max(one.date for one in summaries)
 
     def figures(name: str, spec: str) -> list[str]:
-        return ["" if (x := getattr(one, name)) is None else fmt(x, spec) for one in summaries]
+        return [fmt(getattr(one, name), spec) for one in summaries]
 
     names = [
         one.symbol + f" {one.chain}" * several + "*" * bool(_footnotes(one, last))
@@ -70,7 +70,7 @@ def symbols_table(summaries: Sequence[Summary]) -> Table:
         ),
         (_("Next vol"), figures("volatility", ".0%"), _("Next vol: expected, per year.")),
         (_("Week"), figures("week_change", "+.1%"), _("Week: the change in price.")),
-        *((_(one.heading), day_losses(summaries, one), losses_caption()) for one in MEASURES),
+        *((_(one.heading), figures(one.day, ".1%"), losses_caption()) for one in MEASURES),
     ]
     header, columns, captions = zip(*(column for column in every if any(column[1])), strict=True)
     return Table(

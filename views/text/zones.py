@@ -49,7 +49,7 @@ def _stays(zone: Zone) -> tuple[str, ...]:
         name_of(zone.zone),
         fmt(zone.share, ".0%"),
         fmt(zone.visits, ","),
-        "" if zone.usual_stay is None else fmt(zone.usual_stay, "g"),
+        fmt(zone.usual_stay, "g"),
         ", ".join(f"{name_of(name)} {fmt(count / ended, '.0%')}" for name, count in likeliest),
     )
 
@@ -60,5 +60,5 @@ def _followed(zone: Zone) -> tuple[str, ...]:
         name_of(zone.zone),
         *(fmt(n, ",") for n in (followed.days, followed.calm, followed.normal, followed.stress)),
         volatility_entry(followed.median_volatility, followed.median_multiple),
-        "" if zone.median_change is None else fmt(zone.median_change, "+.1%"),
+        fmt(zone.median_change, "+.1%"),
     )
