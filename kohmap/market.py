@@ -122,9 +122,8 @@ class Market(Selection):
         """
         from kohmap.views.history import history_frame
 
-        return self._saved(
-            history_frame(self.open(), parse_day(as_of), as_published), out, "history"
-        )
+        table = history_frame(self.open(), parse_day(as_of), as_published)
+        return self._saved(table, out, "history")
 
     def histories(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None

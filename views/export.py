@@ -36,10 +36,7 @@ def atlas_frame(cells: Cells) -> pd.DataFrame:
         "regime": list(map(cells.regime, range(len(cells.hits)))),
         **dict(zip(REGIMES, cells.followed.T, strict=True)),
         "u_matrix": cells.gaps,
-        **{
-            one.name: means
-            for one, means in zip(cells.chain.features, cells.profiles.means, strict=True)
-        },
+        **dict(zip((one.name for one in cells.chain.features), cells.profiles.means, strict=True)),
         "zone": cells.zones,
         "level": cells.levels,
     }

@@ -48,12 +48,12 @@ class Profiles:
 
     def of(self, cell: int) -> tuple[Level, ...]:
         """The most unusual first."""
-        order, ranks = (column.ravel().tolist() for column in self.ranked(np.array([cell])))
-        return tuple(
-            Level(one.name, self.titles[k], one.unit, self.means.item(k, cell), self.usual[k], rank)
-            for k, rank in zip(order, ranks, strict=True)
-            for one in [self._features[k]]
-        )
+        order, ranks = self.ranked(np.array([cell]))
+        levels = []
+        for k, rank in zip(order.ravel().tolist(), ranks.ravel().tolist(), strict=True):
+            one, mean = self._features[k], self.means.item(k, cell)
+            levels.append(Level(one.name, self.titles[k], one.unit, mean, self.usual[k], rank))
+        return tuple(levels)
 
 
 def _restated(chain: ChainRecord, bars: slice) -> Floats:

@@ -55,7 +55,7 @@ def regression_probabilities(
         for k, memory in enumerate(memories):
             ordered = np.sort(residuals[-memory:])
             below[k, part], totals[k, part] = ordered.searchsorted(room[part]), len(ordered)
-    return np.diff((below + _PSEUDOCOUNTS) / (totals + 1), prepend=0, append=1)
+    return np.asarray(np.diff((below + _PSEUDOCOUNTS) / (totals + 1), prepend=0, append=1))
 
 
 def _ridge_slopes(columns: Floats, spans: list[slice]) -> Floats:
@@ -122,7 +122,7 @@ def _blocks(others: int, width: int) -> tuple[Floats, Floats]:
     The penalty is on a row of slopes for every regime, which is least where they sum to zero.
     """
     penalty = np.kron(np.eye(others) - 1 / (others + 1), _LOGISTIC_PENALTY * np.eye(width))
-    return np.kron(np.eye(others), np.ones((width, width))), penalty
+    return np.asarray(np.kron(np.eye(others), np.ones((width, width)))), np.asarray(penalty)
 
 
 def _chances(log_odds: Floats) -> Floats:

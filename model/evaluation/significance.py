@@ -36,7 +36,7 @@ def binomial_chances(days: int, level: float) -> Floats:
     """Of each number of breaches, from none to `days`."""
     counts = np.arange(days)
     steps = np.log((days - counts) / (counts + 1) * level / (1 - level))
-    return np.exp(np.append(days * math.log1p(-level), steps).cumsum())
+    return np.asarray(np.exp(np.append(days * math.log1p(-level), steps).cumsum()))
 
 
 def _simes(p_values: Iterable[float]) -> float | None:

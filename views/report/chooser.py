@@ -59,7 +59,8 @@ def cell_contents(cells: Cells) -> dict[str, Any]:
 def _profiles(cells: Cells) -> dict[str, Any]:
     """A row for each cell that has days, with its most unusual features first."""
     profiles, held = cells.profiles, np.flatnonzero(cells.hits)
-    order, ranks = (rows[: max(4, _PROFILE_ROWS // len(held))] for rows in profiles.ranked(held))
+    (order, ranks), listed = profiles.ranked(held), max(4, _PROFILE_ROWS // len(held))
+    order, ranks = order[:listed], ranks[:listed]
     units = [feature.unit for feature in cells.chain.features]
     means = np.array([*map(shown, profiles.means, units)])
     features = zip(profiles.titles, units, profiles.usual, strict=True)

@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
 from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
-from kohmap.model.evaluation.regressions import volatility_inputs
+from kohmap.model.evaluation.regressions import _fit_logistic, volatility_inputs
 from kohmap.model.evaluation.scoring import smooth
 from kohmap.views.scorecard import past_of
 from kohmap.views.track_record import forecasts_of
@@ -144,6 +144,18 @@ def test_the_logistic_baseline_reads_volatility_against_the_days_own_thresholds(
     inputs[bar, 1:] -= np.log(past.thresholds[bar] / past.thresholds[fitted_on]).mean()
     expected = smooth(model.predict_proba(inputs[[bar]]))
     assert_allclose(all_forecasts(chain)["logistic"][[index]], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [0, 3, 2000])
+@pytest.mark.parametrize("start", [0, 5])
+def test_the_logistic_fit_finds_scikit_learns_optimum_from_any_start(count, start):
+    random = np.random.default_rng(count)
+    inputs = np.column_stack([np.ones(count), random.normal(size=(count, 3))])
+    labels = np.digitize(inputs[:, 1] + 0.1 * random.normal(size=count), [0, 1])
+    slopes = _fit_logistic(inputs.T, labels, start * random.normal(size=(2, 4)))
+    model = LogisticRegression(C=1 / 5, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    model.fit(np.vstack([inputs, np.zeros((3, 4))]), [*labels, 0, 1, 2])  # zeros name all classes
+    assert_allclose(slopes, model.coef_[1:] - model.coef_[0], atol=1e-4)
 
 
 def test_the_200_day_average_counts_confirmed_days_only(market, chain):
