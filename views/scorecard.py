@@ -12,6 +12,7 @@ from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation import scorecard as scores
 from kohmap.model.evaluation.backtest import RiskBacktest, backtest
 from kohmap.model.evaluation.baselines import regime_baselines
+from kohmap.model.evaluation.memo import Memo
 from kohmap.model.evaluation.past import Past
 from kohmap.model.evaluation.ranking import Ranking, rank
 from kohmap.model.evaluation.record import TrackRecord, measure_record
@@ -66,6 +67,7 @@ def score_chain(
     end: date | None = None,
     variants: Sequence[ChainRecord] = (),
     brief: bool = False,
+    memo: Memo | None = None,
 ) -> Scorecard:
     """Scores the snapshots dated `start` to `end` by the outcomes that the chain knows.
 
@@ -77,7 +79,7 @@ def score_chain(
         verdict = nothing_to_score(chain.horizon, span)
         return Scorecard(chain.symbol, chain.name, chain.horizon, verdict)
 
-    matured, past, titles = asked.matured(), past_of(chain), model_titles()
+    matured, past, titles = asked.matured(), past_of(chain, memo), model_titles()
     variant = {EQUAL_WEIGHTS: matured.equal_weights} if matured.has_risk else {}
     forecasts = {OURS: matured.probabilities, **variant, **regime_baselines(matured, past)}
     models = scores.compare(forecasts, matured.truth, matured.block, titles)
@@ -106,7 +108,7 @@ def score_chain(
     )
 
 
-def past_of(chain: ChainRecord) -> Past:
+def past_of(chain: ChainRecord, memo: Memo | None = None) -> Past:
     bars, days = chain.by_bar, chain.by_day
     first_row = int(np.isnan(chain.feature_values()).any(axis=1).sum())
     ranges = {name: bars[name] * bars["adjustment"] for name in ("high", "low")}
@@ -123,4 +125,5 @@ def past_of(chain: ChainRecord) -> Past:
         chain.horizon,
         chain.shape,
         cells,
+        memo or Memo(),
     )

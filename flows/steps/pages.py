@@ -1,6 +1,8 @@
 """Refreshes the store's own pages: each chain's note and report, and those of several symbols."""
 
 import hashlib
+import re
+from binascii import unhexlify
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 from kohmap.data.store.groups import group_names
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.errors import InputError
+from kohmap.model.evaluation.memo import Memo
 from kohmap.record import ChainRecord, Selection, SettingsCheck
 from kohmap.version import VERSION
 from kohmap.views.card import Card, make_card
@@ -18,6 +21,8 @@ from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
 from ..runtime.progress import log
 from ..site import links_of, save_library, save_page, symbol_links, update_links
 from . import Job
+
+_KEPT = re.compile(rb"<!-- (\w{16}) ((?:[0-9a-f]{2})++) -->")
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,8 @@ def write_symbol_pages(
     """Writes the chain's latest note and report, and gives the path of the report.
 
     A report is slow to draw, so it is left if it was drawn from the same. The page itself says
-    what it was drawn from, since a copy of the store has other file times.
+    what it was drawn from, since a copy of the store has other file times. It also keeps, for the
+    next day's, the colours of past maps and the baselines' past fits.
     """
     path, state = series.report_path(name), series.state()
     chain = replace(ChainRecord.open(series, state, name), settings_check=check)
@@ -73,7 +79,10 @@ def write_symbol_pages(
     if not (before := path.read_bytes() if path.is_file() else b"").endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
-        save_page(path, report_page(chain, card, links=links, replaced=before) + stamp)
+        memo = Memo({key.decode(): unhexlify(text) for key, text in _KEPT.findall(before)})
+        page = report_page(chain, card, links=links, memo=memo)
+        kept = (f"<!-- {key} {value.hex()} -->\n".encode() for key, value in memo.used.items())
+        save_page(path, b"".join([page, *kept, stamp]))
     return path
 
 

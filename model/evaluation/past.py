@@ -10,6 +10,7 @@ import pandas as pd
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import YEAR
 
+from .memo import Memo
 from .scoring import Floats, Ints
 
 _LONG, _SLOWER = 30 * YEAR, 24
@@ -29,6 +30,7 @@ class Past:
     shape: tuple[int, int]
     cells: Ints
     """Each bar's row and column on its own day's map; −1 where it has no snapshot."""
+    memo: Memo
 
     @property
     def regimes(self) -> Ints:

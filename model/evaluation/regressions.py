@@ -1,6 +1,6 @@
 """The baselines that regress what followed on the volatility of the past."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -80,7 +80,9 @@ def logistic_probabilities(past: Past, inputs: Floats, days: Ints) -> Floats:
         centre = columns[:, rows].sum(axis=1, keepdims=True) / max(1, rows.stop - rows.start)
         centre[0] = 0
         labels = regime_of(past.outcomes[rows], past.thresholds[fitted_on[part.start]])
-        slopes = _fit_logistic(columns[:, rows] - centre, labels, slopes)
+        fit = partial(_fit_logistic, columns[:, rows] - centre, labels, slopes)
+        fitted = past.memo.recall([centre, labels.astype(np.int8), slopes], fit)
+        slopes = np.frombuffer(fitted).reshape(slopes.shape)
         # Thresholds that have risen since the fit are like volatilities that have fallen.
         asked = columns[:, days[part]] - centre
         asked[1:] -= middle[days[part]] - middle[fitted_on[part]]

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
@@ -329,15 +327,6 @@ def test_the_text_fits_80_columns_and_keeps_names_as_text(chain):
     year = card.years[-1]
     skills = (f"{skill:.2f}" for name, skill in year.skill.items() if name != "frequencies")
     assert " ".join([str(year.year), str(year.days), *skills]) in lines
-
-
-def test_scoring_needs_no_compiler(market, tmp_path):
-    kohmap.backfill(market[:700], store=tmp_path)
-    code = (
-        "import sys, kohmap; assert kohmap.open(sys.argv[1]).evaluate().days;"
-        "assert 'numba' not in sys.modules"
-    )
-    subprocess.run([sys.executable, "-P", "-c", code, tmp_path], check=True)
 
 
 def test_the_baselines_are_strong_on_imoex(real_data, tmp_path):

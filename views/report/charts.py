@@ -138,7 +138,7 @@ def forecasts_figure(
     price = points.line(prices.adjusted, INK, "%{customdata:,.6~r}, %{text}") | {
         "yaxis": "y2",
         "customdata": points.of(prices.closes),
-        "text": [names[forecast] for forecast in forecasts[points.rows].tolist()],
+        "text": np.array(names, object)[forecasts[points.rows]],
         "meta": "fit",
     }
     shown = slice(-(last_days or 0), None)

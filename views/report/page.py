@@ -5,6 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from pkgutil import iter_modules
 
+from kohmap.model.evaluation.memo import Memo
 from kohmap.record import ChainRecord
 
 from .. import report
@@ -25,10 +26,10 @@ def report_page(
     card: Card | None = None,
     events: Sequence[Event] | None = None,
     links: Links | None = None,
-    replaced: bytes = b"",
+    memo: Memo | None = None,
 ) -> bytes:
     """The page for the chain's last day. `card` saves making that day's again."""
-    panels = report_panels(chain, card, events, replaced)
+    panels = report_panels(chain, card, events, memo)
     title = _(
         "{symbol} on {day}: {state}",
         symbol=chain.symbol,
@@ -42,14 +43,14 @@ def report_panels(
     chain: ChainRecord,
     card: Card | None = None,
     events: Sequence[Event] | None = None,
-    replaced: bytes = b"",
+    memo: Memo | None = None,
 ) -> list[Panel]:
     """A module whose `build` gives None has nothing to say of this chain."""
     # The page works out its own age when it is opened, so it does not depend on the clock.
     notices = (text for text in notices_of(chain) if not isinstance(text, StaleNotice))
     card = replace(card or make_card(chain), notices=tuple(notices))
     cells = Cells(chain)
-    subject = Subject(chain, card, cells, MapDrawer(cells), events, replaced)
+    subject = Subject(chain, card, cells, MapDrawer(cells), events, memo or Memo())
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
     panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))

@@ -1,8 +1,6 @@
 """Any stored day with the zone, the forecast and the cell that it had then."""
 
-import re
 from dataclasses import replace
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,6 @@ from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
-from kohmap.version import VERSION
 
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
@@ -24,8 +21,6 @@ from .subject import Subject
 ORDER = 40
 _MOST_STOPS = 60
 """Of the slider; and of the maps whose colours the page holds."""
-_KEPT = re.compile(rb"<!-- colours (\w{16}) ((?:[0-9a-f]{2})+) -->")
-"""As past_maps.html leaves them for the next day's page."""
 
 
 def build(subject: Subject) -> Panel:
@@ -39,9 +34,8 @@ def build(subject: Subject) -> Panel:
     stops = period_ends(dates, "M", gaps)
     # An anchored map's colours change little in a year. A free map's cells drift.
     kept = period_ends(dates, "Y", gaps) if subject.cells.anchored else stops
-    colours = _past_colours(subject, kept[:-1].tolist())
-    latest = maps.level_bytes(subject.cells.levels)
-    shades = np.array([*(np.frombuffer(one, np.int8) for _key, one in colours), latest])
+    earlier = (_past_shades(subject, day) for day in kept[:-1].tolist())
+    shades = np.array([*earlier, maps.level_bytes(subject.cells.levels)])
     content = _content(subject) | {"stops": stops, "kept": kept, "shades": shades}
     start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
     ground = grid.risk_heatmap() | {
@@ -70,7 +64,7 @@ def build(subject: Subject) -> Panel:
         "joins the cells that the days had at the time, while that report redraws them on its own "
         "map."
     )
-    values = {"first": dates.item(0), "stops": len(stops), "colours": colours, "content": content}
+    values = {"first": dates.item(0), "stops": len(stops), "content": content}
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
 
 
@@ -101,30 +95,18 @@ def period_ends(dates: NDArray[Any], unit: str, gaps: NDArray[np.int64]) -> NDAr
     return np.unique(np.concatenate([[0, len(dates) - 1], *spread])).astype(np.int32)
 
 
-def _past_colours(subject: Subject, days: list[int]) -> list[tuple[str, bytes]]:
-    """The `level_bytes` of those snapshots' maps, each under a key.
+def _past_shades(subject: Subject, day: int) -> NDArray[np.int8]:
+    """A past map is dear to read. Its fit tells it from any other map of that day."""
+    chain = subject.chain
+    regimes = chain.regimes[: chain.by_day["bar"][day] + 1 - chain.horizon]
 
-    A past map is dear to read, so the colours that the replaced page holds under the same key are
-    taken from it. The key covers what followed the map's days, and its fit, which tells it from
-    any other map of that day.
-    """
-    chain, regimes = subject.chain, subject.chain.regimes.astype(np.int8)
-    fits, bars = chain.by_day.stack("quantization_error", "drift"), chain.by_day["bar"]
-    source = f"{VERSION} {chain.settings_digest}".encode()
-    matured = {day: regimes[: bars[day] + 1 - chain.horizon] for day in days}
-    keys = {
-        day: sha256(source + fits[day].tobytes() + matured[day].tobytes()).hexdigest()[:16]
-        for day in days
-    }
-    known = {
-        key.decode(): bytes.fromhex(text.decode()) for key, text in _KEPT.findall(subject.replaced)
-    }
-    missing = [day for day in days if keys[day] not in known]
-    for day, snapshot in zip(missing, chain.snapshots(missing, prototypes=False), strict=True):
-        followed = matured[day][snapshot.first_bar :].astype(np.int64)
-        levels = risk_levels(snapshot.cells[: len(followed)], followed, chain.shape)
-        known[keys[day]] = maps.level_bytes(levels).tobytes()
-    return [(key, known[key]) for key in keys.values()]
+    def read() -> NDArray[np.int8]:
+        (snapshot,) = chain.snapshots([day], prototypes=False)
+        followed = regimes[snapshot.first_bar :]
+        return maps.level_bytes(risk_levels(snapshot.cells[: len(followed)], followed, chain.shape))
+
+    fit = np.array([*chain.shape, *(chain.by_day[x][day] for x in ("quantization_error", "drift"))])
+    return np.frombuffer(subject.memo.recall([fit, regimes.astype(np.int8)], read), np.int8)
 
 
 def _words() -> dict[str, Any]:

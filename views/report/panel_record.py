@@ -19,7 +19,7 @@ ORDER = 50
 
 
 def build(subject: Subject) -> Panel:
-    scorecard = score_chain(subject.chain, brief=True)
+    scorecard = score_chain(subject.chain, brief=True, memo=subject.memo)
     blocks = [*describe_scorecard(scorecard).blocks, similar_days_table(subject.card)]
     stored = forecasts_of(subject.chain)
     counts = count_breaches(stored, "long"), count_breaches(stored, "short")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from kohmap.model.evaluation.memo import Memo
 from kohmap.model.zones import ZONES
 from kohmap.record import ChainRecord, Ints
 
@@ -24,8 +25,7 @@ class Subject:
     grid: MapDrawer
     events: Sequence[Event] | None
     """Oldest first; None if the user gave none."""
-    replaced: bytes
-    """The page that this one takes the place of, if any."""
+    memo: Memo
 
     def location(self, day: int) -> str:
         """A training day's cell on the last map, and its zone if the map has zones."""

@@ -95,6 +95,8 @@ def test_a_click_shows_the_cell_and_leaves_the_map_where_it_is(visit, market, re
     assert painted.index("next") < painted.index("here")
     assert tab.ask(f"{plot('map')}.layout.shapes.map(shape => shape.fillcolor ?? null)") == [None]
 
+    hovers = tab.ask("unpack(CONTENT.figures.calls_year).data.at(-1).text.slice(-50)")
+    assert hovers == market.history().regime[-50:].tolist()
     assert tab.visible("#cell tbody td")[0] == cell.profile[0].title
     tab.press("#cell .tabs button:nth-child(2)")
     assert tab.visible("#cell tbody td:first-child") == [str(e.first) for e in cell.episodes]
@@ -317,8 +319,8 @@ def test_in_print_the_atlas_fits_one_page_or_two(visit, market, report):
 
 @in_chromium
 def test_a_gap_in_the_store_is_drawn_as_one(visit, history, tmp_path):
-    kohmap.backfill(history, store=tmp_path, start=day(history, 520), end=day(history, 700))
-    kohmap.backfill(store=tmp_path, start=day(history, 1300))
+    kohmap.backfill(history[:700], store=tmp_path, start=day(history, 520), end=day(history, 560))
+    kohmap.backfill(store=tmp_path, start=day(history, 660))
     tab = visit(kohmap.open(tmp_path).report())
     tab.press("[data-days='Infinity']")
     tab.until(f"{shown_dates('probabilities')}[0] < '{day(history, 521)}'")

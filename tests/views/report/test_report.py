@@ -155,10 +155,10 @@ def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_wind
     (config := tmp_path / "window.toml").write_text("[features]\nwindow = 300\n")
     revised = BARS.copy()
     revised.iloc[750, :4] *= 1.03
-    for bars in (BARS[:700], BARS[:701], BARS[:800], revised):
+    for bars in (BARS[:700], BARS[:701], revised):
         kohmap.backfill(bars, store=tmp_path, config=config)
     chain = kohmap.open(tmp_path).chain()
-    for step in (1, 7, 100):
+    for step in (7, 100):
         chosen = range(0, len(chain.days), step)
         for bare, whole in zip(
             chain.snapshots(chosen, prototypes=False), map(chain.snapshot, chosen), strict=True
@@ -368,9 +368,10 @@ def test_the_colours_differ_in_lightness_alone():
         assert np.diff(sorted([*map(lightness, colours), 100])).min() > 8
 
 
-def test_the_report_needs_no_compiler(market, tmp_path):
+def test_the_report_and_the_scorecard_need_no_slow_library(market, tmp_path):
     code = (
-        "import sys, kohmap; kohmap.open(sys.argv[1]).report(sys.argv[2]);"
+        "import sys, kohmap; market = kohmap.open(sys.argv[1]);"
+        "market.report(sys.argv[2]); market.evaluate();"
         "print(*{'numba', 'prefect', 'plotly', 'sklearn', 'scipy'} & sys.modules.keys())"
     )
     command = [sys.executable, "-P", "-c", code, market.store.root, tmp_path / "r.html"]

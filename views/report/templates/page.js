@@ -53,6 +53,7 @@ function unpack(value) {
   if (Array.isArray(value)) return value.map(unpack);
   if (value?.constructor !== Object) return value;
   if ("packed" in value) return arrayOf(value.packed);
+  if ("codes" in value) return Array.from(unpack(value.codes), (code) => value.words[code]);
   return Object.fromEntries(Object.entries(value).map(([name, part]) => [name, unpack(part)]));
 }
 
