@@ -51,10 +51,8 @@ class Breadth:
 
     @classmethod
     def count(cls, histories: Sequence[ZoneHistory]) -> Self:
-        numbers = np.concatenate([one.dates for one in histories]).astype(np.int64)
-        dates = (np.flatnonzero(np.bincount(numbers - numbers.min())) + numbers.min()).astype(
-            "M8[D]"
-        )
+        every = np.concatenate([one.dates for one in histories])
+        dates = every.min() + np.flatnonzero(np.bincount((every - every.min()).astype(int)))
         counts = np.zeros((len(dates), len(ZONES)), np.int64)
         for one in histories:
             latest = one.dates.searchsorted(dates, "right") - 1
@@ -67,7 +65,9 @@ class Breadth:
         """As the pages count: a member that did not trade keeps its zone until that is stale."""
         histories = []
         for chain in chains:
-            days = chain.by_day.part(max(0, int(chain.by_day["date"].searchsorted(start)) - 1))
+            # No more snapshots than days lie after the start, so older ones are left unread.
+            span = chain.by_day.row(-1, ["date"])["date"] - start.item()
+            days = chain.by_day.part(-max(0, span.days) - 2)
             histories.append(
                 ZoneHistory.of(days["date"], days["zone"].tolist(), chain.stale_after_days)
             )

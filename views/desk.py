@@ -14,6 +14,7 @@ from .summary import Summary, is_week, summarise
 
 MOST_OF_FEW = 10
 """Up to so many symbols can be taken in one by one."""
+_WEEK = 7
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,8 @@ class Desk:
     @property
     def parts(self) -> list[Member]:
         """In a whole store a basket has a row but no count, since its members are there too."""
-        return [one for one in self.members if self.chosen or not one.chain.basket] or [
-            *self.members
-        ]
+        parts = [one for one in self.members if self.chosen or not one.chain.basket]
+        return parts or [*self.members]
 
     @property
     def fresh(self) -> list[Member]:
@@ -102,7 +102,8 @@ def read_desk(selection: Selection, as_of: date | None, cards: Sequence[Card] = 
 
 
 def _week_ago(chain: ChainRecord, last: date) -> dict[str, str | None]:
-    dates = chain.by_day["date"]
-    row = int(dates.searchsorted(np.datetime64(last - timedelta(7)), "right")) - 1
+    days = chain.by_day.part(-_WEEK - 1)
+    dates = days["date"]
+    row = int(dates.searchsorted(np.datetime64(last - timedelta(_WEEK)), "right")) - 1
     known = row >= 0 and is_week(dates.item(row), last)
-    return chain.by_day.row(row, ["zone", "regime"]) if known else {}
+    return days.row(row, ["zone", "regime"]) if known else {}

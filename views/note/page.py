@@ -55,13 +55,13 @@ def draw_note(desk: Desk, links: Links | None = None) -> Note:
     notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
     symbols, day = tuple(sorted(one.symbol for one in chains)), desk.date
     text = _shortened([*tags_of(chains), *notices, *brief])
-    html = _render(page, chains, _quoted(desk), links)
+    html = _render(page, day, chains, _quoted(desk), links)
     return Note(day, symbols, chain_of(desk), _title(page, day), text, html)
 
 
 def symbol_note(chain: ChainRecord, card: Card, links: Links) -> str:
     """The page beside a symbol's report in the store."""
-    return _render(describe_symbol(chain, card)[0], [chain], chain, links)
+    return _render(describe_symbol(chain, card)[0], card.date, [chain], chain, links)
 
 
 def chain_of(desk: Desk) -> str:
@@ -75,22 +75,15 @@ def _title(page: Panel, day: date) -> str:
 
 
 def _render(
-    page: Panel, chains: Sequence[ChainRecord], quoted: ChainRecord | None, links: Links | None
+    page: Panel,
+    day: date,
+    chains: Sequence[ChainRecord],
+    quoted: ChainRecord | None,
+    links: Links | None,
 ) -> str:
-    day = max(chain.date for chain in chains)
-    return (
-        _templates()
-        .get_template("note.html")
-        .render(
-            page=page,
-            day=day,
-            title=_title(page, day),
-            tags=tags_of(chains),
-            quoted=quoted,
-            links=links,
-            caution=caution().text,
-        )
-    )
+    values = {"title": _title(page, day), "tags": tags_of(chains), "caution": caution().text}
+    template = _templates().get_template("note.html")
+    return template.render(values, page=page, day=day, quoted=quoted, links=links)
 
 
 def _quoted(desk: Desk) -> ChainRecord | None:

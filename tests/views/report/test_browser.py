@@ -319,8 +319,8 @@ def test_in_print_the_atlas_fits_one_page_or_two(visit, market, report):
 
 @in_chromium
 def test_a_gap_in_the_store_is_drawn_as_one(visit, history, tmp_path):
-    kohmap.backfill(history[:700], store=tmp_path, start=day(history, 520), end=day(history, 560))
-    kohmap.backfill(store=tmp_path, start=day(history, 660))
+    kohmap.backfill(history, store=tmp_path, start=day(history, 520), end=day(history, 700))
+    kohmap.backfill(store=tmp_path, start=day(history, 1300))
     tab = visit(kohmap.open(tmp_path).report())
     tab.press("[data-days='Infinity']")
     tab.until(f"{shown_dates('probabilities')}[0] < '{day(history, 521)}'")
