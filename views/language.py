@@ -84,12 +84,27 @@ def N_(message: str) -> str:
 
 
 def fmt(value: object, spec: str = "") -> str:
-    """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`."""
+    """`format`, in the language's way. A date's `spec` is `long` or a CLDR pattern, as `LLL y`.
+
+    A missing figure is blank.
+    """
     lang = _current.get()
+    if value is None:
+        return ""
     if isinstance(value, date):
         return _date_writer(lang, spec)(value)
     text = format(value, spec)
     return text.translate(_signs(lang)) if lang != ENGLISH and isinstance(value, Real) else text
+
+
+class _Blank(str):
+    def __format__(self, spec: str) -> str:
+        return f"{{{self!s}:{spec}}}"
+
+
+def blanks(*names: str) -> dict[str, str]:
+    """Values that leave their fields in a message, for a page's script to fill."""
+    return {name: _Blank(name) for name in names}
 
 
 def separators() -> str:
@@ -113,7 +128,6 @@ def _filled(message: str, values: Mapping[str, object]) -> str:
     return "".join([text + fmt(values[name], spec) if name else text for text, name, spec in parts])
 
 
-# A report words some ten thousand messages and dates, so each pattern is parsed once.
 @cache
 def _parsed(message: str) -> list[tuple[str, str | None, str]]:
     return [(text, name, spec or "") for text, name, spec, _flag in Formatter().parse(message)]

@@ -1,24 +1,28 @@
 """Refreshes the store's own pages: each chain's note and report, and those of several symbols."""
 
 import hashlib
+import re
+from binascii import unhexlify
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from kohmap.data.store.groups import group_names
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.errors import InputError
+from kohmap.model.evaluation.memo import Memo
 from kohmap.record import ChainRecord, Selection, SettingsCheck
 from kohmap.version import VERSION
 from kohmap.views.card import Card, make_card
 from kohmap.views.desk import Desk, read_desk
 from kohmap.views.language import current_language, use_language
-from kohmap.views.links import chart_library
 from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
 
 from ..runtime.progress import log
-from ..site import links_of, save_if_changed, save_page, symbol_links, update_links
+from ..site import links_of, save_library, save_page, symbol_links, update_links
 from . import Job
+
+_KEPT = re.compile(rb"<!-- (\w{16}) ((?:[0-9a-f]{2})++) -->")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,18 @@ class Noted:
         return f"Note: {self.path}"
 
 
+@dataclass(frozen=True)
+class _OpenedOnce(Selection):
+    """A symbol is on the front page and on its groups', and is read once for all of them."""
+
+    opened: dict[str | None, ChainRecord] = field(default_factory=dict)
+
+    def open(self) -> ChainRecord:
+        if self.symbol not in self.opened:
+            self.opened[self.symbol] = super().open()
+        return self.opened[self.symbol]
+
+
 def refresh_report(job: Job) -> Reported:
     with use_language(job.request.lang):
         return Reported(write_symbol_pages(job.series, job.chain, job.card))
@@ -49,20 +65,24 @@ def write_symbol_pages(
     """Writes the chain's latest note and report, and gives the path of the report.
 
     A report is slow to draw, so it is left if it was drawn from the same. The page itself says
-    what it was drawn from, since a copy of the store has other file times.
+    what it was drawn from, since a copy of the store has other file times. It also keeps, for the
+    next day's, the colours of past maps and the baselines' past fits.
     """
     path, state = series.report_path(name), series.state()
     chain = replace(ChainRecord.open(series, state, name), settings_check=check)
     links = symbol_links(path, series, name)
     card = card if card and card.date == chain.date else make_card(chain)
     write_symbol_note(series, chain, card)
-    save_if_changed(series.store.library_path, chart_library())
+    save_library(series.store)
     drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
     stamp = f"<!-- {hashlib.sha256(repr(drawn_from).encode()).hexdigest()} -->\n".encode()
-    if not (path.is_file() and _ends_with(path, stamp)):
-        from kohmap.views.report.page import report_page  # which imports scikit-learn
+    if not (before := path.read_bytes() if path.is_file() else b"").endswith(stamp):
+        from kohmap.views.report.page import report_page  # which imports pandas
 
-        save_page(path, report_page(chain, card, links=links) + stamp)
+        memo = Memo({key.decode(): unhexlify(text) for key, text in _KEPT.findall(before)})
+        page = report_page(chain, card, links=links, memo=memo)
+        kept = (f"<!-- {key} {value.hex()} -->\n".encode() for key, value in memo.used.items())
+        save_page(path, b"".join([page, *kept, stamp]))
     return path
 
 
@@ -74,6 +94,7 @@ def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> No
 def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
     """Writes what `kohmap note` would, and beside it the note of each group that can be read."""
     store = selection.store
+    selection = _OpenedOnce(store, config=selection.config)
     try:
         noted = write_desk_note(store, read_desk(selection, None, cards))
         outdated = set(store.group_notes(noted.note.chain))
@@ -97,9 +118,3 @@ def write_desk_note(store: Store, desk: Desk) -> Noted:
     note = draw_note(desk, links_of(path, store, chain, group_names(store), chains))
     save_page(path, note.html.encode())
     return Noted(note, path)
-
-
-def _ends_with(path: Path, end: bytes) -> bool:
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - len(end)))
-        return file.read() == end

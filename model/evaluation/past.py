@@ -10,6 +10,7 @@ import pandas as pd
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import YEAR
 
+from .memo import Memo
 from .scoring import Floats, Ints
 
 _LONG, _SLOWER = 30 * YEAR, 24
@@ -29,6 +30,7 @@ class Past:
     shape: tuple[int, int]
     cells: Ints
     """Each bar's row and column on its own day's map; −1 where it has no snapshot."""
+    memo: Memo
 
     @property
     def regimes(self) -> Ints:
@@ -51,4 +53,4 @@ class Past:
         starts, stops = self.training_rows(fitted_on, first)
         changes = np.flatnonzero(np.diff(fitted_on, prepend=-1)).tolist()
         for start, stop in pairwise([*changes, len(days)]):
-            yield slice(start, stop), slice(starts[start], stops[start])
+            yield slice(start, stop), slice(starts.item(start), stops.item(start))

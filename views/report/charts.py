@@ -13,6 +13,7 @@ from ..blocks import Figure, Spec
 from ..language import _, pgettext
 from ..names import name_of
 from ..palette import INK, REGIME_COLOURS
+from ..past import in_last_shares
 from .maps import banded, regime_key
 
 _MOST_POINTS = 10_000
@@ -36,7 +37,7 @@ class Points:
     def choose(cls, dates: NDArray[Any], values: NDArray[Any], gaps: NDArray[np.int64]) -> Self:
         """Thinning keeps the extremes of `values`. `gaps` are the rows that a gap follows."""
         edges = np.column_stack([gaps, gaps + 1]).ravel()
-        kept = np.union1d(extremes(values), edges)
+        kept = np.flatnonzero(np.bincount(np.append(extremes(values), edges)))
         places = kept.searchsorted(gaps + 1).repeat(2)
         rows = np.insert(kept, places, edges)
         return cls(rows, np.insert(np.zeros(len(kept), bool), places, True), dates[rows])
@@ -113,9 +114,7 @@ class Prices:
 
     @classmethod
     def of(cls, chain: ChainRecord, bars: slice) -> Self:
-        dates, closes = (chain.by_bar[name][bars] for name in ("date", "close"))
-        prices = chain.split_adjusted[bars]
-        return cls(dates, closes, prices * (closes[-1] / prices[-1]))
+        return cls(chain.dates[bars], chain.closes[bars], in_last_shares(chain)[bars])
 
     def points(self) -> Points:
         return Points.choose(self.dates, self.adjusted, find_gaps(self.dates))
@@ -139,7 +138,7 @@ def forecasts_figure(
     price = points.line(prices.adjusted, INK, "%{customdata:,.6~r}, %{text}") | {
         "yaxis": "y2",
         "customdata": points.of(prices.closes),
-        "text": [names[forecast] for forecast in forecasts[points.rows].tolist()],
+        "text": np.array(names, object)[forecasts[points.rows]],
         "meta": "fit",
     }
     shown = slice(-(last_days or 0), None)

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from importlib import import_module
 from pkgutil import iter_modules
-from typing import Any
 
+from kohmap.model.evaluation.memo import Memo
 from kohmap.record import ChainRecord
 
 from .. import report
@@ -14,10 +14,10 @@ from ..card import Card, make_card
 from ..cell import Cells
 from ..language import _
 from ..links import Links
-from ..notices import notices_of
+from ..notices import StaleNotice, notices_of
 from .events import Event
 from .maps import MapDrawer
-from .render import notebook_figures, render_page
+from .render import render_page
 from .subject import Subject
 
 
@@ -26,9 +26,10 @@ def report_page(
     card: Card | None = None,
     events: Sequence[Event] | None = None,
     links: Links | None = None,
+    memo: Memo | None = None,
 ) -> bytes:
     """The page for the chain's last day. `card` saves making that day's again."""
-    panels = report_panels(chain, card, events)
+    panels = report_panels(chain, card, events, memo)
     title = _(
         "{symbol} on {day}: {state}",
         symbol=chain.symbol,
@@ -38,18 +39,18 @@ def report_page(
     return render_page(title, chain, panels, links)
 
 
-def report_figures(chain: ChainRecord, events: Sequence[Event] | None) -> dict[str, Any]:
-    return notebook_figures(chain, report_panels(chain, events=events))
-
-
 def report_panels(
-    chain: ChainRecord, card: Card | None = None, events: Sequence[Event] | None = None
+    chain: ChainRecord,
+    card: Card | None = None,
+    events: Sequence[Event] | None = None,
+    memo: Memo | None = None,
 ) -> list[Panel]:
     """A module whose `build` gives None has nothing to say of this chain."""
     # The page works out its own age when it is opened, so it does not depend on the clock.
-    card = replace(card or make_card(chain), notices=tuple(notices_of(chain, with_age=False)))
+    notices = (text for text in notices_of(chain) if not isinstance(text, StaleNotice))
+    card = replace(card or make_card(chain), notices=tuple(notices))
     cells = Cells(chain)
-    subject = Subject(chain, card, cells, MapDrawer(cells), events)
+    subject = Subject(chain, card, cells, MapDrawer(cells), events, memo or Memo())
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
     panels = (module.build(subject) for module in sorted(modules, key=lambda module: module.ORDER))

@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
-from kohmap.record import Snapshot
 
 from ..blocks import Panel
 from ..card import TRAIL_DAYS
-from ..cell import Cells
 from ..cell_risk import risk_levels
 from ..language import _
 from ..names import name_of
@@ -22,17 +20,23 @@ from .subject import Subject
 
 ORDER = 40
 _MOST_STOPS = 60
-"""Of the slider; and of the maps whose colours the page holds, each a read of the store."""
+"""Of the slider; and of the maps whose colours the page holds."""
 
 
 def build(subject: Subject) -> Panel:
-    chain, cells, grid = subject.chain, subject.cells, subject.grid
+    chain, grid = subject.chain, subject.grid
     dates, bars = chain.by_day["date"], chain.by_day["bar"]
     if len(dates) == 1:
         lead = _("Only this snapshot is stored so far. A backfill adds the earlier ones.")
         return Panel("past_maps", _("Past maps"), lead)
 
-    content = _content(cells, dates, bars)
+    gaps = charts.find_gaps(dates, bars)
+    stops = period_ends(dates, "M", gaps)
+    # An anchored map's colours change little in a year. A free map's cells drift.
+    kept = period_ends(dates, "Y", gaps) if subject.cells.anchored else stops
+    earlier = (_past_shades(subject, day) for day in kept[:-1].tolist())
+    shades = np.array([*earlier, maps.level_bytes(subject.cells.levels)])
+    content = _content(subject) | {"stops": stops, "kept": kept, "shades": shades}
     start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
     ground = grid.risk_heatmap() | {
         "text": None,
@@ -45,7 +49,7 @@ def build(subject: Subject) -> Panel:
         ground,
         grid.trail(content["cells"][start:]),
         [
-            *grid.risk_key(content["shades"]),
+            *grid.risk_key(shades),
             *maps.trail_key(dates.item(start), dates.item(-1)),
         ],
     )
@@ -60,32 +64,25 @@ def build(subject: Subject) -> Panel:
         "joins the cells that the days had at the time, while that report redraws them on its own "
         "map."
     )
-    values = {"first": dates.item(0), "stops": len(content["stops"]), "content": content}
+    values = {"first": dates.item(0), "stops": len(stops), "content": content}
     return Panel("past_maps", _("Past maps"), lead, [past_map, price], "past_maps.html", values)
 
 
-def _content(cells: Cells, dates: NDArray[Any], bars: NDArray[Any]) -> dict[str, Any]:
-    """For past_maps.js: a row for each snapshot, the slider's stops, and some maps' colours."""
-    chain, gaps = cells.chain, charts.find_gaps(dates, bars)
-    stops = period_ends(dates, "M", gaps)
-    # An anchored map's colours change little in a year. A free map's cells drift.
-    kept = period_ends(dates, "Y", gaps) if cells.anchored else stops
-    snapshots = chain.snapshots(kept.tolist(), prototypes=False)
+def _content(subject: Subject) -> dict[str, Any]:
+    """For past_maps.js: a row for each snapshot."""
+    chain, cells = subject.chain, subject.cells
     rows, cols = (chain.by_day[name] for name in ("row", "col"))
     chances = chain.by_day.stack(*(f"p_{name}" for name in REGIMES))
     points = np.select([chances < 0.01, chances > 0.99], [0, 100], 100 * chances)
     return {
-        "dates": dates,
-        "bars": bars,
+        "dates": chain.by_day["date"],
+        "bars": chain.by_day["bar"],
         "cells": (rows * chain.shape[1] + cols).astype(np.int16),
         "cols": chain.shape[1],
         "regimes": chain.forecasts.astype(np.int8),
         "zones": chain.numbers("zone", ZONES).astype(np.int8) if cells.anchored else None,
         "cellZones": cell_zones(chain.shape),
         "chances": points.round().astype(np.uint8),
-        "stops": stops,
-        "kept": kept,
-        "shades": np.array([_shades(cells, snapshot) for snapshot in snapshots]),
         "trailSizes": maps.trail_sizes(TRAIL_DAYS),
         "words": _words(),
     }
@@ -98,26 +95,30 @@ def period_ends(dates: NDArray[Any], unit: str, gaps: NDArray[np.int64]) -> NDAr
     return np.unique(np.concatenate([[0, len(dates) - 1], *spread])).astype(np.int32)
 
 
-def _shades(cells: Cells, snapshot: Snapshot) -> NDArray[np.int8]:
-    matured = snapshot.cells[: -cells.chain.horizon]
-    regimes = cells.chain.regimes[snapshot.bars][: len(matured)]
-    return maps.level_bytes(risk_levels(matured, regimes, cells.chain.shape))
+def _past_shades(subject: Subject, day: int) -> NDArray[np.int8]:
+    """A past map is dear to read. Its fit tells it from any other map of that day."""
+    chain = subject.chain
+    regimes = chain.regimes[: chain.by_day["bar"][day] + 1 - chain.horizon]
+
+    def read() -> NDArray[np.int8]:
+        (snapshot,) = chain.snapshots([day], prototypes=False)
+        followed = regimes[snapshot.first_bar :]
+        return maps.level_bytes(risk_levels(snapshot.cells[: len(followed)], followed, chain.shape))
+
+    fit = np.array([*chain.shape, *(chain.by_day[x][day] for x in ("quantization_error", "drift"))])
+    return np.frombuffer(subject.memo.recall([fit, regimes.astype(np.int8)], read), np.int8)
 
 
 def _words() -> dict[str, Any]:
     """The fields in braces are left for the page to fill."""
-    fields = {name: f"{{{name}}}" for name in (*REGIMES, "row", "col", "day", "wanted", "zone")}
     return {
         "regimes": [(code, _("forecast: {regime}", regime=name_of(code))) for code in REGIMES],
         "zones": [*map(name_of, ZONES)],
         "percents": [percent(points / 100) for points in range(101)],
-        "details": _(
-            "Calm {calm}, normal {normal}, stress {stress}. Cell ({row}, {col}).", **fields
-        ),
-        "missing": _("There is no snapshot of {wanted}, so this is that of {day}.", **fields),
+        "details": _("Calm {calm}, normal {normal}, stress {stress}. Cell ({row}, {col})."),
+        "missing": _("There is no snapshot of {wanted}, so this is that of {day}."),
         "border": _(
-            "The dot is over the border, in {zone}: the zone follows once the move is clear.",
-            **fields,
+            "The dot is over the border, in {zone}: the zone follows once the move is clear."
         ),
-        "colours": _("The map, in its colours of {day}", **fields),
+        "colours": _("The map, in its colours of {day}"),
     }

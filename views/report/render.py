@@ -48,6 +48,7 @@ def render_page(
     """
     content = {
         "look": _look() | {"paper_bgcolor": "rgba(0,0,0,0)"},
+        "percent": fmt(0, ".0%")[1:],
         "dates": {
             "day": pgettext("d3 time format", "%Y-%m-%d"),
             "dayMonth": pgettext("d3 time format", "%b %-d"),
@@ -57,7 +58,7 @@ def render_page(
         },
         "panels": {panel.name: panel.values.get("content") for panel in panels},
     }
-    scripts = ["page.js", *(panel.template.replace(".html", ".js") for panel in panels)]
+    scripts = ["page.js", "cell.js", *(panel.template.replace(".html", ".js") for panel in panels)]
     page = (
         _templates()
         .get_template("report.html")
@@ -93,7 +94,10 @@ def _pack(content: dict[str, Any]) -> Markup:
     """JSON for a script element, with each array once and in binary. page.js unpacks it."""
     numbers: dict[tuple[str, int, bytes], int] = {}
 
-    def refer(array: NDArray[Any]) -> dict[str, int]:
+    def refer(array: NDArray[Any]) -> dict[str, Any]:
+        if array.dtype == object:  # of a few words
+            words = {word: code for code, word in enumerate(dict.fromkeys(array))}
+            return {"words": [*words], "codes": np.fromiter(map(words.get, array), np.int16)}
         kind = array.dtype.str[1:]
         if array.dtype.kind == "M":
             kind, array = np.datetime_data(array.dtype)[0], array.astype(np.int32)

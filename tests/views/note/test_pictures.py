@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kohmap.model.zones import ZONES, cell_zones
-from kohmap.views.blocks import Stack, Timeline
+from kohmap.views.blocks import Curve, Timeline
 from kohmap.views.breadth import Breadth
 from kohmap.views.labels import MapLayout
 from kohmap.views.map import MarketMap, Place
 from kohmap.views.note.map_picture import picture
-from kohmap.views.note.stack import stack_chart
-from kohmap.views.note.timeline import price_chart
+from kohmap.views.note.timeline import chart as draw
+from tests.views.boxes import distance, overlap
 from tests.views.note.desks import BARS, DATES
 
 SHAPES = st.tuples(st.integers(1, 60), st.integers(1, 60))
@@ -26,7 +26,7 @@ def test_a_cell_is_drawn_inside_its_zone(shape, data):
     zone = ZONES[cell_zones(shape)[row * shape[1] + col]]
     layout = MapLayout(shape, zoned=True)
     point = layout.point(row, col, shape)
-    assert layout.zone_boxes[zone].nearest(*point) == point
+    assert distance(layout.zone_boxes[zone], *point) == 0
 
 
 def drawn_places(places):
@@ -46,15 +46,15 @@ def test_no_label_or_line_covers_anything_or_points_at_another_dot(count, spread
     assert weighted or sum(int(dot.text or 1) for dot in drawn.dots) == count
     boxes, view = [one.box for one in (*drawn.labels, *drawn.names)], drawn.view
     assert drawn.labels or count > 16
-    assert not any(a.overlaps(b) for a, b in combinations(boxes, 2))
+    assert not any(overlap(a, b) for a, b in combinations(boxes, 2))
     assert all(view.left <= box.left and box.right <= view.right for box in boxes)
     assert all(view.top <= box.top and box.bottom <= view.bottom for box in boxes)
     for label in drawn.labels:
         others = [dot for dot in drawn.dots if dot != label.dot]
-        assert not label.box.overlaps(label.dot.box)
-        assert all(label.box.distance(dot.x, dot.y) > dot.radius + 6 for dot in others)
+        assert not overlap(label.box, label.dot.box)
+        assert all(distance(label.box, dot.x, dot.y) > dot.radius + 6 for dot in others)
         for x, y in np.linspace(label.start, label.leader, 60) if label.leader else ():
-            assert all(box.distance(x, y) > 0 for box in boxes if box != label.box)
+            assert all(distance(box, x, y) > 0 for box in boxes if box != label.box)
             assert all(np.hypot(x - dot.x, y - dot.y) > dot.radius for dot in others)
 
 
@@ -74,8 +74,12 @@ def test_in_a_crash_the_index_the_largest_and_an_outlier_are_named():
 
 
 def stacked(dates, falls):
-    price = Timeline("INDEX", "", dates, np.full(len(dates), 5.0))
-    return stack_chart(Stack("", "", dates, {"fall": falls, "rise": 1 - falls}, price))
+    layers = Curve("fall", dates, falls), Curve("rise", dates, 1 - falls)
+    return draw(Timeline("", "", Curve("INDEX", dates, np.full(len(dates), 5.0)), layers=layers))
+
+
+def price_chart(dates, prices, shaded):
+    return draw(Timeline("", "", Curve("", dates, prices), shaded))
 
 
 def test_no_line_crosses_a_closure():
@@ -83,7 +87,7 @@ def test_no_line_crosses_a_closure():
     values = np.array([0.2, 0.4, 1, 1])
     chart = stacked(dates, values)
     assert [path.count("M") for path in (chart.line, *chart.areas.values())] == [2, 2, 2]
-    assert price_chart(dates, values, values > 0.3).line.count("M") == 2
+    assert price_chart(dates, values, values > 0.5).shade.startswith("M1054.3 14H1092.0V")
 
 
 def test_each_layer_of_a_stack_stands_on_the_one_before():

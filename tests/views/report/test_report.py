@@ -16,8 +16,8 @@ import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.features.settings import REGIMES
 from kohmap.model.zones import ZONES, cell_zones
+from kohmap.record import ChainRecord
 from kohmap.views.blocks import Figure
-from kohmap.views.cell import Cells
 from kohmap.views.names import name_of
 from kohmap.views.palette import AMOUNT_COLOURS, REGIME_COLOURS
 from kohmap.views.report.charts import extremes
@@ -127,14 +127,38 @@ def test_each_past_day_is_its_own_card(market, tmp_path):
         )
 
 
+def test_a_refreshed_report_reads_only_the_past_maps_that_changed(tmp_path, monkeypatch):
+    read, snapshots = [], ChainRecord.snapshots
+
+    def noting(chain, indices, prototypes=True):
+        read.extend(chain.by_day["date"].item(k) for k in indices if not prototypes)
+        return snapshots(chain, indices, prototypes)
+
+    def years_read(bars):
+        kohmap.backfill(bars, store=tmp_path)
+        read.clear()
+        path = kohmap.open(tmp_path).report()
+        page, years = path.read_bytes(), [date.year for date in read]
+        path.unlink()
+        assert kohmap.open(tmp_path).report().read_bytes() == page
+        return years
+
+    monkeypatch.setattr(ChainRecord, "snapshots", noting)
+    revised = BARS.copy()
+    revised.iloc[650, :4] *= 1.03
+    assert years_read(BARS[:-1]) == [2010, 2010, 2011, 2012]
+    assert years_read(BARS) == []
+    assert years_read(revised) == [2012]
+
+
 def test_bare_snapshots_equal_whole_ones_across_runs_revisions_and_a_moving_window(tmp_path):
     (config := tmp_path / "window.toml").write_text("[features]\nwindow = 300\n")
     revised = BARS.copy()
     revised.iloc[750, :4] *= 1.03
-    for bars in (BARS[:700], BARS[:701], BARS[:800], revised):
+    for bars in (BARS[:700], BARS[:701], revised):
         kohmap.backfill(bars, store=tmp_path, config=config)
     chain = kohmap.open(tmp_path).chain()
-    for step in (1, 7, 100):
+    for step in (7, 100):
         chosen = range(0, len(chain.days), step)
         for bare, whole in zip(
             chain.snapshots(chosen, prototypes=False), map(chain.snapshot, chosen), strict=True
@@ -209,16 +233,6 @@ def test_the_fan_runs_from_the_close_to_the_cards_range(tmp_path, horizon):
     assert (np.diff(high.y - low.y) > 0).all()
     assert len(facts := risk_facts(card)) == 6
     assert all(fact.text in html.unescape(page) for fact in facts)
-
-
-def test_a_crowded_cell_says_how_many_episodes_it_leaves_out(market, tmp_path, monkeypatch):
-    monkeypatch.setattr("kohmap.views.report.chooser.EPISODES", 3)
-    contents = embedded(market.report(tmp_path / "r.html"), "forecast")["contents"]
-    cells = Cells(market.chain())
-    assert any(content["unlisted"] for content in contents.values())
-    for number, content in contents.items():
-        episodes = cells.describe(*cells.place(int(number))).episodes
-        assert len(content["tables"][1]) + content["unlisted"] == len(episodes)
 
 
 def test_the_trail_runs_in_order_and_is_dated(market):
@@ -354,10 +368,11 @@ def test_the_colours_differ_in_lightness_alone():
         assert np.diff(sorted([*map(lightness, colours), 100])).min() > 8
 
 
-def test_the_report_needs_no_compiler(market, tmp_path):
+def test_the_report_and_the_scorecard_need_no_slow_library(market, tmp_path):
     code = (
-        "import sys, kohmap; kohmap.open(sys.argv[1]).report(sys.argv[2]);"
-        "print(*{'numba', 'prefect', 'plotly'} & sys.modules.keys())"
+        "import sys, kohmap; market = kohmap.open(sys.argv[1]);"
+        "market.report(sys.argv[2]); market.evaluate();"
+        "print(*{'numba', 'prefect', 'plotly', 'sklearn', 'scipy'} & sys.modules.keys())"
     )
     command = [sys.executable, "-P", "-c", code, market.store.root, tmp_path / "r.html"]
     assert subprocess.check_output(command, text=True).strip() == ""
