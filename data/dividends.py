@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from functools import cache
 
 import numpy as np
 
@@ -50,6 +51,11 @@ class Dividend:
 
 def add_trading_days(day: date, count: int) -> date:
     """Counted from the last trading day on or before `day`."""
-    years = range(day.year - 1, day.year + 2)
-    holidays = [f"{year:04d}-{holiday}" for year in years for holiday in _HOLIDAYS]
-    return date.fromisoformat(str(np.busday_offset(day, count, "backward", holidays=holidays)))
+    found: date = np.busday_offset(day, count, "backward", busdaycal=_calendar(day.year)).item()
+    return found
+
+
+@cache
+def _calendar(year: int) -> np.busdaycalendar:
+    years = (year - 1, year, year + 1)
+    return np.busdaycalendar(holidays=[f"{one:04d}-{day}" for one in years for day in _HOLIDAYS])

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
-from .bars import COLUMNS, make_bars, mark_bars
-from .breaks.adjust import describe_break
+from .bars import COLUMNS, BarArrays
+from .breaks.adjust import describe_break, find_breaks
 from .breaks.declared import Splits, place_splits
-from .breaks.ex_days import describe_dividends, place_dividends, with_dividends
-from .breaks.jumps import LEAST_JUMP, Jump, describe_move, find_jumps, sizes, traded_bars
-from .breaks.slips import refuse_slips
+from .breaks.ex_days import describe_dividends
+from .breaks.jumps import LEAST_JUMP, Jump, describe_move, sizes, traded_bars
 from .instruments import NO_REFERENCE, ReferenceData
 
 MAX_BARS = 100_000
@@ -74,69 +73,77 @@ def merge_bars(
     `append` takes new dates only. `replace` revises any number of bars. In each, a provisional
     bar gives way to a new one.
     """
-    stored, marks = mark_bars(make_bars([], {}) if stored.empty else stored), marks or Marks()
-    notes: list[str] = []
-    new = _leave_out_unfinished(stored, new, marks, notes)
-    # Only the bars from the first new date on can change, and in a daily run they are few.
-    start = int(stored.index.searchsorted(new.index[0])) if len(new) else len(stored)
-    tail = _merge_values(stored.iloc[start:], new, mode, marks, notes)
-    bars = pd.concat([stored.iloc[:start], tail])
+    old, marks, notes = BarArrays.of(stored), marks or Marks(), list[str]()
+    offered = _leave_out_unfinished(old, BarArrays.of(new), marks, notes)
+    bars = _merge_values(old, offered, mode, marks, notes)
     if len(bars) > MAX_BARS:
         raise InputError(
             f"These bars would make {len(bars):,} days in one series; the limit is {MAX_BARS:,}."
         )
     bars = place_splits(bars, marks.declared, marks.listed, notes)
 
-    added = ~bars.index.isin(stored.index) if start < len(stored) else np.arange(len(bars)) >= start
-    changed = added.copy()
-    changed[~added] = _differ(bars[~added], stored)
+    kept, changed = _rows_of(old, bars.dates), np.ones(len(bars), bool)
+    changed[kept] = _differ(bars[kept], old)
     try:
-        notes += _check_breaks(bars, changed, stored, symbol, marks)
+        notes += _check_breaks(bars, changed, old, symbol, marks)
     except InputError as error:
         remove = f"`kohmap remove --symbol {shlex.quote(symbol)}`"
         anew = f" To store the file in place of the whole series, run {remove} first."
         raise InputError(f"{error}{anew * (mode == 'replace')} Nothing was stored.") from error
 
     notes += [
-        f"the bar of {day:%Y-%m-%d} is provisional until a file has the whole day"
-        for day in bars.index[bars["provisional"].to_numpy()][-3:]
+        f"the bar of {day} is provisional until a file has the whole day"
+        for day in bars.dates[bars.provisional][-3:]
     ]
     return Merge(
-        bars=bars,
-        added=int(added.sum()),
-        revised=int((changed & ~added).sum()),
-        unchanged=int((~changed[bars.index.searchsorted(new.index)]).sum()),
-        first_change=bars.index[int(changed.argmax())].date() if changed.any() else None,
+        bars=bars.to_frame(),
+        added=len(bars) - len(old),
+        revised=int(changed[kept].sum()),
+        unchanged=int((~changed[_rows_of(offered, bars.dates)]).sum()),
+        first_change=bars.day(int(changed.argmax())) if changed.any() else None,
         notes=tuple(notes),
     )
 
 
+def _rows_of(some: BarArrays, dates: NDArray[np.datetime64]) -> NDArray[np.intp]:
+    """Where some bars lie among dates that include theirs."""
+    return dates.view(np.int64).searchsorted(some.dates.view(np.int64))
+
+
 def _leave_out_unfinished(
-    stored: pd.DataFrame, new: pd.DataFrame, marks: Marks, notes: list[str]
-) -> pd.DataFrame:
+    stored: BarArrays, new: BarArrays, marks: Marks, notes: list[str]
+) -> BarArrays:
     """Those that would replace a finished day, or stand alone among finished ones."""
-    if not marks.unfinished or stored.empty:
+    if not (marks.unfinished and stored and new):
         return new
-    finished = stored.index[~stored["provisional"].to_numpy()]
-    unfinished = new.index[new.index.isin(pd.DatetimeIndex(marks.unfinished))]
-    cut_off = (unfinished == new.index[-1]) & (unfinished < stored.index[-1])
-    days = unfinished[unfinished.isin(finished) | cut_off]
-    if len(days):
+    is_finished = np.isin(new.dates, stored.dates[~stored.provisional])
+    is_finished[-1] |= new.dates[-1] < stored.dates[-1]
+    left_out = is_finished & np.isin(new.dates, np.array(marks.unfinished, "datetime64[D]"))
+    if left_out.any():
         notes.append(
-            f"left out {len(days):,} unfinished day(s), from {days[0]:%Y-%m-%d}: the store has "
-            "the whole day, or later ones"
+            f"left out {left_out.sum():,} unfinished day(s), from {new.dates[left_out][0]}: the "
+            "store has the whole day, or later ones"
         )
-    return new.drop(days)
+    return new[~left_out]
+
+
+def _spread(bars: BarArrays, dates: NDArray[np.datetime64]) -> NDArray[np.float64]:
+    """A row for each date, with the `COLUMNS` and both marks. NaN where there is no bar."""
+    table, rows = np.full((len(dates), len(COLUMNS) + 2), np.nan, order="F"), _rows_of(bars, dates)
+    for column, values in zip(table.T, [*vars(bars).values()][1:], strict=True):
+        column[rows] = values
+    return table
 
 
 def _merge_values(
-    stored: pd.DataFrame, new: pd.DataFrame, mode: MergeMode, marks: Marks, notes: list[str]
-) -> pd.DataFrame:
-    dates = stored.index.union(new.index)
-    old, offered = (bars.reindex(dates, columns=COLUMNS).to_numpy(float) for bars in (stored, new))
+    stored: BarArrays, new: BarArrays, mode: MergeMode, marks: Marks, notes: list[str]
+) -> BarArrays:
+    both = np.sort(np.concatenate([stored.dates, new.dates]).view(np.int64), kind="stable")
+    dates = both[np.diff(both, prepend=both[:1] - 1) > 0].view("datetime64[D]")
+    table, offered = _spread(stored, dates), _spread(new, dates)[:, :-2]
+    old, split, provisional = table[:, :-2], table[:, -2], table[:, -1] == 1
     is_offered = ~np.isnan(offered[:, _CLOSE])
-    provisional = stored["provisional"].reindex(dates, fill_value=False).to_numpy()
-    old = np.where((provisional & is_offered)[:, None], np.nan, old)
+    old[provisional & is_offered] = np.nan
     was_stored = ~np.isnan(old[:, _CLOSE])
     shared = was_stored & is_offered
     # NaN where either side lacks the value, so only values that both sides have can conflict.
@@ -150,7 +157,7 @@ def _merge_values(
         notes.append(f"{repriced.sum():,} bars differ from the stored ones, which were kept")
     if mode == "merge":
         _refuse_other_source(dates[repriced], distance[repriced], int(shared.sum()))
-        if _volumes_are_unlike(distance[shared & ~repriced, _VOLUME]):
+        if _volumes_are_unlike(distance[:, _VOLUME][shared & ~repriced]):
             take[shared, _VOLUME] = False
             notes.append("volumes are in other units or rounded otherwise: stored ones were kept")
     if mode == "replace" and shared.any():
@@ -167,35 +174,29 @@ def _merge_values(
     merged = np.where(take, offered, old)
     if cleared := int((np.isnan(merged) & ~np.isnan(old)).any(axis=1).sum()):
         notes.append(f"{cleared:,} bar(s) got a new close, so their old open, high and low went")
-    split = stored["split"].reindex(dates).to_numpy()
     # What was said of a bar does not hold for quite another close.
     split = np.where(take[:, _CLOSE] & (distance[:, _CLOSE] > _NO_CORRECTION), np.nan, split)
     provisional = provisional & ~is_offered
-    if len(new) and new.index[-1] == dates[-1] and dates[-1].date() in marks.unfinished:
+    if is_offered[-1:].any() and dates.item(-1) in marks.unfinished:
         provisional[-1] = True
-    bars = make_bars(dates, dict(zip(COLUMNS, merged.T, strict=True)))
-    return bars.assign(split=split, provisional=provisional)
+    opened, high, low, close, volume = merged.T
+    return BarArrays(dates, opened, high, low, close, volume, split, provisional)
 
 
-def _differ(bars: pd.DataFrame, others: pd.DataFrame) -> NDArray[np.bool_]:
+def _differ(bars: BarArrays, others: BarArrays) -> NDArray[np.bool_]:
     differ = np.zeros(len(bars), dtype=bool)
-    for name in bars:
-        ours, theirs = bars[name].to_numpy(float), others[name].to_numpy(float)
+    for ours, theirs in zip(vars(bars).values(), vars(others).values(), strict=True):
         differ |= (ours != theirs) & ~(np.isnan(ours) & np.isnan(theirs))
     return differ
 
 
 def _check_breaks(
-    bars: pd.DataFrame, changed: NDArray[np.bool_], stored: pd.DataFrame, symbol: str, marks: Marks
+    bars: BarArrays, changed: NDArray[np.bool_], stored: BarArrays, symbol: str, marks: Marks
 ) -> list[str]:
     """Refuses what only the user can settle, and says what the model makes of the changed bars."""
     traded = traded_bars(bars)
-    new = changed[bars.index.searchsorted(traded.index)]
-    kind = marks.reference.kind_of(symbol)
-    jumps = find_jumps(traded, kind)
-    placed = place_dividends(traded, jumps, marks.reference.dividends)
-    jumps = with_dividends(traded, jumps, placed)
-    refuse_slips(traded, jumps, symbol, kind, new)
+    new = changed[_rows_of(traded, bars.dates)]
+    jumps, placed = find_breaks(traded, symbol, marks.reference, new)
     jumps = [j for j in jumps if j.kind != "dividend" and new[j.bar - 1 : j.bar + 1].any()]
     for jump in jumps:
         _refuse_other_units(traded, jump, stored)
@@ -210,20 +211,23 @@ def _check_breaks(
     return notes
 
 
-def _refuse_other_units(bars: pd.DataFrame, jump: Jump, stored: pd.DataFrame) -> None:
+def _refuse_other_units(bars: BarArrays, jump: Jump, stored: BarArrays) -> None:
     """A jump that a revision makes is where the file's units end, and the store's begin."""
-    pair = bars.iloc[jump.bar - 1 : jump.bar + 1]
-    revisions = sizes((pair["close"] / stored["close"].reindex(pair.index)).to_numpy())
-    if jump.kind != "hole" and np.isnan(pair["split"].iloc[1]) and (revisions >= LEAST_JUMP).any():
+    pair = bars[jump.bar - 1 : jump.bar + 1]
+    _, ours, theirs = np.intersect1d(pair.dates, stored.dates, return_indices=True)
+    revisions = sizes(pair.close[ours] / stored.close[theirs])
+    if jump.kind != "hole" and np.isnan(pair.split[1]) and (revisions >= LEAST_JUMP).any():
         raise InputError(
             f"With the new bars, {describe_move(bars, jump.bar)}, which looks like a wrong unit or "
             "decimal point. Correct the file. If its vendor has adjusted it for a split, give the "
             "whole history, or choose --append. If this is the split, add --split "
-            f"{pair.index[1]:%Y-%m-%d}=NEW:OLD."
+            f"{pair.day(1)}=NEW:OLD."
         )
 
 
-def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared: int) -> None:
+def _refuse_other_source(
+    dates: NDArray[np.datetime64], distance: NDArray[np.float64], shared: int
+) -> None:
     """Takes the dates whose prices would be revised, and how far each value would move."""
     far_off = len(dates) >= 3 and np.median(distance[:, _CLOSE]) > _NO_CORRECTION
     if len(dates) <= MAX_REVISIONS and not far_off:
@@ -237,7 +241,7 @@ def _refuse_other_source(dates: pd.Index, distance: NDArray[np.float64], shared:
     raise InputError(
         f"The new bars would revise {len(dates):,} of the {shared:,} stored bars that they "
         f"overlap: {len(gaps):,} {what} differ, by {_format_distance(np.median(gaps))} at the "
-        f"median and up to {_format_distance(gaps.max())} (on {worst:%Y-%m-%d}). They seem to "
+        f"median and up to {_format_distance(gaps.max())} (on {worst}). They seem to "
         "come from another vendor or instrument, or to be adjusted for a split or dividends, so "
         "nothing was stored. Choose --append to take only the new dates, --replace to prefer the "
         "new prices (the old bars stay readable), or another --symbol."

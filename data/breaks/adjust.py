@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
-from ..bars import COLUMNS, mark_bars
+from ..bars import BarArrays, make_frame
 from ..instruments import NO_REFERENCE, ReferenceData
 from . import SPLIT_KINDS, format_ratio
-from .ex_days import place_dividends, with_dividends
+from .ex_days import Placement, place_dividends, with_dividends
 from .jumps import Jump, find_jumps, traded_bars
 from .slips import refuse_slips
 from .strays import bound_ranges
@@ -42,38 +42,49 @@ def adjust_bars(
     bars: pd.DataFrame, symbol: str, reference: ReferenceData = NO_REFERENCE
 ) -> AdjustedBars:
     """Takes marked or plain bars."""
-    bars, kind = traded_bars(mark_bars(bars)), reference.kind_of(symbol)
-    if reference.basket:
-        return _as_chained(bars)
-    traded, jumps = bars[list(COLUMNS)], find_jumps(bars, kind)
-    jumps = with_dividends(bars, jumps, place_dividends(bars, jumps, reference.dividends))
-    try:
-        refuse_slips(bars, jumps, symbol, kind)
-    except InputError as error:
-        raise InputError(f"{symbol}: {error}") from error
-    adjustment, shares, breaks = np.ones(len(bars)), np.ones(len(bars)), np.full(len(bars), None)
-    for jump in jumps:
-        adjustment[jump.bar :] *= jump.ratio
-        breaks[jump.bar] = jump.kind
-        if jump.kind in SPLIT_KINDS and _counts_shares(bars, jump):
-            shares[jump.bar :] *= jump.ratio
-    prices = traded * np.column_stack([*[adjustment] * 4, 1 / shares]) if jumps else traded
-    provisional = bars["provisional"].to_numpy()
-    prices = bound_ranges(prices)
-    may_pay = (bars["split"] != 1) & (kind == "share")  # a denied split says that a move is real
-    prices = prices.assign(untraded_gap=np.where(may_pay, untraded_gaps(prices), 0))
-    return AdjustedBars(prices, traded, adjustment, breaks, provisional)
+    marked = BarArrays.of(bars)
+    traded = traded_bars(marked)
+    adjustment, shares = np.ones(len(traded)), np.ones(len(traded))
+    breaks = np.full(len(traded), None)
+    if reference.basket:  # its bars are made of adjusted ones, so each of their moves is real
+        prices = traded.values
+        gaps = np.nan_to_num(
+            bars["untraded_gap"].to_numpy()[marked.dates.searchsorted(traded.dates)]
+        )
+    else:
+        try:
+            jumps, _ = find_breaks(traded, symbol, reference)
+        except InputError as error:
+            raise InputError(f"{symbol}: {error}") from error
+        for jump in jumps:
+            adjustment[jump.bar :] *= jump.ratio
+            breaks[jump.bar] = jump.kind
+            if jump.kind in SPLIT_KINDS and _counts_shares(traded, jump):
+                shares[jump.bar :] *= jump.ratio
+        prices = {name: values * adjustment for name, values in traded.values.items()}
+        prices = bound_ranges(prices | {"volume": traded.volume * (1 / shares)})
+        # A denied split says that a move is real.
+        may_pay = (traded.split != 1) & (reference.kind_of(symbol) == "share")
+        gaps = np.where(may_pay, untraded_gaps(prices), 0)
+    adjusted = make_frame(traded.dates, prices | {"untraded_gap": gaps})
+    as_traded = make_frame(traded.dates, traded.values)
+    return AdjustedBars(adjusted, as_traded, adjustment, breaks, traded.provisional)
 
 
-def _as_chained(bars: pd.DataFrame) -> AdjustedBars:
-    """A basket's bars are made of adjusted ones, so each of their moves is real."""
-    traded, provisional = bars[list(COLUMNS)], bars["provisional"].to_numpy()
-    prices = traded.assign(untraded_gap=bars["untraded_gap"].fillna(0.0))
-    return AdjustedBars(prices, traded, np.ones(len(bars)), np.full(len(bars), None), provisional)
+def find_breaks(
+    bars: BarArrays, symbol: str, reference: ReferenceData, new: NDArray[np.bool_] | None = None
+) -> tuple[list[Jump], list[Placement]]:
+    """Takes `traded_bars`, and refuses slips. `new` marks the bars that are being stored."""
+    kind = reference.kind_of(symbol)
+    jumps = find_jumps(bars, kind)
+    placed = place_dividends(bars, jumps, reference.dividends)
+    jumps = with_dividends(bars, jumps, placed)
+    refuse_slips(bars, jumps, symbol, kind, new)
+    return jumps, placed
 
 
-def describe_break(bars: pd.DataFrame, jump: Jump) -> str:
-    before, day = (f"{day:%Y-%m-%d}" for day in bars.index[jump.bar - 1 : jump.bar + 1])
+def describe_break(bars: BarArrays, jump: Jump) -> str:
+    before, day = bars.day(jump.bar - 1), bars.day(jump.bar)
     change = f"{1 / jump.ratio - 1:+.1%}"
     if jump.kind == "hole":
         return (
@@ -92,9 +103,8 @@ def describe_break(bars: pd.DataFrame, jump: Jump) -> str:
     )
 
 
-def _counts_shares(bars: pd.DataFrame, split: Jump) -> bool:
+def _counts_shares(bars: BarArrays, split: Jump) -> bool:
     """Whether the volume changed with the split. A turnover in money does not."""
-    volume = bars["volume"].iloc[max(0, split.bar - 20) : split.bar + 1]
-    usual = volume.iloc[:-1].dropna()
-    growth = volume.iloc[-1] / usual.median() if len(usual) else math.nan
+    earlier = bars.volume[max(0, split.bar - 20) : split.bar]
+    growth = math.nan if np.isnan(earlier).all() else bars.volume[split.bar] / np.nanmedian(earlier)
     return not (growth > 0 and abs(math.log(growth)) < abs(math.log(growth / split.ratio)))

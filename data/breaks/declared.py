@@ -3,15 +3,16 @@
 import math
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from kohmap.arguments import parse_day
 from kohmap.errors import InputError
 
+from ..bars import BarArrays
 from . import LONGEST_CLOSURE, format_ratio
 from .jumps import describe_move, explains, traded_bars
 
@@ -40,25 +41,20 @@ def parse_splits(splits: Mapping[Any, float | str]) -> dict[date, float]:
     return parsed
 
 
-def place_splits(
-    bars: pd.DataFrame, declared: Splits, listed: Splits, notes: list[str]
-) -> pd.DataFrame:
+def place_splits(bars: BarArrays, declared: Splits, listed: Splits, notes: list[str]) -> BarArrays:
     """Marks each on the first bar with trades on or after its date.
 
     The exchange's yield to the user's, and to prices that do not show them.
     """
-    if not (declared or listed):
-        return bars
-    splits, traded = bars["split"].copy(), traded_bars(bars)
-    close = traded["close"].to_numpy()
+    splits, traded = bars.split.copy(), traded_bars(bars)
     for is_users, given in ((False, listed), (True, declared)):
         for day, ratio in given.items():
-            bar = int(traded.index.searchsorted(pd.Timestamp(day)))
-            if not 0 < bar < len(traded) or (traded.index[bar].date() - day).days > LONGEST_CLOSURE:
+            bar = int(traded.dates.searchsorted(np.datetime64(day)))
+            if not 0 < bar < len(traded) or (traded.day(bar) - day).days > LONGEST_CLOSURE:
                 notes += [f"the split of {day} was not used: no bars lie around it"] * is_users
-            elif explains(ratio, close[bar - 1] / close[bar]):
-                if is_users or np.isnan(traded["split"].iloc[bar]):
-                    splits[traded.index[bar]] = ratio
+            elif explains(ratio, traded.close[bar - 1] / traded.close[bar]):
+                if is_users or np.isnan(traded.split[bar]):
+                    splits[bars.dates == traded.dates[bar]] = ratio
             elif is_users:
                 raise InputError(
                     f"A split of {format_ratio(ratio)} on {day} does not fit the prices: "
@@ -66,4 +62,4 @@ def place_splits(
                     "shares to old, such as 10:1, or 1:10 for a reverse split. Prices that the "
                     "vendor has adjusted need no split."
                 )
-    return bars.assign(split=splits)
+    return replace(bars, split=splits)

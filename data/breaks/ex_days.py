@@ -12,8 +12,8 @@ from statistics import fmean
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
+from ..bars import BarArrays
 from ..dividends import LEEWAY, ROUBLES, Dividend, add_trading_days
 from . import SPLIT_KINDS
 from .jumps import RATIOS, Jump, explains, follows_hole
@@ -48,15 +48,15 @@ class Placement:
 
 
 def place_dividends(
-    bars: pd.DataFrame, jumps: Sequence[Jump], dividends: Sequence[Dividend]
+    bars: BarArrays, jumps: Sequence[Jump], dividends: Sequence[Dividend]
 ) -> list[Placement]:
     """Takes `traded_bars`, and gives a placement for each dividend."""
     if not dividends:
         return []
     placed, trials, holes = {}, [], np.append(follows_hole(bars), False)
     for one in dividends:
-        days = np.array([add_trading_days(one.ex_day, -LEEWAY), one.ex_day], "datetime64[D]")
-        first, due = bars.index.to_numpy().searchsorted(days).tolist()
+        days = np.array([add_trading_days(ex_day := one.ex_day, -LEEWAY), ex_day], "datetime64[D]")
+        first, due = bars.dates.searchsorted(days).tolist()
         if one.currency != ROUBLES:
             placed[one] = Placement(one, "currency", due if due < len(bars) else 0)
         elif due == 0:
@@ -75,13 +75,13 @@ def place_dividends(
 
 
 def with_dividends(
-    bars: pd.DataFrame, jumps: Sequence[Jump], placements: Sequence[Placement]
+    bars: BarArrays, jumps: Sequence[Jump], placements: Sequence[Placement]
 ) -> list[Jump]:
     """Each is reinvested at its bar's close, and takes the place of a jump that it explains."""
-    by_bar, close = {jump.bar: jump for jump in jumps}, bars["close"].to_numpy()
+    by_bar = {jump.bar: jump for jump in jumps}
     for one in placements:
         if one.verdict == "paid":
-            ratio = 1 + one.dividend.amount * one.scale / close.item(one.bar)
+            ratio = 1 + one.dividend.amount * one.scale / bars.close.item(one.bar)
             by_bar[one.bar] = Jump(one.bar, "dividend", ratio)
     return [by_bar[bar] for bar in sorted(by_bar)]
 
@@ -108,11 +108,11 @@ def describe_dividends(placements: Sequence[Placement]) -> list[str]:
 class _Judge:
     """Is shown the bars in order, and remembers what the earlier dividends have told."""
 
-    def __init__(self, bars: pd.DataFrame, jumps: Sequence[Jump]) -> None:
-        self._close = bars["close"].to_numpy()
-        self._open = bars["open"].fillna(bars["close"]).to_numpy()
-        self._declared = bars["split"].to_numpy()
+    def __init__(self, bars: BarArrays, jumps: Sequence[Jump]) -> None:
+        self._close, self._declared = bars.close, bars.split
+        self._open = np.where(np.isnan(bars.open), bars.close, bars.open)
         self._moves = np.abs(np.diff(np.log(self._close))).clip(max=_LARGEST_USUAL)
+        self._usual: dict[int, float] = {}
         self._jumps = {jump.bar: jump for jump in jumps}
         self._splits = [jump.bar for jump in jumps if jump.kind in SPLIT_KINDS]
         self._trust = _FIRST_TRUST
@@ -169,14 +169,22 @@ class _Judge:
 
         if fmean(self._evidence(bar, amount * known)) < -_CLEAR:
             known = 1
-        best, so_far = max(_SCALES, key=merit), max(0, *self._evidence(bar, amount * known))
-        return best if merit(best) > so_far + _BEYOND_DOUBT else known
+        needed = max(0, *self._evidence(bar, amount * known)) + _BEYOND_DOUBT
+        if min(self._distances(bar, 0)) <= needed:  # no amount explains more than the whole move
+            return known
+        best = max(_SCALES, key=merit)
+        return best if merit(best) > needed else known
 
     def _evidence(self, bar: int, drop: float) -> list[float]:
         """The open's and the close's."""
-        earlier, before = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1], self._close[bar - 1]
-        usual = max(earlier.sum() / len(earlier), _LEAST_USUAL) if len(earlier) else _LARGEST_USUAL
-        return [
-            (abs(math.log(price / before)) - abs(math.log((price + drop) / before))) / usual
-            for price in (self._open[bar], self._close[bar])
-        ]
+        as_traded, restored = self._distances(bar, 0), self._distances(bar, drop)
+        return [one - other for one, other in zip(as_traded, restored, strict=True)]
+
+    def _distances(self, bar: int, drop: float) -> list[float]:
+        """Of the open and the close from the last close, in usual moves, with `drop` put back."""
+        if bar not in self._usual:
+            earlier = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1]
+            mean = earlier.sum().item() / len(earlier) if len(earlier) else _LARGEST_USUAL
+            self._usual[bar] = max(mean, _LEAST_USUAL)
+        before, prices = self._close.item(bar - 1), (self._open.item(bar), self._close.item(bar))
+        return [abs(math.log((price + drop) / before)) / self._usual[bar] for price in prices]

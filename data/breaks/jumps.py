@@ -7,9 +7,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from ..bars import BarArrays
 from ..instruments import Kind
 from . import LONGEST_CLOSURE, BreakKind, Values, has_trades
 
@@ -43,17 +43,17 @@ class Jump:
     """Whether nothing but the close bears it out, or it is a jump that an index does not make."""
 
 
-def traded_bars(bars: pd.DataFrame) -> pd.DataFrame:
-    """Marked bars, without those that have no trades."""
-    traded = has_trades(*_columns(bars, "high", "low", "close", "volume", "split"))
+def traded_bars(bars: BarArrays) -> BarArrays:
+    """Without those that have no trades."""
+    traded = has_trades(bars.high, bars.low, bars.close, bars.volume, bars.split)
     return bars if traded.all() else bars[traded]
 
 
-def find_jumps(bars: pd.DataFrame, kind: Kind) -> list[Jump]:
+def find_jumps(bars: BarArrays, kind: Kind) -> list[Jump]:
     """Takes `traded_bars`."""
-    opened, high, low, close, declared = _columns(bars, "open", "high", "low", "close", "split")
+    high, low, close, declared = bars.high, bars.low, bars.close, bars.split
     before, confirmed, holes = np.roll(close, 1), is_confirmed(bars), follows_hole(bars)
-    opened = np.where(confirmed & (low <= opened) & (opened <= high), opened, close)
+    opened = np.where(confirmed & (low <= bars.open) & (bars.open <= high), bars.open, close)
     on_the_way = confirmed & (np.maximum(before / high, low / before) < _ON_THE_WAY)
     far = (sizes(before / opened) >= LEAST_JUMP) & ~on_the_way
     far |= sizes(before / close) >= LARGEST_MOVE
@@ -81,18 +81,17 @@ def find_jumps(bars: pd.DataFrame, kind: Kind) -> list[Jump]:
     return jumps
 
 
-def is_confirmed(bars: pd.DataFrame) -> NDArray[np.bool_]:
+def is_confirmed(bars: BarArrays) -> NDArray[np.bool_]:
     """Whether a bar's own range shows its close to be a trade.
 
     Vendors copy a lone close into the high and the low, so equal ones count only with a volume.
     """
-    high, low, close, volume = _columns(bars, "high", "low", "close", "volume")
+    high, low, close, volume = bars.high, bars.low, bars.close, bars.volume
     return (close <= high * OUTSIDE) & (close >= low / OUTSIDE) & ((high > low) | (volume > 0))
 
 
-def follows_hole(bars: pd.DataFrame) -> NDArray[np.bool_]:
-    days = bars.index.to_numpy()
-    return np.asarray(np.diff(days, prepend=days[:1]) > np.timedelta64(LONGEST_CLOSURE, "D"))
+def follows_hole(bars: BarArrays) -> NDArray[np.bool_]:
+    return np.diff(bars.dates, prepend=bars.dates[:1]).astype(int) > LONGEST_CLOSURE
 
 
 def explains(ratio: float, change: float) -> bool:
@@ -111,12 +110,9 @@ def sizes(ratios: Values) -> Values:
     return np.maximum(ratios, 1 / ratios)
 
 
-def describe_move(bars: pd.DataFrame, bar: int) -> str:
-    (before, after), days = bars["close"].iloc[bar - 1 : bar + 1], bars.index
-    return (
-        f"the close goes from {before:.10g} on {days[bar - 1]:%Y-%m-%d} "
-        f"to {after:.10g} on {days[bar]:%Y-%m-%d}"
-    )
+def describe_move(bars: BarArrays, bar: int) -> str:
+    before, after = (f"{bars.close[one]:.10g} on {bars.day(one)}" for one in (bar - 1, bar))
+    return f"the close goes from {before} to {after}"
 
 
 def _judge_closes(bar: int, change: float) -> Jump:
@@ -137,7 +133,3 @@ def _round_ratio(change: float, with_small: float) -> float | None:
     if not fits or (change < 1 and ratio < LARGEST_MOVE):
         return None
     return ratio if change > 1 else 1 / ratio
-
-
-def _columns(bars: pd.DataFrame, *names: str) -> list[Values]:
-    return [bars[name].to_numpy() for name in names]

@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
+from ..bars import BarArrays
 from ..clock import moscow_now
 from ..instruments import Kind
 from . import SPLIT_KINDS, format_ratio
@@ -37,7 +37,7 @@ _LEFT_OVER = 0.25
 
 
 def refuse_slips(
-    bars: pd.DataFrame,
+    bars: BarArrays,
     jumps: Sequence[Jump],
     symbol: str,
     kind: Kind,
@@ -62,14 +62,14 @@ def refuse_slips(
         raise InputError(" Also, ".join(problems))
 
 
-def _find_mistyped(bars: pd.DataFrame) -> list[tuple[int, int]]:
+def _find_mistyped(bars: BarArrays) -> list[tuple[int, int]]:
     """The closes that leap out of their own range, or that leap and are back at once, with no
     range to bear them out. Each is given by its bar and the next."""
-    close, high, low = (bars[name].to_numpy() for name in ("close", "high", "low"))
+    close, high, low = bars.close, bars.high, bars.low
     moves = np.diff(np.log(close), prepend=np.nan)
     moves[follows_hole(bars)] = np.nan
     outside = (high >= low) & ((close > high * OUTSIDE) | (close < low / OUTSIDE))
-    suspect = (np.abs(moves) >= np.log(OUTSIDE)) & ~is_confirmed(bars) & bars["split"].isna()
+    suspect = (np.abs(moves) >= np.log(OUTSIDE)) & ~is_confirmed(bars) & np.isnan(bars.split)
     slips: list[tuple[int, int]] = []
     for bar in np.flatnonzero(suspect).tolist():
         is_way_back = bool(slips) and slips[-1][1] == bar
@@ -89,14 +89,13 @@ def _is_spike(moves: NDArray[np.float64], bar: int) -> bool:
     return bool(size >= min(_SLIP_MOVES * usual, np.log(LARGEST_MOVE)))
 
 
-def _find_undone(bars: pd.DataFrame, jumps: Sequence[Jump]) -> list[tuple[int, int]]:
+def _find_undone(bars: BarArrays, jumps: Sequence[Jump]) -> list[tuple[int, int]]:
     """Bars in other units, which look like a split that is soon reversed.
 
     A thin share, which has days with one price, can really trade so.
     """
-    thin = ((bars["high"] == bars["low"]) & (bars["volume"] > 0)).to_numpy()
-    found = [j for j in jumps if j.kind in SPLIT_KINDS]
-    found = [jump for jump in found if np.isnan(bars["split"].iloc[jump.bar])]
+    thin = (bars.high == bars.low) & (bars.volume > 0)
+    found = [j for j in jumps if j.kind in SPLIT_KINDS and np.isnan(bars.split[j.bar])]
     undone = []
     while len(found) > 1:
         away, back = found.pop(0), found[0]
@@ -109,10 +108,10 @@ def _find_undone(bars: pd.DataFrame, jumps: Sequence[Jump]) -> list[tuple[int, i
     return undone
 
 
-def _must_ask(bars: pd.DataFrame, jump: Jump, kind: Kind, new: NDArray[np.bool_] | None) -> bool:
+def _must_ask(bars: BarArrays, jump: Jump, kind: Kind, new: NDArray[np.bool_] | None) -> bool:
     if not jump.doubtful:
         return False
-    before, after = bars["close"].iloc[jump.bar - 1 : jump.bar + 1]
+    before, after = bars.close[jump.bar - 1 : jump.bar + 1]
     if kind == "index" and size_of(before / after) >= LARGEST_MOVE:
         return True
     if new is None or not new[jump.bar - 1 : jump.bar + 1].any():
@@ -121,30 +120,29 @@ def _must_ask(bars: pd.DataFrame, jump: Jump, kind: Kind, new: NDArray[np.bool_]
     return jump.bar >= len(bars) - RECENT_BARS or not new[jump.bar - 1 : jump.bar + 1].all()
 
 
-def _describe_future(bars: pd.DataFrame, symbol: str) -> list[str]:
+def _describe_future(bars: BarArrays, symbol: str) -> list[str]:
     # The reader refuses future dates, but a store of format 1 may hold one. The bar that `what-if`
     # supposes is a few days ahead.
-    next_week = pd.Timestamp(moscow_now().date()) + pd.Timedelta(days=7)
-    future = bars.index[bars.index.searchsorted(next_week) :]
+    future = bars.dates[bars.dates >= np.datetime64(moscow_now().date()) + 7]
     return [
-        f"the stored bar of {day:%Y-%m-%d} lies in the future. "
+        f"the stored bar of {day} lies in the future. "
         f"{_removal_command(symbol, future)} withdraws it."
         for day in future[:1]
     ]
 
 
-def _describe_slip(bars: pd.DataFrame, away: int, back: int, symbol: str) -> str:
+def _describe_slip(bars: BarArrays, away: int, back: int, symbol: str) -> str:
     evidence = "and comes back" if back < len(bars) else "outside that day's own range"
     return (
         f"{describe_move(bars, away)}, {evidence}, which looks like a typing slip or a wrong "
         "decimal point. Correct or delete it in the file; "
-        f"{_removal_command(symbol, bars.index[away:back])} withdraws it if it is stored. "
+        f"{_removal_command(symbol, bars.dates[away:back])} withdraws it if it is stored. "
         + _describe_denial(bars, away, symbol)
     )
 
 
-def _describe_doubt(bars: pd.DataFrame, doubt: Jump, symbol: str, kind: Kind) -> str:
-    day, move = f"{bars.index[doubt.bar]:%Y-%m-%d}", describe_move(bars, doubt.bar)
+def _describe_doubt(bars: BarArrays, doubt: Jump, symbol: str, kind: Kind) -> str:
+    day, move = bars.day(doubt.bar), describe_move(bars, doubt.bar)
     if kind == "index":
         lead = f"{move}, which is too far for an index. If it is no index, add --kind share."
     else:
@@ -156,24 +154,23 @@ def _describe_doubt(bars: pd.DataFrame, doubt: Jump, symbol: str, kind: Kind) ->
     return (
         f"{lead} If it is a typing slip or a wrong decimal point, correct the file. If these bars "
         "are another instrument's, give another --symbol; "
-        f"{_removal_command(symbol, bars.index[doubt.bar :])} withdraws any that are stored. "
+        f"{_removal_command(symbol, bars.dates[doubt.bar :])} withdraws any that are stored. "
         + _describe_denial(bars, doubt.bar, symbol)
     )
 
 
-def _describe_denial(bars: pd.DataFrame, bar: int, symbol: str) -> str:
-    day = f"{bars.index[bar]:%Y-%m-%d}"
+def _describe_denial(bars: BarArrays, bar: int, symbol: str) -> str:
+    day = bars.day(bar)
     return (
         f"If the move was real, add --no-split {day}, or write `{day} = 1` under "
         f"[splits.{symbol}] in the settings."
     )
 
 
-def _others(bars: pd.DataFrame, _first: int, *rows: int) -> str:
-    others = ", ".join(f"{day:%Y-%m-%d}" for day in bars.index[list(rows[:20])])
+def _others(bars: BarArrays, _first: int, *rows: int) -> str:
+    others = ", ".join(str(bars.day(row)) for row in rows[:20])
     return f" The same goes for {others}." if others else ""
 
 
-def _removal_command(symbol: str, days: pd.Index) -> str:
-    span = f"--from {days[0]:%Y-%m-%d} --to {days[-1]:%Y-%m-%d}"
-    return f"`kohmap remove --symbol {shlex.quote(symbol)} {span}`"
+def _removal_command(symbol: str, days: NDArray[np.datetime64]) -> str:
+    return f"`kohmap remove --symbol {shlex.quote(symbol)} --from {days[0]} --to {days[-1]}`"

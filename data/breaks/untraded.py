@@ -1,5 +1,7 @@
 """Finds the overnight falls of a share that look like dividends, with no list and no later bar."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -15,14 +17,12 @@ _AT_LIMIT = 0.25
 traded as range. Such a day never rises above its open, and then this share of its range will do."""
 
 
-def untraded_gaps(prices: pd.DataFrame) -> Values:
+def untraded_gaps(prices: Mapping[str, Values]) -> Values:
     """ln(high / the last close) on bars that lie wholly and well below that close, else 0.
 
     A bar without a range cannot tell a dividend from news, so its whole move counts.
     """
-    opened, high, low, close = (
-        prices[name].to_numpy() for name in ("open", "high", "low", "close")
-    )
+    opened, high, low, close = (prices[name] for name in ("open", "high", "low", "close"))
     ranges = np.where(high > low, np.log(high / low), np.nan)
     usual = pd.Series(ranges).ewm(halflife=_HALF_LIFE).mean().shift().to_numpy()
     gaps = np.log(np.concatenate([close[:1], close[:-1]]) / np.fmax(high, close))

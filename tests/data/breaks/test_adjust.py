@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import kohmap
 from kohmap.data.breaks import format_ratio
 from kohmap.data.breaks.adjust import adjust_bars
-from kohmap.data.breaks.declared import parse_splits, place_splits
+from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.clock import moscow_now
 from kohmap.data.merge import Marks, merge_bars
 from kohmap.data.reader import ReadOptions, read_bars, read_frame
@@ -226,9 +226,9 @@ def test_a_split_that_is_reversed_after_more_than_20_bars_is_two_splits():
 
 
 def test_a_split_that_the_exchange_lists_yields_to_the_users_stored_denial():
-    listed = parse_splits({DAY: 10})
-    assert place_splits(store(split(10)), {}, listed, []).loc[DAY, "split"] == 10
-    assert place_splits(store(split(10), **{DAY: 1}), {}, listed, []).loc[DAY, "split"] == 1
+    marks = Marks(listed=parse_splits({DAY: 10}))
+    for stored, ratio in ((store(split(10)), 10), (store(split(10), **{DAY: 1}), 1)):
+        assert merge_bars(stored, BARS[:0], marks=marks).bars.loc[DAY, "split"] == ratio
 
 
 def test_a_stored_bar_in_the_future_is_refused_with_the_way_to_remove_it():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from kohmap.data.bars import make_bars, mark_bars
+from kohmap.data.bars import BarArrays, make_bars, mark_bars
 from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.breaks.ex_days import place_dividends
 from kohmap.data.breaks.jumps import find_jumps, traded_bars
@@ -39,7 +39,7 @@ def paid_on(bars, *dividends):
 
 
 def place(bars, dividends):
-    bars = traded_bars(mark_bars(bars))
+    bars = traded_bars(BarArrays.of(bars))
     return place_dividends(bars, find_jumps(bars, "share"), dividends)
 
 

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import kohmap
@@ -23,7 +22,7 @@ from kohmap.data.simulated import simulate_market
 )
 def test_which_gaps_are_left_out(bar, left_out):
     rows = [(100, 101, 99, 100)] * 30 + [bar]
-    gaps = untraded_gaps(pd.DataFrame(rows, columns=["open", "high", "low", "close"], dtype=float))
+    gaps = untraded_gaps(dict(zip(["open", "high", "low", "close"], np.array(rows).T, strict=True)))
     assert gaps == pytest.approx([0] * 30 + [np.log(bar[1] / 100) if left_out else 0])
 
 
