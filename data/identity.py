@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pandas as pd
 
 from kohmap.errors import InputError, StoreError
 
-from .instruments import DEFAULT_SYMBOL, UNNAMED, is_simulated
+from .instruments import UNNAMED, default_symbol, is_simulated
 from .merge import MAX_REVISIONS, MergeMode
 from .reader import Reading
 from .reader.reading import list_some
@@ -22,31 +24,40 @@ _SAME, _NEAR = 0.01, 0.1
 _HOLIDAY = pd.Timedelta(days=14)
 
 
+@dataclass(frozen=True)
 class SymbolChooser:
-    """For the readings of one run. `listed` are the symbols in the settings."""
+    """For the readings of one run, before any of them is stored."""
 
-    def __init__(
-        self, store: Store, stored: Sequence[str], listed: Sequence[str], mode: MergeMode
-    ) -> None:
-        self._store, self._listed, self._mode = store, listed, mode
-        self._stored = [symbol for symbol in stored if not is_simulated(symbol)]
+    store: Store
+    listed: Sequence[str]
+    """The symbols in the settings."""
+    mode: MergeMode
+
+    @cached_property
+    def stored(self) -> list[str]:
+        real = (symbol for symbol in self.store.symbols() if not is_simulated(symbol))
+        return [symbol for symbol in real if not self.store.series(symbol).is_basket()]
+
+    def knows(self, name: str) -> bool:
+        """Then a file's name is its symbol, whatever it holds."""
+        return name in self.stored or name in self.listed
 
     def choose(self, reading: Reading) -> str:
         """The symbol given, else the ticker, else the file's name, else the default symbol."""
         name, bars = reading.symbol, reading.bars
         if name and reading.named_by != "file name":
             return name
-        stored, listed = self._stored, self._listed
+        stored, listed = self.stored, self.listed
         # A file such as fix.csv or vendor.csv that amends a series is not a new instrument.
-        amends = stored and (self._mode != "merge" or len(bars) <= MAX_REVISIONS)
-        if name and (name in stored or name in listed or not amends):
+        amends = stored and (self.mode != "merge" or len(bars) <= MAX_REVISIONS)
+        if name and (self.knows(name) or not amends):
             return name
         if len(listed) == 1 and listed[0] not in stored:
             return listed[0]
         if not stored:
             return UNNAMED
-        default = next((one[0] for one in (listed, stored) if len(one) == 1), DEFAULT_SYMBOL)
-        if default in stored and self._continues(self._store.series(default), bars):
+        default = default_symbol(listed if len(listed) == 1 else stored)
+        if default in stored and self._continues(self.store.series(default), bars):
             return default
         span = " to ".join(dict.fromkeys(f"{day:%Y-%m-%d}" for day in bars.index[[0, -1]]))
         raise InputError(
@@ -60,7 +71,7 @@ class SymbolChooser:
         try:
             stored = load_marked_bars(series, series.state())
         except StoreError:  # replacing them is the way to rebuild damaged bars
-            return self._mode == "replace"
+            return self.mode == "replace"
         close = stored["close"][~stored["provisional"]]
         nearest = close.index.get_indexer(bars.index, "nearest", tolerance=_HOLIDAY)
         if (nearest < 0).all():
@@ -68,7 +79,7 @@ class SymbolChooser:
         apart = np.abs(close.index.to_numpy()[nearest] - bars.index.to_numpy())
         gaps = np.abs(np.log(close.to_numpy()[nearest] / bars["close"]))[apart == apart.min()]
         shared = bars.index.isin(close.index)
-        extends = shared.any() and not shared.all() and self._mode == "merge"
+        extends = shared.any() and not shared.all() and self.mode == "merge"
         return bool(np.median(gaps) < (_SAME if extends else _NEAR))
 
 

@@ -68,6 +68,11 @@ class ReferenceData:
 NO_REFERENCE = ReferenceData()
 
 
+def spell_name(name: str) -> str:
+    """A symbol's or a group's, as the store has it."""
+    return name.strip().upper()
+
+
 def is_simulated(symbol: str) -> bool:
     return symbol == SIMULATED or symbol.startswith(SIMULATED_PREFIX)
 
@@ -76,6 +81,11 @@ def foremost(symbols: Sequence[str]) -> list[str]:
     """Those that are meant when none is named: the real ones, else the demo's index, else all."""
     real = [symbol for symbol in symbols if not is_simulated(symbol)]
     return real or ([SIMULATED] if SIMULATED in symbols else [*symbols])
+
+
+def default_symbol(symbols: Sequence[str]) -> str:
+    """The only one, else IMOEX."""
+    return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
 
 
 def guess_kind(symbol: str) -> Kind:

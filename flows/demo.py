@@ -10,11 +10,11 @@ from kohmap.data.bars import mark_bars
 from kohmap.data.instruments import SIMULATED, SIMULATED_PREFIX, Basket, ReferenceData
 from kohmap.data.reader.reading import Remarks
 from kohmap.data.simulated import SimulatedAsset, SimulatedMarket, simulate_assets
-from kohmap.data.store.bars import fingerprint_bars, to_table
+from kohmap.data.store.bars import add_bars, fingerprint_bars
 from kohmap.data.store.draft import drafting
 from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import SeriesStore, Store
-from kohmap.data.store.manifest import Action, State
+from kohmap.data.store.manifest import Action
 from kohmap.record import ChainRecord, Selection
 from kohmap.views.card import make_card
 from kohmap.views.language import use_language
@@ -85,11 +85,10 @@ def _map(request: Request, settings: Settings, series: SeriesStore) -> None:
 
 
 def _store_asset(series: SeriesStore, asset: SimulatedAsset) -> None:
-    """Simulated bars need none of the checks of a file's, which are slow."""
+    """In place of any that an earlier demo stored, which a merge would keep."""
     bars, reference = mark_bars(asset.bars), ReferenceData(asset.kind, asset.dividends)
-    fingerprint, stored = fingerprint_bars(bars), series.state()
-    if (stored.bars_fingerprint, stored.reference) != (fingerprint, reference):
+    stored = series.state()
+    if (stored.bars_fingerprint, stored.reference) != (fingerprint_bars(bars), reference):
         with drafting(series) as draft:
-            pieces = draft.add_table("bars", to_table(bars), (), 0)
-            state = State(pieces, fingerprint, draft.before.chains, reference=reference)
+            state = replace(add_bars(draft, bars), reference=reference)
             draft.commit(Action("ingest", f"bars: {len(bars):,} simulated"), state)

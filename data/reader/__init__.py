@@ -1,6 +1,6 @@
 """Reads market data as people have it.
 
-A file becomes tables (`files`, `text`, `records`), a table's columns get roles (`names`,
+A file becomes tables (`paths`, `files`, `text`, `records`), a table's columns get roles (`names`,
 `layout`), its cells become dated rows (`dates`, `stamps`, `numbers`, `rows`), and the rows of one
 instrument (`tickers`, `series`) become daily bars (`daily`, `unfinished`).
 """

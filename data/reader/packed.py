@@ -7,7 +7,8 @@ import lzma
 import re
 import shutil
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -35,6 +36,14 @@ def too_large(source: str) -> InputError:
         f"over {_MAX_RATIO} times its size, or does not fit in memory. Split it, or export longer "
         "bars: only daily bars are kept."
     )
+
+
+@contextmanager
+def within_memory(source: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError as error:
+        raise too_large(source) from error
 
 
 @dataclass

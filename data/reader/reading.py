@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -22,8 +23,8 @@ class ReadOptions:
     """Such as `date=Day,close=Px`: names, or positions counted from 1."""
     must_match: bool = False
     """Take only rows whose ticker or, for lack of one, whose file's name is the symbol."""
-    siblings: frozenset[str] = frozenset()
-    """Other symbols that are read from the same folder. Files named after them are not opened."""
+    files: tuple[Path, ...] = ()
+    """Of a folder that serves many symbols: those that are worth opening for this one."""
 
 
 @dataclass(frozen=True)

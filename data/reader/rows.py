@@ -21,7 +21,7 @@ from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_number
 from .reading import Remarks
 from .stamps import Stamps, parse_stamps
 from .tables import RawCells, RawTable
-from .tickers import canonical
+from .tickers import canonical, title_ticker
 
 Mask = NDArray[np.bool_]
 
@@ -111,6 +111,15 @@ class DatedTable:
         if len(set(names) - {""}) > 1:
             names = names[np.flatnonzero(np.bincount(codes[self._dated]))]
         return sorted(set(names.tolist()) - {""})
+
+    @property
+    def file_ticker(self) -> str | None:
+        return title_ticker(self.table.title.rpartition("/")[2]) or title_ticker(self.table.title)
+
+    @property
+    def instruments(self) -> list[str]:
+        """Its tickers or, for lack of them, the one in its name."""
+        return self.tickers or [*filter(None, [self.file_ticker])]
 
     @cached_property
     def _ticker_column(self) -> tuple[NDArray[np.str_], NDArray[np.int32]]:

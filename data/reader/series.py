@@ -1,10 +1,8 @@
 """Reads files and folders as series, and never takes one instrument for another."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -14,12 +12,13 @@ import pandas as pd
 from kohmap.errors import InputError, NotInSourceError
 
 from .daily import make_daily_bars
-from .files import is_data_file, name_after, open_tables, table_from_frame
-from .layout import find_layout, refuse_columns
-from .packed import too_large
+from .files import table_from_frame
+from .layout import refuse_columns
+from .packed import within_memory
+from .paths import Opened, Start, is_document, list_instruments, open_paths
 from .reading import NamedBy, Reading, ReadOptions, Remarks, list_some
 from .rows import DatedTable, Rows
-from .tables import RawTable, is_data_row
+from .tables import RawTable
 from .tickers import canonical, is_code, title_name, title_names, title_ticker, title_words
 
 # Half the days of a price, even of the volatility index, move far less. A turnover moves more.
@@ -27,39 +26,26 @@ _LARGEST_USUAL_MOVE = 0.12
 _SEVERAL = "the files of several instruments"
 
 
-@dataclass
-class _Found:
-    """What some paths hold."""
+@dataclass(frozen=True)
+class Instrument:
+    """One instrument's tables, of which only the beginning need have been read."""
 
-    name: str
-    tables: list[DatedTable] = field(default_factory=list)
-    failures: dict[Path, InputError] = field(default_factory=dict)
-    """Files that hold no bars. They matter only if they belong to the series."""
-    skipped: list[str] = field(default_factory=list)
-    """Why tables with dates, beside those that were read, gave no bars."""
+    opened: Opened
+    options: ReadOptions
 
-    def add(self, tables: list[RawTable], source: str, options: ReadOptions) -> None:
-        """Takes those tables of one file that hold bars: a workbook or a reply has others too."""
-        dated, errors = [], []
-        for table in sorted(tables, key=lambda table: -len(table.sample)):
-            try:
-                dated.append(DatedTable(table, find_layout(table, options), options.date_format))
-            except InputError as error:
-                errors.append((table, error))
-        if not dated:
-            empty = InputError(f"{source}: there is no table in it. Export it again.")
-            raise errors[0][1] if errors else empty
-        named = [each for each in dated if not each.layout.guessed] or dated
-        errors += [(each.table, refuse_columns(each.table)) for each in dated if each not in named]
-        _list_instruments(named)  # which may fail, and only this file should
-        self.tables += named
-        self.skipped += [str(e) for table, e in errors if sum(map(is_data_row, table.sample)) > 2]
+    @property
+    def has_ticker(self) -> bool:
+        """Whether its name is more than a guess from a file's."""
+        return bool(list_instruments(self.opened.tables))
+
+    def read(self) -> Reading:
+        with within_memory(self.opened.name):
+            return _read_one(self.opened, self.options)
 
 
 def read_bars(paths: Sequence[Path], options: ReadOptions) -> Reading:
     """One instrument's daily bars from files and folders."""
-    with _within_memory(paths):
-        return _read_one(_open_paths(paths, options), options)
+    return Instrument(open_paths(paths, options), options).read()
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
@@ -68,53 +54,44 @@ def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
 
 
 def read_tables(tables: list[RawTable], name: str, options: ReadOptions) -> Reading:
-    found = _Found(name)
-    found.add(tables, name, options)
-    return _read_one(found, options)
+    return _read_one(Opened.of(tables, name, options), options)
 
 
-def read_symbols(paths: Sequence[Path], options: ReadOptions) -> dict[str, Callable[[], Reading]]:
-    """For each instrument, by its name or its file's: a function that reads it, or says why not.
-
-    With a symbol, there is only that one.
-    """
-    with _within_memory(paths):
-        found = _open_paths(paths, options, each_alone=not options.symbol)
+def read_symbols(
+    paths: Sequence[Path], options: ReadOptions, start: Start | None = None
+) -> dict[str, Instrument]:
+    """Each instrument, by its name or its file's. With a symbol, there is only that one."""
+    found = open_paths(paths, options, start, each_alone=not options.symbol)
     groups = {options.symbol: found} if options.symbol else _group_by_instrument(found)
-
-    def read(name: str, group: _Found) -> Reading:
-        if not name and len(groups) > 1:
-            files = [*map(str, group.failures), *(dated.table.source for dated in group.tables)]
-            raise next(iter(group.failures.values()), None) or InputError(
-                f"{list_some(files, 3)}: neither a ticker nor the file's name says which "
-                "instrument this is. Name the file after it, as in SBER.csv, or give it on its "
-                "own with --symbol."
-            )
-        with _within_memory(paths):
-            return _read_one(group, options)
-
-    return {name or "no name": partial(read, name, group) for name, group in groups.items()}
+    if len(groups) > 1 and (nameless := groups.get("")):
+        files = [dated.table.source for dated in nameless.tables]
+        error = InputError(
+            f"{list_some(files, 3)}: neither a ticker nor the file's name says which instrument "
+            "this is. Name the file after it, as in SBER.csv, or give it on its own with --symbol."
+        )
+        groups[""] = Opened(found.name, failures=nameless.failures or {Path(files[0]): error})
+    return {name or "no name": Instrument(group, options) for name, group in groups.items()}
 
 
-def _group_by_instrument(found: _Found) -> dict[str, _Found]:
+def _group_by_instrument(found: Opened) -> dict[str, Opened]:
     """Files that name no instrument belong to the only one there is."""
     tables = [(_name_of(dated), dated) for dated in found.tables]
     names = {name for name, _ in tables} - {""}
     default = names.pop() if len(names) == 1 else ""
-    groups: dict[str, _Found] = {}
+    groups: dict[str, Opened] = {}
     for name, dated in tables:
-        groups.setdefault(name or default, _Found(found.name)).tables.append(dated)
+        groups.setdefault(name or default, Opened(found.name)).tables.append(dated)
     first = next(iter(groups.values()))
     first.skipped = found.skipped
     for file, error in found.failures.items():
         name = title_name(file.stem) or default
-        is_aside = _is_document(file) and name not in groups
-        (first if is_aside else groups.setdefault(name, _Found(found.name))).failures[file] = error
+        is_aside = is_document(file) and name not in groups
+        (first if is_aside else groups.setdefault(name, Opened(found.name))).failures[file] = error
     return dict(sorted(groups.items()))
 
 
 def _name_of(dated: DatedTable) -> str:
-    names = _instruments(dated)
+    names = dated.instruments
     return _SEVERAL if len(names) > 1 else names[0] if names else _file_name(dated.table)
 
 
@@ -123,79 +100,20 @@ def _file_name(table: RawTable) -> str:
     return title_name(Path(table.source).stem) if table.title else ""
 
 
-def _is_document(file: Path) -> bool:
-    """Whether a folder's file may as well be a note or a description as bars."""
-    return file.suffix.lower() in (".json", ".txt", ".xml") and not title_ticker(file.stem)
-
-
-@contextmanager
-def _within_memory(paths: Sequence[Path]) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        raise too_large(list_some([str(path) for path in paths], 3)) from error
-
-
-def _open_paths(paths: Sequence[Path], options: ReadOptions, each_alone: bool = False) -> _Found:
-    """With `each_alone`, a file that is named, like one in a folder, can fail by itself."""
-    found = _Found(list_some([str(path) for path in paths], 3))
-    for path in dict.fromkeys(map(Path, paths)):
-        if not path.is_dir():
-            try:
-                found.add(open_tables(path), str(path), options)
-            except InputError as error:
-                if not each_alone or _is_document(path):
-                    raise
-                found.failures[path] = error
-            continue
-        try:
-            files = sorted(f for f in path.iterdir() if is_data_file(f.name) and f.is_file())
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}. Check the folder.") from error
-        if not files:
-            raise InputError(
-                f"{path}: the folder holds no data files (CSV, text, JSON, Parquet or workbooks). "
-                "Its subfolders are not searched."
-            )
-        siblings = set(map(canonical, options.siblings)) - {canonical(options.symbol or "")}
-        for file in [f for f in files if title_ticker(f.stem) not in siblings] or files:
-            try:
-                found.add(name_after(path.name, open_tables(file)), str(file), options)
-            except InputError as error:
-                found.failures[file] = error
-    if not found.tables:
-        raise InputError("\n".join(map(str, found.failures.values())) or "No file was given.")
-    return found
-
-
-def _file_ticker(table: RawTable) -> str | None:
-    return title_ticker(table.title.rpartition("/")[2]) or title_ticker(table.title)
-
-
-def _instruments(dated: DatedTable) -> list[str]:
-    """A table's tickers or, for lack of them, the one in its name."""
-    named = _file_ticker(dated.table)
-    return dated.tickers or ([named] if named else [])
-
-
-def _list_instruments(tables: list[DatedTable]) -> list[str]:
-    return sorted({name for table in tables for name in _instruments(table)})
-
-
 def _holds_symbol(dated: DatedTable, symbol: str) -> bool:
-    if canonical(symbol) in _instruments(dated):
+    if canonical(symbol) in dated.instruments:
         return True
     vague = len(dated.tickers) <= 1 and not any(map(is_code, dated.tickers))
     return vague and title_names(dated.table.title, symbol)
 
 
-def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
-    symbol, names = options.symbol, _list_instruments(found.tables)
+def _choose_tables(found: Opened, options: ReadOptions) -> list[DatedTable]:
+    symbol, names = options.symbol, list_instruments(found.tables)
     matching = [table for table in found.tables if symbol and _holds_symbol(table, symbol)]
     if matching:
         others = set(found.tables) - set(matching)
         # Files that name no instrument belong to the only one there is.
-        nameless = not any(_instruments(t) or title_words(t.table.title) for t in others)
+        nameless = not any(t.instruments or title_words(t.table.title) for t in others)
         return found.tables if nameless and not options.must_match else matching
     if symbol and (options.must_match or len(names) > 1):
         for file, error in found.failures.items():
@@ -214,7 +132,7 @@ def _choose_tables(found: _Found, options: ReadOptions) -> list[DatedTable]:
     return found.tables
 
 
-def _read_one(found: _Found, options: ReadOptions) -> Reading:
+def _read_one(found: Opened, options: ReadOptions) -> Reading:
     if not found.tables:
         raise next(iter(found.failures.values()))
     tables, remarks = _choose_tables(found, options), Remarks()
@@ -241,7 +159,7 @@ def _read_one(found: _Found, options: ReadOptions) -> Reading:
     inside = ticker if ticker in own else _only(own)
     if ticker and inside and inside != ticker:
         remarks.note(f"the file's ticker is {inside}")
-    file_ticker = _only({_file_ticker(dated.table) for dated in tables})
+    file_ticker = _only({dated.file_ticker for dated in tables})
     names: dict[NamedBy, str | None] = {
         "option": options.symbol,
         "ticker": inside,
@@ -259,15 +177,15 @@ def _only(names: Iterable[str | None]) -> str | None:
 
 
 def _report_failures(
-    found: _Found, tables: list[DatedTable], symbol: str | None, remarks: Remarks
+    found: Opened, tables: list[DatedTable], symbol: str | None, remarks: Remarks
 ) -> None:
     """An unreadable file is skipped only if its name sets it apart from the series."""
     own = {word.upper() for dated in tables for word in title_words(dated.table.title)}
-    own |= {*_list_instruments(tables), canonical(symbol or "")}
+    own |= {*list_instruments(tables), canonical(symbol or "")}
     for file, error in found.failures.items():
         words = {word.upper() for word in title_words(file.stem)}
         is_other = title_ticker(file.stem) or len(tables) < len(found.tables)
-        apart = (symbol and is_other) or _is_document(file)
+        apart = (symbol and is_other) or is_document(file)
         if not words or words & own or not apart:
             raise error
         remarks.note(f"skipped {str(error).split('. ')[0][:200]}")

@@ -35,7 +35,7 @@ _PLAIN_WORDS = re.compile(
 _LEADING_TICKER = re.compile(r"(DATA|(?![MHQ]\d)[A-Z][A-Z0-9]?)(?![^\W_])")
 
 
-@lru_cache(maxsize=8192)  # a folder that serves many symbols is listed once for each
+@lru_cache(maxsize=8192)
 def canonical(ticker: str) -> str:
     """The exchange's code for a vendor's spelling of it."""
     code = " ".join(unicodedata.normalize("NFKC", ticker).upper().strip("\"'\0+ ").split())

@@ -1,6 +1,7 @@
 """Bars as the store keeps them."""
 
 import hashlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from ..bars import COLUMNS, BarArrays, make_bars, make_frame, mark_bars
 from .arrays import to_numpy
+from .draft import Draft
 from .layout import SeriesStore
 from .manifest import State
 from .schema import StoredBar
@@ -29,6 +31,14 @@ def load_marked_bars(series: SeriesStore, state: State) -> pd.DataFrame:
     columns["provisional"] = table["provisional"].fill_null(False).to_numpy()
     columns |= {name: to_numpy(stored[name]) for name in own}
     return make_frame(to_numpy(table["date"]), columns)
+
+
+def add_bars(draft: Draft, bars: pd.DataFrame, shared: int = 0) -> State:
+    """The state with these bars, of which the first `shared` are stored already."""
+    pieces = draft.add_table("bars", to_table(bars), draft.before.bars, shared)
+    # The figures of a basket's members are no input of the model.
+    own = bars.loc[:, :"untraded_gap"] if "untraded_gap" in bars else bars
+    return replace(draft.before, bars=pieces, bars_fingerprint=fingerprint_bars(own))
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:

@@ -13,7 +13,7 @@ from kohmap.data.instruments import Basket, ReferenceData
 from kohmap.data.reader.holdings import Holding, read_holdings
 from kohmap.data.reader.reading import Remarks
 from kohmap.data.reader.tickers import canonical
-from kohmap.data.store.bars import fingerprint_bars, load_marked_bars, to_table
+from kohmap.data.store.bars import add_bars, load_marked_bars, to_table
 from kohmap.data.store.draft import drafting, shared_rows
 from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import SeriesStore
@@ -83,14 +83,8 @@ class BasketPlan:
         if is_new or digest != before.members_digest or shared < len(table):
             with drafting(series) as draft:
                 _refuse_real_symbol(series, draft.before)
-                shared = shared if draft.before.bars == before.bars else 0
-                state = replace(
-                    draft.before,
-                    bars=draft.add_table("bars", table, before.bars, shared),
-                    bars_fingerprint=fingerprint_bars(bars.loc[:, :"untraded_gap"]),
-                    reference=reference,
-                    members_digest=digest,
-                )
+                state = add_bars(draft, bars, shared if draft.before.bars == before.bars else 0)
+                state = replace(state, reference=reference, members_digest=digest)
                 summary = f"basket of {len(members):,}: {ingested.changes}"
                 draft.commit(Action("ingest", summary, prefect_run=prefect_run), state)
         weights = tuple(table[member_column("weight", one)][-1].as_py() for one in members)

@@ -1,7 +1,7 @@
 """Downloads a run's symbols from the exchange: many shares together, and the rest one by one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import cached_property
@@ -13,13 +13,15 @@ from kohmap.data.exchange import Download, download_bars, download_together
 from kohmap.data.exchange_lists import ExchangeLists
 from kohmap.data.instruments import UNNAMED, is_simulated
 from kohmap.data.source import SourceSettings
-from kohmap.data.store.bars import load_bars
-from kohmap.data.store.checkpoints import Checkpoint, read_checkpoint
+from kohmap.data.store.bars import fingerprint_bars, load_bars
+from kohmap.data.store.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
 from kohmap.data.store.layout import SeriesStore
 from kohmap.errors import InputError, StoreError
 
 from ..settings import Settings
 from . import Request
+from .declare import Declared
+from .ingest import Plan, Stored, plan_merge
 
 
 class Downloader:
@@ -28,8 +30,17 @@ class Downloader:
         self._lists = ExchangeLists()
         self._asks_again = request.rebuild or request.files.mode == "replace"
 
-    def download(self, series: SeriesStore) -> Download:
+    def fetch(self, declared: Declared, store: Callable[[Plan], Stored]) -> Stored:
         """Several threads may call it, once a first call has returned."""
+        download = self._download(declared.series)
+        pending = plan_merge(declared, download.reading, download.splits)
+        stored = store(lambda: pending)
+        if download.checkpoint and declared.files.mode != "append":  # which leaves revisions out
+            fingerprint = fingerprint_bars(pending.merge.bars)
+            write_checkpoint(declared.series, download.checkpoint, fingerprint)
+        return stored
+
+    def _download(self, series: SeriesStore) -> Download:
         if together := self._together.pop(series.symbol, None):
             return together
         if series.symbol == UNNAMED:

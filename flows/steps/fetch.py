@@ -1,67 +1,60 @@
-"""Brings one symbol's bars from its source into the store."""
+"""Reads the symbols whose source is a file or a folder."""
 
-from __future__ import annotations
-
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kohmap.data.identity import check_source
-from kohmap.data.reader import Reading, ReadOptions, read_bars
-from kohmap.data.reader.tickers import title_ticker
-from kohmap.data.source import SourceSettings
-from kohmap.data.store.bars import fingerprint_bars
-from kohmap.data.store.checkpoints import write_checkpoint
-from kohmap.data.store.layout import SeriesStore
+from kohmap.data.reader import ReadOptions, read_bars
+from kohmap.data.reader.paths import list_files
+from kohmap.data.reader.tickers import canonical, title_name, title_ticker
+from kohmap.errors import InputError
 
 from ..settings import Settings
-from . import Files, Request
-from .declare import Declarations
-from .ingest import Stored, plan_merge, store_bars
-
-if TYPE_CHECKING:
-    from .download import Downloader
+from .declare import Declared
+from .ingest import PendingBars, Plan, plan_merge
 
 
-def fetch_bars(
-    request: Request,
-    settings: Settings,
-    declarations: Declarations,
-    series: SeriesStore,
-    downloader: Downloader | None,
-    alone: bool,
-) -> Stored:
-    """Without a downloader, the symbol's source is a path."""
-    if downloader is None:
-        source = with_formats(settings.source_of(series.symbol), request.files)
-        reading = _read_path(series, source, Path(source.path or ""), settings)
-        plan = plan_merge(series, reading, declarations, settings)
-        return store_bars(request, settings, plan, alone)
-    download = downloader.download(series)
-    plan = plan_merge(series, download.reading, declarations, settings, download.splits)
-    stored = store_bars(request, settings, plan, alone)
-    if download.checkpoint and request.files.mode != "append":  # which leaves revisions out
-        write_checkpoint(series, download.checkpoint, fingerprint_bars(plan.merge.bars))
-    return stored
+def plan_paths(
+    wanted: Sequence[Declared], served: Collection[str], settings: Settings
+) -> dict[str, Plan]:
+    """If a path serves others of the symbols `served` too, its rows or files must name each."""
+    users = Counter(settings.source_of(symbol).path for symbol in served)
+    codes, folders, plans = {*map(canonical, served)}, dict[str, _Folder](), dict[str, Plan]()
+    for one in wanted:
+        symbol = one.series.symbol
+        source = settings.source_of(symbol)
+        path, is_shared = source.path or "", users[source.path] > (symbol in served)
+        if is_shared and path not in folders:
+            folders[path] = _Folder(Path(path), codes)
+        # The request's formats take the place of the source's own.
+        formats = one.files.date_format or source.date_format, one.files.columns or source.columns
+        files = folders[path].files_of(symbol) if is_shared else ()
+        options = ReadOptions(symbol, *formats, is_shared, files)
+        plans[symbol] = partial(_plan_path, one, Path(path), options)
+    return plans
 
 
-def _read_path(
-    series: SeriesStore, source: SourceSettings, path: Path, settings: Settings
-) -> Reading:
-    """If the path serves other symbols too, its rows or files must name this one."""
-    others = {*settings.symbols, *settings.other_symbols} - {series.symbol}
-    siblings = frozenset(s for s in others if settings.source_of(s).path == source.path)
-    if siblings and path.is_dir():
-        # A market's folder has many more shares than a group, and each member would open them all.
-        named = {title_ticker(file.stem) or "" for file in path.iterdir()}
-        siblings |= named if series.symbol in named else set()
-    formats = (source.date_format, source.columns)
-    reading = read_bars([path], ReadOptions(series.symbol, *formats, bool(siblings), siblings))
-    check_source(reading, series, path)
-    return reading
+def _plan_path(declared: Declared, path: Path, options: ReadOptions) -> PendingBars:
+    reading = read_bars([path], options)
+    check_source(reading, declared.series, path)
+    return plan_merge(declared, reading)
 
 
-def with_formats(source: SourceSettings, files: Files) -> SourceSettings:
-    """The request's formats take the place of the source's own."""
-    date_format, columns = files.date_format or source.date_format, files.columns or source.columns
-    return replace(source, date_format=date_format, columns=columns)
+class _Folder:
+    """A market's folder is listed once, and a symbol opens no file that is named after another."""
+
+    def __init__(self, path: Path, served: Collection[str]) -> None:
+        self._named: dict[str, list[Path]] = defaultdict(list)
+        with suppress(InputError):  # each symbol will report it
+            for file in list_files(path):
+                self._named[title_name(file.stem)].append(file)
+        self._rest = [f for name, own in self._named.items() if name not in served for f in own]
+        self._tickerless = [file for file in self._rest if not title_ticker(file.stem)]
+
+    def files_of(self, symbol: str) -> tuple[Path, ...]:
+        """Without a file of its own, it may be in any that is not another served symbol's."""
+        own = self._named.get(canonical(symbol), [])
+        return tuple(sorted({*own, *(self._tickerless if own else self._rest)}))

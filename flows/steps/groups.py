@@ -8,16 +8,6 @@ from kohmap.data.store.layout import Store
 from kohmap.errors import KohmapError, StoreError
 
 from ..runtime.progress import log
-from ..settings import Settings
-from . import Request
-
-
-def choose_groups(request: Request, settings: Settings) -> dict[str, GroupSettings]:
-    """Those of the settings. With a symbol, only its own members, and only if they are wanted."""
-    if request.symbol is None:
-        return settings.groups
-    name = request.symbol.strip().upper()
-    return {name: settings.groups.get(name, GroupSettings(index=name))} if request.members else {}
 
 
 def load_groups(groups: dict[str, GroupSettings]) -> list[Group]:

@@ -1,9 +1,12 @@
 """Merges bars from files or the source into the store."""
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
+from typing import NoReturn
 
 import pandas as pd
 
@@ -13,8 +16,9 @@ from kohmap.data.identity import SymbolChooser
 from kohmap.data.instruments import UNNAMED, guess_kind, is_simulated
 from kohmap.data.merge import Marks, Merge, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
+from kohmap.data.reader.paths import Start
 from kohmap.data.reader.reading import Remarks
-from kohmap.data.store.bars import fingerprint_bars, load_marked_bars, to_table
+from kohmap.data.store.bars import add_bars, load_marked_bars
 from kohmap.data.store.draft import drafting
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Action, State
@@ -22,7 +26,7 @@ from kohmap.errors import InputError, StoreError
 
 from ..settings import Settings
 from . import Files, Job, Request
-from .declare import Declarations
+from .declare import Declarations, Declared
 from .prepare import gather_inputs
 
 
@@ -66,26 +70,32 @@ class Stored:
     jobs: list[Job]
 
 
-def store_bars(request: Request, settings: Settings, plan: "PendingBars", alone: bool) -> Stored:
-    """A run's only symbol is stored only if a model can use it. Among others, it can wait."""
-    series = plan.series
-    jobs = prepare_jobs(request, settings, plan) if alone else make_jobs(request, settings, series)
-    return Stored(series.symbol, plan.save(request.prefect_run), jobs)
+Plan = Callable[[], "PendingBars"]
+"""Reads and merges one symbol's bars, in any process, and writes nothing."""
+
+
+def store_bars(
+    plan: Plan, prefect_run: str | None, prepare: Callable[[PendingBars], list[Job]] | None = None
+) -> Stored:
+    """With `prepare`, the bars are stored only if it can make their jobs. Else they have none."""
+    pending = plan()
+    jobs = prepare(pending) if prepare else []
+    return Stored(pending.series.symbol, pending.save(prefect_run), jobs)
 
 
 def make_jobs(request: Request, settings: Settings, series: SeriesStore) -> list[Job]:
+    request = replace(request, files=Files())  # or each job would carry every symbol's path
     limit = settings.source_of(series.symbol).stale_after_days
     return [Job(request, series, name, model, limit) for name, model in settings.models.items()]
 
 
-def prepare_jobs(request: Request, settings: Settings, plan: "PendingBars") -> list[Job]:
+def prepare_jobs(request: Request, settings: Settings, plan: PendingBars) -> list[Job]:
     """With the inputs of the first that can use the merged bars. Raises if none can."""
     jobs, errors = make_jobs(request, settings, plan.series), []
     for number, job in enumerate(jobs):
         try:
-            jobs[number] = replace(
-                job, inputs=gather_inputs(job, plan.merge.bars, plan.marks.reference)
-            )
+            inputs = gather_inputs(job, plan.merge.bars, plan.marks.reference)
+            jobs[number] = replace(job, inputs=inputs)
             return jobs
         except InputError as error:
             errors.append(error)
@@ -94,129 +104,112 @@ def prepare_jobs(request: Request, settings: Settings, plan: "PendingBars") -> l
 
 
 def plan_files(
-    store: Store, stored: Sequence[str], files: Files, symbol: str | None, settings: Settings
-) -> dict[str, Callable[[], "PendingBars"]]:
-    """For each instrument in the files: a function that reads and merges it, and writes nothing."""
-    readers = read_symbols(files.paths, ReadOptions(symbol, files.date_format, files.columns))
-    if files.splits and len(readers) > 1:
-        raise InputError("A split is one instrument's, and there are several. Add --symbol.")
-    declarations = Declarations.read(files, settings).among(len(readers))
-    chooser = None if symbol else SymbolChooser(store, stored, settings.symbols, files.mode)
-    owners = {name: name for name in readers}
+    store: Store, files: Files, symbol: str | None, settings: Settings, start: Start | None = None
+) -> dict[str, Plan]:
+    """For each instrument in the files, by its name there."""
+    found = read_symbols(files.paths, ReadOptions(symbol, files.date_format, files.columns), start)
+    declarations = Declarations.read(files, settings).among(len(found))
+    chooser = SymbolChooser(store, settings.symbols, files.mode)
+    owners = {name: name for name in found}
 
-    def plan(name: str) -> PendingBars:
-        reading = readers[name]()
-        series = store.series(chooser.choose(reading) if chooser else name)
+    def plan(name: str) -> Plan:
+        if symbol or found[name].has_ticker or chooser.knows(name):
+            return partial(_plan_read, declarations.of(store.series(name)), found[name].read)
+        reading = found[name].read()  # whose bars must tell
+        series = store.series(chooser.choose(reading))
         if (owner := owners.setdefault(series.symbol, name)) != name:
             raise InputError(
                 f"These bars and those named {owner} both seem to be {series.symbol}'s. To read "
                 f"them as one series, add --symbol {series.symbol}."
             )
-        reading = replace(reading, unfinished=reading.unfinished or files.unfinished)
-        return plan_merge(series, reading, declarations, settings)
+        return partial(plan_merge, declarations.of(series), reading)
 
-    return {name: partial(plan, name) for name in readers}
+    plans = {}
+    for name in found:
+        try:
+            plans[name] = plan(name)
+        except InputError as error:
+            plans[name] = partial(_refuse, error)
+    return plans
 
 
-def plan_declared(
-    series: SeriesStore, declarations: Declarations, settings: Settings
-) -> "PendingBars":
+def _plan_read(declared: Declared, read: Callable[[], Reading]) -> PendingBars:
+    return plan_merge(declared, read())
+
+
+def _refuse(error: InputError) -> NoReturn:
+    raise error
+
+
+def plan_declared(declared: Declared) -> PendingBars:
     """For declaring the splits, dividends or kind of bars that are already stored."""
-    return plan_merge(series, Reading(series.symbol, make_bars([], {})), declarations, settings)
+    return plan_merge(declared, Reading(declared.series.symbol, make_bars([], {})))
 
 
-def plan_merge(
-    series: SeriesStore,
-    reading: Reading,
-    declarations: Declarations,
-    settings: Settings,
-    listed: Splits | None = None,
-) -> "PendingBars":
+def plan_merge(declared: Declared, reading: Reading, listed: Splits | None = None) -> PendingBars:
     """Finds every reason to refuse the reading. `listed` are the exchange's splits."""
+    series, files, remarks = declared.series, declared.files, Remarks()
     state = series.state()
-    if series.symbol in settings.baskets and not state.bars:
-        raise _refuse_basket(series.symbol)
-    declared = {**settings.splits.get(series.symbol, {}), **declarations.files.splits}
-    marks = Marks(reading.unfinished, declared, listed or {})
-    return PendingBars.make(series, state, reading, declarations, marks)
-
-
-def _refuse_basket(symbol: str) -> InputError:
-    return InputError(
-        f"{symbol} is a basket, so its bars, splits and dividends are its members'. Nothing was "
-        "stored. Choose another --symbol, or leave it out to read the members' files."
-    )
+    if state.reference.basket or (declared.is_basket and not state.bars):
+        raise InputError(
+            f"{series.symbol} is a basket, so its bars, splits and dividends are its members'. "
+            "Nothing was stored. Choose another --symbol, or leave it out to read the members' "
+            "files."
+        )
+    reference = declared.apply(state.reference, remarks)
+    is_new = bool(files.dividends) or reference.dividends != state.reference.dividends
+    unfinished = reading.unfinished or files.unfinished
+    marks = Marks(unfinished, files.splits, listed or {}, reference, is_new)
+    try:
+        stored = load_marked_bars(series, state)
+    except StoreError:
+        if files.mode != "replace":  # which is the way to rebuild damaged bars
+            raise
+        stored = make_bars([], {})
+    try:
+        merge = merge_bars(stored, reading.bars, files.mode, marks, series.symbol)
+    except InputError as error:
+        raise InputError(f"{series.symbol}: {error}") from error
+    return PendingBars(declared, state, reading, marks, merge, remarks)
 
 
 @dataclass(frozen=True)
 class PendingBars:
     """A reading merged, in memory, with the bars that were stored in `state`."""
 
-    series: SeriesStore
+    declared: Declared
     state: State
     reading: Reading
-    declarations: Declarations
     marks: Marks
     merge: Merge
     remarks: Remarks
     """On the declarations."""
 
-    @classmethod
-    def make(
-        cls,
-        series: SeriesStore,
-        state: State,
-        reading: Reading,
-        declarations: Declarations,
-        marks: Marks,
-    ) -> "PendingBars":
-        if state.reference.basket:
-            raise _refuse_basket(series.symbol)
-        mode, remarks = declarations.files.mode, Remarks()
-        reference = declarations.apply(series.symbol, state.reference, remarks)
-        is_new = (
-            bool(declarations.files.dividends) or reference.dividends != state.reference.dividends
-        )
-        marks = replace(marks, reference=reference, is_new_list=is_new)
-        try:
-            stored = load_marked_bars(series, state)
-        except StoreError:
-            if mode != "replace":  # which is the way to rebuild damaged bars
-                raise
-            stored = make_bars([], {})
-        try:
-            merge = merge_bars(stored, reading.bars, mode, marks, series.symbol)
-        except InputError as error:
-            raise InputError(f"{series.symbol}: {error}") from error
-        return cls(series, state, reading, declarations, marks, merge, remarks)
-
     @property
-    def has_changes(self) -> bool:
-        return self.merge.first_change is not None or self.marks.reference != self.state.reference
+    def series(self) -> SeriesStore:
+        return self.declared.series
 
     def save(self, prefect_run: str | None = None) -> Ingested:
-        if not self.has_changes:
+        if self.merge.first_change is None and self.marks.reference == self.state.reference:
             return self.summary()
         with drafting(self.series) as draft:
             plan, before = self, draft.before
             if (before.bars, before.reference) != (self.state.bars, self.state.reference):
                 # Another writer came first.
-                plan = PendingBars.make(
-                    self.series, before, self.reading, self.declarations, self.marks
-                )
-            summary, bars = plan.summary(), plan.merge.bars
-            state, changes = replace(before, reference=plan.marks.reference), []
+                plan = plan_merge(self.declared, self.reading, self.marks.listed)
+            summary, bars, reference = plan.summary(), plan.merge.bars, plan.marks.reference
+            state, changes = before, []
             if plan.merge.first_change is not None:
                 shared = int(bars.index.searchsorted(pd.Timestamp(plan.merge.first_change)))
-                pieces = draft.add_table("bars", to_table(bars), before.bars, shared)
-                state = replace(state, bars=pieces, bars_fingerprint=fingerprint_bars(bars))
+                state = add_bars(draft, bars, shared)
                 changes.append(f"bars: {summary.changes}")
-            if state.reference.dividends != before.reference.dividends:
-                changes.append(f"dividends: {len(state.reference.dividends):,} listed")
-            if state.reference.kind != before.reference.kind:
-                changes.append(f"kind: {state.reference.kind}")
+            if reference.dividends != before.reference.dividends:
+                changes.append(f"dividends: {len(reference.dividends):,} listed")
+            if reference.kind != before.reference.kind:
+                changes.append(f"kind: {reference.kind}")
             if changes:
-                draft.commit(Action("ingest", "; ".join(changes), prefect_run=prefect_run), state)
+                action = Action("ingest", "; ".join(changes), prefect_run=prefect_run)
+                draft.commit(action, replace(state, reference=reference))
         return summary
 
     def summary(self) -> Ingested:

@@ -29,7 +29,7 @@ def read(paths, symbol=None, **options):
 
 
 def read_each(paths, *options, **named):
-    return [read() for read in read_symbols(paths, ReadOptions(*options, **named)).values()]
+    return [one.read() for one in read_symbols(paths, ReadOptions(*options, **named)).values()]
 
 
 def test_a_file_of_several_tickers_needs_a_symbol(folder):
@@ -85,8 +85,8 @@ def test_a_broken_file_stops_only_its_own_instrument(folder):
     paths = folder({"AAA.csv": ONE, "BBB.csv": OTHER, "BBB_2.csv": "<html>"})
     assert_frame_equal(read(paths, "AAA", must_match=True).bars, ONE)
     readers = read_symbols(paths, ReadOptions())
-    assert_frame_equal(readers["AAA"]().bars, ONE)
-    for read_other in (readers["BBB"], lambda: read(paths, "BBB", must_match=True)):
+    assert_frame_equal(readers["AAA"].read().bars, ONE)
+    for read_other in (readers["BBB"].read, lambda: read(paths, "BBB", must_match=True)):
         with pytest.raises(InputError, match=r"BBB_2\.csv.*HTML"):
             read_other()
 
@@ -95,9 +95,9 @@ def test_a_nameless_file_belongs_to_the_only_instrument_or_to_none(folder):
     paths = folder({"AAA.csv": ONE[:20], "data.csv": ONE[20:]})
     assert_frame_equal(read_each(paths)[0].bars, ONE)
     readers = read_symbols(folder({"BBB.csv": OTHER}), ReadOptions())
-    assert [len(readers[name]().bars) for name in ("AAA", "BBB")] == [20, 40]
+    assert [len(readers[name].read().bars) for name in ("AAA", "BBB")] == [20, 40]
     with pytest.raises(InputError, match=r"data\.csv: neither a ticker"):
-        readers["no name"]()
+        readers["no name"].read()
 
 
 def test_a_later_file_finishes_the_last_bar_of_an_earlier_one(folder):

@@ -1,0 +1,112 @@
+"""Opens the files and folders that are given, and finds the tables of bars in them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from kohmap.errors import InputError
+
+from .files import is_data_file, name_after, open_tables
+from .layout import find_layout, refuse_columns
+from .packed import within_memory
+from .reading import ReadOptions, list_some
+from .rows import DatedTable
+from .tables import RawTable, is_data_row
+from .tickers import title_ticker
+
+
+@dataclass
+class Opened:
+    """What some paths hold."""
+
+    name: str
+    tables: list[DatedTable] = field(default_factory=list)
+    failures: dict[Path, InputError] = field(default_factory=dict)
+    """Files that hold no bars. They matter only if they belong to the series."""
+    skipped: list[str] = field(default_factory=list)
+    """Why tables with dates, beside those that were read, gave no bars."""
+
+    @classmethod
+    def of(cls, tables: list[RawTable], source: str, options: ReadOptions) -> Self:
+        """Those tables of one file that hold bars: a workbook or a reply has others too."""
+        dated, errors = [], []
+        for table in sorted(tables, key=lambda table: -len(table.sample)):
+            try:
+                dated.append(DatedTable(table, find_layout(table, options), options.date_format))
+            except InputError as error:
+                errors.append((table, error))
+        if not dated:
+            empty = InputError(f"{source}: there is no table in it. Export it again.")
+            raise errors[0][1] if errors else empty
+        named = [each for each in dated if not each.layout.guessed] or dated
+        errors += [(each.table, refuse_columns(each.table)) for each in dated if each not in named]
+        list_instruments(named)  # which may fail, and only this file should
+        skipped = [str(e) for table, e in errors if sum(map(is_data_row, table.sample)) > 2]
+        return cls(source, named, skipped=skipped)
+
+
+Start = Callable[[Callable[[], Opened]], Callable[[], Opened]]
+"""Begins some work in another process, and gives a function that waits for its result."""
+
+
+def open_paths(
+    paths: Sequence[Path],
+    options: ReadOptions,
+    start: Start | None = None,
+    each_alone: bool = False,
+) -> Opened:
+    """With `each_alone`, a file that is named, like one in a folder, can fail by itself."""
+    found, waits = Opened(list_some([str(path) for path in paths], 3)), []
+    for path in dict.fromkeys(map(Path, paths)):
+        for file in options.files or list_files(path):
+            work = partial(_open_file, file, path, options)
+            # A name such as /dev/stdin means something else in another process.
+            waits.append((file, path, start(work) if start and is_data_file(file.name) else work))
+    for file, path, wait in waits:
+        try:
+            with within_memory(found.name):
+                opened = wait()
+        except InputError as error:
+            if file == path and (not each_alone or is_document(file)):
+                raise
+            found.failures[file] = error
+        else:
+            found.tables += opened.tables
+            found.skipped += opened.skipped
+    if not found.tables:
+        raise InputError("\n".join(map(str, found.failures.values())) or "No file was given.")
+    return found
+
+
+def list_files(path: Path) -> list[Path]:
+    """A folder's data files, or the file itself."""
+    if not path.is_dir():
+        return [path]
+    try:
+        files = sorted(f for f in path.iterdir() if is_data_file(f.name) and f.is_file())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the folder.") from error
+    if not files:
+        raise InputError(
+            f"{path}: the folder holds no data files (CSV, text, JSON, Parquet or workbooks). "
+            "Its subfolders are not searched."
+        )
+    return files
+
+
+def list_instruments(tables: list[DatedTable]) -> list[str]:
+    return sorted({name for table in tables for name in table.instruments})
+
+
+def is_document(file: Path) -> bool:
+    """Whether a folder's file may as well be a note or a description as bars."""
+    return file.suffix.lower() in (".json", ".txt", ".xml") and not title_ticker(file.stem)
+
+
+def _open_file(file: Path, given: Path, options: ReadOptions) -> Opened:
+    tables = open_tables(file)
+    return Opened.of(
+        tables if file == given else name_after(given.name, tables), str(file), options
+    )
