@@ -15,7 +15,6 @@ from kohmap.record import Selection
 from kohmap.views.card import Card
 from kohmap.views.language import choose_language, use_language
 
-from .baskets import take_with_baskets
 from .intake import Intake
 from .outcome import Failed, Outcome, attempt, only
 from .run_log import logging_results
@@ -35,7 +34,7 @@ def execute(request: Request, make_workers: Callable[..., Workers] = Workers) ->
     settings, notifier = _set_up(request)
     request = replace(request, lang=notifier.lang)
     with notifier.watching(), make_workers(settings.run) as workers:
-        taken = take_with_baskets(request, settings, workers)
+        taken = Intake(request, settings, workers).take()
         jobs = [job for one in only(Stored, taken) for job in one.jobs]
         results = _run_jobs(jobs, request, settings, workers, notifier)
     outcome = _sum_up(taken, results, notifier.lang)

@@ -81,7 +81,7 @@ def ingest(
     options = _file_options(date_format, columns, mode, splits, dividends, kind)
     with _files(data, _symbol(target, symbol), options) as (files, symbol):
         if files.paths:
-            plans = plan_files(target, [] if symbol else target.symbols(), files, symbol, settings)
+            plans = plan_files(target, files, symbol, settings)
         else:
             plans = _plan_stored(target, symbol, files, settings)
         for name, make_plan in plans.items():
@@ -268,7 +268,7 @@ def _plan_stored(
                 f"The list has dividends of {declared.tickers}, but none of "
                 f"{symbol or 'a stored symbol'}. Check its tickers, or give the prices too."
             )
-    return {one.symbol: partial(plan_declared, one, declared, settings) for one in meant}
+    return {one.symbol: partial(plan_declared, declared.of(one)) for one in meant}
 
 
 def _one_series(store: Store, symbol: str | None) -> SeriesStore:
