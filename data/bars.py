@@ -10,6 +10,7 @@ user or the exchange declared it; 1 denies a split. `provisional` is true for an
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -22,15 +23,31 @@ COLUMNS = ("open", "high", "low", "close", "volume")
 def make_bars(dates: ArrayLike, values: Mapping[str, ArrayLike]) -> pd.DataFrame:
     """Bars from sorted dates and whichever columns exist."""
     missing = np.full(np.shape(dates), np.nan)
-    return make_frame(
-        dates, {name: np.asarray(values.get(name, missing), float) for name in COLUMNS}
-    )
+    return make_frame(dates, {name: values.get(name, missing) for name in COLUMNS})
 
 
 def make_frame(dates: ArrayLike, columns: Mapping[str, ArrayLike]) -> pd.DataFrame:
-    """Any columns, with the index that bars have."""
+    """With the index that bars have. All columns but `provisional` are numbers."""
     index = pd.DatetimeIndex(np.asarray(dates, dtype="datetime64[s]"), name="date")
-    return pd.DataFrame(dict(columns), index)
+    numbers = {name: values for name, values in columns.items() if name != "provisional"}
+    block = np.array([*numbers.values()], np.float64)
+    frame = pd.DataFrame(block.T, index, _labels(*numbers).view(), copy=False)
+    if "provisional" in columns:
+        frame.insert(
+            [*columns].index("provisional"), "provisional", np.asarray(columns["provisional"])
+        )
+    return frame
+
+
+def to_columns(frame: pd.DataFrame) -> dict[str, NDArray[Any]]:
+    """The reverse of `make_frame`."""
+    columns = zip(frame.columns.tolist(), frame.to_numpy(np.float64).T, strict=True)
+    return {name: values == 1 if name == "provisional" else values for name, values in columns}
+
+
+@lru_cache
+def _labels(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 @dataclass(frozen=True)
@@ -49,11 +66,8 @@ class BarArrays:
     @classmethod
     def of(cls, bars: pd.DataFrame) -> Self:
         """Bars that have no marks yet get empty ones."""
-        columns = {name: column.to_numpy() for name, column in bars.items()}
-        missing = np.full(len(bars), np.nan)
-        numbers = {
-            name: np.asarray(columns.get(name, missing), float) for name in (*COLUMNS, "split")
-        }
+        columns, missing = to_columns(bars), np.full(len(bars), np.nan)
+        numbers = {name: columns.get(name, missing) for name in (*COLUMNS, "split")}
         provisional = columns.get("provisional", np.zeros(len(bars), bool))
         return cls(
             bars.index.to_numpy().astype("datetime64[D]"), **numbers, provisional=provisional

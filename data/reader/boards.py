@@ -30,8 +30,8 @@ def choose_boards(
     taken = (in_roubles if in_roubles[codes].any() else allowed)[codes]
     if not taken.any():
         return np.asarray(taken)
-    days = np.unique(stamps.astype("datetime64[D]"), return_inverse=True)[1]
-    totals = np.full((days.max() + 1, len(names)), -1.0)
-    np.add.at(totals, (days[taken], codes[taken]), np.nan_to_num(turnover[taken]))
+    days = np.unique(stamps.astype("datetime64[D]").view(np.int64), return_inverse=True)[1]
+    totals = np.full((len(names), days.max() + 1), -1.0)
+    np.add.at(totals, (codes[taken], days[taken]), np.nan_to_num(turnover[taken]))
     # Boards that tie, as without volumes, all stay: their closes must then agree.
-    return np.asarray(taken & (totals[days, codes] == totals.max(axis=1)[days]))
+    return np.asarray(taken & (totals[codes, days] == totals.max(axis=0)[days]))

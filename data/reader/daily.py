@@ -15,6 +15,7 @@ from ..merge import MAX_BARS, TOLERANCE
 from .reading import Remarks
 from .rows import Mask, Rows
 from .spacing import find_long_bars
+from .stamps import is_among
 from .unfinished import DAY, find_live_rows, find_partial_days
 
 _LARGEST_TRADE_STEP = 0.02
@@ -34,9 +35,10 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> tuple[pd.DataFrame, 
     if intraday:
         daily.append(_merge_intraday(_join(intraday), remarks))
     finished = np.concatenate([part.stamps[~partial] for part, partial in daily])
-    parts = []
+    parts, unfinished = [], set[date]()
     for part, partial in daily:
-        outdated = partial & np.isin(part.stamps, finished) if partial.any() else partial
+        outdated = partial & is_among(part.stamps, finished) if partial.any() else partial
+        unfinished |= {*part.stamps[partial & ~outdated].astype("datetime64[D]").tolist()}
         remarks.drop_where("another file has the whole day", outdated, part.place)
         parts.append(part.take(~outdated))
     rows = _drop_repeats(_join([part for part in parts if len(part)]), remarks)
@@ -47,13 +49,13 @@ def make_daily_bars(parts: list[Rows], remarks: Remarks) -> tuple[pd.DataFrame, 
         )
     _refuse_stray_dates(rows)
     _refuse_other_columns(rows)
-    bars = make_bars(rows.stamps, rows.values)
-    if (swapped := (bars["high"] < bars["low"]).to_numpy()).mean() > 0.5:
+    swapped = np.less(rows.values.get("high", np.nan), rows.values.get("low", np.nan))
+    if swapped.mean() > 0.5:
         raise InputError(
             f"{rows.place(int(swapped.argmax()))}: the high is below the low, as in most rows, so "
             "the columns are not what the header says. Name them with --columns."
         )
-    return bars, tuple(np.setdiff1d(rows.stamps, finished).astype("datetime64[D]").tolist())
+    return make_bars(rows.stamps, rows.values), tuple(sorted(unfinished))
 
 
 def _ticks(rows: Rows) -> NDArray[np.int64]:

@@ -16,7 +16,8 @@ _DECORATION = r"[ '’$€₽]|(руб|rub|р|usd)\.?$"
 # 1,234 and 1.234 are each a fraction to some and a thousand to others.
 _EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _WITH_MARK = {
-    mark: rf"^[+-]?((\d+|[1-9]\d{{0,2}}(\{group}\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)(e[+-]?\d+)?$"
+    mark: rf"^[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:\{group}\d{{3}})+)(?:\{mark}\d*)?|\{mark}\d+)"
+    r"(?:e[+-]?\d+)?$"
     for mark, group in (".,", ",.")
 }
 _NUMBER = re.compile(r"[+-]?[$€₽]?\d[\d\s.,'’]*(e[+-]?\d+)?\s*([kmb$€₽]|руб\.?|р\.?)?", re.I)
@@ -37,12 +38,15 @@ def looks_like_number(cell: str) -> bool:
 
 def find_decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of the telling cells use."""
-    text = pa.array([re.sub(r"[\s'’]", "", cell) for cell in cells], pa.string())
-    point, comma = (matches(text, pattern) for pattern in _WITH_MARK.values())
-    lead = int(point.sum()) - int(comma.sum())
-    if lead == 0 and matches(text, r"^[1-9]\d\d$").any():
+    text = re.sub(r"[\s'’]", "", "\0".join(cells)).replace("\0", "\n")
+
+    def count(pattern: str) -> int:
+        return len(re.findall(pattern, text, re.ASCII | re.MULTILINE))
+
+    lead = count(_WITH_MARK["."]) - count(_WITH_MARK[","])
+    if lead == 0 and count(r"^[1-9]\d\d$"):
         # Beside a price of 990, the point in 1.012 marks thousands.
-        lead = int(matches(text, r"^\d,\d{3}$").sum()) - int(matches(text, r"^\d\.\d{3}$").sum())
+        lead = count(r"^\d,\d{3}$") - count(r"^\d\.\d{3}$")
     return None if lead == 0 else "." if lead > 0 else ","
 
 

@@ -19,7 +19,7 @@ from .layout import PRICES, Layout, refuse_dates
 from .names import bare_name, find_columns, is_known
 from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks
-from .stamps import Stamps, parse_stamps
+from .stamps import Stamps, is_among, parse_stamps
 from .tables import RawCells, RawTable
 from .tickers import canonical, title_ticker
 
@@ -149,7 +149,7 @@ class DatedTable:
         main = self._choose_main_rows(found, chosen, priced, remarks)
         remarks.drop_where("no close", main & ~priced, found.place)
         if (others := priced & ~main).any():
-            lost = others & ~np.isin(found.stamps, found.stamps[main & priced])
+            lost = others & ~is_among(found.stamps, found.stamps[main & priced])
             remarks.drop_where(
                 "only odd lots, other side deals or a part of the day", lost, found.place
             )
@@ -307,14 +307,15 @@ class DatedTable:
         if "session" in self.layout.roles:
             names, codes = self._read_words("session")
             whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[chosen]]
-            main = whole_day | ~np.isin(found.stamps, found.stamps[whole_day])
+            main = whole_day | ~is_among(found.stamps, found.stamps[whole_day])
         if "board" not in self.layout.roles:
             return main
         (names, codes), rows = self._read_words("board"), main & priced
         turnover = found.values.get("volume", np.zeros(len(found)))
         main[rows] = choose_boards(names, codes[chosen][rows], found.stamps[rows], turnover[rows])
         # A day without trades on another board is nothing that the series lacks.
-        return main & (priced | ~np.isin(found.stamps, found.stamps[main & priced]))
+        main[~priced] &= ~is_among(found.stamps[~priced], found.stamps[main & priced])
+        return main
 
 
 def _mostly_filled(table: RawTable, column: int) -> bool:

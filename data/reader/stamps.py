@@ -22,6 +22,7 @@ from .cells import (
     to_floats,
 )
 from .dates import AmbiguousDatesError, Floats, parse_days
+from .numbers import looks_like_number
 
 Stamps = NDArray[np.datetime64]
 """In milliseconds, without a zone."""
@@ -29,6 +30,8 @@ Stamps = NDArray[np.datetime64]
 _STAMP = "datetime64[ms]"
 _DAY_AND_CLOCK = r"^(?P<day> *\S.*?)(?:[ Tt,_]+(?P<clock>\d\d?:\d\d.*|\d{6}))?$"
 _HAS_CLOCK = r":|\d[ Tt]\d{6}"
+_BARE_DAY = len("2024-01-31")
+"""No cell of this length has room for a time too."""
 _CLOCK = (
     r"^(?P<h>\d\d?):(?P<m>\d\d?)(?::(?P<s>\d\d?(?:\.\d+)?))? ?(?:[ap]m)? ?(?:z|utc|gmt|msk|мск)?"
     r" ?(?:(?P<zone_h>[+-]\d\d?):?(?P<zone_m>\d\d)?)?$"
@@ -76,6 +79,14 @@ def parse_stamps(
     return _to_moscow(stamps, stamps) if utc else stamps
 
 
+def is_among(stamps: Stamps, others: Stamps) -> NDArray[np.bool_]:
+    """`np.isin`, which is ten times as slow on dates."""
+    if not len(others):
+        return np.zeros(len(stamps), bool)
+    ticks, ordered = stamps.view(np.int64), np.sort(others.view(np.int64))
+    return np.asarray(ordered.take(ordered.searchsorted(ticks), mode="clip") == ticks)
+
+
 def _floor(stamps: Stamps) -> Stamps:
     return stamps.astype("datetime64[D]").astype(_STAMP)
 
@@ -94,7 +105,10 @@ def _to_moscow(written: Stamps, in_utc: Stamps) -> Stamps:
 
 def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
     """Unix time in any unit, or YYYYMMDDHHMM[SS], if that is what the column holds."""
-    first = plain_numbers(tidy(as_text(column.slice(0, 50)).combine_chunks()).drop_null())
+    cells = tidy(as_text(column.slice(0, 50)).combine_chunks()).drop_null()
+    if not any(map(looks_like_number, cells.to_pylist())):
+        return None
+    first = plain_numbers(cells)
     if not (first >= 1e8).sum() > len(first) / 2:
         return None
     try:
@@ -116,7 +130,7 @@ def _parse_long_numbers(column: pa.ChunkedArray) -> Stamps | None:
 def _split_clock(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedArray | None]:
     typical = re.match(_DAY_AND_CLOCK, str(column[len(column) // 2].as_py()))
     has_clock = typical is not None and typical["clock"] is not None
-    if not has_clock and not matches(encode(column)[0], _HAS_CLOCK).any():
+    if not has_clock and not _any_clock(column):
         return column, None
     text = as_text(column)
     if typical and has_clock:
@@ -134,6 +148,12 @@ def _split_clock(column: pa.ChunkedArray) -> tuple[pa.ChunkedArray, pa.ChunkedAr
             return pc.if_else(fits, day, raw), pc.if_else(fits, clock, None)
     day, clock = pc.extract_regex(text, _DAY_AND_CLOCK).flatten()
     return day, clock
+
+
+def _any_clock(column: pa.ChunkedArray) -> bool:
+    text = column if pa.types.is_string(column.type) else encode(column)[0]
+    longer = text.filter(pc.greater(pc.binary_length(text), _BARE_DAY))
+    return len(longer) > 0 and bool(matches(longer, _HAS_CLOCK).any())
 
 
 def _add_clocks(

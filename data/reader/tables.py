@@ -86,7 +86,15 @@ class RawTable:
 
 
 def is_data_row(row: Sequence[str]) -> bool:
-    return sum(map(bool, row)) > 1 and any(_has_date(row, i) for i in range(len(row)))
+    return _first_date(row) is not None
+
+
+def _first_date(row: Sequence[str]) -> int | None:
+    """The column, in a row that has other cells too."""
+    for column in range(len(row)) if len(row) - row.count("") > 1 else ():
+        if _has_date(row, column):
+            return column
+    return None
 
 
 def _has_date(row: Sequence[str], column: int) -> bool:
@@ -100,15 +108,15 @@ def _has_date(row: Sequence[str], column: int) -> bool:
 def find_head(grid: Grid) -> Head:
     """Finds the header among titles, export details and summaries, or that there is none."""
     grid = [[cell.strip().strip('"\ufeff') for cell in row] for row in grid[:SAMPLE_ROWS]]
-    if (top := find_holdings_header(grid)) is not None:
+    dated = find_dated(grid)
+    if (top := find_holdings_header(grid, dated)) is not None:
         size = len(grid[top])
         return Head(
             grid[top], [_pad(r, size) for r in grid[top + 1 :] if any(r)], [], top + 1, size
         )
-    dated = [i for i, row in enumerate(grid) if is_data_row(row)]
     body = _find_body(grid, dated)
     # Export details may hold a date too, but fill fewer cells than the rows of data do.
-    filled = [sum(map(bool, row)) for row in grid]
+    filled = [len(row) - row.count("") for row in grid]
     usual = min((filled[i] for i in body[len(body) // 2 :]), default=0)
     first = next((i for i in body if filled[i] >= usual), len(grid))
     header = _find_header(grid, dated, body, first, usual)
@@ -137,27 +145,37 @@ def find_head(grid: Grid) -> Head:
     return Head(_pad(names, size), rows, near, start, width, above, grid[:start])
 
 
-def find_holdings_header(grid: Grid) -> int | None:
+def find_dated(grid: Grid) -> dict[int, int]:
+    """The rows of data, each with the column of its first date."""
+    return {i: column for i, row in enumerate(grid) if (column := _first_date(row)) is not None}
+
+
+def find_holdings_header(grid: Grid, dated: Collection[int]) -> int | None:
     """A table of tickers and quantities has no dates to be found by, but its title may have."""
+    filled, with_dates = [i for i, row in enumerate(grid) if any(row)], sorted(dated)
     for i, row in enumerate(grid[:_MOST_TITLE_ROWS]):
-        if len(row) > 1 and find_columns(row, "ticker") and any(map(is_quantity, row)):
-            below = [is_data_row(one) for one in grid[i + 1 :] if any(one)]
-            return i if 2 * sum(below) <= len(below) else None
+        is_undated = 2 * (len(dated) - bisect(with_dates, i)) <= len(filled) - bisect(filled, i)
+        if (
+            is_undated
+            and len(row) > 1
+            and find_columns(row, "ticker")
+            and any(map(is_quantity, row))
+        ):
+            return i
     return None
 
 
-def _find_body(grid: Grid, dated: list[int]) -> list[int]:
+def _find_body(grid: Grid, dated: dict[int, int]) -> list[int]:
     """The rows with a date in the usual column. A summary has its dates elsewhere."""
     votes: dict[int, float] = defaultdict(float)
-    for i in dated:
-        column = next(j for j in range(len(grid[i])) if _has_date(grid[i], j))
+    for i, column in dated.items():
         votes[column] += 0.2 if looks_like_number(grid[i][column]) else 1  # digits may be a count
-    column = max(votes, key=votes.__getitem__, default=0)
-    return [i for i in dated if _has_date(grid[i], column)]
+    usual = max(votes, key=votes.__getitem__, default=0)
+    return [i for i, column in dated.items() if column == usual or _has_date(grid[i], usual)]
 
 
 def _find_header(
-    grid: Grid, dated: list[int], body: list[int], first: int, usual: int
+    grid: Grid, dated: Collection[int], body: list[int], first: int, usual: int
 ) -> int | None:
     """The row with the most known names in the block of words nearest above the data."""
     undated = [i for i in range(body[-1] if body else len(grid)) if i not in dated and any(grid[i])]
@@ -206,7 +224,7 @@ def _is_dated(row: list[str]) -> bool:
 
 
 def _pad(row: list[str], size: int) -> list[str]:
-    return (row + [""] * size)[:size]
+    return row if len(row) == size else (row + [""] * size)[:size]
 
 
 def table_from_grid(source: str, title: str, grid: Grid) -> RawTable:

@@ -23,6 +23,7 @@ from .tables import (
     Head,
     RawCells,
     RawTable,
+    find_dated,
     find_head,
     find_holdings_header,
     is_data_row,
@@ -30,6 +31,7 @@ from .tables import (
 
 # A comma also occurs inside numbers and a space inside dates, so the others go first.
 _SEPARATORS = "\t;|, "
+_LINE = re.compile(r"(?!\Z)[^\r\n]*\r?\n?")
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,11 @@ class LargeFile:
 def table_from_text(source: str, title: str, text: str, large: LargeFile | None = None) -> RawTable:
     if large is None:
         text = _unwrap(text)
-    lines = list(islice(io.StringIO(text[:1_000_000], newline=None), SAMPLE_ROWS))
+    lines = _first_lines(text)
     separator = _find_separator(lines)
     if separator == " " and large is None:
         text = re.sub(r"(?m)^ +| +(?=\r?$)|(?<= ) +", "", text)
-        lines = list(islice(io.StringIO(text, newline=None), SAMPLE_ROWS))
+        lines = _first_lines(text)
     elif large is None and '"' in text:
         text = _quote_quotations(text, separator)
     grid = [_split(line, separator) for line in lines]
@@ -61,6 +63,10 @@ def table_from_text(source: str, title: str, text: str, large: LargeFile | None 
     return RawTable(source, title, head, splitter.load, decimal_comma=separator == ";")
 
 
+def _first_lines(text: str) -> list[str]:
+    return [line[0] for line in islice(_LINE.finditer(text, 0, 1_000_000), SAMPLE_ROWS)]
+
+
 def _split(line: str, separator: str) -> list[str]:
     # The csv module refuses fields over 128 kB, and no row of a table is that long.
     line = line[:100_000].replace("\r", " ").replace("\n", " ").rstrip(" ")
@@ -72,7 +78,8 @@ def _find_separator(lines: list[str]) -> str:
     dated = {s: sum(is_data_row(_split(line, s)) for line in lines) for s in _SEPARATORS}
     if 2 * max(dated.values()) < len(lines):  # then the dates may be a title's
         for separator in _SEPARATORS.strip(" "):
-            if find_holdings_header([_split(line, separator) for line in first]) is not None:
+            grid = [_split(line, separator) for line in first]
+            if find_holdings_header(grid, find_dated(grid)) is not None:
                 return separator
     if not any(dated.values()):
         dated = {s: sum(s in line for line in lines) for s in _SEPARATORS}
@@ -81,7 +88,7 @@ def _find_separator(lines: list[str]) -> str:
 
 def _unwrap(text: str) -> str:
     """Undoes a spreadsheet's saving of a file that it had opened as one column."""
-    if not re.search(r'(?m)^"|;\r?$', text[:10_000]):
+    if not any(line.startswith('"') or line.endswith(";") for line in text[:10_000].splitlines()):
         return text
     lines = []
     try:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..bars import COLUMNS, BarArrays, make_bars, make_frame, mark_bars
+from ..bars import COLUMNS, BarArrays, make_bars, make_frame, mark_bars, to_columns
 from .arrays import to_numpy
 from .draft import Draft
 from .layout import SeriesStore
@@ -43,7 +43,7 @@ def add_bars(draft: Draft, bars: pd.DataFrame, shared: int = 0) -> State:
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
     """A frame of numbers by date, with NaN as null."""
-    columns = {name: pa.array(one.to_numpy(), from_pandas=True) for name, one in frame.items()}
+    columns = {name: pa.array(one, from_pandas=True) for name, one in to_columns(frame).items()}
     return pa.table({"date": frame.index.to_numpy().astype("datetime64[D]"), **columns})
 
 
