@@ -3,6 +3,7 @@
 A bar's *evidence* for a dividend is by how many usual moves its own move shrinks once the dividend
 is put back: the log likelihood ratio, if moves have Laplace's distribution. Clear evidence decides.
 A small dividend cannot have any, so it follows the *trust*: the evidence of the earlier ones.
+Prices with more digits than trades have were computed, as adjusted ones are, and earn less of it.
 """
 
 import math
@@ -21,7 +22,10 @@ from .jumps import RATIOS, Jump, explains, follows_hole
 _CLEAR, _VERY_CLEAR, _BEYOND_DOUBT = 1.5, 2.5, 3.0
 _USUAL_DROP = 2 / 3
 """Of the amount. A price falls by less than all of it, since the dividend is taxed."""
-_FIRST_TRUST, _MOST_TRUST = 1.0, 4.0
+_FIRST_TRUST, _MOST_TRUST, _IF_COMPUTED = 1.6, 4.0, -3.0
+"""The first outlasts one denial, since lists hold dividends that were never paid."""
+_QUOTES = 20
+"""The bars that show how a vendor writes its prices."""
 _USUAL_BARS, _LEAST_USUAL, _LARGEST_USUAL = 60, 0.005, 0.1
 _SCALES = [1, *(scale for ratio in RATIOS if ratio >= 8 for scale in (ratio, 1 / ratio))]
 """Lists restate amounts for later splits, and vendors restate prices."""
@@ -29,7 +33,7 @@ _SCALES = [1, *(scale for ratio in RATIOS if ratio >= 8 for scale in (ratio, 1 /
 Verdict = Literal["paid", "ahead", "no bars", "currency", "repeated", "not shown", "adjusted"]
 _REASONS: dict[Verdict, str] = {
     "not shown": "the price does not show them",
-    "adjusted": "the prices may be adjusted already (they do not show earlier ones)",
+    "adjusted": "the prices may be adjusted already (by their digits, or by earlier dividends)",
     "currency": "they are not in roubles",
     "repeated": "another counts within two trading days",
     "no bars": "no bars lie around them",
@@ -105,14 +109,34 @@ def describe_dividends(placements: Sequence[Placement]) -> list[str]:
     return notes
 
 
+@dataclass(frozen=True)
+class _Bar:
+    """One that may show a dividend."""
+
+    before: float
+    open: float
+    close: float
+    usual_move: float
+    is_computed: bool
+    """Whether the closes before it have more digits than trades do."""
+
+    def evidence(self, drop: float) -> list[float]:
+        """The open's and the close's."""
+        return [a - b for a, b in zip(self.distances(0), self.distances(drop), strict=True)]
+
+    def distances(self, drop: float) -> list[float]:
+        """Of the open and the close from the last close, in usual moves, with `drop` put back."""
+        moves = (math.log((price + drop) / self.before) for price in (self.open, self.close))
+        return [abs(move) / self.usual_move for move in moves]
+
+
 class _Judge:
     """Is shown the bars in order, and remembers what the earlier dividends have told."""
 
     def __init__(self, bars: BarArrays, jumps: Sequence[Jump]) -> None:
-        self._close, self._declared = bars.close, bars.split
-        self._open = np.where(np.isnan(bars.open), bars.close, bars.open)
+        self._open, self._close, self._declared = bars.open, bars.close, bars.split
         self._moves = np.abs(np.diff(np.log(self._close))).clip(max=_LARGEST_USUAL)
-        self._usual: dict[int, float] = {}
+        self._seen: dict[int, _Bar] = {}
         self._jumps = {jump.bar: jump for jump in jumps}
         self._splits = [jump.bar for jump in jumps if jump.kind in SPLIT_KINDS]
         self._trust = _FIRST_TRUST
@@ -128,7 +152,7 @@ class _Judge:
             scale = self._find_scale(bar, one.amount, scale)
         # Taken too early, a dividend would leave its real gap to count as a crash.
         evidence = (min if lateness < 0 else fmean)(
-            self._evidence(bar, one.amount * scale * _USUAL_DROP)
+            self._see(bar).evidence(one.amount * scale * _USUAL_DROP)
         )
         verdict = self._find_verdict(bar, one.amount * scale, evidence, lateness)
         if lateness and not (verdict == "paid" or (verdict == "repeated" and lateness > 0)):
@@ -139,7 +163,8 @@ class _Judge:
         return placement
 
     def _find_verdict(self, bar: int, amount: float, evidence: float, lateness: int) -> Verdict:
-        since, trusted = bar - self._last.bar if self._last else math.inf, self._trust >= 0
+        since = bar - self._last.bar if self._last else math.inf
+        trusted = self._trust + _IF_COMPUTED * self._see(bar).is_computed >= 0
         if since == 0 or (since <= LEEWAY and evidence <= _CLEAR):
             return "repeated"
         if jump := self._jumps.get(bar):
@@ -163,28 +188,36 @@ class _Judge:
     def _find_scale(self, bar: int, amount: float, known: float) -> float:
         """Another than the `known` one must be far better, at the open and at the close."""
 
+        seen = self._see(bar)
+
         def merit(scale: float) -> float:
             is_rare = not round(math.log10(scale), 6).is_integer()
-            return min(self._evidence(bar, amount * scale)) - is_rare
+            return min(seen.evidence(amount * scale)) - is_rare
 
-        if fmean(self._evidence(bar, amount * known)) < -_CLEAR:
+        if fmean(seen.evidence(amount * known)) < -_CLEAR:
             known = 1
-        needed = max(0, *self._evidence(bar, amount * known)) + _BEYOND_DOUBT
-        if min(self._distances(bar, 0)) <= needed:  # no amount explains more than the whole move
+        needed = max(0, *seen.evidence(amount * known)) + _BEYOND_DOUBT
+        if min(seen.distances(0)) <= needed:  # no amount explains more than the whole move
             return known
         best = max(_SCALES, key=merit)
         return best if merit(best) > needed else known
 
-    def _evidence(self, bar: int, drop: float) -> list[float]:
-        """The open's and the close's."""
-        as_traded, restored = self._distances(bar, 0), self._distances(bar, drop)
-        return [one - other for one, other in zip(as_traded, restored, strict=True)]
-
-    def _distances(self, bar: int, drop: float) -> list[float]:
-        """Of the open and the close from the last close, in usual moves, with `drop` put back."""
-        if bar not in self._usual:
+    def _see(self, bar: int) -> _Bar:
+        if bar not in self._seen:
             earlier = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1]
-            mean = earlier.sum().item() / len(earlier) if len(earlier) else _LARGEST_USUAL
-            self._usual[bar] = max(mean, _LEAST_USUAL)
-        before, prices = self._close.item(bar - 1), (self._open.item(bar), self._close.item(bar))
-        return [abs(math.log((price + drop) / before)) / self._usual[bar] for price in prices]
+            usual = earlier.sum().item() / len(earlier) if len(earlier) else _LARGEST_USUAL
+            first, close = max(0, bar - _QUOTES), self._close.item(bar)
+            closes, opens = (
+                self._close[first:bar].tolist(),
+                self._open[first + 1 : bar + 1].tolist(),
+            )
+            # Some vendors copy the last close into the open, which then shows no gap.
+            opened = close if math.isnan(opens[-1]) or opens == closes else opens[-1]
+            is_computed = sum(map(_is_quote, closes)) < len(closes) / 2
+            self._seen[bar] = _Bar(closes[-1], opened, close, max(usual, _LEAST_USUAL), is_computed)
+        return self._seen[bar]
+
+
+def _is_quote(price: float) -> bool:
+    """Whether it has up to seven digits, or up to six and the noise of a float32."""
+    return float(f"{price:.7g}") == price or abs(float(f"{price:.6g}") / price - 1) < 1e-7

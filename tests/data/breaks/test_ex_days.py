@@ -20,8 +20,8 @@ def share(falls=None, days=DAYS):
     steps = pd.Series(1.0, days)
     for day, fall in (falls or {}).items():
         steps[day] = 1 - fall
-    close = 100 * steps.cumprod() * (1 + 0.01 * (np.arange(len(days)) % 2))
-    opened = close.shift(fill_value=100) * steps
+    close = (100 * steps.cumprod() * (1 + 0.01 * (np.arange(len(days)) % 2))).round(4)
+    opened = close.shift(fill_value=100) * steps * 1.0001
     high, low = np.maximum(opened, close) * 1.002, np.minimum(opened, close) * 0.998
     return make_bars(days, {"open": opened, "high": high, "low": low, "close": close})
 
@@ -99,10 +99,26 @@ def test_a_small_dividend_counts_unless_the_prices_are_adjusted():
     large, small = listed("2023-07-20", 10), listed("2024-07-18", 0.5)
     assert verdicts(share(), small) == ["paid"]
     assert verdicts(share({"2023-07-19": 0.1}), large, small) == ["paid", "paid"]
-    assert verdicts(share(), large, small) == ["not shown", "adjusted"]
+    # One dividend may never have been paid, but hardly two.
+    unpaid = listed("2023-02-15", 10), large
+    assert verdicts(share(), large, small) == ["not shown", "paid"]
+    assert verdicts(share(), *unpaid, small) == ["not shown", "not shown", "adjusted"]
     # Bars as traded may follow adjusted ones.
     later = listed("2024-10-10", 10), listed("2024-12-12", 0.5)
-    assert verdicts(share({"2024-10-10": 0.1}), large, *later) == ["not shown", "paid", "paid"]
+    assert verdicts(share({"2024-10-10": 0.1}), *unpaid, *later)[2:] == ["paid", "paid"]
+
+
+def test_prices_with_more_digits_than_trades_must_show_a_dividend_first():
+    large, small, factor = listed("2023-07-20", 10), listed("2024-07-18", 0.5), 0.99512347
+    assert verdicts(share() * factor, small) == ["adjusted"]
+    assert verdicts(share({"2023-07-19": 0.1}) * factor, large, small) == ["paid", "paid"]
+    assert verdicts((share() * 1.013).astype("float32"), small) == ["paid"]
+
+
+def test_opens_that_only_copy_the_last_close_hide_no_dividend():
+    bars = share({"2024-07-18": 0.1})
+    bars["open"] = bars["close"].shift()
+    assert paid_on(bars, listed("2024-07-19", 10)) == ["2024-07-18"]
 
 
 def test_amounts_restated_for_a_later_split_count_in_that_days_shares():
