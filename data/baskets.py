@@ -12,7 +12,7 @@ import pandas as pd
 from kohmap.errors import InputError
 
 from .bars import make_bars
-from .breaks import SPLIT_KINDS, Values
+from .breaks import Values
 from .breaks.adjust import AdjustedBars
 from .instruments import Basket
 from .store.schema import member_column
@@ -99,20 +99,14 @@ def _member_days(member: AdjustedBars) -> pd.DataFrame:
         "low": ends.min(axis=1) / before - 1,
         "close": close / before - 1,
         "gap": close / before * -np.expm1(-prices["untraded_gap"]),
-        "split": _split_ratios(member),
+        "split": member.split_ratios,
         "provisional": member.provisional.astype(float),
     })  # fmt: skip
 
 
-def _split_ratios(member: AdjustedBars) -> Values:
-    """New shares for each old one; NaN on a bar without a split."""
-    steps = member.adjustment / np.concatenate([[1], member.adjustment[:-1]])
-    return np.where(np.isin(member.breaks, SPLIT_KINDS), steps, np.nan)
-
-
 def _held_value(quantity: float, member: AdjustedBars) -> "pd.Series[float]":
     """What the same stake was worth at each close. `quantity` counts the last bar's shares."""
-    shares = np.nancumprod(_split_ratios(member))
+    shares = np.nancumprod(member.split_ratios)
     # Rounded, so that restating the quantity after a split leaves the past exactly as it was.
     first_shares = float(f"{quantity / shares[-1]:.12g}")
     return member.traded["close"] * (first_shares * shares)

@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .dividends import Dividend
@@ -43,6 +43,10 @@ class Basket:
     """By member: its weight, or the quantity held. A short position's is negative."""
     is_held: bool = False
     """Whether the amounts are quantities."""
+    as_of: dict[str, str] = field(default_factory=dict, repr=False)
+    """By member: the day whose shares its quantity counts. Later splits multiply it."""
+    earlier: dict[str, float] = field(default_factory=dict, repr=False)
+    """By member: its quantity until that day, or 0."""
 
 
 @dataclass(frozen=True)

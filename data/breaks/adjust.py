@@ -37,6 +37,12 @@ class AdjustedBars:
     """The `BreakKind` where the adjustment changes, else None."""
     provisional: NDArray[np.bool_]
 
+    @property
+    def split_ratios(self) -> NDArray[np.float64]:
+        """New shares for each old one; NaN on a bar without a split."""
+        steps = self.adjustment / np.concatenate([[1], self.adjustment[:-1]])
+        return np.where(np.isin(self.breaks, SPLIT_KINDS), steps, np.nan)
+
 
 def adjust_bars(
     bars: pd.DataFrame, symbol: str, reference: ReferenceData = NO_REFERENCE

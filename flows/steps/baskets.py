@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from datetime import date
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from kohmap.data.baskets import chain_basket
 from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.instruments import Basket, ReferenceData
+from kohmap.data.quantities import count_shares, date_quantities
 from kohmap.data.reader.holdings import Holding, read_holdings
 from kohmap.data.reader.reading import Remarks
 from kohmap.data.reader.tickers import canonical
@@ -34,11 +36,13 @@ class BasketPlan:
     places: dict[str, str]
     """Where each member is named."""
     remarks: Remarks
+    saved: date | None = None
+    """When the file of holdings was last written."""
 
     @classmethod
     def read(cls, series: SeriesStore, given: BasketSettings | None) -> Self:
         """Without settings, it is as the store remembers it."""
-        remarks, place = Remarks(), f"[baskets.{series.symbol}]"
+        remarks, place, saved = Remarks(), f"[baskets.{series.symbol}]", None
         if given is None:
             stored = series.state().reference.basket
             assert stored
@@ -46,6 +50,7 @@ class BasketPlan:
         _refuse_real_symbol(series, series.state())
         if given.holdings:
             holdings = read_holdings(Path(given.holdings), remarks)
+            saved = date.fromtimestamp(Path(given.holdings).stat().st_mtime)
         else:
             holdings = [Holding(canonical(s), w, place) for s, w in (given.weights or {}).items()]
         sums: dict[str, float] = defaultdict(float)
@@ -57,7 +62,7 @@ class BasketPlan:
         if not (amounts := {symbol: sums[symbol] for symbol in sorted(sums) if sums[symbol]}):
             raise InputError(f"{place}: its positions cancel out, so nothing is held.")
         places = {one.symbol: one.place for one in reversed(holdings)}
-        return cls(series, Basket(amounts, bool(given.holdings)), places, remarks)
+        return cls(series, Basket(amounts, bool(given.holdings)), places, remarks, saved)
 
     def build(self, prefect_run: str | None = None) -> Ingested:
         """Stores only the days from the first that differs, and nothing if none does."""
@@ -67,18 +72,21 @@ class BasketPlan:
             symbol: adjust_bars(load_marked_bars(store.series(symbol), one), symbol, one.reference)
             for symbol, one in states.items()
         }
+        basket, before, splits = self.basket, series.state(), list[str]()
+        if basket.is_held:
+            basket = date_quantities(basket, before.reference.basket, members, self.saved)
         try:
-            bars = chain_basket(self.basket, members)
+            bars = chain_basket(count_shares(basket, members, splits), members)
         except InputError as error:
             raise InputError(f"{series.symbol}: {error}") from error
         table, digest = to_table(bars), digest_members(states.values())
-        reference, before = ReferenceData(basket=self.basket), series.state()
+        reference = ReferenceData(basket=basket)
         shared, kept = _rows_in_common(series, before, table)
         first, last = (day.date() for day in bars.index[[0, -1]])
         is_new = reference != before.reference  # a schedule does not repeat the remarks every day
         remarks = self.remarks if is_new else Remarks()
         counts = len(table) - kept, kept - shared, shared
-        said = tuple(remarks.dropped.values()), tuple(remarks.notes)
+        said = tuple(remarks.dropped.values()), (*remarks.notes, *splits)
         ingested = Ingested(series.symbol, len(table), first, last, *counts, *said)
         if is_new or digest != before.members_digest or shared < len(table):
             with drafting(series) as draft:

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from kohmap.data.simulated import simulate_market
 from kohmap.data.store.groups import group_names, read_group
 from kohmap.data.store.layout import Store
 from kohmap.errors import InputError
+from kohmap.flows.basket_settings import BasketSettings
+from kohmap.flows.steps.baskets import BasketPlan
 
 HELD = '[baskets.fund]\nholdings = "fund.csv"\n'
 PLACE = {"symbol": "FUND", "config": "desk.toml"}
@@ -110,6 +113,42 @@ def test_it_is_rebuilt_when_a_member_or_the_holdings_change(desk):
     assert kohmap.open(**PLACE).today().basket.roubles is None
     write_settings("")  # the store remembers the basket
     assert kohmap.backfill(**PLACE).ingested[0].unchanged == 148
+
+
+def build(quantity, bars, saved=None):
+    """The value of the basket at the last bar, and what is said of it."""
+    Path("fund.csv").write_text(f"ticker,quantity\nAAAA,{quantity}\n")
+    if saved:
+        os.utime("fund.csv", (saved.timestamp() + 43_200,) * 2)
+    kohmap.ingest(bars, symbol="AAAA")
+    series = Store.at().series("FUND")
+    ingested = BasketPlan.read(series, BasketSettings(holdings="fund.csv")).build()
+    return series.table(series.state().bars)["value"][-1].as_py(), ingested
+
+
+@pytest.mark.parametrize("ratio", [100, 2, 1 / 10])
+@pytest.mark.parametrize("updated_at", [100, 101, 110, None])
+def test_a_split_leaves_the_stake_as_it_is_whenever_the_file_is_updated(cli, ratio, updated_at):
+    whole, bars = SHARES["AAAA"], SHARES["AAAA"].copy()
+    bars.iloc[100:, :4] /= ratio
+    build(300, bars[:90])
+    for end in (100, 101, 110, 120):
+        is_updated = updated_at is not None and end >= updated_at
+        value, ingested = build(300 * ratio if is_updated else 300, bars[:end])
+        if end > 100:
+            assert value == pytest.approx(300 * whole["close"].iloc[end - 1], rel=1e-9)
+            assert (f"counts as {300 * ratio:,g}" in str(ingested)) != is_updated
+        if end > 101:
+            assert ingested.revised == 0
+
+
+@pytest.mark.parametrize(
+    ("saved", "stake"), [(DAYS[99], 300), (DAYS[100], 3), (pd.Timestamp("1980"), 3)]
+)
+def test_a_file_from_before_a_split_counts_the_old_shares(cli, saved, stake):
+    bars = SHARES["AAAA"].copy()
+    bars.iloc[100:, :4] /= 100
+    assert build(300, bars, saved)[0] == pytest.approx(stake * SHARES["AAAA"]["close"].iloc[-1])
 
 
 def test_an_unknown_member_is_named_with_its_row(desk):
