@@ -30,8 +30,8 @@ def basket_notices(basket: BasketRecord) -> Iterator[str]:
         splits = basket.of_members("split")[-_RECENT_BARS:]
         for row, k in np.argwhere(~np.isnan(splits)):
             yield _(
-                "{symbol} had a {ratio} split on {day}. Its quantity in the holdings is taken to "
-                "count the new shares.",
+                "{symbol} had a {ratio} split on {day}. A quantity from before that day is "
+                "multiplied by the ratio, and a later one counts the new shares.",
                 symbol=basket.symbols[k],
                 ratio=format_ratio(splits[row, k]),
                 day=dates[-_RECENT_BARS:].item(row),
