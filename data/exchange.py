@@ -1,10 +1,11 @@
 """Downloads from the Moscow Exchange the daily bars that a store lacks."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, time
+from functools import partial
 
 import pandas as pd
 
@@ -75,7 +76,8 @@ class _Listing:
 
 @dataclass(frozen=True)
 class Download:
-    reading: Reading
+    read: Callable[[], Reading]
+    """Turns the exchange's rows into bars, in any process."""
     splits: dict[date, float]
     """Those that the exchange lists, under any of the symbol's tickers."""
     checkpoint: Checkpoint | None = None
@@ -145,9 +147,7 @@ def _make_download(
     lists: ExchangeLists,
     notes: Iterable[str] = (),
 ) -> Download:
-    reading, checkpoint = _read_records(records, symbol, listing), None
-    splits: dict[date, float] = {}
-    notes = [*reading.notes, *notes]
+    splits, checkpoint, notes = dict[date, float](), None, [*notes]
     if listing.market == "shares":
         if lists.renames(settings) is None:
             notes.append("the exchange's list of renamed tickers could not be downloaded")
@@ -157,7 +157,7 @@ def _make_download(
             splits |= (listed or {}).get(canonical(code), {})
         checkpoint = _find_checkpoint(records, codes, settings)
     notes += _unpublished_notes(records)
-    return Download(replace(reading, notes=tuple(notes), unfinished=()), splits, checkpoint)
+    return Download(partial(_read_records, records, symbol, listing, notes), splits, checkpoint)
 
 
 def _find_checkpoint(
@@ -278,14 +278,17 @@ def _find_missing_spans(stored: pd.DataFrame) -> list[_Span]:
     return [_Span(days[overlap]), _Span(last=days[0] - _DAY), *inside]
 
 
-def _read_records(records: list[Fields], symbol: str, listing: _Listing) -> Reading:
+def _read_records(
+    records: list[Fields], symbol: str, listing: _Listing, notes: list[str]
+) -> Reading:
     # A board that the settings name is the market, whichever it is.
     own = {"SECID": symbol} | ({"BOARDID": "NAMED"} if listing.board else {})
     # A currency's turnover goes by another name.
     rows = [{"VALUE" if k == "VOLRUR" else k: v for k, v in row.items()} | own for row in records]
     if not any(map(_is_trade, rows)):
-        return Reading(symbol, make_bars([], {}), notes=("the exchange has no new closes",))
+        return Reading(symbol, make_bars([], {}), notes=("the exchange has no new closes", *notes))
     source = f"the exchange's history of {symbol}"
     table = table_from_grid(source, symbol, grid_from_records(rows))
     reading = read_tables([table], source, ReadOptions(symbol))
-    return replace(reading, notes=("downloaded from the exchange", *reading.notes))
+    notes = ["downloaded from the exchange", *reading.notes, *notes]
+    return replace(reading, notes=tuple(notes), unfinished=())

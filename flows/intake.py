@@ -181,10 +181,15 @@ class Intake(Scope):
         plans = plan_paths([one for one in wanted if paths[one.series.symbol]], served, settings)
         work = {symbol: partial(store, plan) for symbol, plan in plans.items()}
         if downloads:
-            from .steps.download import Downloader  # which imports httpx
+            from .steps.download import Downloader, store_download  # which imports httpx
 
             exchange = Downloader(self.request, settings, [d.series for d in downloads.values()])
-            work |= {s: partial(exchange.fetch, one, store) for s, one in downloads.items()}
+
+            def download(one: Declared) -> Stored:
+                found = exchange.download(one.series)
+                return self.workers.start(partial(store_download, one, found, store))()
+
+            work |= {symbol: partial(download, one) for symbol, one in downloads.items()}
         parts = {s: partial(_if_present, work[s]) if s in optional else work[s] for s in paths}
         inputs = {symbol: path or "the exchange" for symbol, path in paths.items()}
         stage = Stage("ingest", list_some(list(parts), 3), inputs)

@@ -24,23 +24,24 @@ from .declare import Declared
 from .ingest import Plan, Stored, plan_merge
 
 
+def store_download(
+    declared: Declared, download: Download, store: Callable[[Plan], Stored]
+) -> Stored:
+    pending = plan_merge(declared, download.read(), download.splits)
+    stored = store(lambda: pending)
+    if download.checkpoint and declared.files.mode != "append":  # which leaves revisions out
+        write_checkpoint(declared.series, download.checkpoint, fingerprint_bars(pending.merge.bars))
+    return stored
+
+
 class Downloader:
     def __init__(self, request: Request, settings: Settings, all_series: Sequence[SeriesStore]):
         self._request, self._settings, self._all_series = request, settings, all_series
         self._lists = ExchangeLists()
         self._asks_again = request.rebuild or request.files.mode == "replace"
 
-    def fetch(self, declared: Declared, store: Callable[[Plan], Stored]) -> Stored:
+    def download(self, series: SeriesStore) -> Download:
         """Several threads may call it, once a first call has returned."""
-        download = self._download(declared.series)
-        pending = plan_merge(declared, download.reading, download.splits)
-        stored = store(lambda: pending)
-        if download.checkpoint and declared.files.mode != "append":  # which leaves revisions out
-            fingerprint = fingerprint_bars(pending.merge.bars)
-            write_checkpoint(declared.series, download.checkpoint, fingerprint)
-        return stored
-
-    def _download(self, series: SeriesStore) -> Download:
         if together := self._together.pop(series.symbol, None):
             return together
         if series.symbol == UNNAMED:

@@ -80,10 +80,10 @@ def test_the_bars_equal_those_of_each_shares_own_download(server):
     together = download_together(checkpoints, DAYS[:19], source, lists)
     assert set(together) == {"PLAIN", "SPLIT", "THIN", "REVISED"}
     for symbol, download in together.items():
-        stored = first[symbol].reading.bars
+        stored = first[symbol].read().bars
         own = download_bars(symbol, stored, source, lists)
         merged = [
-            merge_bars(stored, one.reading.bars, marks=Marks(listed=one.splits)).bars
+            merge_bars(stored, one.read().bars, marks=Marks(listed=one.splits)).bars
             for one in (download, own)
         ]
         assert_frame_equal(*merged, check_exact=True)

@@ -28,7 +28,7 @@ def server():
 
 def download(server, stored=BARS[:0], symbol="IMOEX", **settings):
     settings = SourceSettings(**{"url": server.url, "pause": 0} | settings)
-    return download_bars(symbol, stored, settings).reading
+    return download_bars(symbol, stored, settings).read()
 
 
 @pytest.mark.parametrize(("cursor", "requests"), [(True, 11 + 1), (False, 12 + 1)])
