@@ -80,8 +80,7 @@ class BarArrays:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def day(self, bar: int) -> date:
-        day: date = self.dates.item(bar)
-        return day
+        return date.fromisoformat(str(self.dates[bar]))
 
     @property
     def values(self) -> dict[str, NDArray[np.float64]]:

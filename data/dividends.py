@@ -51,11 +51,11 @@ class Dividend:
 
 def add_trading_days(day: date, count: int) -> date:
     """Counted from the last trading day on or before `day`."""
-    found: date = np.busday_offset(day, count, "backward", busdaycal=_calendar(day.year)).item()
-    return found
+    found = np.busday_offset(day, count, "backward", busdaycal=_calendar(day.year))
+    return date.fromisoformat(str(found))
 
 
 @cache
 def _calendar(year: int) -> np.busdaycalendar:
-    years = (year - 1, year, year + 1)
-    return np.busdaycalendar(holidays=[f"{one:04d}-{day}" for one in years for day in _HOLIDAYS])
+    days = [f"{one:04d}-{day}" for one in (year - 1, year, year + 1) for day in _HOLIDAYS]
+    return np.busdaycalendar(holidays=np.array(days, "datetime64[D]"))

@@ -8,7 +8,7 @@ from typing import Any
 
 from kohmap.errors import InputError
 
-from .instruments import guess_kind
+from .instruments import guess_kind, spell_name
 from .store.groups import Group, read_group
 from .store.layout import Store, file_name
 
@@ -106,5 +106,5 @@ def _parse_group(table: dict[str, Any], folder: Path) -> GroupSettings:
 
 def _spell(name: str) -> str:
     """As the store does. A name that it cannot hold is refused."""
-    file_name(name := name.strip().upper())
+    file_name(name := spell_name(name))
     return name

@@ -43,11 +43,8 @@ class SymbolChooser:
         return name in self.stored or name in self.listed
 
     def choose(self, reading: Reading) -> str:
-        """The symbol given, else the ticker, else the file's name, else the default symbol."""
-        name, bars = reading.symbol, reading.bars
-        if name and reading.named_by != "file name":
-            return name
-        stored, listed = self.stored, self.listed
+        """For bars without a ticker: their file's name, else the default symbol."""
+        name, bars, stored, listed = reading.symbol, reading.bars, self.stored, self.listed
         # A file such as fix.csv or vendor.csv that amends a series is not a new instrument.
         amends = stored and (self.mode != "merge" or len(bars) <= MAX_REVISIONS)
         if name and (self.knows(name) or not amends):

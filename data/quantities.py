@@ -25,7 +25,7 @@ def date_quantities(
         if stored.amounts.get(symbol) == quantity and symbol in stored.as_of:
             as_of[symbol], earlier[symbol] = stored.as_of[symbol], stored.earlier[symbol]
         else:
-            first, last = members[symbol].traded.index[[0, -1]].date
+            first, last = (day.date() for day in members[symbol].traded.index[[0, -1]])
             as_of[symbol] = str(saved if saved and first < saved < last else last)
             earlier[symbol] = stored.amounts.get(symbol, 0.0)
     return replace(given, as_of=as_of, earlier=earlier)
@@ -36,7 +36,7 @@ def count_shares(basket: Basket, members: Mapping[str, AdjustedBars], notes: lis
     amounts = dict(basket.amounts)
     for symbol, day in basket.as_of.items():
         member, quantity, earlier = members[symbol], amounts[symbol], basket.earlier[symbol]
-        start = member.traded.index.searchsorted(np.datetime64(day), "right")
+        start = int(member.traded.index.searchsorted(np.datetime64(day), "right"))
         ratios = member.split_ratios[start:]
         for bar in np.flatnonzero(~np.isnan(ratios)).tolist():
             # A broker shows the new shares during the halt, before their first bar.

@@ -11,6 +11,8 @@ MISSING = (*_MISSING, "н/д", "#н/д", "нет данных", "\\n")
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_nested(column.type):
+        return pa.chunked_array([pa.nulls(len(column), pa.string())])
     if getattr(column.type, "tz", None):  # in UTC, since Arrow may know no zones on Windows
         column = pc.cast(column, pa.timestamp(column.type.unit))
     return pc.cast(column, pa.string())

@@ -1,27 +1,24 @@
 """Reads a list of dividends: dates and amounts, with tickers or for one symbol."""
 
 import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from kohmap.errors import InputError
 
 from ..clock import moscow_now
 from ..dividends import ROUBLES, Dividend
-from .cells import MISSING, as_text
+from .cells import MISSING
 from .dates import looks_like_date
 from .files import is_data_file, open_tables
+from .lists import read_text, to_column
 from .names import find_columns, is_dividend, is_record_date, spell
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks, list_some
-from .rows import refuse_ragged
 from .stamps import parse_stamps
 from .tables import RawTable
 from .tickers import canonical, is_code, title_ticker
@@ -80,27 +77,18 @@ def _read_table(
     table: RawTable, date_format: str | None, found: dict[str, SymbolDividends]
 ) -> None:
     roles, is_ex_day = _find_roles(table)
-    cells = table.load(range(len(table.names)), ())
-    for row, fields in cells.ragged.items():
-        if fields > len(table.names):
-            raise refuse_ragged(table, cells, row)
-    text = {
-        i: [
-            unicodedata.normalize("NFKC", cell or "").strip()
-            for cell in as_text(column).to_pylist()
-        ]
-        for i, column in cells.columns.items()
-    }
-    blank = [""] * len(cells.lines)
+    text = read_text(table)
+    lines, rows = [*text], [*text.values()]
     dates, amounts, tickers, currencies = (
-        text[roles[role]] if role in roles else blank
+        [row[roles[role]] if role in roles else "" for row in rows]
         for role in ("date", "amount", "ticker", "currency")
     )
 
     def place(row: int) -> str:
-        return table.place(cells.lines[row])
+        return table.place(lines[row])
 
-    column = cells.columns[roles["date"]]
+    # Not as text: a stamp's zone tells its day.
+    column = table.load([roles["date"]], ()).columns[roles["date"]]
     try:
         stamps = parse_stamps(column, None, place, trading_days=False)
     except InputError:  # the format is given for the prices, so the list follows it only in doubt
@@ -110,7 +98,7 @@ def _read_table(
     days = stamps.astype("datetime64[D]").tolist()
     bare = [_ANY_CURRENCY.sub("", cell).strip() for cell in amounts]
     mark = find_decimal_mark(bare) or ("," if table.decimal_comma else None)
-    numbers = parse_numbers(pa.chunked_array([[cell or None for cell in bare]], "str"), mark)
+    numbers = parse_numbers(to_column(bare), mark)
     if (doubt := numbers.ambiguous) is not None:
         raise InputError(
             f"{place(doubt)}: the comma in {amounts[doubt]!r} may mark a fraction or thousands, "
@@ -128,7 +116,7 @@ def _read_table(
         own = found[canonical(tickers[row]) or named]
         is_dated = day is not None and _EARLIEST <= day <= latest
         own.first = min(own.first, day) if is_dated else own.first
-        if any(_UNDECIDED.search(column[row]) for column in text.values()):
+        if any(map(_UNDECIDED.search, rows[row])):
             own.remarks.drop("a forecast or a cancelled dividend", 1, place(row))
         elif not is_dated:
             own.remarks.drop("a dividend with no real date", 1, place(row))
@@ -152,12 +140,7 @@ def _find_currency(stated: str, beside_amount: str) -> str:
 
 
 def _date_columns(table: RawTable) -> list[int]:
-    return [i for i in range(len(table.names)) if _mostly(table, i, looks_like_date)]
-
-
-def _mostly(table: RawTable, column: int, test: Callable[[str], object]) -> bool:
-    cells = [cell for cell in table.values(column) if cell.lower() not in MISSING]
-    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+    return [i for i in range(len(table.names)) if table.holds(i, looks_like_date)]
 
 
 def _find_roles(table: RawTable) -> tuple[dict[str, int], bool]:
@@ -180,10 +163,10 @@ def _find_roles(table: RawTable) -> tuple[dict[str, int], bool]:
         amounts = [i for i in amounts if "%" not in names[i]]
         words = {role: find_columns(names, role) for role in ("ticker", "currency")}
     else:
-        dates, is_ex_day = [i for i in dated if not _mostly(table, i, _is_amount)] or dated, False
+        dates, is_ex_day = [i for i in dated if not table.holds(i, _is_amount)] or dated, False
         rest = [i for i in range(len(names)) if i not in dates and table.values(i)]
-        amounts = [i for i in rest if _mostly(table, i, _is_amount)]
-        currency = [i for i in rest if _mostly(table, i, _ANY_CURRENCY.fullmatch)]
+        amounts = [i for i in rest if table.holds(i, _is_amount)]
+        currency = [i for i in rest if table.holds(i, _ANY_CURRENCY.fullmatch)]
         words = {"ticker": [i for i in rest if i not in amounts + currency], "currency": currency}
         if len(dates) > 1 or len(amounts) > 1:
             raise InputError(f"{table.source}: add a header that tells the columns apart. {_SHAPE}")

@@ -1,27 +1,23 @@
 """Reads a file of holdings, as brokers export them: tickers and quantities."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
 from kohmap.errors import InputError
 
-from .cells import MISSING, as_text
+from .cells import MISSING
 from .files import open_tables
+from .lists import TOTAL, read_text, to_column
 from .names import find_columns, is_quantity, spell
 from .numbers import find_decimal_mark, parse_numbers
 from .reading import Remarks, list_some
-from .rows import refuse_ragged
 from .tables import RawTable
 from .tickers import canonical, is_code
 
 _SHAPE = "A file of holdings needs a header with the columns ticker and quantity."
 _ISIN = re.compile(r"[A-Z]{2}[A-Z0-9]{9}\d")
-_TOTAL = re.compile(r"((grand |sub-?)?totals?|итого?|всего|общий итог)\b", re.IGNORECASE)
 _SHORT = re.compile("short|шорт|короткая", re.IGNORECASE)
 _MINUS = re.compile(r"^[-−–]\s*(.+)|^\((.+)\)$")
 _EITHER_WAY = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -61,26 +57,22 @@ def _read_table(table: RawTable, remarks: Remarks) -> list[Holding]:
             f"{table.place(max(1, table.head.start))} has {seen}. {_SHAPE} Weights go in the "
             "settings, as in weights = {SBER = 0.5, GAZP = 0.5}."
         )
-    cells = table.load(range(len(table.names)), ())
-    for number, fields in cells.ragged.items():
-        if fields > len(table.names):
-            raise refuse_ragged(table, cells, number)
-    columns = [
-        [_tidy(cell) for cell in as_text(cells.columns[i]).to_pylist()]
-        for i in range(len(table.names))
-    ]
-    ticker = max(_ticker_columns(table), key=lambda i: any(map(_is_ticker, columns[i])))
+    rows = {
+        line: ["" if cell.lower() in MISSING else cell for cell in row]
+        for line, row in read_text(table).items()
+    }
+    ticker = max(_ticker_columns(table), key=lambda i: any(_is_ticker(r[i]) for r in rows.values()))
     count, *lot_size = counted = _choose_counts(table)
-    mark = find_decimal_mark(cell for column in columns for cell in column)
+    mark = find_decimal_mark(cell for row in rows.values() for cell in row)
     remarks.note(f"the quantities are those under {table.names[count]!r} in {table.source}")
 
     holdings = []
-    for line, *row in zip(cells.lines.tolist(), *columns, strict=True):
+    for line, row in rows.items():
         place, name, filled = table.place(line), row[ticker], [*filter(None, row)]
         if not filled or row == table.names:
             continue
         is_heading = not (row[count] or _is_ticker(name)) and (len(filled) == 1 or not name)
-        if is_heading or _TOTAL.match(name or filled[0]):
+        if is_heading or TOTAL.match(name or filled[0]):
             remarks.drop("a total, a heading or a footnote", 1, place)
             continue
         symbol, amount = _symbol(name, place), _number(row[count], mark, place, table.names[count])
@@ -94,11 +86,6 @@ def _read_table(table: RawTable, remarks: Remarks) -> list[Holding]:
         is_short = any(_SHORT.fullmatch(row[i]) for i in range(len(row)) if i not in counted)
         holdings.append(Holding(symbol, -abs(amount) if is_short else amount, place))
     return holdings
-
-
-def _tidy(cell: str | None) -> str:
-    cell = unicodedata.normalize("NFKC", cell or "").strip()
-    return "" if cell.lower() in MISSING else cell
 
 
 def _is_ticker(cell: str) -> bool:
@@ -158,7 +145,7 @@ def _number(cell: str, mark: str | None, place: str, column: str) -> float:
         raise InputError(
             f"{place}: {cell!r} may be a fraction or thousands. Write it without the separator."
         )
-    number = parse_numbers(pa.chunked_array([[bare or None]], "str"), mark)
+    number = parse_numbers(to_column([bare]), mark)
     if not bare or number.unreadable[0]:
         raise InputError(
             f"{place}: {cell!r} under {column!r} is no number. Correct it, or write 0."

@@ -1,19 +1,17 @@
 """Reads the small side files of dated labels: events, and a user's own regimes."""
 
-import unicodedata
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from kohmap.errors import InputError
 
-from .cells import as_text, tidy
+from .cells import tidy
 from .dates import looks_like_date
 from .files import open_tables
+from .lists import read_text, to_column
 from .names import find_columns
-from .rows import refuse_ragged
 from .stamps import parse_stamps
 from .tables import RawTable
 
@@ -29,23 +27,18 @@ def read_labels(path: Path, date_format: str | None = None) -> pd.DataFrame:
     if table is None:
         raise InputError(f"{path}: there are no rows. {_SHAPE}")
     roles = _find_roles(table)
-    cells = table.load(roles.values(), ())
-    for row, fields in cells.ragged.items():
-        if fields > len(table.names):
-            raise refuse_ragged(table, cells, row)
-
-    count = len(cells.lines)
-    labels = as_text(cells.columns[roles["label"]]).fill_null("").to_pylist()
-    labels = [" ".join(unicodedata.normalize("NFC", label).split()) for label in labels]
+    rows = read_text(table, "NFC")
+    lines, count = [*rows], len(rows)
+    labels = [" ".join(row[roles["label"]].split()) for row in rows.values()]
     labelled = np.array([bool(label) for label in labels], dtype=bool)
     if not labelled.any():
         raise InputError(f"{table.source}: no row has a label. {_SHAPE}")
     # Both columns are read as one, so that either can settle the order of day and month.
-    dated = [as_text(cells.columns[roles[role]]) for role in ("date", "known") if role in roles]
-    text = pa.chunked_array([chunk for column in dated for chunk in column.chunks], pa.string())
+    dated = [roles[role] for role in ("date", "known") if role in roles]
+    text = to_column(row[column] for column in dated for row in rows.values())
 
     def place(row: int) -> str:
-        return table.place(cells.lines[row % count])
+        return table.place(lines[row % count])
 
     days = parse_stamps(text, None, place, date_format, trading_days=False).astype("datetime64[D]")
     needed = tidy(text).is_valid().to_numpy() | (np.arange(len(text)) < count)

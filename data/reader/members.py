@@ -6,16 +6,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import pyarrow as pa
-
 from kohmap.errors import InputError
 
-from .cells import as_text
 from .dates import looks_like_date
 from .files import open_tables
+from .lists import TOTAL, read_text, to_column
 from .names import bare_name, find_columns
 from .numbers import looks_like_number, parse_numbers
-from .rows import refuse_ragged
 from .stamps import parse_stamps
 from .tables import RawTable
 from .tickers import canonical, is_code
@@ -24,7 +21,6 @@ _SHAPE = "A list of members needs a column `ticker`, and may add `weight` and `i
 _TICKERS = re.compile("tickers|symbols|members?|securit(y|ies)|тикеры|акци[яи]|бумаги")
 _INDEX = re.compile("index(id|code)?|(код)?индекса?")
 _WEIGHT = re.compile("(index)?weight.*|вес.*|доля.*")
-_TOTAL = re.compile("(total|итого|всего):?", re.IGNORECASE)
 _MOST_IN_FRACTIONS = 1.5
 """Weights that add up to more are percentages."""
 
@@ -51,27 +47,19 @@ def read_members(path: Path) -> dict[str, Members]:
         raise InputError(f"{path}: there are no tickers. {_SHAPE}")
     by_index: dict[str, list[_Row]] = {}
     for row in rows:
-        if not row.index and any(other.index for other in rows):
-            raise InputError(f"{row.place}: this row names no index, though others do. Add it.")
         by_index.setdefault(canonical(row.index), []).append(row)
+    if len(by_index) > 1 and (unnamed := by_index.get("")):
+        raise InputError(f"{unnamed[0].place}: this row names no index, though others do. Add it.")
     return {index: _weigh(_latest(own)) for index, own in by_index.items()}
 
 
 def _read_grid(table: RawTable) -> dict[str, list[str]]:
     """Every row by its place. With no dates to go by, the reader may take any for the header."""
-    rows = dict(enumerate(table.head.skipped, 1))
-    if table.sample:
-        cells = table.load(range(len(table.names)), ())
-        for row, fields in cells.ragged.items():
-            if fields > len(table.names):
-                raise refuse_ragged(table, cells, row)
-        columns = [as_text(cells.columns[i]).to_pylist() for i in sorted(cells.columns)]
-        for row, line in enumerate(cells.lines.tolist()):
-            rows[line] = [(column[row] or "").strip() for column in columns]
+    rows = dict(enumerate(table.head.skipped, 1)) | (read_text(table) if table.sample else {})
     return {
         table.place(line): row
         for line, row in rows.items()
-        if any(row) and not any(map(_TOTAL.fullmatch, row))
+        if any(row) and not any(map(TOTAL.fullmatch, row))
     }
 
 
@@ -126,21 +114,21 @@ def _latest(rows: Sequence[_Row]) -> Sequence[_Row]:
     for row in rows:
         if not looks_like_date(row.date):
             raise InputError(f"{row.place}: {row.date!r} is not a date. Write it as YYYY-MM-DD.")
-    dates = pa.chunked_array([[row.date for row in rows]], "str")
+    dates = to_column(row.date for row in rows)
     days = parse_stamps(dates, None, lambda i: rows[i].place, trading_days=False)
     return [row for row, is_latest in zip(rows, days == days.max(), strict=True) if is_latest]
 
 
 def _weigh(rows: Sequence[_Row]) -> Members:
     # No weight reaches a thousand, so a comma marks a fraction.
-    texts = [row.weight.rstrip("% ").replace(",", ".") or None for row in rows]
-    numbers = parse_numbers(pa.chunked_array([texts], "str"), ".")
+    texts = [row.weight.rstrip("% ").replace(",", ".") for row in rows]
+    numbers = parse_numbers(to_column(texts), ".")
     weights: dict[str, float] = {}
     for number, row in enumerate(rows):
         ticker, weight = canonical(row.ticker), float(numbers.values[number])
         if not is_code(ticker) or ticker.replace(".", "").isdigit():
             raise InputError(f"{row.place}: {row.ticker!r} is not a ticker, such as SBER. {_SHAPE}")
-        if any(texts) and (numbers.unreadable[number] or not re.search(r"\d", texts[number] or "")):
+        if any(texts) and (numbers.unreadable[number] or not re.search(r"\d", texts[number])):
             raise InputError(
                 f"{row.place}: the weight of {ticker} is {row.weight!r}. Give every member "
                 "a number that is not negative, or none of them."

@@ -9,9 +9,10 @@ from typing import Self
 from kohmap.errors import InputError
 
 from .files import is_data_file, name_after, open_tables
-from .layout import find_layout, refuse_columns
+from .layout import find_layout
 from .packed import within_memory
 from .reading import ReadOptions, list_some
+from .roles import refuse_columns
 from .rows import DatedTable
 from .tables import RawTable, is_data_row
 from .tickers import title_ticker

@@ -4,13 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-
-NamedBy = Literal["option", "ticker", "file ticker", "file name"]
 
 
 @dataclass(frozen=True)
@@ -42,11 +39,10 @@ class Reading:
     """One instrument's daily bars, and what is known of them."""
 
     symbol: str | None
+    """The one given, else a ticker, else a guess from the name of a file such as sber.csv."""
     bars: pd.DataFrame
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
-    named_by: NamedBy | None = None
-    """Where `symbol` came from. A "file name", as in sber.csv or monday.csv, is only a guess."""
     ticker: str | None = None
     """The ticker inside the file, whatever symbol was given."""
     file_ticker: str | None = None

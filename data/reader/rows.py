@@ -14,11 +14,13 @@ from kohmap.errors import InputError
 from ..bars import COLUMNS
 from .boards import choose_boards
 from .cells import as_text, encode, tidy
+from .date_columns import refuse_dates
 from .dates import Floats
-from .layout import PRICES, Layout, refuse_dates
+from .layout import Layout
 from .names import bare_name, find_columns, is_known
 from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks
+from .roles import PRICES
 from .stamps import Stamps, is_among, parse_stamps
 from .tables import RawCells, RawTable
 from .tickers import canonical, title_ticker

@@ -13,10 +13,10 @@ from kohmap.errors import InputError, NotInSourceError
 
 from .daily import make_daily_bars
 from .files import table_from_frame
-from .layout import refuse_columns
 from .packed import within_memory
 from .paths import Opened, Start, is_document, list_instruments, open_paths
-from .reading import NamedBy, Reading, ReadOptions, Remarks, list_some
+from .reading import Reading, ReadOptions, Remarks, list_some
+from .roles import refuse_columns
 from .rows import DatedTable, Rows
 from .tables import RawTable
 from .tickers import canonical, is_code, title_name, title_names, title_ticker, title_words
@@ -160,15 +160,9 @@ def _read_one(found: Opened, options: ReadOptions) -> Reading:
     if ticker and inside and inside != ticker:
         remarks.note(f"the file's ticker is {inside}")
     file_ticker = _only({dated.file_ticker for dated in tables})
-    names: dict[NamedBy, str | None] = {
-        "option": options.symbol,
-        "ticker": inside,
-        "file ticker": file_ticker,
-        "file name": _only(_file_name(dated.table) for dated in tables),
-    }
-    named_by, symbol = next(((by, name) for by, name in names.items() if name), (None, None))
+    symbol = options.symbol or inside or file_ticker or _only(_file_name(t.table) for t in tables)
     dropped, notes = tuple(remarks.dropped.values()), tuple(remarks.notes)
-    return Reading(symbol, bars, dropped, notes, named_by, inside, file_ticker, unfinished)
+    return Reading(symbol, bars, dropped, notes, inside, file_ticker, unfinished)
 
 
 def _only(names: Iterable[str | None]) -> str | None:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .cells import as_text
+from .cells import MISSING, as_text
 from .dates import looks_like_date
 from .names import find_columns, is_known, is_quantity, split_qualified
 from .numbers import looks_like_number
@@ -83,6 +83,15 @@ class RawTable:
     def values(self, column: int) -> list[str]:
         """The sample's cells of one column, without the blank ones."""
         return [row[column] for row in self.sample if row[column]]
+
+    def holds(self, column: int, test: Callable[[str], object]) -> bool:
+        """Whether most cells of a column pass the test, judging by a few."""
+        cells = [cell for cell in self.values(column) if cell.lower() not in MISSING]
+        cells = cells[:: max(1, len(cells) // 15)]
+        return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+
+    def count_distinct(self, column: int) -> int:
+        return len(set(self.values(column)))
 
 
 def is_data_row(row: Sequence[str]) -> bool:
@@ -251,10 +260,7 @@ def table_from_arrow(
 ) -> RawTable:
     """Typed columns under one row of names, or two where the other gives tickers."""
     names = max(header, key=lambda row: sum(map(is_known, row)))
-    texts = [
-        [""] * len(column) if pa.types.is_nested(column.type) else as_text(column).to_pylist()
-        for column in first_rows
-    ]
+    texts = [as_text(column).to_pylist() for column in first_rows]
 
     def load(texts: Collection[int], numbers: Collection[int]) -> RawCells:
         columns = {i: read(i) for i in (*texts, *numbers)}

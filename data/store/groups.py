@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from kohmap.errors import InputError, StoreError
 
+from ..instruments import spell_name
 from .draft import replace_file
 from .layout import Store, file_name
 
@@ -31,7 +32,7 @@ def group_names(store: Store) -> list[str]:
 
 
 def read_group(store: Store, name: str) -> Group:
-    name = name.strip().upper()
+    name = spell_name(name)
     path = _existing_path(store, name)
     try:
         stored = json.loads(path.read_bytes())
@@ -42,7 +43,7 @@ def read_group(store: Store, name: str) -> Group:
 
 
 def delete_group(store: Store, name: str) -> None:
-    (store.root / "groups" / f"{file_name(name)}.json").unlink(missing_ok=True)
+    _path(store, name).unlink(missing_ok=True)
 
 
 def write_group(store: Store, group: Group) -> None:
@@ -69,7 +70,7 @@ class GroupRemoval:
 
     @classmethod
     def plan(cls, store: Store, name: str) -> Self:
-        name = name.strip().upper()
+        name = spell_name(name)
         return cls(name, _existing_path(store, name))
 
     def carry_out(self) -> None:

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from kohmap.data.identity import check_source
@@ -22,18 +22,17 @@ def plan_paths(
 ) -> dict[str, Plan]:
     """If a path serves others of the symbols `served` too, its rows or files must name each."""
     users = Counter(settings.source_of(symbol).path for symbol in served)
-    codes, folders, plans = {*map(canonical, served)}, dict[str, _Folder](), dict[str, Plan]()
+    codes, plans = {*map(canonical, served)}, dict[str, Plan]()
+    list_folder = cache(lambda path: _Folder(path, codes))
     for one in wanted:
         symbol = one.series.symbol
         source = settings.source_of(symbol)
-        path, is_shared = source.path or "", users[source.path] > (symbol in served)
-        if is_shared and path not in folders:
-            folders[path] = _Folder(Path(path), codes)
+        path, is_shared = Path(source.path or ""), users[source.path] > (symbol in served)
         # The request's formats take the place of the source's own.
         formats = one.files.date_format or source.date_format, one.files.columns or source.columns
-        files = folders[path].files_of(symbol) if is_shared else ()
+        files = list_folder(path).files_of(symbol) if is_shared else ()
         options = ReadOptions(symbol, *formats, is_shared, files)
-        plans[symbol] = partial(_plan_path, one, Path(path), options)
+        plans[symbol] = partial(_plan_path, one, path, options)
     return plans
 
 

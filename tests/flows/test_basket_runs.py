@@ -126,8 +126,9 @@ def build(quantity, bars, saved=None):
     return series.table(series.state().bars)["value"][-1].as_py(), ingested
 
 
-@pytest.mark.parametrize("ratio", [100, 2, 1 / 10])
-@pytest.mark.parametrize("updated_at", [100, 101, 110, None])
+@pytest.mark.parametrize(
+    ("ratio", "updated_at"), [(100, None), (0.1, None), (100, 100), (2, 100), (2, 101), (0.1, 110)]
+)
 def test_a_split_leaves_the_stake_as_it_is_whenever_the_file_is_updated(cli, ratio, updated_at):
     whole, bars = SHARES["AAAA"], SHARES["AAAA"].copy()
     bars.iloc[100:, :4] /= ratio

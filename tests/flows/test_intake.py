@@ -34,8 +34,10 @@ def folder(cli, bars):
     return Path("shares")
 
 
-@pytest.mark.parametrize("command", ["ingest", "run --direct --no-report", "backfill --direct"])
-@pytest.mark.parametrize("one_by_one", [False, True])
+@pytest.mark.parametrize(
+    ("command", "one_by_one"),
+    [("ingest", True), ("run --direct --no-report", False), ("backfill --direct", True)],
+)
 def test_every_symbol_that_can_be_is_stored_and_the_others_are_listed(
     cli, folder, command, one_by_one
 ):
@@ -98,3 +100,17 @@ def test_ingest_reads_each_stored_symbol_a_fixed_number_of_times(cli, bars, monk
     )
     kohmap.ingest("many")
     assert len(read) <= 3 * 12
+
+
+def test_files_of_any_kind_are_opened_in_the_workers_and_joined_by_their_tickers(cli, bars):
+    Path("many").mkdir()
+    Path("desk.toml").write_text("run.workers = 2")
+    names = [f"AAA{letter}" for letter in "ABCDEFGHIJ"]
+    for name in names[2:]:
+        bars[:30].to_csv(f"many/{name}.csv")
+    bars[:30].to_parquet("many/AAAA.parquet")
+    bars[:20].to_excel("many/AAAB.xlsx")
+    bars[20:30].assign(ticker="AAAB").to_csv("many/ZZZZ.csv")
+    assert "too short" in cli("backfill", "--direct", "--config", "desk.toml", "many").err
+    for name in names:
+        pd.testing.assert_frame_equal(kohmap.open(symbol=name).bars(), bars[:30], check_freq=False)

@@ -115,19 +115,19 @@ def test_a_day_may_span_two_intraday_files(folder):
 
 
 NAMES = {
-    "SBER_2024.csv": ("SBER", "file ticker"),
-    "SBER2024.csv": ("SBER", "file ticker"),
-    "real-GMKN.csv": ("GMKN", "file ticker"),
-    "CNYRUB_TOM_2024.csv": ("CNYRUB_TOM", "file ticker"),
-    "imoex.csv": ("IMOEX", "file ticker"),
-    "imoex2 (1).csv": ("IMOEX2", "file ticker"),
-    "Прошлые данные - Индекс РТС.csv": ("RTSI", "file ticker"),
-    **dict.fromkeys(["T.csv", "T_240101_241231.csv", "MOEX_T, 1D.csv"], ("T", "file ticker")),
-    "X5.csv": ("X5", "file ticker"),
-    "DATA.csv": ("DATA", "file ticker"),
-    "DATA_SBER.csv": ("SBER", "file ticker"),
-    "sber_daily.csv": ("SBER", "file name"),
-    "Аэрофлот.csv": ("АЭРОФЛОТ", "file name"),
+    "SBER_2024.csv": ("SBER", True),
+    "SBER2024.csv": ("SBER", True),
+    "real-GMKN.csv": ("GMKN", True),
+    "CNYRUB_TOM_2024.csv": ("CNYRUB_TOM", True),
+    "imoex.csv": ("IMOEX", True),
+    "imoex2 (1).csv": ("IMOEX2", True),
+    "Прошлые данные - Индекс РТС.csv": ("RTSI", True),
+    **dict.fromkeys(["T.csv", "T_240101_241231.csv", "MOEX_T, 1D.csv"], ("T", True)),
+    "X5.csv": ("X5", True),
+    "DATA.csv": ("DATA", True),
+    "DATA_SBER.csv": ("SBER", True),
+    "sber_daily.csv": ("SBER", False),
+    "Аэрофлот.csv": ("АЭРОФЛОТ", False),
     **dict.fromkeys(
         [
             "data.csv",
@@ -138,7 +138,7 @@ NAMES = {
             "Q1.csv",
             "monday.csv",
         ],
-        (None, None),
+        (None, False),
     ),
 }
 
@@ -146,8 +146,8 @@ NAMES = {
 @pytest.mark.parametrize("name", NAMES)
 def test_a_files_name_gives_the_symbol(tmp_path, name):
     ONE.to_csv(tmp_path / name)
-    reading = read([tmp_path / name])
-    assert (reading.symbol, reading.named_by) == NAMES[name]
+    (found,) = read_symbols([tmp_path / name], ReadOptions()).values()
+    assert (found.read().symbol, found.has_ticker) == NAMES[name]
 
 
 @pytest.mark.parametrize(("name", "symbol"), [("SBER", "SBER"), ("incoming", None)])
@@ -172,9 +172,9 @@ def test_yearly_files_take_only_a_ticker_from_their_folder(tmp_path, name, symbo
 )
 def test_the_option_comes_before_the_ticker_and_the_ticker_before_the_name(folder, content):
     paths = folder({"BBB.csv": content})
-    for given, expected in ((None, ("AAA", "ticker")), ("CCC", ("CCC", "option"))):
+    for given, expected in ((None, "AAA"), ("CCC", "CCC")):
         reading = read(paths, given)
-        assert (reading.symbol, reading.named_by) == expected
+        assert reading.symbol == expected
         assert (reading.ticker, reading.file_ticker) == ("AAA", "BBB")
 
 
