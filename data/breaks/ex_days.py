@@ -24,8 +24,8 @@ _USUAL_DROP = 2 / 3
 """Of the amount. A price falls by less than all of it, since the dividend is taxed."""
 _FIRST_TRUST, _MOST_TRUST, _IF_COMPUTED = 1.6, 4.0, -3.0
 """The first outlasts one denial, since lists hold dividends that were never paid."""
-_QUOTES = 20
-"""The bars that show how a vendor writes its prices."""
+_FOR_OPENS, _FOR_DIGITS = 20, 5
+"""How many earlier bars show the way that a vendor writes its prices."""
 _USUAL_BARS, _LEAST_USUAL, _LARGEST_USUAL = 60, 0.005, 0.1
 _SCALES = [1, *(scale for ratio in RATIOS if ratio >= 8 for scale in (ratio, 1 / ratio))]
 """Lists restate amounts for later splits, and vendors restate prices."""
@@ -206,14 +206,14 @@ class _Judge:
         if bar not in self._seen:
             earlier = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1]
             usual = earlier.sum().item() / len(earlier) if len(earlier) else _LARGEST_USUAL
-            first, close = max(0, bar - _QUOTES), self._close.item(bar)
+            first, close = max(0, bar - _FOR_OPENS), self._close.item(bar)
             closes, opens = (
                 self._close[first:bar].tolist(),
                 self._open[first + 1 : bar + 1].tolist(),
             )
             # Some vendors copy the last close into the open, which then shows no gap.
             opened = close if math.isnan(opens[-1]) or opens == closes else opens[-1]
-            is_computed = sum(map(_is_quote, closes)) < len(closes) / 2
+            is_computed = fmean([_is_quote(one) for one in closes[-_FOR_DIGITS:]]) < 0.5
             self._seen[bar] = _Bar(closes[-1], opened, close, max(usual, _LEAST_USUAL), is_computed)
         return self._seen[bar]
 

@@ -78,7 +78,8 @@ def test_a_young_listing_waits_among_others_and_then_joins_them(cli, folder, bar
 def test_a_backfill_takes_every_stored_symbol_but_the_demos(cli, bars):
     for symbol in ("IMOEX", "SBER", "SIMULATED"):
         kohmap.ingest(bars[:130], symbol=symbol)
-    assert {one.symbol for one in kohmap.backfill().updated} == {"IMOEX", "SBER"}
+    Path("desk.toml").write_text("run.workers = 1")
+    assert {one.symbol for one in kohmap.backfill(config="desk.toml").updated} == {"IMOEX", "SBER"}
 
 
 @pytest.mark.parametrize("blank", ["--symbol", "--store", "--config", "--from"])
