@@ -3,7 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from .dividends import Dividend
@@ -43,6 +43,10 @@ class Basket:
     """By member: its weight, or the quantity held. A short position's is negative."""
     is_held: bool = False
     """Whether the amounts are quantities."""
+    as_of: dict[str, str] = field(default_factory=dict, repr=False)
+    """By member: the day whose shares its quantity counts. Later splits multiply it."""
+    earlier: dict[str, float] = field(default_factory=dict, repr=False)
+    """By member: its quantity until that day, or 0."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +72,11 @@ class ReferenceData:
 NO_REFERENCE = ReferenceData()
 
 
+def spell_name(name: str) -> str:
+    """A symbol's or a group's, as the store has it."""
+    return name.strip().upper()
+
+
 def is_simulated(symbol: str) -> bool:
     return symbol == SIMULATED or symbol.startswith(SIMULATED_PREFIX)
 
@@ -76,6 +85,11 @@ def foremost(symbols: Sequence[str]) -> list[str]:
     """Those that are meant when none is named: the real ones, else the demo's index, else all."""
     real = [symbol for symbol in symbols if not is_simulated(symbol)]
     return real or ([SIMULATED] if SIMULATED in symbols else [*symbols])
+
+
+def default_symbol(symbols: Sequence[str]) -> str:
+    """The only one, else IMOEX."""
+    return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
 
 
 def guess_kind(symbol: str) -> Kind:

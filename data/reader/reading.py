@@ -3,13 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date
-from typing import Literal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-
-NamedBy = Literal["option", "ticker", "file ticker", "file name"]
 
 
 @dataclass(frozen=True)
@@ -22,8 +20,8 @@ class ReadOptions:
     """Such as `date=Day,close=Px`: names, or positions counted from 1."""
     must_match: bool = False
     """Take only rows whose ticker or, for lack of one, whose file's name is the symbol."""
-    siblings: frozenset[str] = frozenset()
-    """Other symbols that are read from the same folder. Files named after them are not opened."""
+    files: tuple[Path, ...] = ()
+    """Of a folder that serves many symbols: those that are worth opening for this one."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +39,10 @@ class Reading:
     """One instrument's daily bars, and what is known of them."""
 
     symbol: str | None
+    """The one given, else a ticker, else a guess from the name of a file such as sber.csv."""
     bars: pd.DataFrame
     dropped: tuple[Dropped, ...] = ()
     notes: tuple[str, ...] = ()
-    named_by: NamedBy | None = None
-    """Where `symbol` came from. A "file name", as in sber.csv or monday.csv, is only a guess."""
     ticker: str | None = None
     """The ticker inside the file, whatever symbol was given."""
     file_ticker: str | None = None

@@ -14,14 +14,16 @@ from kohmap.errors import InputError
 from ..bars import COLUMNS
 from .boards import choose_boards
 from .cells import as_text, encode, tidy
+from .date_columns import refuse_dates
 from .dates import Floats
-from .layout import PRICES, Layout, refuse_dates
+from .layout import Layout
 from .names import bare_name, find_columns, is_known
 from .numbers import Numbers, find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks
-from .stamps import Stamps, parse_stamps
+from .roles import PRICES
+from .stamps import Stamps, is_among, parse_stamps
 from .tables import RawCells, RawTable
-from .tickers import canonical
+from .tickers import canonical, title_ticker
 
 Mask = NDArray[np.bool_]
 
@@ -112,6 +114,15 @@ class DatedTable:
             names = names[np.flatnonzero(np.bincount(codes[self._dated]))]
         return sorted(set(names.tolist()) - {""})
 
+    @property
+    def file_ticker(self) -> str | None:
+        return title_ticker(self.table.title.rpartition("/")[2]) or title_ticker(self.table.title)
+
+    @property
+    def instruments(self) -> list[str]:
+        """Its tickers or, for lack of them, the one in its name."""
+        return self.tickers or [*filter(None, [self.file_ticker])]
+
     @cached_property
     def _ticker_column(self) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
         return self._read_words("ticker")
@@ -140,7 +151,7 @@ class DatedTable:
         main = self._choose_main_rows(found, chosen, priced, remarks)
         remarks.drop_where("no close", main & ~priced, found.place)
         if (others := priced & ~main).any():
-            lost = others & ~np.isin(found.stamps, found.stamps[main & priced])
+            lost = others & ~is_among(found.stamps, found.stamps[main & priced])
             remarks.drop_where(
                 "only odd lots, other side deals or a part of the day", lost, found.place
             )
@@ -298,14 +309,15 @@ class DatedTable:
         if "session" in self.layout.roles:
             names, codes = self._read_words("session")
             whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[chosen]]
-            main = whole_day | ~np.isin(found.stamps, found.stamps[whole_day])
+            main = whole_day | ~is_among(found.stamps, found.stamps[whole_day])
         if "board" not in self.layout.roles:
             return main
         (names, codes), rows = self._read_words("board"), main & priced
         turnover = found.values.get("volume", np.zeros(len(found)))
         main[rows] = choose_boards(names, codes[chosen][rows], found.stamps[rows], turnover[rows])
         # A day without trades on another board is nothing that the series lacks.
-        return main & (priced | ~np.isin(found.stamps, found.stamps[main & priced]))
+        main[~priced] &= ~is_among(found.stamps[~priced], found.stamps[main & priced])
+        return main
 
 
 def _mostly_filled(table: RawTable, column: int) -> bool:

@@ -29,7 +29,7 @@ def read(paths, symbol=None, **options):
 
 
 def read_each(paths, *options, **named):
-    return [read() for read in read_symbols(paths, ReadOptions(*options, **named)).values()]
+    return [one.read() for one in read_symbols(paths, ReadOptions(*options, **named)).values()]
 
 
 def test_a_file_of_several_tickers_needs_a_symbol(folder):
@@ -85,8 +85,8 @@ def test_a_broken_file_stops_only_its_own_instrument(folder):
     paths = folder({"AAA.csv": ONE, "BBB.csv": OTHER, "BBB_2.csv": "<html>"})
     assert_frame_equal(read(paths, "AAA", must_match=True).bars, ONE)
     readers = read_symbols(paths, ReadOptions())
-    assert_frame_equal(readers["AAA"]().bars, ONE)
-    for read_other in (readers["BBB"], lambda: read(paths, "BBB", must_match=True)):
+    assert_frame_equal(readers["AAA"].read().bars, ONE)
+    for read_other in (readers["BBB"].read, lambda: read(paths, "BBB", must_match=True)):
         with pytest.raises(InputError, match=r"BBB_2\.csv.*HTML"):
             read_other()
 
@@ -95,9 +95,9 @@ def test_a_nameless_file_belongs_to_the_only_instrument_or_to_none(folder):
     paths = folder({"AAA.csv": ONE[:20], "data.csv": ONE[20:]})
     assert_frame_equal(read_each(paths)[0].bars, ONE)
     readers = read_symbols(folder({"BBB.csv": OTHER}), ReadOptions())
-    assert [len(readers[name]().bars) for name in ("AAA", "BBB")] == [20, 40]
+    assert [len(readers[name].read().bars) for name in ("AAA", "BBB")] == [20, 40]
     with pytest.raises(InputError, match=r"data\.csv: neither a ticker"):
-        readers["no name"]()
+        readers["no name"].read()
 
 
 def test_a_later_file_finishes_the_last_bar_of_an_earlier_one(folder):
@@ -115,19 +115,19 @@ def test_a_day_may_span_two_intraday_files(folder):
 
 
 NAMES = {
-    "SBER_2024.csv": ("SBER", "file ticker"),
-    "SBER2024.csv": ("SBER", "file ticker"),
-    "real-GMKN.csv": ("GMKN", "file ticker"),
-    "CNYRUB_TOM_2024.csv": ("CNYRUB_TOM", "file ticker"),
-    "imoex.csv": ("IMOEX", "file ticker"),
-    "imoex2 (1).csv": ("IMOEX2", "file ticker"),
-    "Прошлые данные - Индекс РТС.csv": ("RTSI", "file ticker"),
-    **dict.fromkeys(["T.csv", "T_240101_241231.csv", "MOEX_T, 1D.csv"], ("T", "file ticker")),
-    "X5.csv": ("X5", "file ticker"),
-    "DATA.csv": ("DATA", "file ticker"),
-    "DATA_SBER.csv": ("SBER", "file ticker"),
-    "sber_daily.csv": ("SBER", "file name"),
-    "Аэрофлот.csv": ("АЭРОФЛОТ", "file name"),
+    "SBER_2024.csv": ("SBER", True),
+    "SBER2024.csv": ("SBER", True),
+    "real-GMKN.csv": ("GMKN", True),
+    "CNYRUB_TOM_2024.csv": ("CNYRUB_TOM", True),
+    "imoex.csv": ("IMOEX", True),
+    "imoex2 (1).csv": ("IMOEX2", True),
+    "Прошлые данные - Индекс РТС.csv": ("RTSI", True),
+    **dict.fromkeys(["T.csv", "T_240101_241231.csv", "MOEX_T, 1D.csv"], ("T", True)),
+    "X5.csv": ("X5", True),
+    "DATA.csv": ("DATA", True),
+    "DATA_SBER.csv": ("SBER", True),
+    "sber_daily.csv": ("SBER", False),
+    "Аэрофлот.csv": ("АЭРОФЛОТ", False),
     **dict.fromkeys(
         [
             "data.csv",
@@ -138,7 +138,7 @@ NAMES = {
             "Q1.csv",
             "monday.csv",
         ],
-        (None, None),
+        (None, False),
     ),
 }
 
@@ -146,8 +146,8 @@ NAMES = {
 @pytest.mark.parametrize("name", NAMES)
 def test_a_files_name_gives_the_symbol(tmp_path, name):
     ONE.to_csv(tmp_path / name)
-    reading = read([tmp_path / name])
-    assert (reading.symbol, reading.named_by) == NAMES[name]
+    (found,) = read_symbols([tmp_path / name], ReadOptions()).values()
+    assert (found.read().symbol, found.has_ticker) == NAMES[name]
 
 
 @pytest.mark.parametrize(("name", "symbol"), [("SBER", "SBER"), ("incoming", None)])
@@ -172,9 +172,9 @@ def test_yearly_files_take_only_a_ticker_from_their_folder(tmp_path, name, symbo
 )
 def test_the_option_comes_before_the_ticker_and_the_ticker_before_the_name(folder, content):
     paths = folder({"BBB.csv": content})
-    for given, expected in ((None, ("AAA", "ticker")), ("CCC", ("CCC", "option"))):
+    for given, expected in ((None, "AAA"), ("CCC", "CCC")):
         reading = read(paths, given)
-        assert (reading.symbol, reading.named_by) == expected
+        assert reading.symbol == expected
         assert (reading.ticker, reading.file_ticker) == ("AAA", "BBB")
 
 
