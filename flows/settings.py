@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.decoding import decode
 from kohmap.data.groups import GroupSettings, parse_groups
+from kohmap.data.instruments import spell_name
 from kohmap.data.source import SourceSettings
 from kohmap.data.store.layout import DEFAULT_CHAIN, chain_name, file_name
 from kohmap.errors import InputError
@@ -108,10 +109,10 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         tables, "splits", "a symbol's splits are a table, such as [splits.GMKN]", where
     )
     baskets = _take_tables(tables, "baskets", "a basket is a table, such as [baskets.FUND]", where)
-    baskets = {_symbol(n): parse_basket(n, table, folder, where) for n, table in baskets.items()}
+    baskets = {spell_name(n): parse_basket(n, table, folder, where) for n, table in baskets.items()}
     try:
         for symbol, table in splits.items():
-            tables.setdefault("splits", {})[_symbol(symbol)] = parse_splits(table)
+            tables.setdefault("splits", {})[spell_name(symbol)] = parse_splits(table)
     except InputError as error:
         raise InputError(f"{where}: {error}") from error
     if "models" in tables:
@@ -134,7 +135,7 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
         models[chain] = replace(model, regime=_absolute(model.regime, folder, "labels"))
     source = _absolute(settings.source, folder, "path", "ca_bundle")
     sources = {
-        _symbol(symbol): _own_source(source, table, folder, f"{where}, [sources.{symbol}]")
+        spell_name(symbol): _own_source(source, table, folder, f"{where}, [sources.{symbol}]")
         for symbol, table in own_sources.items()
     }
     settings = replace(settings, source=source, sources=sources, models=models, baskets=baskets)
@@ -171,10 +172,6 @@ def _take_tables(tables: dict[str, Any], name: str, rule: str, where: str) -> di
     return inner
 
 
-def _symbol(name: str) -> str:
-    return name.strip().upper()
-
-
 def _own_source(
     common: SourceSettings, table: dict[str, Any], folder: Path, where: str
 ) -> SourceSettings:
@@ -188,7 +185,7 @@ def _own_source(
 
 def _list_symbols(settings: Settings, where: str) -> tuple[str, ...]:
     """Those under `symbols`; for lack of them or beside groups, those with their own source."""
-    symbols = tuple(dict.fromkeys(map(_symbol, settings.symbols)))
+    symbols = tuple(dict.fromkeys(map(spell_name, settings.symbols)))
     unlisted = [s for s in settings.sources if s not in (*symbols, *settings.other_symbols)]
     if symbols and unlisted and not (settings.groups or settings.baskets):
         raise InputError(

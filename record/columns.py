@@ -1,6 +1,6 @@
 """A stored table, of which only the pieces and the columns that are asked for are read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -15,15 +15,23 @@ from kohmap.data.store.manifest import Pieces
 
 @dataclass(frozen=True)
 class _Part:
+    """It remembers what it has read, for all the `Columns` that share it."""
+
     rows: int
     read: Callable[[Sequence[str]], pa.Table]
-    _known: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    _columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    _arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
-        if missing := [name for name in names if name not in self._known]:
+        if missing := [name for name in names if name not in self._columns]:
             table = self.read(missing)
-            self._known.update({name: table[name] for name in missing})
-        return [self._known[name] for name in names]
+            self._columns.update(zip(table.column_names, table.columns, strict=True))
+        return [self._columns[name] for name in names]
+
+    def array(self, name: str) -> NDArray[Any]:
+        if name not in self._arrays:
+            self._arrays[name] = to_numpy(*self.columns([name]))
+        return self._arrays[name]
 
 
 @dataclass(frozen=True)
@@ -48,14 +56,15 @@ class Columns:
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Read-only. A missing number is NaN, and a missing text None."""
         if name not in self._arrays:
-            self._arrays[name] = to_numpy(*self._columns([name]))
+            arrays = [part.array(name)[rows] for part, rows in self._spans(self._rows)]
+            self._arrays[name] = np.concatenate(arrays)
             self._arrays[name].flags.writeable = False
         return self._arrays[name]
 
     def stack(self, *names: str) -> NDArray[np.float64]:
         """A column for each name."""
-        if missing := [name for name in names if name not in self._arrays]:
-            self._columns(missing)  # in one read of each piece
+        for part, _ in self._spans(self._rows):
+            part.columns(names)  # in one read
         return np.array([self[name] for name in names], np.float64).T
 
     def part(self, start: int | None, stop: int | None = None) -> Self:
@@ -66,21 +75,21 @@ class Columns:
         return type(self)(self.names, parts, range(len(self) + len(table)))
 
     def row(self, index: int, names: Sequence[str] | None = None) -> dict[str, Any]:
-        names = names or self.names
-        columns = self.part(index, index + 1 or None)._columns(names)
-        return {name: column[0].as_py() for name, column in zip(names, columns, strict=True)}
+        names, number = names or self.names, self._rows[index]
+        ((part, rows),) = self._spans(range(number, number + 1))
+        values = (column[rows.start].as_py() for column in part.columns(names))
+        return dict(zip(names, values, strict=True))
 
     def to_arrow(self, names: Sequence[str] | None = None) -> pa.Table:
-        names = names or self.names
-        return pa.Table.from_arrays(self._columns(names), list(names))
+        names = list(names or self.names)
+        spans = self._spans(self._rows)
+        return pa.concat_tables(pa.table(part.columns(names), names)[rows] for part, rows in spans)
 
-    def _columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
-        chunks: list[list[pa.Array]] = [[] for _ in names]
+    def _spans(self, wanted: range) -> Iterator[tuple[_Part, slice]]:
+        """The parts that hold those rows, each with its own rows among them."""
         first = 0
         for part in self._parts:
-            start, stop = max(self._rows.start - first, 0), min(self._rows.stop - first, part.rows)
+            start, stop = max(wanted.start - first, 0), min(wanted.stop - first, part.rows)
             if start < stop:
-                for found, column in zip(chunks, part.columns(names), strict=True):
-                    found += column[start:stop].chunks
+                yield part, slice(start, stop)
             first += part.rows
-        return [*map(pa.chunked_array, chunks)]

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from functools import cache, lru_cache
 
+from ..instruments import SIMULATED_PREFIX
+
 # MOEX itself is the exchange's share, and IMOEX2 another index: neither is an alias of IMOEX.
 _ALIASES = {
     "IMOEX": (
@@ -56,7 +58,8 @@ def title_words(title: str) -> tuple[str, ...]:
     # TradingView puts the venue first, as in MOEX_SBER.
     title = re.sub(r"^(MOEX|RUS|FX_IDC)(_DLY)?_(?=[A-Z]{3}|\w\w?,)|\.ME\b", "", title)
     # A year may be joined to the ticker, and a currency's settlement day is a part of it.
-    words = re.findall(r"[^\W_]+(?:_TO[DM](?![A-Z]))?", re.sub(r"\d{4,}(?![^\W_])", "", title))
+    word = rf"(?:{SIMULATED_PREFIX})?[^\W_]+(?:_TO[DM](?![A-Z]))?"
+    words = re.findall(word, re.sub(r"\d{4,}(?![^\W_])", "", title))
     words = [w for w in words if len(w) > 2 and w[0].isalpha() and not _PLAIN_WORDS.fullmatch(w)]
     leading = None if any(map(str.isupper, words)) else _LEADING_TICKER.match(title)
     return (leading[0], *words) if leading else tuple(words)

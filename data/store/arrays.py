@@ -8,13 +8,16 @@ from numpy.typing import NDArray
 
 
 def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
-    """Nulls become NaN among floats, and None among texts and flags. No other column has any."""
+    """Nulls become NaN among floats, and None among texts and flags. No other column has any.
+
+    The result may share the column's memory.
+    """
     if pa.types.is_string(column.type) or pa.types.is_boolean(column.type):
         return np.array(column.to_pylist(), object)
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     is_date = pa.types.is_date32(column.type)
     dtype = np.dtype(np.int32 if is_date else column.type.to_pandas_dtype())
-    parts = [np.empty(0, dtype)]
+    parts = []
     for chunk in filter(len, chunks):
         present, data = chunk.buffers()
         rows = slice(chunk.offset, chunk.offset + len(chunk))
@@ -23,5 +26,5 @@ def to_numpy(column: pa.Array | pa.ChunkedArray) -> NDArray[Any]:
             mask = np.unpackbits(np.frombuffer(present, np.uint8), bitorder="little")[rows]
             values = np.where(mask, values, np.nan)
         parts.append(values)
-    joined = np.concatenate(parts)
+    joined = parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, dtype), *parts])
     return joined.astype("datetime64[D]") if is_date else joined

@@ -51,6 +51,7 @@ def fingerprint_bars(bars: pd.DataFrame) -> str:
     """Marks count only where there are any, so it is the same for bars that cannot have them."""
     arrays = BarArrays.of(bars)
     is_marked = arrays.provisional.any() or not np.isnan(arrays.split).all()
+    is_marked = is_marked or "untraded_gap" in bars  # a basket's
     values = bars.to_numpy("<f8") if is_marked else np.column_stack([*arrays.values.values()])
     content = arrays.dates.tobytes() + np.where(np.isnan(values), 0, values).tobytes()
     return hashlib.sha256(content).hexdigest()

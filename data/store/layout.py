@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from kohmap.arguments import local_path
 from kohmap.errors import InputError, StoreError
 
-from ..instruments import DEFAULT_SYMBOL, foremost
+from ..instruments import default_symbol, foremost, spell_name
 from .manifest import EMPTY, FORMAT, Manifest, Pieces, State
 
 MARKER = "kohmap.json"
@@ -107,7 +107,7 @@ class Store:
         return is_note or any(path.is_relative_to(root / part) for part in ("symbols", "groups"))
 
     def series(self, symbol: str) -> "SeriesStore":
-        symbol = symbol.strip().upper()
+        symbol = spell_name(symbol)
         return SeriesStore(self, symbol, self.root / "symbols" / file_name(symbol))
 
     def each_series(self) -> Iterator["SeriesStore"]:
@@ -125,9 +125,8 @@ class Store:
         return [series.symbol for series in self.all_series() if series.has_bars()]
 
     def default_symbol(self) -> str:
-        """The only symbol, else IMOEX. The demo's market yields to real ones."""
-        symbols = foremost(self.symbols())
-        return symbols[0] if len(symbols) == 1 else DEFAULT_SYMBOL
+        """The demo's market yields to real ones."""
+        return default_symbol(foremost(self.symbols()))
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,8 @@ def make_jobs(request: Request, settings: Settings, series: SeriesStore) -> list
 def prepare_jobs(request: Request, settings: Settings, plan: PendingBars) -> list[Job]:
     """With the inputs of the first that can use the merged bars. Raises if none can."""
     jobs, errors = make_jobs(request, settings, plan.series), []
+    if plan.state.chains and not plan.has_changes:  # the chains may have nothing to compute
+        return jobs
     for number, job in enumerate(jobs):
         try:
             inputs = gather_inputs(job, plan.merge.bars, plan.marks.reference)
@@ -189,8 +191,12 @@ class PendingBars:
     def series(self) -> SeriesStore:
         return self.declared.series
 
+    @property
+    def has_changes(self) -> bool:
+        return self.merge.first_change is not None or self.marks.reference != self.state.reference
+
     def save(self, prefect_run: str | None = None) -> Ingested:
-        if self.merge.first_change is None and self.marks.reference == self.state.reference:
+        if not self.has_changes:
             return self.summary()
         with drafting(self.series) as draft:
             plan, before = self, draft.before

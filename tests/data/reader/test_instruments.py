@@ -116,6 +116,7 @@ def test_a_day_may_span_two_intraday_files(folder):
 
 NAMES = {
     "SBER_2024.csv": ("SBER", True),
+    "SIM-OIL.csv": ("SIM-OIL", True),
     "SBER2024.csv": ("SBER", True),
     "real-GMKN.csv": ("GMKN", True),
     "CNYRUB_TOM_2024.csv": ("CNYRUB_TOM", True),
