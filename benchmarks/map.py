@@ -68,7 +68,7 @@ class MappedSeries:
         rows = slice(self.features.oldest_row(len(self.bars) - 1), None)
         inputs = map_inputs(self.features, self.settings, rows)
         nearest = np.array([np.square(prototypes - x).sum(axis=1).argmin() for x in inputs])
-        samples, fitted = self.features.samples()[rows], prototypes[nearest, :-2]
+        samples, fitted = self.features.samples[rows], prototypes[nearest, :-2]
         return 1 - np.square(samples - fitted).sum() / np.square(samples - samples.mean(0)).sum()
 
 
@@ -171,10 +171,10 @@ def speed(imoex):
     features, settings, stop = imoex.features, imoex.settings, len(imoex.bars)
     before, long = imoex.walk.end, simulate_market(72_000, start="1740-01-01").bars
     jobs = {
-        "IMOEX's features": lambda: build_features(imoex.bars, {}, imoex.described).samples(),
-        "features of 72,000 simulated bars": lambda: build_features(
-            long, {}, imoex.described
-        ).samples(),
+        "IMOEX's features": lambda: build_features(imoex.bars, {}, imoex.described).samples,
+        "features of 72,000 simulated bars": lambda: (
+            build_features(long, {}, imoex.described).samples
+        ),
         f"IMOEX's {len(imoex.days):,} maps": lambda: walk_cells(
             features, settings, features.first_day, stop, None
         ),

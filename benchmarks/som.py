@@ -33,7 +33,7 @@ PATIENCE = 4.0
 def imoex():
     bars = pd.read_csv(real_series("IMOEX"), index_col="date", parse_dates=True)
     features = build_features(bars, {}, FeatureSettings())
-    return features.samples()[features.first_row :]
+    return features.samples[features.first_row :]
 
 
 def clusters(rows, features):

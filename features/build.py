@@ -40,8 +40,12 @@ class Features:
     axis_signs: NDArray[np.int8]
     _blocks: dict[int, NDArray[np.float32]] = field(default_factory=dict)
 
-    def samples(self, rows: slice = slice(None)) -> NDArray[np.float32]:
-        """Those rows of `values`, each scaled by its own time and weighted; NaN at first."""
+    @cached_property
+    def samples(self) -> NDArray[np.float32]:
+        """`values`, each row scaled by its own time and weighted."""
+        return self.samples_of(slice(None))
+
+    def samples_of(self, rows: slice) -> NDArray[np.float32]:
         start, stop, _ = rows.indices(len(self.values))
         firsts = range(start - start % _ROWS_AT_ONCE, stop, _ROWS_AT_ONCE)
         for first in firsts:

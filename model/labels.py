@@ -100,7 +100,7 @@ def forecast_labels(
         inside = slice(*labels.rows.searchsorted([offset, stop]))
         examples = labels.rows[inside] - offset, known[inside] - offset, labels.classes[inside]
         rows = np.arange(start, stop) - offset
-        parts.append(mixture.forecast(rows, features.samples(slice(offset, stop)), *examples))
+        parts.append(mixture.forecast(rows, features.samples_of(slice(offset, stop)), *examples))
     probabilities, states = map(np.concatenate, zip(*parts, strict=True))
 
     no_forecast = ~probabilities.any(axis=1)

@@ -65,8 +65,8 @@ class MapWalk:
 def map_inputs(features: Features, settings: MapSettings, rows: slice) -> Floats32:
     """The scaled features of these bars and, for an anchored map, their two weighted axes."""
     if not settings.pull:
-        return features.samples(rows)
-    return with_axes(features.samples(rows), features.axes[rows], features.weights)
+        return features.samples_of(rows)
+    return with_axes(features.samples_of(rows), features.axes[rows], features.weights)
 
 
 def walk_cells(

@@ -152,7 +152,7 @@ class RegimeModel:
 
     def _sample(self, start: int, stop: int, factors: Floats64, out: SampleForecasts) -> None:
         rows = slice(self._features.oldest_row(start), stop)
-        patterns = np.array(self._features.samples(rows).T, order="C")
+        patterns = np.array(self._features.samples_of(rows).T, order="C")
         columns = self._levels, self._widths, self._residuals
         levels, widths, residuals = (column[rows] for column in columns)
         horizon, window = self._settings.horizon, self._features.window

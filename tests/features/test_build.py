@@ -21,7 +21,7 @@ def only(*indicators, bars=BARS, others=None):
 
 
 def last_samples(features):
-    return features.samples()[features.first_row :]
+    return features.samples[features.first_row :]
 
 
 def test_the_default_features_follow_their_formulas():
@@ -72,7 +72,7 @@ def test_every_talib_indicator_is_causal_and_survives_holes(function):
     whole, early = only(function, bars=bars), only(function, bars=bars[:700])
     assert_array_equal(early.values, whole.values[:700])
     assert early.first_row == whole.first_row < 400
-    assert_array_equal(early.samples(), whole.samples()[:700])
+    assert_array_equal(early.samples, whole.samples[:700])
     assert np.isfinite(last_samples(whole)).all()
 
 
@@ -146,13 +146,13 @@ def test_a_second_series_is_scaled_by_its_own_time():
     indicators = ("volatility(20)", "return(0)", "CCI")
     joined = only(*(f"RVI:{text}" for text in indicators), others={"RVI": other})
     alone = only(*indicators, bars=other)
-    assert_array_equal(joined.samples()[100:800:2], alone.samples())
+    assert_array_equal(joined.samples[100:800:2], alone.samples)
 
 
 @pytest.mark.parametrize("count", [1, 2, 252, 511, 777])
 def test_no_row_depends_on_a_later_bar(count):
     whole, early = (build_features(bars, {}, FeatureSettings()) for bars in (BARS, BARS[:count]))
-    assert_array_equal(early.samples(), whole.samples(slice(count)))
+    assert_array_equal(early.samples, whole.samples_of(slice(count)))
     for name in ("axes", "usual_volatility"):
         assert_array_equal(getattr(early, name), getattr(whole, name)[:count])
 
@@ -162,7 +162,7 @@ def test_no_row_depends_on_a_later_bar(count):
 def test_no_built_in_indicator_sees_the_next_days_leap(function, factor):
     leapt = BARS.copy()
     leapt.loc[BARS.index[500] :, PRICES] *= factor
-    assert_array_equal(only(function, bars=leapt).samples()[:500], only(function).samples()[:500])
+    assert_array_equal(only(function, bars=leapt).samples[:500], only(function).samples[:500])
 
 
 def test_a_day_trains_on_a_window_of_rows_that_ends_with_its_own():
@@ -177,10 +177,8 @@ def test_a_day_is_scaled_by_the_median_volatility_of_its_last_five_years():
     usual = np.median(np.exp(features.values[-1260:, 0]))
     assert features.usual_volatility[-1] == pytest.approx(usual)
     expected = [2 * (volatility - np.log(usual)), np.arcsinh(2 * momentum / usual), (rsi - 50) / 24]
-    assert_allclose(features.samples()[-1], expected, rtol=1e-6)
-    assert_array_equal(
-        features.scaler_on(1499).scale(features.values[1499]), features.samples()[-1]
-    )
+    assert_allclose(features.samples[-1], expected, rtol=1e-6)
+    assert_array_equal(features.scaler_on(1499).scale(features.values[1499]), features.samples[-1])
 
 
 def test_a_market_that_moves_three_times_as_much_has_the_same_samples():
@@ -189,7 +187,7 @@ def test_a_market_that_moves_three_times_as_much_has_the_same_samples():
         build_features(BARS.assign(close=np.exp(size * returns.cumsum())), {}, FeatureSettings())
         for size in (1, 3)
     )
-    assert_allclose(large.samples(), small.samples(), atol=0.15)
+    assert_allclose(large.samples, small.samples, atol=0.15)
     assert_allclose(large.axes[20:], small.axes[20:], atol=0.03)
 
 

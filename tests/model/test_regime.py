@@ -67,7 +67,7 @@ def naive_weights(day, horizon):
     """The matured rows of the day's window, their weights and their distances."""
     features = build_features(BARS, {}, FEATURES)
     rows = np.arange(max(40, day + 1 - WINDOW), day + 1 - horizon)
-    distances = ((features.samples()[rows] - features.samples()[day]) ** 2).sum(axis=1, dtype=float)
+    distances = ((features.samples[rows] - features.samples[day]) ** 2).sum(axis=1, dtype=float)
     sharpness = 0.75 * len(rows) / 3000 / (features.weights**2).sum()
     return rows, np.exp(-sharpness * distances), distances
 
@@ -214,7 +214,7 @@ def test_the_risk_figures_hold_on_a_simulated_market():
 @pytest.mark.parametrize("sigma", [1.3, 1e-6])
 def test_one_sigma_is_the_textbook_pnn(sigma):
     settings = RegimeSettings(sigma=sigma, cuts=(0.16, 0.28))
-    samples, rows = build_features(BARS, {}, FEATURES).samples(), slice(-WINDOW, -20)
+    samples, rows = build_features(BARS, {}, FEATURES).samples, slice(-WINDOW, -20)
     classes = regime_of(forward_volatility(BARS, 20)[rows], np.array(settings.cuts))
     expected = PNN(sigma=sigma).fit(samples[rows], classes).predict_proba(samples[-1:])
     assert_allclose(by_regime(forecast(BARS, settings))[-1:], 0.99 * expected + 0.01 / 3, atol=1e-4)
