@@ -1,9 +1,9 @@
 """What the cells of one day's map hold: their days, their profile and what came next."""
 
 import datetime
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import starmap
 from numbers import Integral
 
 import numpy as np
@@ -16,7 +16,7 @@ from kohmap.model.zones import ZONES, cell_zones
 from kohmap.record import ChainRecord, Floats, Ints
 
 from .cell_risk import UNKNOWN_SHADE, regime_counts, risk_levels, shades_of
-from .past import DayOutcome, Followed, find_episodes, outcome_of
+from .past import DayOutcome, Followed, episode_starts, outcome_of
 from .profile import Level, Profiles
 
 WEEK = 5
@@ -104,6 +104,33 @@ class Cells:
         return regime_counts(self.of_day, self.regimes, len(self.hits))
 
     @cached_property
+    def outcomes(self) -> list[Followed]:
+        """What followed the days of each cell."""
+        bars = self.snapshot.first_bar + np.arange(len(self.of_day))
+        return Followed.count_each(self.chain, bars, self.of_day, len(self.hits))
+
+    @cached_property
+    def episodes(self) -> Ints:
+        """A row for each: its cell, its first and last day, and its number of days. They run by
+        cell, the latest first."""
+        days, horizon = self.snapshot.cells.argsort(kind="stable"), self.chain.horizon
+        cells = self.of_day[days]
+        # Laid end to end, with more than a horizon between one cell's days and the next's.
+        starts = episode_starts(days + cells * (len(days) + horizon), horizon)
+        stops = np.append(starts[1:], len(days))
+        rows = np.column_stack([cells[starts], days[starts], days[stops - 1], stops - starts])
+        return rows[np.lexsort((-starts, cells[starts]))]
+
+    @cached_property
+    def moves(self) -> Ints:
+        """A row for each pair of cells a week apart: the earlier, the later, and on how many days.
+        They run by the earlier cell, the most frequent first."""
+        size = len(self.hits)
+        pairs, days = np.unique(self.of_day[:-WEEK] * size + self.of_day[WEEK:], return_counts=True)
+        earlier, later = np.divmod(pairs, size)
+        return np.column_stack([earlier, later, days])[np.lexsort((-days, earlier))]
+
+    @cached_property
     def profiles(self) -> Profiles:
         return Profiles(self.chain, self.snapshot.bars, self.of_day, self.hits)
 
@@ -164,32 +191,27 @@ class Cells:
             )
         cell = row * cols + col
         days = self.days_in(cell)
-        spans = find_episodes(days, self.chain.horizon)
+        episodes, moves = (
+            table[table[:, 0] == cell, 1:].tolist() for table in (self.episodes, self.moves)
+        )
         return Cell(
             self.chain.symbol,
             self.snapshot.date,
             *self.place(cell),
             zone=self.zones[cell],
             days=len(days),
-            episode_count=len(spans),
+            episode_count=len(episodes),
             horizon=self.chain.horizon,
-            followed=self.after_days(days),
+            followed=self.outcomes[cell],
             profile=self.profiles.of(cell) if len(days) else (),
-            episodes=tuple(self._episode(days[a:b]) for a, b in spans[::-1]),
-            destinations=self._destinations(days),
+            episodes=tuple(starmap(self._episode, episodes)),
+            destinations=tuple(starmap(self._destination, moves)),
             dates=tuple(self.dates[days].tolist()),
         )
 
-    def _episode(self, days: Ints) -> Episode:
-        first, last = days.item(0), days.item(-1)
-        span = self.dates.item(first), self.dates.item(last), len(days)
+    def _episode(self, first: int, last: int, days: int) -> Episode:
+        span = self.dates.item(first), self.dates.item(last), days
         return Episode(*span, **vars(self.after(first)))
 
-    def _destinations(self, days: Ints) -> tuple[Destination, ...]:
-        later = self.of_day[WEEK:]
-        counts = Counter(later[days[days < len(later)]].tolist())
-        ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-        return tuple(
-            Destination(*self.place(cell), count, self.regime(cell), self.zones[cell])
-            for cell, count in ranked
-        )
+    def _destination(self, cell: int, days: int) -> Destination:
+        return Destination(*self.place(cell), days, self.regime(cell), self.zones[cell])

@@ -16,17 +16,20 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from gettext import GNUTranslations, NullTranslations
 from numbers import Real
 from pathlib import Path
 from string import Formatter
+from typing import Any, TypeVarTuple
 
 from kohmap.errors import InputError
 
 ENGLISH = "en"
 VARIABLE = "KOHMAP_LANG"
 LOCALES = Path(__file__).with_name("locales")
+
+_Arguments = TypeVarTuple("_Arguments")
 
 # A new thread or process starts in English, whatever its parent speaks.
 _current = ContextVar("language", default=ENGLISH)
@@ -64,18 +67,18 @@ def current_language() -> str:
 
 
 def _(message: str, /, **values: object) -> str:
-    return _filled(_catalogue(_current.get()).gettext(message), values)
+    return filled(_catalogue(_current.get()).gettext(message), values)
 
 
 def ngettext(singular: str, plural: str, n: int, /, **values: object) -> str:
     """The form that goes with the count, which the message may show as `{n}`."""
     message = _catalogue(_current.get()).ngettext(singular, plural, int(n))
-    return _filled(message, {"n": n, **values})
+    return filled(message, {"n": n, **values})
 
 
 def pgettext(context: str, message: str, /, **values: object) -> str:
     """For a short message that means several things, such as "From" a date and "From" a regime."""
-    return _filled(_catalogue(_current.get()).pgettext(context, message), values)
+    return filled(_catalogue(_current.get()).pgettext(context, message), values)
 
 
 def N_(message: str) -> str:
@@ -102,9 +105,15 @@ class _Blank(str):
         return f"{{{self!s}:{spec}}}"
 
 
-def blanks(*names: str) -> dict[str, str]:
-    """Values that leave their fields in a message, for a page's script to fill."""
+def blanks(*names: str) -> dict[str, Any]:
+    """Values that leave their fields in a message, for `filled` or a page's script to fill."""
     return {name: _Blank(name) for name in names}
+
+
+def cache_by_language(word: Callable[[*_Arguments], str]) -> Callable[[*_Arguments], str]:
+    """For words that are asked for many times, with few different arguments."""
+    cached = lru_cache(4096)(lambda _lang, arguments: word(*arguments))
+    return lambda *arguments: cached(_current.get(), arguments)
 
 
 def separators() -> str:
@@ -119,7 +128,7 @@ TEMPLATE_GLOBALS = {
 """For a Jinja environment. They give plain text, which the template then escapes."""
 
 
-def _filled(message: str, values: Mapping[str, object]) -> str:
+def filled(message: str, values: Mapping[str, object]) -> str:
     if not values:
         return message
     if _current.get() == ENGLISH and ":long}" not in message:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from kohmap.features.settings import REGIMES
 from kohmap.record import UNMATURED, ChainRecord, Floats, Ints
 
+from .cell_risk import regime_counts
+
 
 @dataclass(frozen=True, kw_only=True)
 class DayOutcome:
@@ -36,10 +38,19 @@ class Followed:
 
     @classmethod
     def count(cls, chain: ChainRecord, bars: Ints) -> Self:
-        bars = bars[chain.regimes[bars] != UNMATURED]
-        calm, normal, stress = np.bincount(chain.regimes[bars], minlength=len(REGIMES)).tolist()
-        multiple = None if chain.multiples is None else median_of(chain.multiples[bars])
-        return cls(calm, normal, stress, median_of(chain.outcomes[bars]), multiple)
+        return cls.count_each(chain, bars, np.zeros_like(bars), 1)[0]
+
+    @classmethod
+    def count_each(cls, chain: ChainRecord, bars: Ints, groups: Ints, size: int) -> list[Self]:
+        """`groups` puts each of the bars in one of `size` groups."""
+        matured = chain.regimes[bars] != UNMATURED
+        bars, groups = bars[matured], groups[matured]
+        counts = regime_counts(groups, chain.regimes[bars], size).T.tolist()
+        volatilities, multiples = (
+            [None] * size if values is None else _medians(values[bars], groups, size)
+            for values in (chain.outcomes, chain.multiples)
+        )
+        return [*map(cls, *counts, volatilities, multiples)]
 
     @property
     def days(self) -> int:
@@ -62,14 +73,19 @@ def in_last_shares(chain: ChainRecord) -> Floats:
     return np.asarray(chain.split_adjusted * (chain.closes[-1] / chain.split_adjusted[-1]))
 
 
-def find_episodes(bars: Ints, horizon: int) -> list[tuple[int, int]]:
-    """The spans of `bars` in which each is less than a horizon after the one before.
+def episode_starts(bars: Ints, horizon: int) -> Ints:
+    """The places in `bars` of those that are at least a horizon after the one before.
 
     So two episodes share none of the days that followed their first days.
     """
-    breaks = (bars[1:] - bars[:-1] >= horizon).nonzero()[0] + 1
-    return list(pairwise([0, *breaks.tolist(), len(bars)])) if len(bars) else []
+    return np.flatnonzero(np.diff(bars, prepend=-horizon) >= horizon)
 
 
 def median_of(values: NDArray[Any]) -> float | None:
     return float(median(values.tolist())) if len(values) else None
+
+
+def _medians(values: Floats, groups: Ints, size: int) -> list[float | None]:
+    ends = np.bincount(groups, minlength=size).cumsum().tolist()
+    ordered = values[groups.argsort()].tolist()
+    return [median(ordered[a:b]) if a < b else None for a, b in pairwise([0, *ends])]

@@ -36,22 +36,21 @@ class Profiles:
         values.sort()
         self._sorted, self.usual = values, values[:, len(cell_of_day) // 2].tolist()
 
-    def ranked(self, cells: Ints) -> tuple[Ints, Floats]:
-        """For those cells: the features' numbers, the most unusual first, and their ranks."""
+    def ranked(self, cells: Ints | list[int]) -> tuple[Ints, Floats, Floats]:
+        """For those cells: the features' numbers, the most unusual first, their means and ranks."""
         below = [
             row.searchsorted(means, "left") + row.searchsorted(means, "right")
             for row, means in zip(self._sorted, self.means[:, cells], strict=True)
         ]
         ranks = np.array(below) / (2 * self._sorted.shape[1])
         order = np.argsort(-np.abs(ranks - 0.5), axis=0, kind="stable")
-        return order, np.take_along_axis(ranks, order, axis=0)
+        return order, self.means[order, cells], np.take_along_axis(ranks, order, axis=0)
 
     def of(self, cell: int) -> tuple[Level, ...]:
         """The most unusual first."""
-        order, ranks = self.ranked(np.array([cell]))
         levels = []
-        for k, rank in zip(order.ravel().tolist(), ranks.ravel().tolist(), strict=True):
-            one, mean = self._features[k], self.means.item(k, cell)
+        for k, mean, rank in zip(*(one[:, 0].tolist() for one in self.ranked([cell])), strict=True):
+            one = self._features[k]
             levels.append(Level(one.name, self.titles[k], one.unit, mean, self.usual[k], rank))
         return tuple(levels)
 

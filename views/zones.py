@@ -10,7 +10,7 @@ from kohmap.model.zones import ZONES, follow_zones
 from kohmap.record import UNMATURED, Ints
 
 from .cell import Cells
-from .past import Followed, find_episodes, median_of
+from .past import Followed, episode_starts, median_of
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:
     days = np.flatnonzero(of_day == number)
     edges = np.flatnonzero(np.diff(of_day == number, prepend=False))
     entered, left = edges[::2], edges[1::2]
-    firsts = days[[start for start, stop in find_episodes(days, cells.chain.horizon)]]
+    firsts = days[episode_starts(days, cells.chain.horizon)]
     matured = firsts[cells.regimes[firsts] != UNMATURED]
     return Zone(
         ZONES[number],

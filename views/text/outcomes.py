@@ -1,6 +1,8 @@
 """What followed past days, in words."""
 
-from ..language import _, fmt, ngettext
+from kohmap.features.settings import REGIMES
+
+from ..language import _, blanks, filled, fmt, ngettext
 from ..names import name_of
 from ..past import DayOutcome, Followed
 
@@ -40,18 +42,29 @@ def volatility_entry(volatility: float | None, multiple: float | None) -> str:
 
 
 def followed_sentence(followed: Followed) -> str:
-    """It gives no volatility in percent, which past and present thresholds would judge apart."""
-    if not (days := followed.days):
+    form = followed_form(followed.days, followed.median_multiple is not None)
+    return filled(form, followed_figures(followed))
+
+
+def followed_form(days: int, has_multiple: bool) -> str:
+    """With fields for `followed_figures`. It gives no volatility in percent, which past and
+    present thresholds would judge apart."""
+    if not days:
         return _("no such day has matured yet")
     shares = ngettext(
         "calm {calm:.0%}, normal {normal:.0%}, stress {stress:.0%} of {n:,} day",
         "calm {calm:.0%}, normal {normal:.0%}, stress {stress:.0%} of {n:,} days",
         days,
-        calm=followed.calm / days,
-        normal=followed.normal / days,
-        stress=followed.stress / days,
+        **blanks(*REGIMES),
     )
-    if followed.median_multiple is None:
-        return shares
-    median = _("median volatility {multiple:.1f}x usual", multiple=followed.median_multiple)
-    return f"{shares}; {median}"
+    return f"{shares}; {_('median volatility {multiple:.1f}x usual')}" if has_multiple else shares
+
+
+def followed_figures(followed: Followed) -> dict[str, float | None]:
+    days = followed.days or 1
+    return {
+        "calm": followed.calm / days,
+        "normal": followed.normal / days,
+        "stress": followed.stress / days,
+        "multiple": followed.median_multiple,
+    }

@@ -28,10 +28,15 @@ def suffix(unit: str) -> str:
     return "" if unit == "number" else "%"
 
 
+def formattable(raw: Any, unit: str) -> tuple[Any, Any]:
+    """A raw value, or an array of them: as `SPECS` take it, and its number of decimals."""
+    value = shown(raw, unit)
+    return value if unit == "number" else value / 100, 2 - (abs(value) >= 2) - (abs(value) >= 100)
+
+
 def format_feature(raw: float, unit: str) -> str:
-    value = float(shown(raw, unit))
-    digits = 0 if (size := abs(value)) >= 100 else 1 if size >= 2 else 2
-    return fmt(value if unit == "number" else value / 100, SPECS[unit][digits])
+    value, decimals = formattable(raw, unit)
+    return fmt(float(value), SPECS[unit][decimals])
 
 
 def format_price(price: float, digits: int = 6) -> str:

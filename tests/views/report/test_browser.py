@@ -135,7 +135,7 @@ def check_cells(tab, chain, lang="en", most_episodes=50):
             assert text["summary"] == cell_summary(cell)
             assert text["tables"] == [profile[:listed], episodes[:most_episodes], destinations]
             unlisted = len(episodes[most_episodes:])
-            assert re.findall(r"\d+", text.get("remark", "")) == [str(unlisted)] * bool(unlisted)
+            assert re.findall(r"\d+", text["remark"]) == [str(unlisted)] * bool(unlisted)
 
 
 @pytest.mark.parametrize("lang", ["en", "ru"])

@@ -4,7 +4,7 @@
   const peek = document.getElementById("peek");
   const tabs = [...panel.querySelectorAll(".tabs button")];
   const listings = [...panel.querySelectorAll(".listing")];
-  const { shape: [rows, cols], own, words, regimes, days: packedDays } = CONTENT.panels.forecast;
+  const { shape: [rows, cols], own, title, regimes, days: packedDays, next: moves } = CONTENT.panels.forecast;
   const mainMap = plotOf("map");
   const accent = getComputedStyle(panel).getPropertyValue("--accent");
   let tab = 0, framed = mainMap;
@@ -36,11 +36,11 @@
   }
 
   function describe(cell) {
-    const { summary, tables, remark = "" } = cellText(cell);
+    const { summary, tables, remark } = cellText(cell);
     panel.classList.remove("refused");
     panel.classList.toggle("vacant", !tables[0].length);
     for (const place of [panel, peek]) {
-      place.querySelector(".title").textContent = worded(words.title, { row: Math.floor(cell / cols), col: cell % cols });
+      place.querySelector(".title").textContent = worded(title, { row: Math.floor(cell / cols), col: cell % cols });
       place.querySelector(".lead").textContent = summary;
     }
     document.getElementById("own-cell").hidden = cell !== own;
@@ -52,14 +52,15 @@
 
   async function mark(cell, clicked) {
     const [map, price] = await Promise.all([mainMap, plotOf("cell_days")].map(drawn));
-    const { dates, prices, closes } = unpack(packedDays);
-    const { days, next } = cellText(cell);
+    const { cells, dates, prices, closes } = unpack(packedDays);
+    const days = [...cells.keys()].filter((day) => cells[day] === cell);
     const of = (values) => [days.map((day) => values[day])];
     Plotly.restyle(price, { x: of(dates), y: of(prices), customdata: of(closes) }, 1);
 
-    const most = Math.max(3, ...next.map(([, count]) => count));
+    const next = rowsOfCell(cell, moves);
+    const most = Math.max(3, ...next.map((move) => move.days));
     const widest = Math.min(30, (0.75 * map.clientWidth) / cols);
-    const rings = { ...placesOf(next.map(([number]) => number), cols), "marker.size": [next.map(([, count]) => widest * Math.sqrt(count / most))] };
+    const rings = { ...placesOf(next.map((move) => move.cell), cols), "marker.size": [next.map((move) => widest * Math.sqrt(move.days / most))] };
     const [x, y] = [cell % cols, Math.floor(cell / cols)];
     const frame = { type: "rect", x0: x - 0.5, x1: x + 0.5, y0: y - 0.5, y1: y + 0.5, line: { color: accent, width: 3 } };
     Plotly.update(map, rings, { shapes: [frame] }, traceOf(map, "next"));

@@ -10,8 +10,9 @@ const isoMinute = (time) => new Date(time).toISOString().slice(0, 16).replace("T
 const timeOf = (text) => Date.parse(text.length > 10 ? `${text.replace(" ", "T")}${text.length < 16 ? ":00" : ""}Z` : text);
 const writtenDate = (day) => CONTENT.dates.day.replace(/%[Ymd]/g, (part) => day.split("-")["Ymd".indexOf(part[1])]);
 
-/** As `fmt` in language.py writes a number. */
+/** As `fmt` in language.py writes a number or a date. */
 function formatted(value, spec) {
+  if (spec === "date") return writtenDate(value);
   const [, plus, grouped, decimals = 0, percent] = spec.match(/(\+?)(,?)(?:\.(\d)(%?))?/);
   const size = Math.abs(percent ? 100 * value : value);
   // An exact half goes to the even digit, where toFixed would round it up.
@@ -25,12 +26,6 @@ function formatted(value, spec) {
 /** A message whose {fields} were left for the page to fill. */
 const worded = (message, values) =>
   message.replace(/{(\w+):?(.*?)}/g, (_, name, spec) => (spec ? formatted(values[name], spec) : values[name]));
-
-/** The same of a message that counts `n` things, from its `forms` for 0, 1, 2 and so on. */
-function counted(forms, n, values) {
-  const plural = new Intl.PluralRules(LANGUAGE);
-  return worded(forms.find((_, count) => plural.select(count) === plural.select(n)) ?? forms.at(-1), { n, ...values });
-}
 
 function once(make) {
   const made = new Map();
