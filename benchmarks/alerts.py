@@ -44,7 +44,7 @@ def replay(selection):
     days = {c: [day for day in c.by_day["date"].tolist() if day >= FIRST] for c in chains}
     members = [chain for chain in chains if chain.symbol in group.members]
     alerts = symbol_alerts(days, [group], settings)
-    alerts += group_alerts(group.name, members, set().union(*days.values()), settings)
+    alerts += group_alerts(group, members, set().union(*days.values()), settings)
     alerts = pd.DataFrame(alerts)
     changes = {c.symbol: pd.Series(c.prices, c.dates).pct_change() for c in chains}
     changes = pd.DataFrame(changes).sort_index().loc[str(FIRST) :]

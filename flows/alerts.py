@@ -75,24 +75,25 @@ def symbol_alerts(
 
 
 def group_alerts(
-    name: str, members: Sequence[ChainRecord], days: Collection[date], settings: AlertSettings
+    group: Group, members: Sequence[ChainRecord], days: Collection[date], settings: AlertSettings
 ) -> Iterator[Alert]:
-    """On which of the days more than half of the members came to be turbulent."""
+    """On which of the days more than half of all its members came to be turbulent. `members` are
+    those that can be read, and more than half must have had a zone on the day before too."""
     zoned = [chain for chain in members if chain.by_day.row(-1, ["zone"])["zone"]]
-    if not (days and zoned and "breadth" in (settings.of_group(name).events or ())):
+    if not (days and zoned and "breadth" in (settings.of_group(group.name).events or ())):
         return
     first = np.datetime64(min(days))
     earlier = (day for chain in zoned for day in chain.dates[chain.dates < first][-1:])
     breadth = Breadth.standing(zoned, max(earlier, default=first))
-    counts, totals = breadth.counts[:, -len(TURBULENT) :].sum(axis=1), breadth.members
-    over = 2 * counts > totals
+    counts, total = breadth.counts[:, -len(TURBULENT) :].sum(axis=1), len(group.members)
+    over, known = 2 * counts > total, 2 * breadth.members > total
     dates: list[date] = breadth.dates.tolist()
-    for row in np.flatnonzero(over[1:] & ~over[:-1]) + 1:
+    for row in np.flatnonzero(over[1:] & known[:-1] & ~over[:-1]) + 1:
         if (day := dates[row]) in days:
-            count, total = counts.item(row), totals.item(row)
-            figures = _("{count:,} of {total:,}", count=count, total=total)
+            figures = _("{count:,} of {total:,}", count=counts.item(row), total=total)
             heading = _("more than half of the members are turbulent")
-            yield Alert(day, "breadth", name, zoned[0].name, "breadth", heading, figures, total)
+            subject = group.name, zoned[0].name
+            yield Alert(day, "breadth", *subject, "breadth", heading, figures, total)
 
 
 def _find_alerts(chain: ChainRecord, rule: AlertRule, among_many: bool) -> Iterator[Alert]:

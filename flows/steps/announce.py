@@ -87,7 +87,7 @@ def _find_alerts(jobs: Sequence[Job], settings: AlertSettings) -> Iterator[Alert
             # All the members count, though the run may be of a few.
             stored = [name for name in group.members if store.store.series(name).has_bars()]
             members, _errors = store.choose(stored).read_each(lambda chain: chain)
-            yield from group_alerts(group.name, members, dates, settings)
+            yield from group_alerts(group, members, dates, settings)
     for job, chain in zip(jobs, chains, strict=True):
         last = chain.status.last_stored
         if not request.end and stale_notices(chain.symbol, last, job.stale_after_days):

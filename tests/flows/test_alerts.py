@@ -131,16 +131,33 @@ def test_among_many_shares_only_the_widespread_the_extreme_and_the_named_are_tol
     assert told([*calm, *fell[:2]], CRASH + 1, named) == {("FELB", "move")}
 
 
+def banks(size):
+    return Group("BANKS", tuple(f"BANK{k}" for k in range(size)))
+
+
+def test_a_group_is_judged_against_its_size_and_only_if_most_of_it_is_known(chains):
+    calm, fell = chains
+    days = set(DAYS[CRASH - 1 :])
+    assert not [*group_alerts(banks(3), [fell], days, DEFAULTS)]
+    assert not [*group_alerts(banks(4), [calm, fell, fell], days, DEFAULTS)]
+    (alert,) = group_alerts(banks(3), [fell, fell], days, DEFAULTS)
+    assert alert.figures == "2 of 3"
+    # Members whose snapshots begin in turbulence may have been there before.
+    start = fell.by_day["date"].tolist().index(alert.day)
+    late = replace(fell, by_day=fell.by_day.part(start))
+    assert not [*group_alerts(banks(3), [calm, late, late], days, DEFAULTS)]
+
+
 def test_a_group_is_told_when_it_turns_more_than_half_turbulent(chains):
     calm, fell = chains
     days = set(DAYS[CRASH - 1 :])
-    (alert,) = group_alerts("BANKS", [calm, fell, fell], days, DEFAULTS)
+    (alert,) = group_alerts(banks(3), [calm, fell, fell], days, DEFAULTS)
     assert alert.figures == "2 of 3"
     assert fell.as_of(alert.day).day().zone.startswith("turbulent")
-    assert [*group_alerts("BANKS", [calm, fell, fell], {alert.day}, DEFAULTS)] == [alert]
-    assert not [*group_alerts("BANKS", [calm, fell], days, DEFAULTS)]
+    assert [*group_alerts(banks(3), [calm, fell, fell], {alert.day}, DEFAULTS)] == [alert]
+    assert not [*group_alerts(banks(2), [calm, fell], days, DEFAULTS)]
     muted = AlertSettings(groups={"BANKS": AlertRule(("var",))})
-    assert not [*group_alerts("BANKS", [calm, fell, fell], days, muted)]
+    assert not [*group_alerts(banks(3), [calm, fell, fell], days, muted)]
 
 
 def test_the_narrowest_table_decides_each_setting(chains, tmp_path):
