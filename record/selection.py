@@ -59,21 +59,44 @@ class Selection:
         return replace(self, symbol=None, among=among, group=group)
 
     def members(self) -> Self:
-        """The same, without the group's index or basket; of a whole store, without any group's."""
-        if self.group:
-            wholes = {self.group.whole}
-        elif self.among:
+        """The same, without the group's index or basket; of a whole store, without any group's.
+        An index or a basket that is alone stands for its group."""
+        if self.among and not self.group:
             return self
-        else:
-            wholes = {read_group(self.store, name).whole for name in group_names(self.store)}
+        wholes = {self.group.whole: self.group.name} if self.group else self.wholes()
         symbols = self.symbols()
+        if not self.group and len(symbols) == 1 and symbols[0] in wholes:
+            return self.choose_group(wholes[symbols[0]]).members()
         among = tuple(symbol for symbol in symbols if symbol not in wholes)
         if symbols and not among:
             raise InputError(
                 f"{', '.join(symbols)} is an index or a basket, and none of its members is here. "
                 "Choose them with --group, once `kohmap run` has stored them."
             )
-        return replace(self, among=among)
+        return replace(self, among=among, group=self.group and replace(self.group, whole=None))
+
+    def wholes(self, skip_damaged: bool = False) -> dict[str | None, str]:
+        """The name of each stored group, by its index or basket."""
+        found = {}
+        for name in group_names(self.store):
+            try:
+                found[read_group(self.store, name).whole] = name
+            except StoreError:
+                if not skip_damaged:
+                    raise
+        return found
+
+    def covers(self, name: str) -> bool:
+        """Whether any symbol of that group has the chain that is meant."""
+        for symbol in find_group(self.store, name, self.config).symbols:
+            try:
+                self._choose_chain(symbol, self.store.series(symbol).state())
+            except StoreError:  # reading it will say so
+                return True
+            except InputError:
+                continue
+            return True
+        return False
 
     def all_series(self) -> list[SeriesStore]:
         """The chosen symbols' parts of the store, or all parts. Never none."""

@@ -110,7 +110,8 @@ def read_breadth(selection: Selection, as_of: date | None, as_published: bool) -
             dates, zones = chain.by_day["date"], chain.by_day["zone"]
         return chain.symbol, ZoneHistory.of(dates, zones.tolist()), outdated_notices(chain)
 
-    found, errors = selection.members().read_each(read)
+    members = selection.members()
+    found, errors = members.read_each(read)
     for error in errors.values():
         if not isinstance(error, NoSnapshotError):
             raise error
@@ -121,7 +122,7 @@ def read_breadth(selection: Selection, as_of: date | None, as_published: bool) -
             "(map.pull = 0), or of format 1. Choose other settings with --config."
         )
     notices = [f"{symbol}: {text}" for symbol, _history, texts in found for text in texts]
-    notices += why_left_out(errors, selection.missing)
+    notices += why_left_out(errors, members.missing)
     if free := [symbol for symbol, history, _texts in found if not len(history.dates)]:
         notices.append(no_zones_notice(free))
     return replace(Breadth.count(zoned), notices=notices)

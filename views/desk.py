@@ -22,6 +22,8 @@ class Member:
     chain: ChainRecord
     day: Summary
     weight: float | None
+    is_whole: bool
+    """Whether it is a basket, or the index of a stored group."""
     stale: bool
     """By the desk's date, so that a past day reads as it did then."""
     week_ago: Mapping[str, str | None]
@@ -54,8 +56,8 @@ class Desk:
 
     @property
     def parts(self) -> list[Member]:
-        """In a whole store a basket has a row but no count, since its members are there too."""
-        parts = [one for one in self.members if self.chosen or not one.chain.basket]
+        """In a whole store an index or a basket has a row but no count, as its members count."""
+        parts = [one for one in self.members if self.chosen or not one.is_whole]
         return parts or [*self.members]
 
     @property
@@ -86,11 +88,13 @@ def read_desk(selection: Selection, as_of: date | None, cards: Sequence[Card] = 
     weights = (
         dict(zip(group.members, group.weights, strict=True)) if group and group.weights else {}
     )
+    wholes = selection.wholes(skip_damaged=True)
     members = {
         day.symbol: Member(
             chain,
             day,
             weights.get(day.symbol),
+            day.symbol in wholes or bool(chain.basket),
             (last - day.date).days > chain.stale_after_days,
             _week_ago(chain, last),
         )

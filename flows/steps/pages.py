@@ -92,7 +92,7 @@ def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> No
 
 
 def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
-    """Writes what `kohmap note` would, and beside it the note of each group that can be read."""
+    """Writes what `kohmap note` would, and beside it the note of each group with that chain."""
     store = selection.store
     selection = _OpenedOnce(store, config=selection.config)
     try:
@@ -100,8 +100,9 @@ def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
         outdated = set(store.group_notes(noted.note.chain))
         for name in group_names(store):
             try:
-                desk = read_desk(selection.choose_group(name), None, cards)
-                outdated.discard(write_desk_note(store, desk).path)
+                if selection.covers(name):
+                    desk = read_desk(selection.choose_group(name), None, cards)
+                    outdated.discard(write_desk_note(store, desk).path)
             except InputError as error:
                 log.warning("The group %s has no page. %s", name, error)
         for path in outdated:

@@ -6,6 +6,7 @@ import re
 import pytest
 
 import kohmap
+from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import Store
 from tests.stores import day
 
@@ -77,3 +78,13 @@ def test_a_page_keeps_its_language_when_it_is_drawn_again(cli, bars):
     kohmap.remove(start=day(bars, 195))
     pages = [*Store.at("kohmap-store").root.rglob("*.html")]
     assert ['<html lang="ru"' in page.read_text("utf-8") for page in pages] == [True] * 3
+
+
+def test_a_group_without_the_runs_chain_has_no_page_and_no_warning(cli, store, bars):
+    for name, symbol in (("OTHER", "BBB"), ("UNSTORED", "CCC"), ("OWN", "AAA"), ("BROKEN", "AAA")):
+        write_group(store, Group(name, (symbol,)))
+    (store.root / "groups/BROKEN.json").write_text("{")
+    bars[:200].to_csv("AAA.csv")
+    shown = cli("run", "AAA.csv", "--symbol", "AAA", "--config", "short", "--direct")
+    assert re.findall(r"The group (\w+) has no page", shown.err) == ["BROKEN"]
+    assert store.group_notes("short") == [store.note_path("short", "OWN")]

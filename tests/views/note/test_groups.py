@@ -86,7 +86,22 @@ def test_breadth_is_the_same_in_a_file_in_python_and_without_the_group(ask, mark
     assert (tmp_path / "breadth.csv").read_text() == printed
     assert market.breadth().to_csv(lineterminator="\n") == printed
     assert table(ask("breadth", "--symbol", "INDEX", "--symbol", "BIG"))["members"].max() == 2
-    assert "--group" in ask("breadth", "--symbol", "INDEX").err
+
+
+def test_an_index_alone_stands_for_its_members_if_they_are_stored(ask, cli):
+    alone, group = ask("breadth", "--symbol", "INDEX"), ask("breadth", "--group", "INDEX")
+    assert (alone.out, alone.err) == (group.out, group.err)
+    kohmap.backfill(_bars()["INDEX"][:130], symbol="INDEX", config="short")
+    write_group(Store.at("kohmap-store"), Group("INDEX", ("ABSENT",), whole="INDEX"))
+    assert "none of its members is here" in cli("breadth").err
+
+
+def test_the_whole_store_counts_the_symbols_that_breadth_counts(market):
+    whole = kohmap.open(market.store.root)
+    desk = read_desk(whole, DAYS[BROAD + 2].date())
+    assert "INDEX" in [one.day.symbol for one in desk.everyone]
+    assert whole.breadth()["members"][DAYS[BROAD + 2]] == 4
+    assert opening(desk)[0] == "4 of 4 symbols in turbulence"
 
 
 def test_the_opening_tells_a_broad_move_from_a_narrow_one(market):
