@@ -9,6 +9,8 @@ from typing import Any
 import click
 
 import kohmap
+from kohmap.data.instruments import SIMULATED
+from kohmap.data.store.layout import chain_name
 from kohmap.flows.outcome import Outcome, PartialFailure
 from kohmap.flows.runtime.progress import show_log
 from kohmap.views.desk import read_desk
@@ -37,8 +39,12 @@ def demo(
         raise InputError("The demo's index is named SIMULATED, to say so. Leave out --symbol.")
     with _working():
         _show(kohmap.demo(store=store, config=config, direct=direct, lang=lang))
+    page = kohmap.open(store).store.note_path(chain_name(config), SIMULATED)
     hint = "kohmap evaluate" + (f" --store {shlex.quote(store)}" if store else "")
-    print(f"\nNext: open the report in a browser, or try `{hint}`.", file=sys.stderr)
+    print(
+        f"\nNext: open the market's page, {page}, or the report in a browser, or try `{hint}`.",
+        file=sys.stderr,
+    )
 
 
 @commands.command()

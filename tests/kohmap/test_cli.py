@@ -212,7 +212,11 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli, monk
     few = {name: simulated._ASSETS[name] for name in ("OIL", "BANK", "BONDS", "FX")}
     monkeypatch.setattr(simulated, "_ASSETS", few)
     monkeypatch.setattr("kohmap.flows.runtime.workers.thread_count", lambda: 1)
-    assert "SIMULATED (simulated data)" in cli("demo").out
+    shown = cli("demo")
+    assert "SIMULATED (simulated data)" in shown.out
+    page = Path(re.search(r"the market's page, (.*?), or", shown.err)[1])
+    assert page.samefile("kohmap-store/note-group-SIMULATED.html")
+    assert cli("breadth").out == cli("breadth", "--group", "SIMULATED").out != ""
     calls = kohmap.open().history()["regime"]
     market = simulate_market(3000, seed=7)
     truth = pd.Series(market.regimes, market.bars.index)[calls.index]
