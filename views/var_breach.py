@@ -29,9 +29,11 @@ def find_breach(chain: ChainRecord, change: float) -> VarBreach | None:
 
 def held_change(chain: ChainRecord, gap: float = 0) -> float:
     """The last change, without a listed dividend, another corporate action, or that `gap`."""
-    held = float(chain.prices[-1] / chain.prices[-2]) / math.exp(gap) - 1
+    ratio, adjustment = float(chain.prices[-1] / chain.prices[-2]), chain.by_bar["adjustment"]
+    # Only a break sets the two apart, and `day_change` looks up every break of the history.
+    traded = ratio - 1 if adjustment[-1] == adjustment[-2] else chain.day_change
     # The smaller of the two, and nothing if they point different ways.
-    return median([0.0, held, chain.day_change])
+    return median([0.0, ratio / math.exp(gap) - 1, traded])
 
 
 def change_without_dividend(chain: ChainRecord) -> float:
