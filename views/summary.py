@@ -59,6 +59,8 @@ class Summary:
     es_1_short: float | None
     es_10_short: float | None
     horizon: int
+    previous_zone: str | None
+    """That of the snapshot before."""
     recent_volatility: float
     """Of the last 20 trading days."""
     average_distance: float
@@ -100,6 +102,7 @@ def summarise(chain: ChainRecord) -> Summary:
         "symbol": chain.symbol,
         "close": chain.closes.item(-1),
         "horizon": chain.horizon,
+        "previous_zone": chain.by_day.row(-2, ["zone"])["zone"] if len(chain.by_day) > 1 else None,
         "recent_volatility": float(np.sqrt(YEAR * np.square(returns).mean())),
         "average_distance": float(prices[-1] / prices[-AVERAGE_DAYS:].mean() - 1),
         "week_change": float(closes[-1] / closes[before] - 1) if a_week else None,

@@ -52,7 +52,9 @@ def test_the_card_has_the_members_and_the_losses_in_roubles(desk, cli):
     assert basket["roubles"]["value"] == pytest.approx(gross)
     assert basket["roubles"]["es_10"] == pytest.approx(gross * card["es_10"])
     assert (basket["incomplete"], basket["complete_since"]) == (30 / 148, str(DAYS[30].date()))
-    assert f"({gross * card['var_1']:,.0f} RUB) in a day" in cli("today", "--symbol", "fund").out
+    shown = cli("today", "--symbol", "fund").out
+    assert f"({gross * card['var_1']:,.0f} RUB) in a day" in shown
+    assert f"positions worth {gross:,.0f} RUB gross (longs plus shorts);" in shown
 
     moves = pd.DataFrame({name: bars["close"].pct_change() for name, bars in SHARES.items()})[:148]
     gains = moves.fillna(0) * values

@@ -68,6 +68,30 @@ def test_the_card_leads_with_the_state_in_words(market):
     )
 
 
+@pytest.mark.parametrize(
+    ("before", "words"),
+    [
+        (
+            "quiet-rise",
+            "Moved from the quiet rise zone to the more volatile rise zone on this day;",
+        ),
+        ("turbulent-rise", "Moved from the turbulent rise zone to the less volatile rise zone on"),
+        ("quiet-range", "Moved from the quiet range zone to the rise zone on this day;"),
+        (None, "In the rise zone for 1 trading day;"),
+    ],
+)
+def test_a_new_zone_is_told_with_the_one_before(market, before, words):
+    card = replace(market.today(), zone="rise", zone_days=1, previous_zone=before)
+    assert state_in_words(card).startswith(words)
+
+
+def test_the_previous_zone_is_that_of_the_history(market):
+    zones = market.history()["zone"]
+    changed = zones.index[zones != zones.shift()]
+    assert market.today(changed[0]).previous_zone is None
+    assert market.today(changed[-1]).previous_zone == zones.shift()[changed[-1]]
+
+
 def test_the_forecast_and_the_headline_cannot_be_read_as_something_else(market):
     card = replace(market.today(), regime="stress", regime_days=6, zone="fall")
     assert facts(card)["Regime forecast"].startswith("stress, as on the previous 5 trading days")

@@ -16,6 +16,7 @@ from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.scorecard import ModelScore
 from kohmap.record.columns import Columns
 from kohmap.views.scorecard import score_chain
+from kohmap.views.text.backtest import risk_tables
 from kohmap.views.text.scorecard import describe_scorecard
 from kohmap.views.text.terminal import to_terminal
 from kohmap.views.text.verdict import regime_verdict
@@ -141,8 +142,17 @@ def test_the_verdict(rival, interval, ending):
         replace(ours, name="equal_weights", skill=0.5, lead=-0.2),
     )
     opening = "Over 1,200 days the regime forecast has a skill of 0.300 (Brier score 0.450)."
-    twin = "Its skill differs by -0.200 from that of its own variant, which weights all past days"
-    assert regime_verdict(models, 1200) == f"{opening} {ending} {twin} alike."
+    twin = (
+        "kohmap gives more weight to similar past days. Against weighting all days alike, that "
+        "changes its skill by -0.200."
+    )
+    assert regime_verdict(models, 1200) == f"{opening} {ending} {twin}"
+
+
+def test_the_caption_of_the_risk_figures_fits_their_rows(chain):
+    table = risk_tables(score_chain(chain).risk)[0]
+    assert table.caption.startswith("The first three rows say on what percentage of days")
+    assert [row[0].startswith("Shortfall") for row in table.rows] == [False] * 3 + [True] * 2
 
 
 def test_equal_weights_are_our_own_variant_and_no_baseline(chain):

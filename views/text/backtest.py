@@ -42,8 +42,9 @@ def _coverage(risk: RiskBacktest) -> Table:
     return Table(
         _("Did the risk figures hold?"),
         _(
-            "Shares of days. A shortfall is a long position's mean loss on the days that broke the "
-            "97.5% VaR."
+            "The first three rows say on what percentage of days it happened. A shortfall is a "
+            "long position's mean loss, in percent of its value, on the days that broke the 97.5% "
+            "VaR."
         ),
         ("", _("Expected"), _("Observed")),
         [(name, fmt(expected, ".1%"), fmt(found, ".1%")) for name, expected, found in figures],

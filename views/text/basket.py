@@ -8,9 +8,11 @@ from ..language import _, fmt, ngettext
 def basket_fact(basket: BasketDay) -> Fact:
     count, weights = len(basket.members), [one.weight for one in basket.members]
     clauses = [ngettext("{n:,} member", "{n:,} members", count)]
-    if basket.roubles:
-        clauses.append(_("positions worth {value}", value=in_roubles(basket.roubles.value)))
     long, short = sum(w for w in weights if w > 0), -sum(w for w in weights if w < 0)
+    if basket.roubles:
+        value = in_roubles(basket.roubles.value)
+        gross = _("positions worth {value} gross (longs plus shorts)", value=value)
+        clauses.append(gross if short else _("positions worth {value}", value=value))
     if short:
         clauses.append(_("{long:.0%} long and {short:.0%} short", long=long, short=short))
     elif round(long, 2) != 1:

@@ -290,14 +290,28 @@ def _zone_stay(day: Summary) -> str:
     """ "A fall for 7 days" would say that the price fell on them."""
     if not day.zone:
         return ""
-    if (days := day.zone_days or 1) == 1:
-        return _("entered the {name} zone on this day", name=name_of(day.zone))
+    if (days := day.zone_days or 1) == 1 and day.previous_zone and day.previous_zone != day.zone:
+        return _zone_change(day.previous_zone, day.zone)
     return ngettext(
         "in the {name} zone for {n:,} trading day",
         "in the {name} zone for {n:,} trading days",
         days,
         name=name_of(day.zone),
     )
+
+
+def _zone_change(before: str, zone: str) -> str:
+    """ "To the rise zone" would read as a rise, even where a fall only ended a quiet one."""
+    names = {"before": name_of(before), "name": name_of(zone)}
+    if before == f"quiet-{zone}":
+        return _(
+            "moved from the {before} zone to the more volatile {name} zone on this day", **names
+        )
+    if before == f"turbulent-{zone}":
+        return _(
+            "moved from the {before} zone to the less volatile {name} zone on this day", **names
+        )
+    return _("moved from the {before} zone to the {name} zone on this day", **names)
 
 
 def _regime_stay(day: Summary) -> str:

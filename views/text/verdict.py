@@ -90,8 +90,8 @@ def regime_verdict(models: Sequence[ModelScore], days: int) -> str:
     for model in models:
         if model.name == EQUAL_WEIGHTS:
             gain = _(
-                "Its skill differs by {lead:+.3f} from that of its own variant, which weights all "
-                "past days alike.",
+                "kohmap gives more weight to similar past days. Against weighting all days alike, "
+                "that changes its skill by {lead:+.3f}.",
                 lead=model.lead,
             )
             sentences += [gain, _chance(model)] if model.lead_interval else [gain]
