@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from kohmap.data.reader.reading import list_some
+from kohmap.data.reader.reading import Dropped, list_some
 
 from .outcome import only
 from .runtime.progress import counting, log
@@ -43,10 +43,9 @@ def _log_summary(results: Sequence[object]) -> None:
     if read := [one.ingested for one in only(Stored, results) if one.ingested]:
         added, revised = sum(one.added for one in read), sum(one.revised for one in read)
         head = f"{len(read):,} symbols: {added:,} bar(s) added, {revised:,} revised."
-        remarks = {
-            one.symbol: [*one.remarks, *["bars revised"] * bool(one.revised)] for one in read
-        }
-        log.log(_level(read), "%s", _with_remarks(head, remarks))
+        remarks = {one.symbol: [*one.notes, *["bars revised"] * bool(one.revised)] for one in read}
+        lines = [_with_remarks(head, remarks), *_dropped_rows(read)]
+        log.log(_level(read), "%s", "\n  ".join(lines))
     if chains := only(Updated, results):
         count, last = sum(c.snapshots for c in chains), [c.last for c in chains if c.last]
         stored = f"{count:,} snapshot(s) stored, up to {max(last)}" if last else "nothing to store"
@@ -66,6 +65,17 @@ def _with_remarks(head: str, remarks: Mapping[str, Sequence[str]]) -> str:
             concerned[remark].append(name)
     lines = (f"{list_some(names, 3)}: {remark}" for remark, names in concerned.items())
     return "\n  ".join([head, *lines])
+
+
+def _dropped_rows(read: Sequence[Ingested]) -> Iterator[str]:
+    """A line for each reason, with the place of its first row."""
+    by_reason: dict[str, dict[str, Dropped]] = defaultdict(dict)
+    for one in sorted(read, key=lambda one: one.symbol):
+        for dropped in one.dropped:
+            by_reason[dropped.reason][one.symbol] = dropped
+    for reason, found in by_reason.items():
+        rows, first = sum(one.rows for one in found.values()), next(iter(found.values()))
+        yield f"{list_some(list(found), 3)}: {Dropped(reason, rows, first.where)}"
 
 
 def _level(results: Sequence[object]) -> int:

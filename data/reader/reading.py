@@ -33,6 +33,9 @@ class Dropped:
     where: str
     """The first such row."""
 
+    def __str__(self) -> str:
+        return f"dropped {self.rows:,} row(s): {self.reason} ({self.where})"
+
 
 @dataclass(frozen=True)
 class Reading:

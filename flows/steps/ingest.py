@@ -50,8 +50,7 @@ class Ingested:
 
     @property
     def remarks(self) -> list[str]:
-        dropped = (f"dropped {d.rows:,} row(s): {d.reason} ({d.where})" for d in self.dropped)
-        return [*self.notes, *dropped]
+        return [*self.notes, *map(str, self.dropped)]
 
     def __str__(self) -> str:
         read = f"{self.bars:,} bar{'s' * (self.bars > 1)} from {self.first} to {self.last}"

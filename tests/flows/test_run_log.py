@@ -2,6 +2,7 @@ import logging
 from datetime import date
 from threading import Barrier
 
+from kohmap.data.reader import Dropped
 from kohmap.flows.run_log import logging_results
 from kohmap.flows.runtime.progress import log
 from kohmap.flows.runtime.stages import as_one_task
@@ -19,10 +20,12 @@ def test_many_results_give_the_progress_and_each_remark_once(monkeypatch):
     with logging_results("Downloads", 12) as on_result:
         for name in "ABCDEFGHIJKL":
             notes = ("downloaded", "a split") if name == "E" else ("downloaded",)
-            on_result(Stored(name, Ingested(name, 2, today, today, 1, 0, 1, (), notes), []))
+            dropped = (Dropped("no close", 3, f"{name}.csv, line 2"),) * (name in "BD")
+            on_result(Stored(name, Ingested(name, 2, today, today, 1, 0, 1, dropped, notes), []))
     assert lines[-2:] == [
         "Downloads: 11 of 12 done.",
-        "12 symbols: 12 bar(s) added, 0 revised.\n  A, B, C and 9 more: downloaded\n  E: a split",
+        "12 symbols: 12 bar(s) added, 0 revised.\n  A, B, C and 9 more: downloaded\n  E: a split"
+        "\n  B, D: dropped 6 row(s): no close (B.csv, line 2)",
     ]
 
 
