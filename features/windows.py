@@ -11,10 +11,9 @@ Values = NDArray[np.float64]
 
 def trailing_mean(values: Values, days: int) -> Values:
     """Leaves out NaN, which may come only before the first number."""
-    known = ~np.isnan(values)
-    counts = known.cumsum().clip(max=days)
-    sums = _over_windows(np.add, np.where(known, values, 0), days, 0)
-    return np.asarray(sums / np.where(known, counts, np.nan))
+    first = np.count_nonzero(np.isnan(values))
+    sums = _over_windows(np.add, values[first:], days, 0)
+    return np.append(values[:first], sums / np.minimum(np.arange(1.0, len(sums) + 1), days))
 
 
 def trailing_max(values: Values, days: int) -> Values:

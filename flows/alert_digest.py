@@ -1,8 +1,8 @@
 """A run's alerts as the words of one message, the most important first."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from kohmap.views.card import Card
 from kohmap.views.desk import MOST_OF_FEW
 from kohmap.views.language import _, fmt
 from kohmap.views.names import capitalised
@@ -11,13 +11,16 @@ from kohmap.views.text.symbols import warnings_of
 
 from .alerts import Alert
 
+if TYPE_CHECKING:
+    from .steps.announce import Announced
+
 _BY_IMPORTANCE = ("var", "move", "limit", "breadth", "zone", "regime", "unfamiliar", "stale")
 
 
-def word_digest(alerts: Sequence[Alert], cards: Sequence[Card]) -> tuple[str, str]:
+def word_digest(alerts: Sequence[Alert], told: Sequence["Announced"]) -> tuple[str, str]:
     """The title and the text, which ends with the opening of the first symbol's card."""
     ranked = sorted(alerts, key=_rank)
-    first, has_variants = ranked[0], len({card.chain for card in cards}) > 1
+    first, has_variants = ranked[0], len({one.day.chain for one in told}) > 1
 
     def name(one: Alert) -> str:
         return f"{one.subject} {one.chain}" if has_variants and one.chain else one.subject
@@ -32,9 +35,9 @@ def word_digest(alerts: Sequence[Alert], cards: Sequence[Card]) -> tuple[str, st
             for place, one in enumerate(some)
         )
         lines.append(f"{fmt(some[0].day)} {capitalised(some[0].heading)}: {', '.join(entries)}")
-    for card in cards:
-        if (card.symbol, card.chain) == (first.subject, first.chain):
-            lines += ["", heading(card), *map(str, opening_facts(card).rows), *warnings_of(card)]
+    subject = first.subject, first.chain
+    for card in (one.card for one in told if (one.day.symbol, one.day.chain) == subject):
+        lines += ["", heading(card), *map(str, opening_facts(card).rows), *warnings_of(card)]
 
     title = f"{name(first)}: {first.heading}"
     if len(ranked) > 1:

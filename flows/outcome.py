@@ -11,7 +11,9 @@ from kohmap.views.language import ENGLISH
 
 if TYPE_CHECKING:
     from kohmap.views.card import Card
+    from kohmap.views.summary import Summary
 
+    from .steps.announce import Announced
     from .steps.ingest import Ingested
     from .steps.update import Updated, Waiting
 
@@ -42,8 +44,7 @@ def only(kind: type[T], results: Iterable[object]) -> list[T]:
 class Outcome:
     ingested: list[Ingested] = field(default_factory=list)
     updated: list[Updated] = field(default_factory=list)
-    cards: list[Card] = field(default_factory=list)
-    """A backfill makes none."""
+    announced: list[Announced] = field(default_factory=list, repr=False)
     failures: dict[str, Exception] = field(default_factory=dict)
     """By their subject."""
     lang: str = ENGLISH
@@ -53,9 +54,19 @@ class Outcome:
     """Whether the run was of several symbols or chains, however many have a card."""
 
     @property
+    def summaries(self) -> list[Summary]:
+        """The head of each card, which is all that a table of many needs."""
+        return [one.day for one in self.announced]
+
+    @property
+    def cards(self) -> list[Card]:
+        """A backfill makes none."""
+        return [one.card for one in self.announced]
+
+    @property
     def card(self) -> Card:
         """The first card, which for one symbol and one model is the only one."""
-        return self.cards[0]
+        return self.announced[0].card
 
     def raise_failures(self) -> None:
         errors = list(self.failures.values())

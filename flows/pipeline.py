@@ -12,8 +12,8 @@ from kohmap.data.reader.reading import list_some
 from kohmap.data.store.layout import Store
 from kohmap.errors import TooFewBarsError
 from kohmap.record import Selection
-from kohmap.views.card import Card
 from kohmap.views.language import choose_language, use_language
+from kohmap.views.summary import Summary
 
 from .intake import Intake
 from .outcome import Failed, Outcome, attempt, only
@@ -23,7 +23,7 @@ from .runtime.stages import as_one_task, run_jobs
 from .runtime.workers import Stage, Workers
 from .settings import Settings, load_settings
 from .steps import Job, Request
-from .steps.announce import announce, note_messages, send_alerts
+from .steps.announce import Announced, announce, note_messages, send_alerts
 from .steps.ingest import Stored
 from .steps.notify import Notifier
 from .steps.pages import Noted, refresh_report, write_note
@@ -74,27 +74,25 @@ def _after_intake(
     if request.kind == "backfill" or not jobs:
         return results
 
-    announced = _make_cards(workers, jobs)
+    announced = _announce(workers, jobs)
     results += announced
-    # Before the pages, which take long with many symbols.
-    if notifier.targets and (made_cards := only(Card, announced)):
-        told = [job for job, one in zip(jobs, announced, strict=True) if isinstance(one, Card)]
-        send = partial(send_alerts, notifier, told, made_cards, settings.alerts)
-        results.append(attempt("the alerts", send))
+    told = only(Announced, announced)
+    if notifier.targets and told:  # before the pages, which take long with many symbols
+        results.append(attempt("the alerts", partial(send_alerts, notifier, told, settings.alerts)))
     # The pages are of the latest day, whichever day's cards were asked for.
-    cards = [] if request.end else only(Card, announced)
+    days = [] if request.end else [one.day for one in told]
 
     if request.report:
-        made = {(card.symbol, card.chain): card for card in cards}
-        jobs = [replace(job, card=made.get((job.series.symbol, job.chain))) for job in jobs]
+        if jobs[0].alone and days:
+            jobs = [replace(jobs[0], card=told[0].card)]
         with logging_results("Reports", len(jobs)) as on_result:
             results += run_jobs(workers, refresh_report, jobs, on_result, "the report of {}")
 
-    sends_note = settings.send_note and notifier.targets and cards
+    sends_note = settings.send_note and notifier.targets and days
     if request.report or sends_note:
-        results.append(noted := attempt("the note", partial(_write_note, request, cards)))
+        results.append(noted := attempt("the note", partial(_write_note, request, days)))
         if sends_note and isinstance(noted, Noted):
-            for message in note_messages(noted, cards, settings):
+            for message in note_messages(noted, days, settings):
                 notifier.send(message)
     return results
 
@@ -106,20 +104,20 @@ def _sum_up(taken: Sequence[Stored | Failed], later: Sequence[object], lang: str
     if not updated:  # waiting is no failure only among others that ran
         failures |= {one.job: TooFewBarsError(one.reason) for one in waiting}
     ingested = [one.ingested for one in only(Stored, results) if one.ingested]
-    cards = only(Card, results)
+    told = only(Announced, results)
     several = sum(len(one.jobs) if isinstance(one, Stored) else 1 for one in taken) > 1
-    return Outcome(ingested, updated, cards, dict(sorted(failures.items())), lang, waiting, several)
+    return Outcome(ingested, updated, told, dict(sorted(failures.items())), lang, waiting, several)
 
 
-def _make_cards(workers: Workers, jobs: Sequence[Job]) -> list[Card | Failed]:
+def _announce(workers: Workers, jobs: Sequence[Job]) -> list[Announced | Failed]:
     request = jobs[0].request
     inputs = {"store": request.store, "as_of": request.end}
     stage = Stage("cards", list_some(list(map(str, jobs)), 3), inputs)
     return as_one_task(workers, stage, {str(job): partial(announce, job) for job in jobs})
 
 
-def _write_note(request: Request, cards: Sequence[Card]) -> Noted:
+def _write_note(request: Request, days: Sequence[Summary]) -> Noted:
     with use_language(request.lang):
-        noted = write_note(Selection(Store.at(request.store), config=request.config), cards)
+        noted = write_note(Selection(Store.at(request.store), config=request.config), days)
     log.info("%s", noted)
     return noted

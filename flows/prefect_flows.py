@@ -310,11 +310,12 @@ def _name_fields(message: str) -> str:
 
 def _show_cards(request: Request, outcome: Outcome) -> None:
     """Prefect shows a key's newest artifact as the current one, so a past day's has no key."""
-    cards, past = outcome.cards, request.end
+    days, past = outcome.summaries, request.end
     with use_language(outcome.lang):
-        if len(cards) > _MOST_CARDS:
-            pages = {_artifact_key("cards", chain_name(request.config)): describe_symbols(cards)}
+        if len(days) > _MOST_CARDS:
+            pages = {_artifact_key("cards", chain_name(request.config)): describe_symbols(days)}
         else:
+            cards = outcome.cards
             pages = {_artifact_key("card", c.symbol, c.chain): describe_card(c) for c in cards}
         title = _("The card as of {day}", day=past) if past else _("Today's card")
         for key, page in pages.items():

@@ -9,7 +9,6 @@ import numpy as np
 from kohmap.errors import InputError
 from kohmap.record import ChainRecord, Group, Selection
 
-from .card import Card
 from .summary import Summary, is_week, summarise
 
 MOST_OF_FEW = 10
@@ -75,9 +74,9 @@ class Desk:
         return part / total if total else None
 
 
-def read_desk(selection: Selection, as_of: date | None, cards: Sequence[Card] = ()) -> Desk:
-    """`cards` are those of that day that have been made already."""
-    made = {(card.symbol, card.chain): card for card in cards}
+def read_desk(selection: Selection, as_of: date | None, days: Sequence[Summary] = ()) -> Desk:
+    """`days` are the summaries of that day that have been made already."""
+    made = {(day.symbol, day.chain): day for day in days}
 
     def read(chain: ChainRecord) -> tuple[ChainRecord, Summary]:
         chain = chain.as_of(as_of)

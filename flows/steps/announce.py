@@ -1,16 +1,21 @@
 """Makes each chain's card, and finds what is worth a notification."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import TypeVar
 
 from kohmap.data.clock import moscow_now
 from kohmap.data.store.groups import group_names, read_group
 from kohmap.data.store.layout import Store
+from kohmap.data.store.manifest import State
 from kohmap.errors import InputError
 from kohmap.record import ChainRecord, Group, Selection
 from kohmap.views.card import Card, make_card
 from kohmap.views.language import _, use_language
 from kohmap.views.notices import stale_notices
+from kohmap.views.summary import Summary, summarise
 
 from ..alert_digest import word_digest
 from ..alert_settings import AlertSettings
@@ -24,28 +29,50 @@ from .pages import Noted
 _NEWS_LASTS = 15
 """For how many trading days news that could not be delivered is tried again."""
 _MORNING = time(6)
+_S = TypeVar("_S", bound=Summary)
 
 
-def announce(job: Job) -> Card:
+@dataclass(frozen=True)
+class Announced:
+    """A chain's last day, as the run left it."""
+
+    job: Job
+    state: State
+    day: Summary
+
+    @cached_property
+    def card(self) -> Card:
+        """It takes several times as long as the summary, and a run of many shows only those."""
+        if isinstance(self.day, Card):
+            return self.day
+        return _describe(self.job, self.state, make_card)
+
+
+def announce(job: Job) -> Announced:
+    state = job.series.state()
+    return Announced(job, state, _describe(job, state, make_card if job.alone else summarise))
+
+
+def _describe(job: Job, state: State, describe: Callable[[ChainRecord], _S]) -> _S:
     with use_language(job.request.lang):
-        return make_card(_open(job).as_of(job.request.end))
+        return describe(ChainRecord.open(job.series, state, job.chain).as_of(job.request.end))
 
 
-def send_alerts(
-    notifier: Notifier, jobs: Sequence[Job], cards: Sequence[Card], settings: AlertSettings
-) -> None:
+def send_alerts(notifier: Notifier, told: Sequence[Announced], settings: AlertSettings) -> None:
     """One digest for each target, of all that it has not heard yet."""
     with use_language(notifier.lang):
         alerts: dict[str, Alert] = {}
-        for alert in sorted(_find_alerts(jobs, settings), key=lambda one: one.day):
+        for alert in sorted(
+            _find_alerts([one.job for one in told], settings), key=lambda one: one.day
+        ):
             alerts.setdefault(_key(alert), alert)
         notifier.send_unheard(
             list(alerts),
-            lambda keys: Message(keys[0], *word_digest([alerts[key] for key in keys], cards)),
+            lambda keys: Message(keys[0], *word_digest([alerts[key] for key in keys], told)),
         )
 
 
-def note_messages(noted: Noted, cards: Sequence[Card], settings: Settings) -> list[Message]:
+def note_messages(noted: Noted, cards: Sequence[Summary], settings: Settings) -> list[Message]:
     """A day's note is sent once, so it waits for all the symbols, or for the next morning."""
     note, day = noted.note, noted.note.date
     if any(card.provisional and card.date == day for card in cards):

@@ -17,6 +17,7 @@ from kohmap.views.card import Card, make_card
 from kohmap.views.desk import Desk, read_desk
 from kohmap.views.language import current_language, use_language
 from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
+from kohmap.views.summary import Summary
 
 from ..runtime.progress import log
 from ..site import links_of, save_library, save_page, symbol_links, update_links
@@ -91,17 +92,17 @@ def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> No
     save_page(path, symbol_note(chain, card, symbol_links(path, series, chain.name)).encode())
 
 
-def write_note(selection: Selection, cards: Sequence[Card] = ()) -> Noted:
+def write_note(selection: Selection, days: Sequence[Summary] = ()) -> Noted:
     """Writes what `kohmap note` would, and beside it the note of each group with that chain."""
     store = selection.store
     selection = _OpenedOnce(store, config=selection.config)
     try:
-        noted = write_desk_note(store, read_desk(selection, None, cards))
+        noted = write_desk_note(store, read_desk(selection, None, days))
         outdated = set(store.group_notes(noted.note.chain))
         for name in group_names(store):
             try:
                 if selection.covers(name):
-                    desk = read_desk(selection.choose_group(name), None, cards)
+                    desk = read_desk(selection.choose_group(name), None, days)
                     outdated.discard(write_desk_note(store, desk).path)
             except InputError as error:
                 log.warning("The group %s has no page. %s", name, error)

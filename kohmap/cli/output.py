@@ -13,9 +13,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from kohmap.views.blocks import Panel
-from kohmap.views.card import Card
-from kohmap.views.text.card import describe_card
-from kohmap.views.text.symbols import describe_symbols
 from kohmap.views.text.terminal import to_terminal
 
 if TYPE_CHECKING:
@@ -48,13 +45,3 @@ def show_csv(frame: pd.DataFrame) -> None:
     from kohmap.views.history import to_csv
 
     print(to_csv(frame), end="")
-
-
-def show_cards(cards: Sequence[Card], as_json: bool, several: bool) -> None:
-    """One card in full. If `several` were meant, a list or a line each, however many there are."""
-    if as_json:
-        show_json(cards if several else cards[0])
-    elif several and cards:
-        show(describe_symbols(cards))
-    elif cards:
-        show(describe_card(cards[0]))

@@ -15,12 +15,14 @@ from kohmap.flows.outcome import Outcome, PartialFailure
 from kohmap.flows.runtime.progress import show_log
 from kohmap.views.desk import read_desk
 from kohmap.views.language import use_language
+from kohmap.views.text.card import describe_card
 from kohmap.views.text.desk import describe_today
+from kohmap.views.text.symbols import describe_symbols
 
 from ..arguments import parse_day
 from ..errors import InputError
 from . import options as o
-from .output import show, show_cards
+from .output import show, show_json
 
 commands = click.Group()
 
@@ -81,7 +83,8 @@ def run(as_json: bool, **options: Any) -> None:
         if options["members"] and not as_json:
             group = kohmap.open(options["store"], group=options["symbol"], config=options["config"])
             with use_language(outcome.lang):
-                show(*describe_today(read_desk(group, parse_day(options["as_of"]), outcome.cards)))
+                desk = read_desk(group, parse_day(options["as_of"]), outcome.summaries)
+                show(*describe_today(desk))
         else:
             _show(outcome, as_json)
 
@@ -140,5 +143,10 @@ def _working(as_json: bool = False) -> Iterator[None]:
 
 
 def _show(outcome: Outcome, as_json: bool = False) -> None:
+    """One card in full. If several were meant, a list or a line each, however many there are."""
+    several = outcome.several or not outcome.summaries
     with use_language(outcome.lang):
-        show_cards(outcome.cards, as_json, outcome.several or not outcome.cards)
+        if as_json:
+            show_json(outcome.cards if several else outcome.card)
+        elif outcome.summaries:
+            show(describe_symbols(outcome.summaries) if several else describe_card(outcome.card))

@@ -123,6 +123,14 @@ def test_lines_say_what_cards_say_and_a_damaged_symbol_hides_no_other(serial, tm
     assert "AAA is left out" in shown
 
 
+def test_a_runs_cards_are_those_of_its_own_day_however_late_they_are_read(desk, tmp_path):
+    config = desk("workers = 1", ["AAA"])
+    outcome = kohmap.run(store=tmp_path, config=config, report=False)
+    then = kohmap.open(tmp_path, config=config).today()
+    kohmap.run(simulate_market(205, 0).bars, store=tmp_path, symbol="AAA", config=config)
+    assert outcome.cards[0] == then
+
+
 def test_many_cards_make_one_artifact(desk, tmp_path, prefect_server, monkeypatch):
     monkeypatch.setattr("kohmap.flows.prefect_flows._MOST_CARDS", 5)
     kohmap.run(store=tmp_path, config=desk("workers = 1"), report=False, direct=False)
