@@ -3,7 +3,8 @@
 Never write a fixture again. Format 1's, by 0.1.0, holds a backfill, daily runs, a revision and a
 second chain. Format 2's is that store after 0.2.0 upgraded it, and added a split, a removal and a
 provisional day. Format 3's has a split, a day without trades, and a rebuild that was stopped.
-Format 4's has a declared kind, a paid and a coming dividend, a group and a basket.
+Format 4's has a declared kind, a paid and a coming dividend, a group and a basket. Format 5's, by
+0.3.0, has a dividend, a group, and a basket whose holdings are older than a member's split.
 """
 
 import io
@@ -22,7 +23,7 @@ SETTINGS = FIXTURES / "format-1" / "tiny.toml"
 only_format_1 = pytest.mark.parametrize("fixture", ["format-1"], indirect=True)
 
 
-@pytest.fixture(params=["format-1", "format-2", "format-3", "format-4"])
+@pytest.fixture(params=[f"format-{number}" for number in range(1, FORMAT + 1)])
 def fixture(request, cli):
     shutil.copytree(FIXTURES / request.param / "store", "kohmap-store")
     return FIXTURES / request.param
@@ -66,7 +67,7 @@ def test_its_maps_are_whole(cli, fixture):
 
 
 def test_every_reading_command_works(cli, fixture):
-    runs = {"format-1": 10, "format-2": 23, "format-3": 10, "format-4": 9}
+    runs = {"format-1": 10, "format-2": 23, "format-3": 10, "format-4": 9, "format-5": 18}
     assert len(json.loads(cli("runs", "--json").out)) == runs[fixture.name]
     for command in (
         "today",
@@ -137,3 +138,11 @@ def test_dividends_groups_and_baskets_are_whole(cli, fixture):
     assert kohmap.open(config="tiny", group="BOTH").symbols() == ["SIMULATED", "SIM-OTHER"]
     held = kohmap.open(config="tiny", symbol="SIM-FUND").today().basket.members
     assert {one.symbol: one.weight > 0 for one in held} == {"SIMULATED": True, "SIM-OTHER": False}
+
+
+@pytest.mark.parametrize("fixture", ["format-5"], indirect=True)
+def test_held_quantities_keep_their_dates(cli, fixture):
+    assert_prints(cli, "history --config tiny --symbol SIM-FUND", fixture / "basket.csv")
+    fund = kohmap.open(config="tiny", symbol="SIM-FUND")
+    assert fund.locate()[1].reference.basket.as_of["SIM-OTHER"] == "2010-08-19"
+    assert [round(one.weight, 3) for one in fund.today().basket.members] == [0.685, -0.315]
