@@ -116,7 +116,7 @@ def report(chains, store):
     whole, growth = tables["from 2005"], ratios["ten days over one"]
     loss = whole["long: loss / GARCH's"]
     targets = [(f"{name}: loss / GARCH's", loss[name], 0, 1) for name in FIVE if name in loss]
-    for name in (name for name in ("five long series", "liquid shares") if name in groups):
+    for name in (name for name in ("five main series", "liquid shares") if name in groups):
         targets.append((f"{name}: loss / GARCH's", loss[name], 0, 0.96))
         targets.append((f"{name}: one day broken, %", whole.loc[name, "long 1, %"], 0.8, 1.3))
         targets.append((f"{name}: ten days broken, %", whole.loc[name, "long 10, %"], 0, 1.5))

@@ -16,7 +16,7 @@ LIQUID = (
 )  # fmt: skip
 """The 40 shares of the highest median turnover among those with 2,000 bars, highest first."""
 GROUPS = {
-    "five long series": FIVE,
+    "five main series": FIVE,
     "liquid shares": LIQUID,
     "  the half fitted on": LIQUID[::2],
     "  the other half": LIQUID[1::2],

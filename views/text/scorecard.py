@@ -174,7 +174,7 @@ def _onsets(onsets: Onsets, record: TrackRecord) -> Table | Remark:
         _("A model warns when stress is its likeliest regime. An AUC of 0.5 is guessing."),
     )
     heads = ("", _("Warned"), _("False alarms"), _("AUC"))
-    return Table(_("Stress out of a quiet market"), " ".join(caption), heads, rows)
+    return Table(_("Foreseeing stress before it begins"), " ".join(caption), heads, rows)
 
 
 def _years(scorecard: Scorecard) -> Table:
