@@ -148,7 +148,7 @@ class Market(Selection):
 
     def days_like_this(self, as_of: Day = None) -> DaysLikeThis:
         """The past episodes in which two to ten symbols all stood nearest to their cells."""
-        return find_days_like_this(read_desk(self, parse_day(as_of)))
+        return find_days_like_this(read_desk(self, parse_day(as_of), brief=True))
 
     def snapshot(self, as_of: Day = None) -> Snapshot:
         return self.chain(as_of).snapshot()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +13,22 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.manifest import Pieces
 
+_Reader = Callable[[Sequence[str]], pa.Table]
 
-@dataclass(frozen=True)
+
+@dataclass
 class _Part:
     """It remembers what it has read, for all the `Columns` that share it."""
 
     rows: int
-    read: Callable[[Sequence[str]], pa.Table]
+    open: Callable[[], _Reader]
+    read: _Reader | None = None
     _columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
     _arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
         if missing := [name for name in names if name not in self._columns]:
+            self.read = self.read or self.open()
             table = self.read(missing)
             self._columns.update(zip(table.column_names, table.columns, strict=True))
         return [self._columns[name] for name in names]
@@ -43,12 +48,12 @@ class Columns:
 
     @classmethod
     def stored(cls, series: SeriesStore, pieces: Pieces, names: Sequence[str]) -> Self:
-        parts = [_Part(piece.rows, series.column_reader(piece.file)) for piece in pieces]
+        parts = [_Part(piece.rows, partial(series.column_reader, piece.file)) for piece in pieces]
         return cls(names, parts, range(sum(piece.rows for piece in pieces)))
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:
-        return cls(table.column_names, [_Part(len(table), table.select)], range(len(table)))
+        return cls(table.column_names, [_Part(len(table), lambda: table.select)], range(len(table)))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -63,15 +68,24 @@ class Columns:
 
     def stack(self, *names: str) -> NDArray[np.float64]:
         """A column for each name."""
-        for part, _ in self._spans(self._rows):
-            part.columns(names)  # in one read
+        self.load(*names)
         return np.array([self[name] for name in names], np.float64).T
+
+    def load(self, *names: str) -> None:
+        """Ahead of their use, since one wide read is cheaper than several narrow ones."""
+        for part, _ in self._spans(self._rows):
+            part.columns(names)
+
+    def drop_files(self) -> None:
+        """Frees their bytes, and keeps the columns read so far. Any other reads its file again."""
+        for part in self._parts:
+            part.read = None
 
     def part(self, start: int | None, stop: int | None = None) -> Self:
         return replace(self, _rows=self._rows[start:stop], _arrays={})
 
     def followed_by(self, table: pa.Table) -> Self:
-        parts = [_Part(len(self), self.to_arrow), _Part(len(table), table.select)]
+        parts = [_Part(len(self), lambda: self.to_arrow), _Part(len(table), lambda: table.select)]
         return type(self)(self.names, parts, range(len(self) + len(table)))
 
     def row(self, index: int, names: Sequence[str] | None = None) -> dict[str, Any]:

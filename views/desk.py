@@ -11,9 +11,12 @@ from kohmap.record import ChainRecord, Group, Selection
 
 from .card import Card
 from .summary import Summary, is_week, summarise
+from .track_record import lacks_skill
 
 MOST_OF_FEW = 10
 """Up to so many symbols can be taken in one by one."""
+BREADTH_DAYS = 3 * 365
+"""The calendar days over which a note shows its symbols' zones."""
 _WEEK = 7
 
 
@@ -28,6 +31,8 @@ class Member:
     """By the desk's date, so that a past day reads as it did then."""
     week_ago: Mapping[str, str | None]
     """Its zone and regime a week before the desk's date. Empty if it had none then."""
+    lacks_skill: bool
+    """Whether its own record shows none. False on a brief desk."""
 
     def changed(self, column: str) -> bool:
         """Whether its zone or its regime is another than a week before."""
@@ -75,16 +80,25 @@ class Desk:
         return part / total if total else None
 
 
-def read_desk(selection: Selection, as_of: date | None, cards: Sequence[Card] = ()) -> Desk:
-    """`cards` are those of that day that have been made already."""
+def read_desk(
+    selection: Selection, as_of: date | None, cards: Sequence[Summary] = (), brief: bool = False
+) -> Desk:
+    """`cards` are those of that day that have been made already. A brief desk judges no skill."""
     made = {(card.symbol, card.chain): card for card in cards}
 
-    def read(chain: ChainRecord) -> tuple[ChainRecord, Summary]:
+    def read(chain: ChainRecord) -> tuple[ChainRecord, Summary, bool]:
         chain = chain.as_of(as_of)
-        return chain, made.get((chain.symbol, chain.name)) or summarise(chain)
+        day = made.get((chain.symbol, chain.name)) or summarise(chain)
+        is_weak = not brief and _lacks_skill(chain, day)
+        # The files of a hundred symbols would fill 300 MB, so what is wanted later is read now.
+        chain.by_day.part(-_WEEK - 1).load("date", "zone", "regime")
+        chain.by_day.part(-1 if brief else -BREADTH_DAYS - 2).load("date", "zone")
+        chain.by_day.drop_files()
+        chain.by_bar.drop_files()
+        return chain, day, is_weak
 
     found, errors = selection.read_each(read)
-    last, group = max(day.date for _, day in found), selection.group
+    last, group = max(day.date for _, day, _ in found), selection.group
     weights = (
         dict(zip(group.members, group.weights, strict=True)) if group and group.weights else {}
     )
@@ -97,12 +111,19 @@ def read_desk(selection: Selection, as_of: date | None, cards: Sequence[Card] = 
             day.symbol in wholes or bool(chain.basket),
             (last - day.date).days > chain.stale_after_days,
             _week_ago(chain, last),
+            is_weak,
         )
-        for chain, day in found
+        for chain, day, is_weak in found
     }
     whole = members.pop(group.whole, None) if group and group.whole else None
     ranked = sorted(members.values(), key=lambda one: (one.stale, -one.day.p_stress))
     return Desk(last, group, whole, ranked, selection.chosen, selection.missing, errors)
+
+
+def _lacks_skill(chain: ChainRecord, day: Summary) -> bool:
+    if isinstance(day, Card):
+        return day.record is not None and day.record.has_skill is False
+    return lacks_skill(chain)
 
 
 def _week_ago(chain: ChainRecord, last: date) -> dict[str, str | None]:

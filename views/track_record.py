@@ -3,16 +3,22 @@
 import numpy as np
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.record import TrackRecord, measure_record
+from kohmap.model.evaluation.record import TrackRecord, judge_skill, measure_record
 from kohmap.model.evaluation.stored import History, StoredForecasts
 from kohmap.record import ChainRecord, Floats
 
 from .language import _, ngettext
 
 
-def track_record(chain: ChainRecord, skill_only: bool = False) -> TrackRecord | None:
-    """None until a day has matured. For its skill alone, far fewer columns are read."""
-    return measure_record(forecasts_of(chain, skill_only))
+def track_record(chain: ChainRecord) -> TrackRecord | None:
+    """None until a day has matured."""
+    return measure_record(forecasts_of(chain))
+
+
+def lacks_skill(chain: ChainRecord) -> bool:
+    """Whether its track record's `has_skill` is False, from far fewer columns."""
+    matured = forecasts_of(chain, skill_only=True).matured()
+    return judge_skill(*matured.losses(), matured.block)[1] is False
 
 
 def forecasts_of(chain: ChainRecord, skill_only: bool = False) -> StoredForecasts:

@@ -42,7 +42,7 @@ def today(market: Market, as_of: str | None, as_json: bool, out: str | None) -> 
         cards = market.cards(as_of)
         show_json(cards if market.group or len(cards) > 1 or cards[0].left_out else cards[0])
     else:
-        desk = read_desk(market, parse_day(as_of))
+        desk = read_desk(market, parse_day(as_of), brief=True)
         if desk.group or desk.errors or len(desk.everyone) > 1:
             show(*describe_today(desk))
         else:

@@ -50,7 +50,7 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
     if not len(matured.days):
         return None
     truth, (losses, reference) = matured.truth, matured.losses()
-    interval = scoring.lead_interval(losses, reference, reference, matured.block)
+    interval, has_skill = judge_skill(losses, reference, matured.block)
     quiet = matured.present != STRESS
     came = truth[quiet] == STRESS
     warned, false_alarms = count_warnings(matured.probabilities[quiet], came)
@@ -62,7 +62,7 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
         brier=float(losses.mean()),
         skill=scoring.skill(losses, reference),
         skill_interval=interval,
-        has_skill=None if interval is None else interval[0] > 0,
+        has_skill=has_skill,
         accuracy=float((matured.regimes == truth).mean()),
         accuracy_persistence=float((matured.present == truth).mean()),
         accuracy_commonest=float(np.bincount(truth).max() / len(truth)),
@@ -77,6 +77,14 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
             else None
         ),
     )
+
+
+def judge_skill(
+    losses: Floats, reference: Floats, block: int
+) -> tuple[tuple[float, float] | None, bool | None]:
+    """A record's `skill_interval` and `has_skill`."""
+    interval = scoring.lead_interval(losses, reference, reference, block)
+    return interval, None if interval is None else interval[0] > 0
 
 
 def count_warnings(forecasts: Floats, came: NDArray[np.bool_]) -> tuple[int, int]:

@@ -9,9 +9,8 @@ from kohmap.model.zones import ZONES
 
 from ..blocks import Beside, Block, Curve, Facts, Panel, Remark, Timeline
 from ..breadth import Breadth
-from ..card import Card
 from ..cell import Cells
-from ..desk import MOST_OF_FEW, Desk, Member
+from ..desk import BREADTH_DAYS, MOST_OF_FEW, Desk, Member
 from ..language import _
 from ..map import MarketMap, Place, colour_caption
 from ..past import in_last_shares
@@ -28,9 +27,7 @@ from ..text.desk import (
     shared_warnings,
     whole_facts,
 )
-from ..track_record import track_record
 
-_SPAN = np.timedelta64(3 * 365, "D")
 _LARGEST = 5
 """So many members are named on the map for their weight."""
 
@@ -62,7 +59,7 @@ def describe_desk(desk: Desk) -> tuple[Panel, list[str]]:
 
 
 def _breadth(desk: Desk) -> Timeline:
-    start = np.datetime64(desk.date) - _SPAN
+    start = np.datetime64(desk.date) - np.timedelta64(BREADTH_DAYS, "D")
     breadth = Breadth.standing([one.chain for one in desk.parts if one.day.zone], start)
     layers = [Curve(zone, breadth.dates, breadth.shares[:, ZONES.index(zone)]) for zone in BY_ALARM]
     caption, price = _("Of the symbols that had data on each day."), None
@@ -122,13 +119,7 @@ def _rows(desk: Desk) -> list[Block]:
     """`today`'s own, with all its footnotes as small print."""
     table, notes = rows_of(desk, None)
     texts = [note.text for note in notes]
-    if weak := [*filter(_lacks_skill, desk.everyone)]:
+    if weak := [one for one in desk.everyone if one.lacks_skill]:
         texts.append(_("No clear skill on their own record: {symbols}.", symbols=named(weak, None)))
     table = replace(table, title=_("By symbol"), symbols=[one.day.symbol for one in desk.everyone])
     return [table, *(Remark(text, "caution") for text in texts)]
-
-
-def _lacks_skill(one: Member) -> bool:
-    day = one.day
-    record = day.record if isinstance(day, Card) else track_record(one.chain, skill_only=True)
-    return record is not None and record.has_skill is False
