@@ -97,7 +97,8 @@ class Card(Summary):
 
 def make_card(chain: ChainRecord) -> Card:
     """The card of the chain's last day."""
-    chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
+    if len(chain.by_day) > _SNAPSHOTS:  # a copy would share nothing that has been worked out
+        chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
     day, cells = chain.day(), Cells(chain)
     cell = cells.of_day[-1]
     forecasts = forecasts_of(chain)

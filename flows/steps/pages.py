@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from binascii import unhexlify
+from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from ..runtime.progress import log
 from ..site import links_of, save_library, save_page, symbol_links, update_links
 from . import Job
 
-_KEPT = re.compile(rb"<!-- (\w{16}) ((?:[0-9a-f]{2})++) -->")
+_KEPT = re.compile(rb"<!-- (\w{16}):(\S++) -->")
 
 
 @dataclass(frozen=True)
@@ -79,9 +79,9 @@ def write_symbol_pages(
     if not (before := path.read_bytes() if path.is_file() else b"").endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
-        memo = Memo({key.decode(): unhexlify(text) for key, text in _KEPT.findall(before)})
+        memo = Memo({key.decode(): b64decode(text) for key, text in _KEPT.findall(before)})
         page = report_page(chain, card, links=links, memo=memo)
-        kept = (f"<!-- {key} {value.hex()} -->\n".encode() for key, value in memo.used.items())
+        kept = (b"<!-- %s:%s -->\n" % (key.encode(), b64encode(x)) for key, x in memo.used.items())
         save_page(path, b"".join([page, *kept, stamp]))
     return path
 

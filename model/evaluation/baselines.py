@@ -84,10 +84,12 @@ def _neighbours(past: Past, days: Ints) -> Floats:
     # Slot 0 takes the bars without a snapshot.
     slots = 1 + np.ravel_multi_index((past.regimes, *cells.T), shape, mode="clip")
     slots[cells[:, 0] < 0] = 0
-    parts, spans = zip(*past.refits(days, _CELL_REFIT, past.first_row), strict=True)
-    counts = np.array([np.bincount(slots[rows], minlength=1 + math.prod(shape)) for rows in spans])
+    parts, spans = past.refits(days, _CELL_REFIT, past.first_row)
+    counts = np.empty((len(spans), 1 + math.prod(shape)))
+    for count, (start, stop) in zip(counts, spans.tolist(), strict=True):
+        count[:] = np.bincount(slots[start:stop], minlength=len(count))
     near = (down @ counts[:, 1:].reshape(-1, *shape) @ across).transpose(0, 2, 3, 1)
-    fits = np.arange(len(parts)).repeat([part.stop - part.start for part in parts])
+    fits = np.arange(len(parts)).repeat(parts[:, 1] - parts[:, 0])
     return np.asarray(near[fits, *cells[days].T])
 
 

@@ -1,8 +1,6 @@
 """What the baselines may learn from on each day, and when they are refitted."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -47,10 +45,9 @@ class Past:
         ages = days - self.first_day
         return days - np.where(ages < _LONG, ages % every, (ages - _LONG) % (_SLOWER * every))
 
-    def refits(self, days: Ints, every: int, first: int) -> Iterator[tuple[slice, slice]]:
-        """The stretches of `days` under one fit, each with that fit's rows."""
+    def refits(self, days: Ints, every: int, first: int) -> tuple[Ints, Ints]:
+        """For each fit, a start and a stop: of its stretch of `days`, and of its rows."""
         fitted_on = self.fitted_on(days, every)
-        starts, stops = self.training_rows(fitted_on, first)
-        changes = np.flatnonzero(np.diff(fitted_on, prepend=-1)).tolist()
-        for start, stop in pairwise([*changes, len(days)]):
-            yield slice(start, stop), slice(starts.item(start), stops.item(start))
+        changes = np.flatnonzero(np.diff(fitted_on, prepend=-1))
+        parts = np.column_stack([changes, np.append(changes[1:], len(days))])
+        return parts, np.column_stack(self.training_rows(fitted_on[changes], first))

@@ -1,9 +1,12 @@
 """The baselines that regress what followed on the volatility of the past."""
 
 from functools import cache, partial
+from itertools import starmap
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
@@ -42,26 +45,42 @@ def regression_probabilities(
 
     The result has a forecast for each of `memories`, the number of residuals that are read.
     """
-    targets, bounds = log_volatility(past.outcomes), np.log(past.thresholds[days])
-    refits = [*past.refits(days, _HAR_REFIT, _FIRST_REGRESSED)]
-    columns = np.vstack([inputs.T, targets])
-    slopes = _ridge_slopes(columns, [rows for _, rows in refits])
-    counts = [part.stop - part.start for part, _ in refits]
-    room = bounds - np.einsum("ij,ij->i", inputs[days], slopes.repeat(counts, axis=0))[:, None]
+    columns = np.vstack([inputs.T, log_volatility(past.outcomes)])
+    parts, spans = past.refits(days, _HAR_REFIT, _FIRST_REGRESSED)
+    learned = columns[:, : spans[-1, 1]]
+    fitted = past.memo.recall([learned, spans], partial(_ridge_slopes, columns, spans))
+    slopes = np.frombuffer(fitted).reshape(len(spans), -1)
+    fits = np.arange(len(parts)).repeat(parts[:, 1] - parts[:, 0])
+    expected = np.einsum("ij,ij->i", inputs[days], slopes[fits])
+    room = np.log(past.thresholds[days]) - expected[:, None]
     to_residuals = np.column_stack([-slopes, np.ones(len(slopes))])
-    below, totals = np.empty((2, len(memories), len(days), 2))
-    for (part, rows), weights in zip(refits, to_residuals, strict=True):
-        residuals = weights @ columns[:, rows]
-        for k, memory in enumerate(memories):
-            ordered = np.sort(residuals[-memory:])
-            below[k, part], totals[k, part] = ordered.searchsorted(room[part]), len(ordered)
-    return np.asarray(np.diff((below + _PSEUDOCOUNTS) / (totals + 1), prepend=0, append=1))
+    whole = np.min_scalar_type(max(memories))
+
+    def count_below(refits: slice) -> NDArray[Any]:
+        """For each of their days: the residuals below its room, by memory and threshold."""
+        below = np.empty((len(days), len(memories), 2), whole)
+        each = parts[refits].tolist(), spans[refits].tolist(), to_residuals[refits]
+        for (first, last), (start, stop), weights in zip(*each, strict=True):
+            residuals = weights @ columns[:, start:stop]
+            for k, memory in enumerate(memories):
+                below[first:last, k] = np.sort(residuals[-memory:]).searchsorted(room[first:last])
+        return below[parts[refits][0, 0] : parts[refits][-1, 1]]
+
+    # Only the last fit gets new days. The slopes stand for all that was learned.
+    below = count_below(slice(-1, None))
+    if settled := parts[-1, 0]:
+        sources = [slopes, spans, parts[:-1], room[:settled], np.array(memories)]
+        earlier = np.frombuffer(past.memo.recall(sources, partial(count_below, slice(-1))), whole)
+        below = np.concatenate([earlier.reshape(settled, -1, 2), below])
+    totals = np.minimum.outer(memories, spans[fits, 1] - spans[fits, 0])[..., None]
+    shares = (below.swapaxes(0, 1) + _PSEUDOCOUNTS) / (totals + 1)
+    return np.asarray(np.diff(shares, prepend=0, append=1))
 
 
-def _ridge_slopes(columns: Floats, spans: list[slice]) -> Floats:
+def _ridge_slopes(columns: Floats, spans: Ints) -> Floats:
     """For each span of bars, those of the last row of `columns` on the others."""
     known = columns[:, _FIRST_REGRESSED:]
-    ends = np.array([(rows.start, rows.stop) for rows in spans]) - _FIRST_REGRESSED
+    ends = spans - _FIRST_REGRESSED
     # The spans overlap, so their sums of products are differences of running sums.
     sums = np.zeros((len(known) - 1, len(known), known.shape[1] + 1))
     np.multiply(known[:-1, None], known, out=sums[..., 1:])
@@ -75,7 +94,8 @@ def logistic_probabilities(past: Past, inputs: Floats, days: Ints) -> Floats:
     forecasts, middle = np.empty((len(days), len(REGIMES))), np.log(past.thresholds).mean(axis=1)
     columns, fitted_on = np.ascontiguousarray(inputs.T), past.fitted_on(days, _LOGISTIC_REFIT)
     slopes = np.zeros((len(REGIMES) - 1, len(columns)))
-    for part, rows in past.refits(days, _LOGISTIC_REFIT, _FIRST_REGRESSED):
+    parts, spans = past.refits(days, _LOGISTIC_REFIT, _FIRST_REGRESSED)
+    for part, rows in zip(starmap(slice, parts), starmap(slice, spans), strict=True):
         # Centred, so that the penalty on the constant does not pull the slopes.
         centre = columns[:, rows].sum(axis=1, keepdims=True) / max(1, rows.stop - rows.start)
         centre[0] = 0
