@@ -1,6 +1,6 @@
 """A stored table, of which only the pieces and the columns that are asked for are read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self
@@ -70,6 +70,11 @@ class Columns:
         """A column for each name."""
         self.load(*names)
         return np.array([self[name] for name in names], np.float64).T
+
+    def stacks(self, groups: Mapping[str, Sequence[str]]) -> dict[str, NDArray[np.float64]]:
+        """A `stack` for each group of names, from one read."""
+        self.load(*(name for names in groups.values() for name in names))
+        return {group: self.stack(*names) for group, names in groups.items()}
 
     def load(self, *names: str) -> None:
         """Ahead of their use, since one wide read is cheaper than several narrow ones."""

@@ -95,11 +95,11 @@ class Card(Summary):
     """None for any other symbol."""
 
 
-def make_card(chain: ChainRecord) -> Card:
-    """The card of the chain's last day."""
+def make_card(chain: ChainRecord, cells: Cells | None = None) -> Card:
+    """The card of the chain's last day. `cells` saves reading that day's map again."""
     if len(chain.by_day) > _SNAPSHOTS:  # a copy would share nothing that has been worked out
         chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
-    day, cells = chain.day(), Cells(chain)
+    day, cells = chain.day(), cells or Cells(chain)
     cell = cells.of_day[-1]
     forecasts = forecasts_of(chain)
     same_regime = forecasts.days[forecasts.regimes == forecasts.regimes[-1]]

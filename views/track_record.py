@@ -4,10 +4,29 @@ import numpy as np
 
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.record import TrackRecord, judge_skill, measure_record
-from kohmap.model.evaluation.stored import History, StoredForecasts
-from kohmap.record import ChainRecord, Floats
+from kohmap.model.evaluation.stored import History, RegimeChances, StoredForecasts
+from kohmap.record import ChainRecord
 
 from .language import _, ngettext
+
+_CHANCES = {
+    "days": ["bar"],
+    "thresholds": ["cut_low", "cut_high"],
+    "probabilities": [f"p_{name}" for name in REGIMES],
+    "frequencies": [f"base_{name}" for name in REGIMES],
+}
+_OTHERS = {
+    "equal_weights": [f"equal_{name}" for name in REGIMES],
+    "p_bull": ["p_bull"],
+    "volatility_range": ["volatility_low", "volatility_high"],
+    "prices": ["price_low", "price_high"],
+    "ratios": ["ratio_low_1", "ratio_low_10"],
+    "p_fall": ["p_fall"],
+    "var_99": ["var_1", "var_10", "var_horizon"],
+    "var_975": ["var_975_1", "var_975_10", "var_975_horizon"],
+    "shortfall": ["es_1", "es_10"],
+    "var_short": ["var_1_short", "var_10_short"],
+}
 
 
 def track_record(chain: ChainRecord) -> TrackRecord | None:
@@ -17,38 +36,31 @@ def track_record(chain: ChainRecord) -> TrackRecord | None:
 
 def lacks_skill(chain: ChainRecord) -> bool:
     """Whether its track record's `has_skill` is False, from far fewer columns."""
-    matured = forecasts_of(chain, skill_only=True).matured()
+    matured = _chances_of(chain).matured()
     return judge_skill(*matured.losses(), matured.block)[1] is False
 
 
-def forecasts_of(chain: ChainRecord, skill_only: bool = False) -> StoredForecasts:
-    columns, days = chain.by_day.stack, chain.by_day["bar"].astype(np.int64)
-
-    def others(*names: str) -> Floats:
-        return np.full((len(days), len(names)), np.nan) if skill_only else columns(*names)
-
-    prices = others("price_low", "price_high") / chain.closes[days, None]
-    var_99 = others("var_1", "var_10", "var_horizon")
-    var_975 = others("var_975_1", "var_975_10", "var_975_horizon")
-    var_95 = 1 - np.column_stack([others("ratio_low_1", "ratio_low_10"), prices[:, 0]])
-    gaps = chain.by_bar["untraded_gap"]
+def forecasts_of(chain: ChainRecord) -> StoredForecasts:
+    chances, found = _chances_of(chain), chain.by_day.stacks(_OTHERS)
+    prices = found.pop("prices") / chain.closes[chances.days, None]
+    var_95 = 1 - np.column_stack([found.pop("ratios"), prices[:, 0]])
     return StoredForecasts(
-        history=History(chain.dates, chain.prices, gaps, chain.outcomes, chain.horizon),
-        dates=chain.dates[days],
-        days=days,
-        thresholds=columns("cut_low", "cut_high"),
-        regimes=np.zeros_like(days) if skill_only else chain.forecasts,
-        probabilities=columns(*(f"p_{name}" for name in REGIMES)),
-        frequencies=columns(*(f"base_{name}" for name in REGIMES)),
-        equal_weights=others(*(f"equal_{name}" for name in REGIMES)),
-        p_bull=others("p_bull")[:, 0],
-        volatility_range=others("volatility_low", "volatility_high"),
+        **vars(chances),
+        regimes=chain.forecasts,
+        p_bull=found.pop("p_bull")[:, 0],
         price_range=prices - 1,
-        p_fall=others("p_fall")[:, 0],
-        var=np.stack([var_99, var_975, var_95], axis=2),
-        shortfall=others("es_1", "es_10"),
-        var_short=others("var_1_short", "var_10_short")[:, :, None],
+        p_fall=found.pop("p_fall")[:, 0],
+        var=np.stack([found.pop("var_99"), found.pop("var_975"), var_95], axis=2),
+        var_short=found.pop("var_short")[:, :, None],
+        **found,
     )
+
+
+def _chances_of(chain: ChainRecord) -> RegimeChances:
+    found, gaps = chain.by_day.stacks(_CHANCES), chain.by_bar["untraded_gap"]
+    days = found.pop("days")[:, 0].astype(np.int64)
+    history = History(chain.dates, chain.prices, gaps, chain.outcomes, chain.horizon)
+    return RegimeChances(history, chain.dates[days], days, **found)
 
 
 def record_sentence(record: TrackRecord | None) -> str:

@@ -14,6 +14,7 @@ from kohmap.model.evaluation.memo import Memo
 from kohmap.record import ChainRecord, Selection, SettingsCheck
 from kohmap.version import VERSION
 from kohmap.views.card import Card, make_card
+from kohmap.views.cell import Cells
 from kohmap.views.desk import Desk, read_desk
 from kohmap.views.language import current_language, use_language
 from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
@@ -71,7 +72,9 @@ def write_symbol_pages(
     path, state = series.report_path(name), series.state()
     chain = replace(ChainRecord.open(series, state, name), settings_check=check)
     links = symbol_links(path, series, name)
-    card = card if card and card.date == chain.date else make_card(chain)
+    chain.by_bar.load(*chain.by_bar.names)
+    cells = Cells(chain)
+    card = card if card and card.date == chain.date else make_card(chain, cells)
     write_symbol_note(series, chain, card)
     save_library(series.store)
     drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
@@ -80,7 +83,7 @@ def write_symbol_pages(
         from kohmap.views.report.page import report_page  # which imports pandas
 
         memo = Memo({key.decode(): b64decode(text) for key, text in _KEPT.findall(before)})
-        page = report_page(chain, card, links=links, memo=memo)
+        page = report_page(chain, card, links=links, memo=memo, cells=cells)
         kept = (b"<!-- %s:%s -->\n" % (key.encode(), b64encode(x)) for key, x in memo.used.items())
         save_page(path, b"".join([page, *kept, stamp]))
     return path

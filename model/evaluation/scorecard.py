@@ -90,6 +90,9 @@ def compare(
     losses = {name: scoring.brier_losses(forecast, truth) for name, forecast in forecasts.items()}
     ours, reference = losses[OURS], losses[REFERENCE]
     skills = {name: scoring.skill(loss, reference) for name, loss in losses.items()}
+    rivals = {name: loss for name, loss in losses.items() if name != OURS}
+    found = scoring.lead_intervals(ours, [*rivals.values()], reference, block)
+    intervals = dict(zip(rivals, found, strict=True))
     return tuple(
         ModelScore(
             name,
@@ -99,7 +102,7 @@ def compare(
             scoring.log_loss(forecasts[name], truth),
             scoring.reliability(forecasts[name], truth, _BINS).error,
             None if name == OURS else skills[OURS] - skills[name],
-            None if name == OURS else scoring.lead_interval(ours, loss, reference, block),
+            intervals.get(name),
             name not in (OURS, EQUAL_WEIGHTS),
         )
         for name, loss in losses.items()

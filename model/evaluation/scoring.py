@@ -3,8 +3,9 @@
 Forecasts have a row per case and a column per class; `truth` holds each case's class number.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,26 +107,38 @@ def lead_interval(
     block: int,
     rival_reference: Floats | None = None,
 ) -> tuple[float, float] | None:
-    """A 95% interval for skill(losses) − skill(rival), or None if the series is too short.
-
-    Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block` cases,
-    the same ones from all the series. It is seeded: equal input gives an equal interval.
-    """
-    count = len(losses)
-    if count < LEAST_BLOCKS * block:
+    """A 95% interval for skill(losses) − skill(rival), or None if the series is too short."""
+    if rival_reference is None:
+        return lead_intervals(losses, [rival], reference, block)[0]
+    if len(losses) < LEAST_BLOCKS * block:
         return None
-    block = max(block, count // _MOST_BLOCKS)
-    starts = _block_starts(count, round(count / block))
-
-    def totals(values: Floats) -> Floats:
-        sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
-        return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
-
+    totals = partial(_resampled_totals, block=block)
     with np.errstate(invalid="ignore", divide="ignore"):
-        if rival_reference is None:
-            leads = totals(rival - losses) / totals(reference)
-        else:
-            leads = totals(rival) / totals(rival_reference) - totals(losses) / totals(reference)
+        leads = totals(rival) / totals(rival_reference) - totals(losses) / totals(reference)
+    return _interval(leads)
+
+
+def lead_intervals(
+    losses: Floats, rivals: Sequence[Floats], reference: Floats, block: int
+) -> list[tuple[float, float] | None]:
+    """The same for each of several rivals that share the reference."""
+    if len(losses) < LEAST_BLOCKS * block:
+        return [None] * len(rivals)
+    whole = _resampled_totals(reference, block)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return [_interval(_resampled_totals(rival - losses, block) / whole) for rival in rivals]
+
+
+def _resampled_totals(values: Floats, block: int) -> Floats:
+    """Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block`
+    cases, the same ones from all the series. It is seeded: equal input gives equal totals."""
+    block = max(block, len(values) // _MOST_BLOCKS)
+    starts = _block_starts(len(values), round(len(values) / block))
+    sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
+    return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
+
+
+def _interval(leads: Floats) -> tuple[float, float] | None:
     # Under a peg, a resample may hold no loss of the reference at all.
     if not np.isfinite(leads).all():
         return None

@@ -33,37 +33,16 @@ class History:
 
 
 @dataclass(frozen=True)
-class StoredForecasts:
-    """Each array has a row for each snapshot. What a chain's format lacks is NaN."""
+class RegimeChances:
+    """All that the skill is judged by. Each array has a row for each snapshot."""
 
     history: History
     dates: NDArray[np.datetime64]
     days: Ints
     """The snapshots' rows among the bars."""
     thresholds: Floats
-    regimes: Ints
     probabilities: Floats
     frequencies: Floats
-    equal_weights: Floats
-    p_bull: Floats
-    volatility_range: Floats
-    price_range: Floats
-    """As changes of the close."""
-    p_fall: Floats
-    var: Floats
-    """(snapshots, spans, `VAR_LEVELS`)."""
-    shortfall: Floats
-    """For the first two spans."""
-    var_short: Floats
-    """Of a short position. Like `var`, but of the first two spans and the first level only."""
-
-    @property
-    def spans(self) -> tuple[int, int, int]:
-        return *SHORT_SPANS, self.history.horizon
-
-    @property
-    def has_risk(self) -> bool:
-        return not np.isnan(self.p_fall).any()
 
     def take(self, rows: NDArray[Any] | slice) -> Self:
         arrays = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -85,18 +64,6 @@ class StoredForecasts:
         return self.history.outcomes[self.days]
 
     @cached_property
-    def returns(self) -> Floats:
-        """The change of the close over each of `spans` after each day; NaN if not yet known."""
-        closes = np.concatenate([self.history.closes, np.full(max(self.spans), np.nan)])
-        return np.asarray(closes[self.days[:, None] + self.spans] / closes[self.days, None] - 1)
-
-    def position(self, side: Side) -> tuple[Floats, Floats]:
-        """Its gains (snapshots, spans), NaN where they or its VaR are not known; and that VaR."""
-        var = self.var if side == "long" else self.var_short
-        gains = SIGNS[side] * self.returns[:, : var.shape[1]]
-        return np.where(np.isnan(var[:, :, 0]), np.nan, gains), var
-
-    @cached_property
     def truth(self) -> Ints:
         """The regime that followed each matured day."""
         return regime_of(self.outcomes, self.thresholds)
@@ -115,3 +82,42 @@ class StoredForecasts:
     def block(self) -> int:
         """The bootstrap's: outcomes overlap for a horizon, and volatility lingers for longer."""
         return max(63, 3 * self.history.horizon)
+
+
+@dataclass(frozen=True)
+class StoredForecasts(RegimeChances):
+    """What a chain's format lacks is NaN."""
+
+    regimes: Ints
+    equal_weights: Floats
+    p_bull: Floats
+    volatility_range: Floats
+    price_range: Floats
+    """As changes of the close."""
+    p_fall: Floats
+    var: Floats
+    """(snapshots, spans, `VAR_LEVELS`)."""
+    shortfall: Floats
+    """For the first two spans."""
+    var_short: Floats
+    """Of a short position. Like `var`, but of the first two spans and the first level only."""
+
+    @property
+    def spans(self) -> tuple[int, int, int]:
+        return *SHORT_SPANS, self.history.horizon
+
+    @property
+    def has_risk(self) -> bool:
+        return not np.isnan(self.p_fall).any()
+
+    @cached_property
+    def returns(self) -> Floats:
+        """The change of the close over each of `spans` after each day; NaN if not yet known."""
+        closes = np.concatenate([self.history.closes, np.full(max(self.spans), np.nan)])
+        return np.asarray(closes[self.days[:, None] + self.spans] / closes[self.days, None] - 1)
+
+    def position(self, side: Side) -> tuple[Floats, Floats]:
+        """Its gains (snapshots, spans), NaN where they or its VaR are not known; and that VaR."""
+        var = self.var if side == "long" else self.var_short
+        gains = SIGNS[side] * self.returns[:, : var.shape[1]]
+        return np.where(np.isnan(var[:, :, 0]), np.nan, gains), var

@@ -27,9 +27,10 @@ def report_page(
     events: Sequence[Event] | None = None,
     links: Links | None = None,
     memo: Memo | None = None,
+    cells: Cells | None = None,
 ) -> bytes:
-    """The page for the chain's last day. `card` saves making that day's again."""
-    panels = report_panels(chain, card, events, memo)
+    """The page for the chain's last day. `card` and `cells` save making that day's again."""
+    panels = report_panels(chain, card, events, memo, cells)
     title = _(
         "{symbol} on {day}: {state}",
         symbol=chain.symbol,
@@ -44,12 +45,13 @@ def report_panels(
     card: Card | None = None,
     events: Sequence[Event] | None = None,
     memo: Memo | None = None,
+    cells: Cells | None = None,
 ) -> list[Panel]:
     """A module whose `build` gives None has nothing to say of this chain."""
     # The page works out its own age when it is opened, so it does not depend on the clock.
     notices = (text for text in notices_of(chain) if not isinstance(text, StaleNotice))
-    card = replace(card or make_card(chain), notices=tuple(notices))
-    cells = Cells(chain)
+    cells = cells or Cells(chain)
+    card = replace(card or make_card(chain, cells), notices=tuple(notices))
     subject = Subject(chain, card, cells, MapDrawer(cells), events, memo or Memo())
     names = (found.name for found in iter_modules(report.__path__))
     modules = [import_module(f"{report.__name__}.{n}") for n in names if n.startswith("panel_")]
