@@ -20,6 +20,8 @@ from kohmap.data.store.schema import ChainSettings, Day, InputBar, PublishedDay
 from kohmap.errors import NoSnapshotError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.record import judge_skill
+from kohmap.model.evaluation.stored import History, RegimeChances
 from kohmap.model.settings import MODEL
 
 from .basket import BasketRecord
@@ -32,6 +34,12 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 UNMATURED = -1
 """In place of a regime's number, until a horizon has passed."""
+_CHANCES = {
+    "days": ["bar"],
+    "thresholds": ["cut_low", "cut_high"],
+    "probabilities": [f"p_{name}" for name in REGIMES],
+    "frequencies": [f"base_{name}" for name in REGIMES],
+}
 
 
 @dataclass(frozen=True)
@@ -245,6 +253,18 @@ class ChainRecord:
         """The number of the regime that followed, or UNMATURED."""
         regimes = regime_of(self.outcomes, self.by_bar.stack("cut_low", "cut_high"))
         return np.where(np.isnan(self.outcomes), UNMATURED, regimes)
+
+    def regime_chances(self) -> RegimeChances:
+        found, gaps = self.by_day.stacks(_CHANCES), self.by_bar["untraded_gap"]
+        days = found.pop("days")[:, 0].astype(np.int64)
+        history = History(self.dates, self.prices, gaps, self.outcomes, self.horizon)
+        return RegimeChances(history, self.dates[days], days, **found)
+
+    @cached_property
+    def has_skill(self) -> bool | None:
+        """As in its track record, but from far fewer columns."""
+        matured = self.regime_chances().matured()
+        return judge_skill(*matured.losses(), matured.block)[1]
 
     def feature_values(self) -> Floats:
         """Raw; a column for each feature."""

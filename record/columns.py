@@ -24,7 +24,6 @@ class _Part:
     open: Callable[[], _Reader]
     read: _Reader | None = None
     _columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
-    _arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
         if missing := [name for name in names if name not in self._columns]:
@@ -33,10 +32,9 @@ class _Part:
             self._columns.update(zip(table.column_names, table.columns, strict=True))
         return [self._columns[name] for name in names]
 
-    def array(self, name: str) -> NDArray[Any]:
-        if name not in self._arrays:
-            self._arrays[name] = to_numpy(*self.columns([name]))
-        return self._arrays[name]
+    def keep_only(self, names: Sequence[str]) -> None:
+        self.read = None
+        self._columns = {name: self._columns[name] for name in names if name in self._columns}
 
 
 @dataclass(frozen=True)
@@ -61,7 +59,8 @@ class Columns:
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Read-only. A missing number is NaN, and a missing text None."""
         if name not in self._arrays:
-            arrays = [part.array(name)[rows] for part, rows in self._spans(self._rows)]
+            spans = self._spans(self._rows)
+            arrays = [to_numpy(part.columns([name])[0][rows]) for part, rows in spans]
             self._arrays[name] = np.concatenate(arrays)
             self._arrays[name].flags.writeable = False
         return self._arrays[name]
@@ -81,10 +80,11 @@ class Columns:
         for part, _ in self._spans(self._rows):
             part.columns(names)
 
-    def drop_files(self) -> None:
-        """Frees their bytes, and keeps the columns read so far. Any other reads its file again."""
+    def keep_only(self, *names: str) -> None:
+        """Frees the files' bytes and all other columns, which are read again if asked for."""
+        self._arrays.clear()
         for part in self._parts:
-            part.read = None
+            part.keep_only(names)
 
     def part(self, start: int | None, stop: int | None = None) -> Self:
         return replace(self, _rows=self._rows[start:stop], _arrays={})

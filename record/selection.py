@@ -100,8 +100,9 @@ class Selection:
 
     def all_series(self) -> list[SeriesStore]:
         """The chosen symbols' parts of the store, or all parts. Never none."""
-        found = [*map(self.store.series, self.chosen)] or self.store.all_series()
-        missing = [symbol for symbol in self.chosen if not self.store.series(symbol).steps()]
+        chosen = {symbol: self.store.series(symbol) for symbol in self.chosen}
+        found = [*chosen.values()] or self.store.all_series()
+        missing = [symbol for symbol, series in chosen.items() if not series.steps()]
         if found and not missing:
             return found
         if symbols := ", ".join(self.store.symbols()):

@@ -11,7 +11,6 @@ from kohmap.record import ChainRecord, Group, Selection
 
 from .card import Card
 from .summary import Summary, is_week, summarise
-from .track_record import lacks_skill
 
 MOST_OF_FEW = 10
 """Up to so many symbols can be taken in one by one."""
@@ -89,12 +88,12 @@ def read_desk(
     def read(chain: ChainRecord) -> tuple[ChainRecord, Summary, bool]:
         chain = chain.as_of(as_of)
         day = made.get((chain.symbol, chain.name)) or summarise(chain)
-        is_weak = not brief and _lacks_skill(chain, day)
+        is_weak = not brief and _has_skill(chain, day) is False
         # The files of a hundred symbols would fill 300 MB, so what is wanted later is read now.
         chain.by_day.part(-_WEEK - 1).load("date", "zone", "regime")
         chain.by_day.part(-1 if brief else -BREADTH_DAYS - 2).load("date", "zone")
-        chain.by_day.drop_files()
-        chain.by_bar.drop_files()
+        chain.by_day.keep_only("date", "zone", "regime")
+        chain.by_bar.keep_only()
         return chain, day, is_weak
 
     found, errors = selection.read_each(read)
@@ -120,10 +119,10 @@ def read_desk(
     return Desk(last, group, whole, ranked, selection.chosen, selection.missing, errors)
 
 
-def _lacks_skill(chain: ChainRecord, day: Summary) -> bool:
+def _has_skill(chain: ChainRecord, day: Summary) -> bool | None:
     if isinstance(day, Card):
-        return day.record is not None and day.record.has_skill is False
-    return lacks_skill(chain)
+        return day.record.has_skill if day.record else None
+    return chain.has_skill
 
 
 def _week_ago(chain: ChainRecord, last: date) -> dict[str, str | None]:

@@ -3,19 +3,13 @@
 import numpy as np
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.record import TrackRecord, judge_skill, measure_record
-from kohmap.model.evaluation.stored import History, RegimeChances, StoredForecasts
+from kohmap.model.evaluation.record import TrackRecord, measure_record
+from kohmap.model.evaluation.stored import StoredForecasts
 from kohmap.record import ChainRecord
 
 from .language import _, ngettext
 
-_CHANCES = {
-    "days": ["bar"],
-    "thresholds": ["cut_low", "cut_high"],
-    "probabilities": [f"p_{name}" for name in REGIMES],
-    "frequencies": [f"base_{name}" for name in REGIMES],
-}
-_OTHERS = {
+_COLUMNS = {
     "equal_weights": [f"equal_{name}" for name in REGIMES],
     "p_bull": ["p_bull"],
     "volatility_range": ["volatility_low", "volatility_high"],
@@ -34,14 +28,8 @@ def track_record(chain: ChainRecord) -> TrackRecord | None:
     return measure_record(forecasts_of(chain))
 
 
-def lacks_skill(chain: ChainRecord) -> bool:
-    """Whether its track record's `has_skill` is False, from far fewer columns."""
-    matured = _chances_of(chain).matured()
-    return judge_skill(*matured.losses(), matured.block)[1] is False
-
-
 def forecasts_of(chain: ChainRecord) -> StoredForecasts:
-    chances, found = _chances_of(chain), chain.by_day.stacks(_OTHERS)
+    chances, found = chain.regime_chances(), chain.by_day.stacks(_COLUMNS)
     prices = found.pop("prices") / chain.closes[chances.days, None]
     var_95 = 1 - np.column_stack([found.pop("ratios"), prices[:, 0]])
     return StoredForecasts(
@@ -54,13 +42,6 @@ def forecasts_of(chain: ChainRecord) -> StoredForecasts:
         var_short=found.pop("var_short")[:, :, None],
         **found,
     )
-
-
-def _chances_of(chain: ChainRecord) -> RegimeChances:
-    found, gaps = chain.by_day.stacks(_CHANCES), chain.by_bar["untraded_gap"]
-    days = found.pop("days")[:, 0].astype(np.int64)
-    history = History(chain.dates, chain.prices, gaps, chain.outcomes, chain.horizon)
-    return RegimeChances(history, chain.dates[days], days, **found)
 
 
 def record_sentence(record: TrackRecord | None) -> str:

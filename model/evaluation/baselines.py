@@ -85,12 +85,13 @@ def _neighbours(past: Past, days: Ints) -> Floats:
     slots = 1 + np.ravel_multi_index((past.regimes, *cells.T), shape, mode="clip")
     slots[cells[:, 0] < 0] = 0
     parts, spans = past.refits(days, _CELL_REFIT, past.first_row)
-    counts = np.empty((len(spans), 1 + math.prod(shape)))
-    for count, (start, stop) in zip(counts, spans.tolist(), strict=True):
-        count[:] = np.bincount(slots[start:stop], minlength=len(count))
-    near = (down @ counts[:, 1:].reshape(-1, *shape) @ across).transpose(0, 2, 3, 1)
-    fits = np.arange(len(parts)).repeat(parts[:, 1] - parts[:, 0])
-    return np.asarray(near[fits, *cells[days].T])
+    rows, cols = cells[days].T
+    found = np.empty((len(REGIMES), len(days)))
+    for (first, last), (start, stop) in zip(parts.tolist(), spans.tolist(), strict=True):
+        counts = np.bincount(slots[start:stop], minlength=1 + math.prod(shape))[1:]
+        near = down @ counts.reshape(shape).astype(np.float64) @ across
+        found[:, first:last] = near[:, rows[first:last], cols[first:last]]
+    return np.ascontiguousarray(found.T)
 
 
 def _count_by_state(states: Ints, labels: Floats, today: Ints, starts: Ints, stops: Ints) -> Floats:
