@@ -183,7 +183,7 @@ class ChainRecord:
     def numbers(self, column: str, codes: Sequence[str]) -> Ints:
         """Each snapshot's regime or zone, as its place in `codes`."""
         places = {code: place for place, code in enumerate(codes)}
-        return np.fromiter(map(places.__getitem__, self.by_day[column]), np.int64)
+        return np.fromiter(map(places.__getitem__, self.by_day[column].tolist()), np.int64)
 
     @cached_property
     def forecasts(self) -> Ints:

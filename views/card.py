@@ -139,11 +139,8 @@ def _last_week(chain: ChainRecord, day: Day, bar: int) -> LastWeek | None:
     found = np.flatnonzero(chain.by_day["bar"] == bar)
     if not len(found):
         return None
-    then = chain.day(int(found[0]))
-    causes = {
-        name.removeprefix("part_"): part - getattr(then, name)
-        for name, part in vars(day).items()
-        if name.startswith("part_") and part is not None
-    }
-    chances = then.p_calm, then.p_normal, then.p_stress
-    return LastWeek(then.date, then.zone, then.regime, *chances, then.volatility, causes)
+    parts = {name: x for name, x in vars(day).items() if name.startswith("part_") and x is not None}
+    stored = [name for name in LastWeek.__dataclass_fields__ if name != "causes"]
+    then = chain.by_day.row(int(found[0]), [*stored, *parts])
+    causes = {name.removeprefix("part_"): part - then.pop(name) for name, part in parts.items()}
+    return LastWeek(**then, causes=causes)

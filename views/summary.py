@@ -94,7 +94,7 @@ _S = TypeVar("_S", bound=Summary)
 def summarise(chain: ChainRecord) -> Summary:
     """Of the chain's last day, with all its warnings."""
     fields: dict[str, Any] = chain.by_day.row(-1, _STORED)
-    chain.by_bar.load("date", "close", "adjustment", "untraded_gap")
+    chain.by_bar.load("date", "close", "adjustment", "untraded_gap", "provisional")
     dates, prices, closes = chain.dates, chain.prices, chain.split_adjusted
     returns = np.diff(np.log(prices[-RECENT_DAYS - 1 :]))
     before = week_before(dates)

@@ -96,8 +96,9 @@ def _pack(content: dict[str, Any]) -> Markup:
 
     def refer(array: NDArray[Any]) -> dict[str, Any]:
         if array.dtype == object:  # of a few words
-            words = {word: code for code, word in enumerate(dict.fromkeys(array))}
-            return {"words": [*words], "codes": np.fromiter(map(words.get, array), np.int16)}
+            texts = array.tolist()
+            words = {word: code for code, word in enumerate(dict.fromkeys(texts))}
+            return {"words": [*words], "codes": np.fromiter(map(words.get, texts), np.int16)}
         kind = array.dtype.str[1:]
         if array.dtype.kind == "M":
             kind, array = np.datetime_data(array.dtype)[0], array.astype(np.int32)
