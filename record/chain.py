@@ -21,6 +21,7 @@ from kohmap.errors import NoSnapshotError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.record import judge_skill
+from kohmap.model.evaluation.scoring import is_far_ahead
 from kohmap.model.evaluation.stored import History, RegimeChances
 from kohmap.model.settings import MODEL
 
@@ -264,7 +265,8 @@ class ChainRecord:
     def has_skill(self) -> bool | None:
         """As in its track record, but from far fewer columns."""
         matured = self.regime_chances().matured()
-        return judge_skill(*matured.losses(), matured.block)[1]
+        scores = *matured.losses(), matured.block
+        return is_far_ahead(*scores) or judge_skill(*scores)[1]
 
     def feature_values(self) -> Floats:
         """Raw; a column for each feature."""

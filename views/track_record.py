@@ -30,17 +30,19 @@ def track_record(chain: ChainRecord) -> TrackRecord | None:
 
 def forecasts_of(chain: ChainRecord) -> StoredForecasts:
     chances, found = chain.regime_chances(), chain.by_day.stacks(_COLUMNS)
-    prices = found.pop("prices") / chain.closes[chances.days, None]
-    var_95 = 1 - np.column_stack([found.pop("ratios"), prices[:, 0]])
+    prices = found["prices"] / chain.closes[chances.days, None]
+    var_95 = 1 - np.column_stack([found["ratios"], prices[:, 0]])
     return StoredForecasts(
         **vars(chances),
         regimes=chain.forecasts,
-        p_bull=found.pop("p_bull")[:, 0],
+        p_bull=found["p_bull"][:, 0],
         price_range=prices - 1,
-        p_fall=found.pop("p_fall")[:, 0],
-        var=np.stack([found.pop("var_99"), found.pop("var_975"), var_95], axis=2),
-        var_short=found.pop("var_short")[:, :, None],
-        **found,
+        p_fall=found["p_fall"][:, 0],
+        var=np.stack([found["var_99"], found["var_975"], var_95], axis=2),
+        var_short=found["var_short"][:, :, None],
+        equal_weights=found["equal_weights"],
+        volatility_range=found["volatility_range"],
+        shortfall=found["shortfall"],
     )
 
 

@@ -24,6 +24,8 @@ _MOST_BLOCKS = 128
 """A longer series gets longer blocks, which is quicker and no less safe."""
 _RESAMPLES, _TAIL = 2000, 50
 """So many resamples, and so many of them beyond each end of an interval."""
+_RARE = 0.005
+"""What is this rare fills a tail less than once in 10¹⁹ bootstraps."""
 
 
 def smooth(probabilities: Floats, classes: int | Ints | None = None) -> Floats:
@@ -129,13 +131,29 @@ def lead_intervals(
         return [_interval(_resampled_totals(rival - losses, block) / whole) for rival in rivals]
 
 
+def is_far_ahead(losses: Floats, reference: Floats, block: int) -> bool:
+    """Whether the interval of its skill lies so far above zero that it need not be drawn."""
+    if len(losses) < LEAST_BLOCKS * block:
+        return False
+    gains, blocks = _block_sums(reference - losses, block)
+    # Chernoff's bound on the chance that a resample gains nothing. Any positive tilt gives one.
+    with np.errstate(all="ignore"):
+        tilt = gains.mean() / gains.var()
+        return bool(tilt > 0 and np.exp(-tilt * gains).mean() ** blocks < _RARE)
+
+
 def _resampled_totals(values: Floats, block: int) -> Floats:
+    """It draws the same blocks from all series, and is seeded: equal input gives equal totals."""
+    sums, blocks = _block_sums(values, block)
+    return np.asarray(np.einsum("ij->i", sums.take(_block_starts(len(values), blocks))))
+
+
+def _block_sums(values: Floats, block: int) -> tuple[Floats, int]:
     """Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block`
-    cases, the same ones from all the series. It is seeded: equal input gives equal totals."""
+    cases. The sum of the block from each case on, and how many blocks make a resample."""
     block = max(block, len(values) // _MOST_BLOCKS)
-    starts = _block_starts(len(values), round(len(values) / block))
     sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
-    return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
+    return sums[block:] - sums[:-block], round(len(values) / block)
 
 
 def _interval(leads: Floats) -> tuple[float, float] | None:

@@ -34,6 +34,13 @@ def test_a_reader_cannot_change_what_the_next_one_gets():
         Columns.of(table([1.0]))["x"][0] = 2
 
 
+def test_a_column_that_was_let_go_is_read_again():
+    columns = Columns.of(table([1.0, 2.0]))
+    columns.load("x", "text")
+    columns.keep_only("text")
+    assert columns.row(-1) == {"x": 2.0, "text": "2.0"}
+
+
 def test_the_last_row_needs_only_the_last_piece(tmp_path, bars):
     for count in (699, 700):
         kohmap.backfill(bars[:count], store=tmp_path, symbol="A")

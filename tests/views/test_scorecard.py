@@ -169,6 +169,7 @@ def test_the_track_record_follows_from_the_history(market, chain, days):
     assert (record.skill, record.brier) == (card.models[0].skill, card.models[0].brier)
     assert record.skill_interval == by_name(card.models)["frequencies"].lead_interval
     assert record.has_skill
+    assert chain.has_skill
     assert f"skill of {record.skill:.2f}" in record_sentence(record)
     present = 1 * (days.trailing >= days.cut_low) + (days.trailing >= days.cut_high)
     assert record.accuracy == (days.regime.map(REGIMES.index) == days.truth).mean()

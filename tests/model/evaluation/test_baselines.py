@@ -6,6 +6,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
 from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
+from kohmap.model.evaluation.memo import Memo
 from kohmap.model.evaluation.regressions import _fit_logistic, volatility_inputs
 from kohmap.model.evaluation.scoring import smooth
 from kohmap.views.scorecard import past_of
@@ -65,6 +66,18 @@ def test_later_bars_change_no_earlier_forecast(market, chain, tmp_path, kept):
         # Moving thresholds keep the frequencies at 40, 40 and 20%.
         moved = np.abs(changed[name][count:] - forecast[count:]).max()
         assert moved > 0.01 or name == "frequencies", name
+
+
+def test_the_memo_of_the_day_before_changes_no_forecast(market, chain):
+    memo, recalled = Memo(), 0
+    for day in market.index[1000:1025]:  # across a refit
+        then, memo = chain.as_of(day.date()), Memo(memo.used)
+        stored = forecasts_of(then).matured()
+        afresh = regime_baselines(stored, past_of(then))
+        for name, forecast in regime_baselines(stored, past_of(then, memo)).items():
+            assert_array_equal(forecast, afresh[name], err_msg=name)
+        recalled += memo.used.keys() == memo.earlier.keys()
+    assert recalled >= 21
 
 
 def test_a_forecast_does_not_depend_on_which_days_are_asked_for(chain):
