@@ -20,6 +20,9 @@ from kohmap.data.store.schema import ChainSettings, Day, InputBar, PublishedDay
 from kohmap.errors import NoSnapshotError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.record import judge_skill
+from kohmap.model.evaluation.scoring import is_far_ahead
+from kohmap.model.evaluation.stored import History, RegimeChances
 from kohmap.model.settings import MODEL
 
 from .basket import BasketRecord
@@ -32,6 +35,12 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 UNMATURED = -1
 """In place of a regime's number, until a horizon has passed."""
+_CHANCES = {
+    "days": ["bar"],
+    "thresholds": ["cut_low", "cut_high"],
+    "probabilities": [f"p_{name}" for name in REGIMES],
+    "frequencies": [f"base_{name}" for name in REGIMES],
+}
 
 
 @dataclass(frozen=True)
@@ -175,7 +184,7 @@ class ChainRecord:
     def numbers(self, column: str, codes: Sequence[str]) -> Ints:
         """Each snapshot's regime or zone, as its place in `codes`."""
         places = {code: place for place, code in enumerate(codes)}
-        return np.fromiter(map(places.__getitem__, self.by_day[column]), np.int64)
+        return np.fromiter(map(places.__getitem__, self.by_day[column].tolist()), np.int64)
 
     @cached_property
     def forecasts(self) -> Ints:
@@ -245,6 +254,19 @@ class ChainRecord:
         """The number of the regime that followed, or UNMATURED."""
         regimes = regime_of(self.outcomes, self.by_bar.stack("cut_low", "cut_high"))
         return np.where(np.isnan(self.outcomes), UNMATURED, regimes)
+
+    def regime_chances(self) -> RegimeChances:
+        found, gaps = self.by_day.stacks(_CHANCES), self.by_bar["untraded_gap"]
+        days = found.pop("days")[:, 0].astype(np.int64)
+        history = History(self.dates, self.prices, gaps, self.outcomes, self.horizon)
+        return RegimeChances(history, self.dates[days], days, **found)
+
+    @cached_property
+    def has_skill(self) -> bool | None:
+        """As in its track record, but from far fewer columns."""
+        matured = self.regime_chances().matured()
+        scores = *matured.losses(), matured.block
+        return is_far_ahead(*scores) or judge_skill(*scores)[1]
 
     def feature_values(self) -> Floats:
         """Raw; a column for each feature."""

@@ -1,7 +1,8 @@
 """A stored table, of which only the pieces and the columns that are asked for are read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,26 +13,28 @@ from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.layout import SeriesStore
 from kohmap.data.store.manifest import Pieces
 
+_Reader = Callable[[Sequence[str]], pa.Table]
 
-@dataclass(frozen=True)
+
+@dataclass
 class _Part:
     """It remembers what it has read, for all the `Columns` that share it."""
 
     rows: int
-    read: Callable[[Sequence[str]], pa.Table]
+    open: Callable[[], _Reader]
+    read: _Reader | None = None
     _columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
-    _arrays: dict[str, NDArray[Any]] = field(default_factory=dict)
 
     def columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
         if missing := [name for name in names if name not in self._columns]:
+            self.read = self.read or self.open()
             table = self.read(missing)
             self._columns.update(zip(table.column_names, table.columns, strict=True))
         return [self._columns[name] for name in names]
 
-    def array(self, name: str) -> NDArray[Any]:
-        if name not in self._arrays:
-            self._arrays[name] = to_numpy(*self.columns([name]))
-        return self._arrays[name]
+    def keep_only(self, names: Sequence[str]) -> None:
+        self.read = None
+        self._columns = {name: self._columns[name] for name in names if name in self._columns}
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,12 @@ class Columns:
 
     @classmethod
     def stored(cls, series: SeriesStore, pieces: Pieces, names: Sequence[str]) -> Self:
-        parts = [_Part(piece.rows, series.column_reader(piece.file)) for piece in pieces]
+        parts = [_Part(piece.rows, partial(series.column_reader, piece.file)) for piece in pieces]
         return cls(names, parts, range(sum(piece.rows for piece in pieces)))
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:
-        return cls(table.column_names, [_Part(len(table), table.select)], range(len(table)))
+        return cls(table.column_names, [_Part(len(table), lambda: table.select)], range(len(table)))
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -56,22 +59,38 @@ class Columns:
     def __getitem__(self, name: str) -> NDArray[Any]:
         """Read-only. A missing number is NaN, and a missing text None."""
         if name not in self._arrays:
-            arrays = [part.array(name)[rows] for part, rows in self._spans(self._rows)]
+            spans = self._spans(self._rows)
+            arrays = [to_numpy(part.columns([name])[0][rows]) for part, rows in spans]
             self._arrays[name] = np.concatenate(arrays)
             self._arrays[name].flags.writeable = False
         return self._arrays[name]
 
     def stack(self, *names: str) -> NDArray[np.float64]:
         """A column for each name."""
-        for part, _ in self._spans(self._rows):
-            part.columns(names)  # in one read
+        self.load(*names)
         return np.array([self[name] for name in names], np.float64).T
+
+    def stacks(self, groups: Mapping[str, Sequence[str]]) -> dict[str, NDArray[np.float64]]:
+        """A `stack` for each group of names, from one read."""
+        self.load(*(name for names in groups.values() for name in names))
+        return {group: self.stack(*names) for group, names in groups.items()}
+
+    def load(self, *names: str) -> None:
+        """Ahead of their use, since one wide read is cheaper than several narrow ones."""
+        for part, _ in self._spans(self._rows):
+            part.columns(names)
+
+    def keep_only(self, *names: str) -> None:
+        """Frees the files' bytes and all other columns, which are read again if asked for."""
+        self._arrays.clear()
+        for part in self._parts:
+            part.keep_only(names)
 
     def part(self, start: int | None, stop: int | None = None) -> Self:
         return replace(self, _rows=self._rows[start:stop], _arrays={})
 
     def followed_by(self, table: pa.Table) -> Self:
-        parts = [_Part(len(self), self.to_arrow), _Part(len(table), table.select)]
+        parts = [_Part(len(self), lambda: self.to_arrow), _Part(len(table), lambda: table.select)]
         return type(self)(self.names, parts, range(len(self) + len(table)))
 
     def row(self, index: int, names: Sequence[str] | None = None) -> dict[str, Any]:

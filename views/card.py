@@ -95,10 +95,11 @@ class Card(Summary):
     """None for any other symbol."""
 
 
-def make_card(chain: ChainRecord) -> Card:
-    """The card of the chain's last day."""
-    chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
-    day, cells = chain.day(), Cells(chain)
+def make_card(chain: ChainRecord, cells: Cells | None = None) -> Card:
+    """The card of the chain's last day. `cells` saves reading that day's map again."""
+    if len(chain.by_day) > _SNAPSHOTS:  # a copy would share nothing that has been worked out
+        chain = replace(chain, by_day=chain.by_day.part(-_SNAPSHOTS))
+    day, cells = chain.day(), cells or Cells(chain)
     cell = cells.of_day[-1]
     forecasts = forecasts_of(chain)
     same_regime = forecasts.days[forecasts.regimes == forecasts.regimes[-1]]
@@ -138,11 +139,8 @@ def _last_week(chain: ChainRecord, day: Day, bar: int) -> LastWeek | None:
     found = np.flatnonzero(chain.by_day["bar"] == bar)
     if not len(found):
         return None
-    then = chain.day(int(found[0]))
-    causes = {
-        name.removeprefix("part_"): part - getattr(then, name)
-        for name, part in vars(day).items()
-        if name.startswith("part_") and part is not None
-    }
-    chances = then.p_calm, then.p_normal, then.p_stress
-    return LastWeek(then.date, then.zone, then.regime, *chances, then.volatility, causes)
+    parts = {name: x for name, x in vars(day).items() if name.startswith("part_") and x is not None}
+    stored = [name for name in LastWeek.__dataclass_fields__ if name != "causes"]
+    then = chain.by_day.row(int(found[0]), [*stored, *parts])
+    causes = {name.removeprefix("part_"): part - then.pop(name) for name, part in parts.items()}
+    return LastWeek(**then, causes=causes)

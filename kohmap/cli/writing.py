@@ -83,7 +83,7 @@ def run(as_json: bool, **options: Any) -> None:
         if options["members"] and not as_json:
             group = kohmap.open(options["store"], group=options["symbol"], config=options["config"])
             with use_language(outcome.lang):
-                desk = read_desk(group, parse_day(options["as_of"]), outcome.summaries)
+                desk = read_desk(group, parse_day(options["as_of"]), outcome.summaries, brief=True)
                 show(*describe_today(desk))
         else:
             _show(outcome, as_json)

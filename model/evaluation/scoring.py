@@ -3,8 +3,9 @@
 Forecasts have a row per case and a column per class; `truth` holds each case's class number.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ _MOST_BLOCKS = 128
 """A longer series gets longer blocks, which is quicker and no less safe."""
 _RESAMPLES, _TAIL = 2000, 50
 """So many resamples, and so many of them beyond each end of an interval."""
+_RARE = 0.005
+"""What is this rare fills a tail less than once in 10¹⁹ bootstraps."""
 
 
 def smooth(probabilities: Floats, classes: int | Ints | None = None) -> Floats:
@@ -106,26 +109,54 @@ def lead_interval(
     block: int,
     rival_reference: Floats | None = None,
 ) -> tuple[float, float] | None:
-    """A 95% interval for skill(losses) − skill(rival), or None if the series is too short.
-
-    Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block` cases,
-    the same ones from all the series. It is seeded: equal input gives an equal interval.
-    """
-    count = len(losses)
-    if count < LEAST_BLOCKS * block:
+    """A 95% interval for skill(losses) − skill(rival), or None if the series is too short."""
+    if rival_reference is None:
+        return lead_intervals(losses, [rival], reference, block)[0]
+    if len(losses) < LEAST_BLOCKS * block:
         return None
-    block = max(block, count // _MOST_BLOCKS)
-    starts = _block_starts(count, round(count / block))
-
-    def totals(values: Floats) -> Floats:
-        sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
-        return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
-
+    totals = partial(_resampled_totals, block=block)
     with np.errstate(invalid="ignore", divide="ignore"):
-        if rival_reference is None:
-            leads = totals(rival - losses) / totals(reference)
-        else:
-            leads = totals(rival) / totals(rival_reference) - totals(losses) / totals(reference)
+        leads = totals(rival) / totals(rival_reference) - totals(losses) / totals(reference)
+    return _interval(leads)
+
+
+def lead_intervals(
+    losses: Floats, rivals: Sequence[Floats], reference: Floats, block: int
+) -> list[tuple[float, float] | None]:
+    """The same for each of several rivals that share the reference."""
+    if len(losses) < LEAST_BLOCKS * block:
+        return [None] * len(rivals)
+    whole = _resampled_totals(reference, block)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return [_interval(_resampled_totals(rival - losses, block) / whole) for rival in rivals]
+
+
+def is_far_ahead(losses: Floats, reference: Floats, block: int) -> bool:
+    """Whether the interval of its skill lies so far above zero that it need not be drawn."""
+    if len(losses) < LEAST_BLOCKS * block:
+        return False
+    gains, blocks = _block_sums(reference - losses, block)
+    # Chernoff's bound on the chance that a resample gains nothing. Any positive tilt gives one.
+    with np.errstate(all="ignore"):
+        tilt = gains.mean() / gains.var()
+        return bool(tilt > 0 and np.exp(-tilt * gains).mean() ** blocks < _RARE)
+
+
+def _resampled_totals(values: Floats, block: int) -> Floats:
+    """It draws the same blocks from all series, and is seeded: equal input gives equal totals."""
+    sums, blocks = _block_sums(values, block)
+    return np.asarray(np.einsum("ij->i", sums.take(_block_starts(len(values), blocks))))
+
+
+def _block_sums(values: Floats, block: int) -> tuple[Floats, int]:
+    """Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block`
+    cases. The sum of the block from each case on, and how many blocks make a resample."""
+    block = max(block, len(values) // _MOST_BLOCKS)
+    sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
+    return sums[block:] - sums[:-block], round(len(values) / block)
+
+
+def _interval(leads: Floats) -> tuple[float, float] | None:
     # Under a peg, a resample may hold no loss of the reference at all.
     if not np.isfinite(leads).all():
         return None
