@@ -40,8 +40,10 @@ class WalkForwardPNN:
         samples = np.asarray(self.samples, np.float32)
         sums = np.zeros((len(queries), len(sharpness), self.classes))
         nearest = np.empty(len(queries))
+        order = np.argsort(self.labels, kind="stable")
+        rows, starts = self.rows[order], self.labels[order].searchsorted(range(self.classes + 1))
         _add_known(
-            np.array(samples[self.rows].T, order="C"), self.rows, self.labels, self.known,
+            np.array(samples[rows].T, order="C"), rows, starts, self.known[order],
             np.array(samples[queries], order="C"), queries, days,
             purge, self.window, sharpness, sums, nearest,
         )  # fmt: skip
@@ -50,10 +52,11 @@ class WalkForwardPNN:
 
 @jit_exact
 def _add_known(
-    patterns: Floats32, rows: Ints64, labels: Ints64, known: Ints64,
+    patterns: Floats32, rows: Ints64, starts: Ints64, known: Ints64,
     queries: Floats32, query_rows: Ints64, days: Ints64,
     purge: int, window: int, sharpness: Floats64, sums: Floats64, nearest: Floats64,
 ) -> None:  # fmt: skip
+    """The patterns are sorted by class, so that a class's sum can stay in a register."""
     distances, active = np.empty(len(known), np.float32), np.empty(len(known), np.float32)
     for q in range(len(queries)):
         row, day = query_rows[q], days[q]
@@ -70,6 +73,8 @@ def _add_known(
             activities(distances, closest, sharpness[s], active)
             # One by one, not by `pnn_layers.class_sums`: the order of a SIMD sum depends on the
             # number of terms, so labels that are not known yet would change its last bits.
-            totals = sums[q, s]
-            for i in range(len(known)):
-                totals[labels[i]] += active[i]
+            for label in range(len(starts) - 1):
+                total = 0.0
+                for i in range(starts[label], starts[label + 1]):
+                    total += active[np.uintp(i)]
+                sums[q, s, label] = total
