@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from kohcore.jit import Floats32, Ints32, jit_exact
+from kohcore.jit import Floats32, Ints32, Ints64, jit_exact
 
 from .draft import to_parquet
 from .maps import Maps
@@ -33,9 +33,11 @@ def encode_maps(maps: Maps) -> pa.Buffer:
 
 def _encode_group(maps: Maps, start: int, stop: int) -> pa.Table:
     days, first, prototypes = stop - start, maps.snapshot(start), maps.prototypes[start:stop]
-    changed = np.empty((days, first.prototypes.size), np.uint8)
-    steps, ends = np.empty(_LONGEST_VARINT * changed.size, np.uint8), np.zeros(days + 1, np.int32)
+    size = first.prototypes.size
+    changed = np.empty((days, -(-size // 64)), np.int64)
+    steps, ends = np.empty(_LONGEST_VARINT * days * size, np.uint8), np.zeros(days + 1, np.int32)
     _list_changes(prototypes, 1 / maps.resolution, changed, steps, ends)
+    marks = changed.view(np.uint8)[:, : -(-size // 8)]
 
     offsets = maps.moves.offsets[start + 1 : stop + 1]
     later = slice(offsets[0], offsets[-1])
@@ -50,8 +52,8 @@ def _encode_group(maps: Maps, start: int, stop: int) -> pa.Table:
             "spread": _lists(scales, maps.spread[start:stop].ravel()),
             "first_bar": maps.moves.oldest[start:stop].astype(np.int32),
             "resolution": np.full(days, maps.resolution),
-            "changed": [*map(bytes, np.packbits(changed, axis=1))],
-            "changed_by": [*map(bytes, np.split(steps[: ends[-1]], ends[1:-1]))],
+            "changed": _strings(np.arange(days + 1) * marks.shape[1], marks.ravel()),
+            "changed_by": _strings(ends, steps[: ends[-1]].copy()),
             "moved_bars": _lists(moves, bars),
             "moved_cells": _lists(moves, cells),
         }
@@ -60,29 +62,44 @@ def _encode_group(maps: Maps, start: int, stop: int) -> pa.Table:
 
 @jit_exact
 def _list_changes(
-    prototypes: Floats32, per_unit: float, changed: Bytes, steps: Bytes, ends: Ints32
+    prototypes: Floats32, per_unit: float, changed: Ints64, steps: Bytes, ends: Ints32
 ) -> None:
     """Marks the values that differ from the day before's, and lists by how many steps, as varints.
 
     It goes input by input, since neighbouring cells change together and so compress better.
     """
     days, cells, inputs = prototypes.shape
-    values, end = prototypes.reshape(days, -1), np.uintp(0)
-    before, zigzags = np.zeros(cells * inputs), np.empty(cells * inputs, np.int64)
+    size, end = cells * inputs, np.uintp(0)
+    today, before = np.zeros(size, np.float32), np.zeros(size, np.float32)
     for day in range(days):
-        for at in range(len(before)):
-            step, before[at] = np.int64((values[day, at] - before[at]) * per_unit), values[day, at]
-            zigzags[at] = (step << 1) ^ (step >> 63)
-        marks, least = changed[day], 1 if day else 0
+        today, before = before, today
         for column in range(inputs):
             for cell in range(cells):
-                zigzag = zigzags[np.uintp(cell * inputs + column)]
-                marks[np.uintp(column * cells + cell)] = listed = zigzag >= least
+                today[np.uintp(column * cells + cell)] = prototypes[day, cell, column]
+        # Only a fifth of the values change, so they are first found, as bits, 64 at a time.
+        for first in range(0, size, 64):
+            bits = marks = 0
+            for k in range(min(64, size - first)):
+                at = np.uintp(first + k)
+                listed = np.int64(today[at] != before[at] or day == 0)
+                bits |= listed << k
+                marks |= listed << (k ^ 7)  # the file fills each byte from its highest bit
+            changed[day, first // 64] = marks
+            while bits:
+                # The exponent of the lowest bit, as a float, is its position.
+                at = np.uintp(first + (np.float64(bits & -bits).view(np.int64) >> 52 & 2047) - 1023)
+                step = np.int64((np.float64(today[at]) - before[at]) * per_unit)
+                zigzag = (step << 1) ^ (step >> 63)
                 while zigzag >= 128:
                     steps[end], zigzag, end = zigzag & 127 | 128, zigzag >> 7, end + np.uintp(1)
-                steps[end] = zigzag
-                end += np.uintp(listed)
+                steps[end], end = zigzag, end + np.uintp(1)
+                bits &= bits - 1
         ends[day + 1] = end
+
+
+def _strings(offsets: NDArray[np.integer], content: Bytes) -> pa.Array:
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32)), pa.py_buffer(content)]
+    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
 
 
 def _lists(offsets: NDArray[np.integer], values: NDArray[Any]) -> pa.ListArray:
