@@ -5,7 +5,9 @@ Two filters spare most of those sums, and neither can change the answer:
 
 - Bounds, after Elkan (2003). For each block and cell, `slack` is a lower bound on how much farther
   the cell is than the sample's reach: the distance to its winner, or runner-up if that is wanted.
-  A cell is skipped until prototypes have moved enough to use up its slack.
+  A cell is skipped until its own travel and the growth of the reach have used up its slack. Both
+  are running totals, and the slack is stored with their values of that time added. So a search
+  only reads the bounds of the cells that it skips.
 - A screen by dot products, which take half the time of differences. They lose digits far from the
   origin, so every cell within their rounding error of the best goes on to the exact sum.
 """
@@ -41,6 +43,8 @@ LARGEST_VALUE = 1e15
 
 # With fewer candidates than this, too many pass the screen for it to save time.
 _SCREEN_FROM = 32
+# Factors that outweigh the rounding of a few float32 operations, so that a bound stays a bound.
+_UP, _DOWN = np.float32(1 + 2**-21), np.float32(1 - 2**-21)
 
 
 class Blocks(NamedTuple):
@@ -51,6 +55,7 @@ class Blocks(NamedTuple):
     runners_up: Ints32
     distances: Floats32
     reach: Floats32
+    grown: Floats32  # by block: the sum over all searches of the most that a reach grew
     slack: Floats32  # (blocks, padded cells), or (blocks, 0) to search without bounds
     norm: int
     with_runners_up: bool
@@ -62,6 +67,7 @@ class Targets(NamedTuple):
     prototypes: Floats32
     half_squares: Floats32  # |w|² / 2
     moved: Floats32  # the distance that each has moved since the last search; padded
+    travelled: Floats32  # the sum of all its moves, rounded up; padded
 
 
 class Scratch(NamedTuple):
@@ -87,7 +93,7 @@ def fill_blocks(samples: Floats32, order: Ints64, values: Floats32) -> None:
 @jit
 def move_targets(targets: Targets, prototypes: Floats32, norm: int) -> None:
     """Puts new prototypes in place of the old, noting how far each has moved."""
-    old, half_squares, moved = targets
+    old, half_squares, moved, travelled = targets
     for cell in range(prototypes.shape[0]):
         square = 0.0
         path = 0.0
@@ -99,6 +105,8 @@ def move_targets(targets: Targets, prototypes: Floats32, norm: int) -> None:
             old[cell, feature] = value
         half_squares[cell] = square / 2
         moved[cell] = path if norm == MANHATTAN else np.sqrt(path)
+    for cell in range(prototypes.shape[0]):
+        travelled[cell] = (travelled[cell] + moved[cell]) * _UP
 
 
 @jit_inline
@@ -156,8 +164,8 @@ def _sum_differences(
 @jit_exact
 def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop: int) -> int:
     """Brings these blocks' answers up to date. Returns the number of candidates it looked at."""
-    values, winners, runners_up, distances, reach, slack, norm, with_runners_up = blocks
-    prototypes, half_squares, moved = targets
+    values, winners, runners_up, distances, reach, grown, slack, norm, with_runners_up = blocks
+    prototypes, half_squares, moved, travelled = targets
     candidates, finalists, closeness, sums = scratch
     cells, features = prototypes.shape
     width = slack.shape[1]
@@ -182,25 +190,34 @@ def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop:
                 other = moved[np.uintp(runners_up[place])]
                 step = other if other > step else step
                 growth = step if step > growth else growth
-            limit = splat(growth + error * (growth - least(splat(0) - old_reach)) + 1e-18)
+            allowance = growth + error * (growth - least(splat(0) - old_reach)) + 1e-18
+            limit = splat((grown[block] + allowance) * _UP)
             count = 0
-            for base in range(0, width, LANES):
-                left = load(slack, block * width + base) - load(moved, base) * splat(1 + error)
-                store(slack, block * width + base, left)
-                bits = not_above(left, limit)
+            stirred = grown[block] == 0  # as before the first search
+            # Sixty-four cells to a word, since the end of each loop over bits is mispredicted.
+            for word in range(0, width, 64):
+                bits = 0
+                for base in range(word, word + 64, LANES):
+                    if base < width:
+                        left = load(slack, block * width + base) - load(travelled, base)
+                        bits |= not_above(left, limit) << (base - word)
+                if cells - word < 64:
+                    bits &= (1 << (cells - word)) - 1
                 while bits:
-                    cell = base + lowest_bit(bits)
+                    cell = word + lowest_bit(bits)
                     candidates[np.uintp(count)] = cell
-                    count += cell < cells
+                    count += 1
+                    stirred |= moved[np.uintp(cell)] > 0
                     bits &= bits - 1
+            if not stirred:
+                continue  # no candidate has moved, so the answer stands
         looked_at += count
-        for k in range(count, count + 3):
-            candidates[k] = candidates[count - 1]
 
         screened = norm == EUCLIDEAN and count >= _SCREEN_FROM
-        square = doubt = splat(0)
-        cutoff = splat(-np.inf)
+        square = doubt = cutoff = splat(0)
         if screened:
+            for k in range(count, count + 3):
+                candidates[k] = candidates[count - 1]
             cutoff = _screen(values, block, prototypes, half_squares, candidates, count, closeness)
             if with_runners_up:
                 best = cutoff = splat(-np.inf)
@@ -216,7 +233,7 @@ def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop:
         left_in = 0
         for k in range(count):
             finalists[np.uintp(left_in)] = candidates[k]
-            left_in += not_above(cutoff, load(closeness, k * LANES)) != 0
+            left_in += not screened or not_above(cutoff, load(closeness, k * LANES)) != 0
         finalists[left_in] = finalists[left_in - 1]
 
         _sum_differences(values, block, prototypes, norm, finalists, left_in, sums)
@@ -228,6 +245,7 @@ def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop:
             winner = if_less(value, best, number, winner)
             second = lesser(second, greater(best, value))
             best = lesser(value, best)
+        within_reach = second if with_runners_up else best
         if norm != MANHATTAN:
             best, second = sqrt(best), sqrt(second)
         if not with_runners_up:
@@ -238,10 +256,8 @@ def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop:
         store(reach, first, second)
 
         if width:
-            shrinkage = least(old_reach - second)
-            gain = splat(shrinkage - error * abs(shrinkage))
-            for base in range(block * width, (block + 1) * width, LANES):
-                store(slack, base, multiply_add(load(slack, base), splat(1 - error), gain))
+            growth = -least(old_reach - second)
+            grown[block] = so_far = (grown[block] + growth + error * abs(growth)) * _UP
             square = square - doubt
             for k in range(count):
                 if screened:
@@ -249,9 +265,13 @@ def search(blocks: Blocks, targets: Targets, scratch: Scratch, start: int, stop:
                     value = greater(value, splat(0))
                 else:
                     value = load(sums, k * LANES)
+                if not_above(value, within_reach):
+                    continue  # it has no slack to note, and its old bound still holds
                 if norm != MANHATTAN:
                     value = sqrt(value)
-                slack[block, np.uintp(candidates[k])] = least(value * splat(1 - error) - second)
+                cell = candidates[k]
+                gap = least(value * splat(1 - error) - second)
+                slack[block, np.uintp(cell)] = gap + (so_far + travelled[np.uintp(cell)]) * _DOWN
     return looked_at
 
 

@@ -41,6 +41,7 @@ def new_blocks(
         runners_up=np.zeros(places, np.int32),
         distances=np.zeros(places, np.float32),
         reach=np.zeros(places, np.float32),
+        grown=np.zeros(len(values), np.float32),
         slack=aligned_zeros((len(values), padded(bounded_cells)), np.float32),
         norm=norm,
         with_runners_up=with_runners_up,
@@ -49,9 +50,8 @@ def new_blocks(
 
 def new_targets(prototypes: Floats32, norm: int) -> Targets:
     cells = len(prototypes)
-    targets = Targets(
-        prototypes.copy(), np.zeros(cells, np.float32), np.zeros(padded(cells), np.float32)
-    )
+    moved, travelled = aligned_zeros((2, padded(cells)), np.float32)
+    targets = Targets(prototypes.copy(), np.zeros(cells, np.float32), moved, travelled)
     move_targets(targets, prototypes, norm)
     return targets
 

@@ -82,6 +82,18 @@ def test_bounds_change_no_answer(with_runners_up, seed, rows, cells, features, k
         np.testing.assert_array_equal(blocks.distances[:rows], fresh.distances)
 
 
+def test_bounds_hold_for_steps_that_are_tiny_beside_the_distance_travelled():
+    samples = np.zeros((1, 1), np.float32)
+    prototypes = np.array([[1.0], [1.001]], np.float32)
+    blocks = new_blocks(samples, np.arange(1), EUCLIDEAN, False, 2)
+    targets = new_targets(prototypes + np.float32([[0], [1e4]]), EUCLIDEAN)
+    for _ in range(40):
+        prototypes[1] -= 7e-5
+        move_targets(targets, prototypes, EUCLIDEAN)
+        search(blocks, targets, new_scratch(2), 0, 1)
+        assert blocks.winners[0] == prototypes.argmin()
+
+
 def test_bounds_skip_most_cells_when_prototypes_barely_move():
     random = np.random.default_rng(0)
     samples, prototypes = (np.sort(points(random, n, 3, "line"), axis=0) for n in (1600, 200))
