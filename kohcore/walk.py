@@ -147,16 +147,20 @@ def walk_map(
     largest = max(float(np.abs(samples).max()), 1.0)
     exact = (window + 1) * largest**2 < 2**53 * min(resolution, 1.0) ** 2
     sums, half_smoothed, smoothed = (new_sums(grid.cells, features) for _ in range(3))
-    epoch = Epoch(sums, half_smoothed, smoothed, resolution, exact)
+    stale, every_row = np.ones(grid.cols, np.bool_), np.ones(grid.rows, np.bool_)
+    epoch = Epoch(sums, half_smoothed, smoothed, stale, every_row, resolution, exact)
     anchored = new_anchors(points, features, settings.pull if points.size else 0)
     targets, scratch = new_targets(prototypes, EUCLIDEAN), new_scratch(grid.cells)
     room = min(days, _DAYS_PER_GROUPING) * window
     listed_rows, listed_cells = np.empty(room, np.int32), np.empty(room, np.int16)
     moved_rows, moved_cells = [], []
+    all_winners, placed = np.empty(rows, np.int32), oldest[0]
     for day in range(0, days, _DAYS_PER_GROUPING):
         stretch = slice(day, day + _DAYS_PER_GROUPING)
-        used = samples[oldest[day] : rows - days + stretch.stop]
-        winners = search_rows(used, targets, EUCLIDEAN).winners
+        stop = rows - days + stretch.stop
+        # The walk keeps the earlier rows' winners up to date.
+        all_winners[placed:stop] = search_rows(samples[placed:stop], targets, EUCLIDEAN).winners
+        used, winners, placed = samples[oldest[day] : stop], all_winners[oldest[day] : stop], stop
         order = grid.group(winners)
         listed = walk_days(
             TrainingWindow(used, winners, places_of(order), window),

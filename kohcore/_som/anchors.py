@@ -128,6 +128,6 @@ def add_anchors(anchors: Anchors, smoothed: Floats64) -> None:
 @jit_exact
 def pin_axes(points: Floats64, prototypes: Floats32) -> None:
     shift = prototypes.shape[1] - points.shape[1]
-    for cell in range(points.shape[0]):
-        for term in range(1, points.shape[1]):
-            prototypes[cell, shift + term] = points[cell, term]
+    for term in range(1, points.shape[1]):
+        for cell in range(points.shape[0]):
+            prototypes[cell, np.uintp(shift + term)] = points[cell, term]

@@ -17,11 +17,12 @@ from .._runtime.simd import (
     round_even,
     splat,
     splat_wide,
+    store,
     store_first,
     store_wide,
     widen_or_one,
 )
-from ..jit import Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
+from ..jit import Bools, Floats32, Floats64, Ints32, Ints64, jit_exact, jit_inline
 
 
 def new_sums(cells: int, features: int) -> Floats64:
@@ -52,12 +53,17 @@ def sum_by_cell(
 
 
 @jit_exact
-def smooth_along(pulls: Floats64, sums: Floats64, smoothed: Floats64, cells_apart: int) -> None:
-    """Smooths along one axis of the grid, on which neighbours lie so many cells apart."""
-    side = pulls.shape[0]
-    step = cells_apart * sums.shape[1]
-    for line in range(0, sums.size, side * step):
-        for base in range(line, line + step, LANES):
+def smooth_along(
+    pulls: Floats64, sums: Floats64, smoothed: Floats64, cells_apart: int, wanted: Bools
+) -> None:
+    """Smooths the wanted lines along one axis, on which neighbours lie so many cells apart."""
+    side, width = pulls.shape[0], sums.shape[1]
+    step = cells_apart * width
+    for line in range(len(wanted)):
+        if not wanted[line]:
+            continue
+        first = line * width * (side if cells_apart == 1 else 1)
+        for base in range(first, first + width, LANES):
             # Two cells at a time share the loads and hide the latency of a multiply-add.
             for cell in range(0, side, 2):
                 other = cell + 1 if cell + 1 < side else cell
@@ -93,6 +99,11 @@ def move_to_means(
 ) -> None:
     """Divides sums by weights, and rounds to a resolution above 0. What nothing pulls on stays."""
     cells, features = prototypes.shape
+    # Storing some lanes is slow. All may spill into the next cells, if those will be written too.
+    spill_until = prototypes.size
+    for cell in range(cells):
+        if not sums[cell, features] > 0:
+            spill_until = 0
     for cell in range(cells):
         if weight_per_feature:
             for feature in range(features):
@@ -106,4 +117,8 @@ def move_to_means(
                 if resolution:
                     # Adding zero turns −0 into 0.
                     means = round_even(means * splat(1 / resolution)) * splat(resolution) + splat(0)
-                store_first(prototypes, cell * features + base, features - base, means)
+                at = cell * features + base
+                if at + LANES <= spill_until:
+                    store(prototypes, at, means)
+                else:
+                    store_first(prototypes, at, features - base, means)

@@ -30,6 +30,7 @@ class BatchUpdate:
         self._spare = new_sums(grid.cells, samples.shape[1])
         self._anchors = widened(anchors, samples.shape[1]) if anchors and has_gaps else anchors
         self._resolution = resolution
+        self._every_row, self._every_col = np.ones(grid.rows, bool), np.ones(grid.cols, bool)
 
     def __call__(self, prototypes: Floats32, winners: Ints32, radius: float) -> None:
         """Moves the prototypes, in place."""
@@ -52,8 +53,8 @@ class BatchUpdate:
         separable = self._neighbourhood == "gaussian" and not (grid.hexagonal or grid.chebyshev)
         if separable and max(grid.rows, grid.cols) <= _LONGEST_FACTOR:
             down, across = grid.gaussian_factors(radius)
-            smooth_along(down, sums, spare, grid.cols)
-            smooth_along(across, spare, sums, 1)
+            smooth_along(down, sums, spare, grid.cols, self._every_col)
+            smooth_along(across, spare, sums, 1, self._every_row)
             return sums
         tables = grid.pulls(self._neighbourhood, radius), grid.origins, grid.positions
         parallel_for(

@@ -35,6 +35,8 @@ class Epoch(NamedTuple):
     sums: Floats64  # by cell, of the rows in the window
     half_smoothed: Floats64
     smoothed: Floats64
+    stale: Bools  # the columns whose sums changed since they were smoothed: two or three a day
+    every_row: Bools
     resolution: float
     exact: bool  # whether no sum rounds, so that their order does not matter
 
@@ -64,7 +66,7 @@ def walk_days(
     """
     samples, winners, places, window = rows
     down, across, touching, origins, positions = neighbours
-    sums, half_smoothed, smoothed, resolution, exact = epoch
+    sums, half_smoothed, smoothed, stale, every_row, resolution, exact = epoch
     found, runners_up, distances = blocks.winners, blocks.runners_up, blocks.distances
     maps, latest, moved = results.prototypes, targets.prototypes, targets.moved
     days, cell_count, features = maps.shape
@@ -72,17 +74,20 @@ def walk_days(
     zero: Any = np.int64(0)
     no: Any = np.bool_(False)
     oldest = newest = listed = 0
+    cols = across.shape[0]
 
     for day in range(days):
         stop = samples.shape[0] - days + day + 1
         start = stop - window if stop > window else 0
         if not (day and exact):
             sums.fill(0)
+            stale.fill(True)
             anchors.moments.fill(0)
             oldest = newest = start
         for first, last, weight in ((oldest, start, -1.0), (newest, stop, 1.0)):
             for row in range(first, last):
                 add_sample(samples, row, weight, sums, winners[row])
+                stale[winners[row] % cols] = True
                 add_to_moments(samples, row, weight, anchors.moments)
         oldest, newest = start, stop
 
@@ -90,8 +95,9 @@ def walk_days(
         for at in range(latest.size):
             prototypes.flat[at] = latest.flat[at]
         if day or not first_is_trained:
-            smooth_along(down, sums, half_smoothed, across.shape[0])
-            smooth_along(across, half_smoothed, smoothed, zero + 1)
+            smooth_along(down, sums, half_smoothed, cols, stale)
+            smooth_along(across, half_smoothed, smoothed, zero + 1, every_row)
+            stale.fill(False)
             if anchors.pull:
                 regress(anchors, features)
                 add_anchors(anchors, smoothed)
@@ -107,14 +113,17 @@ def walk_days(
         for row in range(start, stop):
             # Unsigned indices spare numba's test for negative ones.
             place = np.uintp(places[np.uintp(row)])
-            winner, before = found[place], winners[np.uintp(row)]
             total += distances[place]
             nearer += distances[place] < own_distance
-            pair = origins[np.uintp(winner)] + positions[np.uintp(runners_up[place])]
+            pair = origins[np.uintp(found[place])] + positions[np.uintp(runners_up[place])]
             smooth += touching[np.uintp(pair)]
+        # A loop of its own, or neither would have registers enough.
+        for row in range(start, stop):
+            winner, before = found[np.uintp(places[np.uintp(row)])], winners[np.uintp(row)]
             if winner != before or lists_all or row == stop - 1:
                 add_sample(samples, row, -1.0, sums, before)
                 add_sample(samples, row, 1.0, sums, winner)
+                stale[before % cols] = stale[winner % cols] = True
                 winners[row] = moved_cells[listed] = winner
                 moved_rows[listed] = row
                 listed += 1
