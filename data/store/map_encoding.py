@@ -78,7 +78,7 @@ def _list_changes(
                 today[np.uintp(column * cells + cell)] = prototypes[day, cell, column]
         # Only a fifth of the values change, so they are first found, as bits, 64 at a time.
         for first in range(0, size, 64):
-            bits = marks = 0
+            bits = marks = np.int64(0)
             for k in range(min(64, size - first)):
                 at = np.uintp(first + k)
                 listed = np.int64(today[at] != before[at] or day == 0)

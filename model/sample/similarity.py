@@ -67,10 +67,12 @@ def pick_analogues(
     whole, count = total(weights), len(distances)
     farthest = max(total(distances) / count / 4, np.float64(least(distances)))
     for place in range(len(rows)):
-        nearest, best = least(distances), np.int32(0)
+        nearest, last = least(distances), np.int32(0)
         # The last of the nearest, as a maximum: a loop that stops early would not vectorise.
         for i in range(count):
-            best = max(best, np.int32(i if distances[i] == nearest else 0))
+            row = np.int32(i if distances[i] == nearest else 0)
+            last = row if row > last else last
+        best = int(last)
         rows[place], shares[place] = best, weights[best] / whole if nearest <= farthest else 0
         for i in range(max(0, best - gap), min(count, best + gap + 1)):
             distances[i] = np.inf
