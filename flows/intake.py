@@ -69,7 +69,7 @@ class Intake(Scope):
             log.warning("No bars were found of %s. The others go on.", ", ".join(lacking))
         rest = (store.series(symbol) for symbol in held if symbol not in seen)
         taken += [Stored(s.symbol, None, []) for s in rest if s.has_bars() and not s.is_basket()]
-        results = [*failed, *self._build_baskets(plans, held), *taken]
+        results = [*failed, *self._build_baskets(plans, held, only(Failed, taken)), *taken]
         return self._add_jobs(results, members)
 
     def check_files(self) -> None:
@@ -215,8 +215,11 @@ class Intake(Scope):
                 on_result(results[-1])
         return results
 
-    def _build_baskets(self, plans: Sequence[BasketPlan], held: list[str]) -> Results:
-        parts = {one.series.symbol: partial(one.build, self.request.prefect_run) for one in plans}
+    def _build_baskets(
+        self, plans: Sequence[BasketPlan], held: list[str], failed: Sequence[Failed]
+    ) -> Results:
+        run, unread = self.request.prefect_run, {one.subject for one in failed}
+        parts = {one.series.symbol: partial(one.build, run, unread) for one in plans}
         stage = Stage("baskets", list_some(list(parts), 3), {"members": list_some(held)})
         built = as_one_task(self.workers, stage, parts)
         for ingested in only(Ingested, built):

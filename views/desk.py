@@ -87,7 +87,7 @@ def read_desk(
     def read(chain: ChainRecord) -> tuple[ChainRecord, Summary, bool]:
         chain = chain.as_of(as_of)
         day = made.get((chain.symbol, chain.name)) or summarise(chain)
-        is_weak = not brief and _has_skill(chain, day) is False
+        is_weak = not brief and chain.has_skill is False
         # The files of a hundred symbols would fill 300 MB, so what is wanted later is read now.
         chain.by_day.part(-_WEEK - 1).load("date", "zone", "regime")
         chain.by_day.part(-1 if brief else -BREADTH_DAYS - 2).load("date", "zone")
@@ -116,12 +116,6 @@ def read_desk(
     whole = members.pop(group.whole, None) if group and group.whole else None
     ranked = sorted(members.values(), key=lambda one: (one.stale, -one.day.p_stress))
     return Desk(last, group, whole, ranked, selection.chosen, selection.missing, errors)
-
-
-def _has_skill(chain: ChainRecord, day: Summary) -> bool | None:
-    if isinstance(day, Card):
-        return day.record.has_skill if day.record else None
-    return chain.has_skill
 
 
 def _week_ago(chain: ChainRecord, last: date) -> dict[str, str | None]:

@@ -1,6 +1,7 @@
 """Builds a basket's bars from its members' stored ones, and stores them with its group."""
 
 from collections import defaultdict
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
@@ -13,7 +14,7 @@ from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.instruments import Basket, ReferenceData
 from kohmap.data.quantities import count_shares, date_quantities
 from kohmap.data.reader.holdings import Holding, read_holdings
-from kohmap.data.reader.reading import Remarks
+from kohmap.data.reader.reading import Remarks, list_some
 from kohmap.data.reader.tickers import canonical
 from kohmap.data.store.bars import add_bars, load_marked_bars, to_table
 from kohmap.data.store.draft import drafting, shared_rows
@@ -64,10 +65,19 @@ class BasketPlan:
         places = {one.symbol: one.place for one in reversed(holdings)}
         return cls(series, Basket(amounts, bool(given.holdings)), places, remarks, saved)
 
-    def build(self, prefect_run: str | None = None) -> Ingested:
-        """Stores only the days from the first that differs, and nothing if none does."""
+    def build(self, prefect_run: str | None = None, unread: Container[str] = ()) -> Ingested:
+        """Stores only the days from the first that differs, and nothing if none does.
+
+        `unread` are the symbols whose new bars this run has failed to store.
+        """
         series, store = self.series, self.series.store
         states = self._member_states()
+        if late := [symbol for symbol in states if symbol in unread]:
+            # They would count as not traded, and the day's forecast and alerts would be wrong.
+            raise InputError(
+                f"{series.symbol} stays as it was until the new bars of {list_some(late)} can be "
+                "stored."
+            )
         members = {
             symbol: adjust_bars(load_marked_bars(store.series(symbol), one), symbol, one.reference)
             for symbol, one in states.items()

@@ -215,3 +215,17 @@ def test_a_basket_runs_without_the_groups_beside_it_and_may_not_share_a_name(des
     write_settings(HELD + group.format("FUND"))
     with pytest.raises(InputError, match="FUND is a group and a basket"):
         kohmap.run(**PLACE)
+
+
+def test_a_basket_waits_for_a_member_whose_bars_could_not_be_read(desk, cli):
+    write_prices(desk, AAAA=148)
+    Path("prices/BBBB.csv").write_text("<html>")
+    result = cli("run", "--direct", "--no-report", "--config", "desk.toml")
+    assert "FUND stays as it was until the new bars of BBBB" in result.err
+    assert kohmap.open(**PLACE).history(as_published=True).index[-1] == DAYS[147]
+
+    write_prices(desk, AAAA=148, BBBB=148)
+    kohmap.run(config="desk.toml", report=False)
+    fund = kohmap.open(**PLACE)
+    assert fund.history(as_published=True)["close"].equals(fund.history()["close"])
+    assert fund.today().date == DAYS[148].date()
