@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+# An installed package has its bytecode. Without it, each command would compile all of kohmap.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 def real_file(name):
     """Exits, saying why, where the real data is absent."""
