@@ -88,7 +88,7 @@ def _list_changes(
             while bits:
                 # The exponent of the lowest bit, as a float, is its position.
                 at = np.uintp(first + (np.float64(bits & -bits).view(np.int64) >> 52 & 2047) - 1023)
-                step = np.int64((np.float64(today[at]) - before[at]) * per_unit)
+                step = np.int64(np.rint(today[at] * per_unit) - np.rint(before[at] * per_unit))
                 zigzag = (step << 1) ^ (step >> 63)
                 while zigzag >= 128:
                     steps[end], zigzag, end = zigzag & 127 | 128, zigzag >> 7, end + np.uintp(1)
