@@ -18,6 +18,7 @@ from kohmap.views.cell import Cells
 from kohmap.views.desk import Desk, read_desk
 from kohmap.views.language import current_language, use_language
 from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
+from kohmap.views.notices import stale_notices
 from kohmap.views.summary import Summary
 
 from ..runtime.progress import log
@@ -66,21 +67,24 @@ def write_symbol_pages(
 ) -> Path:
     """Writes the chain's latest note and report, and gives the path of the report.
 
-    A report is slow to draw, so it is left if it was drawn from the same. The page itself says
+    They are slow to draw, so they are left if they were drawn from the same. The report says
     what it was drawn from, since a copy of the store has other file times. It also keeps, for the
     next day's, the colours of past maps and the baselines' past fits.
     """
     path, state = series.report_path(name), series.state()
     chain = replace(ChainRecord.open(series, state, name), settings_check=check)
     links = symbol_links(path, series, name)
+    save_library(series.store)
+    drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
+    stamp = f"<!-- {hashlib.sha256(repr(drawn_from).encode()).hexdigest()} -->\n".encode()
+    before = path.read_bytes() if path.is_file() else b""
+    if before.endswith(stamp) and _has_todays_note(series, chain):
+        return path
     chain.by_bar.load(*chain.by_bar.names)
     cells = Cells(chain)
     card = card if card and card.date == chain.date else make_card(chain, cells)
     write_symbol_note(series, chain, card)
-    save_library(series.store)
-    drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
-    stamp = f"<!-- {hashlib.sha256(repr(drawn_from).encode()).hexdigest()} -->\n".encode()
-    if not (before := path.read_bytes() if path.is_file() else b"").endswith(stamp):
+    if not before.endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
         memo = Memo({key.decode(): b64decode(text) for key, text in _KEPT.findall(before)})
@@ -88,6 +92,14 @@ def write_symbol_pages(
         kept = (b"<!-- %s:%s -->\n" % (key.encode(), b64encode(x)) for key, x in memo.used.items())
         save_page(path, b"".join([page, *kept, stamp]))
     return path
+
+
+def _has_todays_note(series: SeriesStore, chain: ChainRecord) -> bool:
+    """A note is written before its report, and only its warning of stale data needs the clock."""
+    if not (path := series.note_path(chain.name)).is_file():
+        return False
+    stale = stale_notices(chain.symbol, chain.status.last_stored, chain.stale_after_days)
+    return all(text.encode() in re.sub(rb"<[^>]*>", b"", path.read_bytes()) for text in stale)
 
 
 def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> None:

@@ -8,6 +8,7 @@ import pytest
 import kohmap
 from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import Store
+from kohmap.flows.steps import pages
 from tests.stores import day
 
 
@@ -88,3 +89,17 @@ def test_a_group_without_the_runs_chain_has_no_page_and_no_warning(cli, store, b
     shown = cli("run", "AAA.csv", "--symbol", "AAA", "--config", "short", "--direct")
     assert re.findall(r"The group (\w+) has no page", shown.err) == ["BROKEN"]
     assert store.group_notes("short") == [store.note_path("short", "OWN")]
+
+
+def test_with_nothing_new_a_note_is_drawn_again_only_if_it_is_gone_or_has_aged(store, monkeypatch):
+    drawn, note = [], store.series("AAA").note_path("default")
+    draw = pages.symbol_note
+    monkeypatch.setattr(pages, "symbol_note", lambda *given: drawn.append(1) or draw(*given))
+    pages.write_symbol_pages(store.series("AAA"), "default")
+    assert not drawn
+    note.unlink()
+    pages.write_symbol_pages(store.series("AAA"), "default")
+    assert note.is_file()
+    monkeypatch.setattr("kohmap.views.notices.age_in_days", lambda day: 77)
+    pages.write_symbol_pages(store.series("AAA"), "default")
+    assert "77 days ago" in words(note)
