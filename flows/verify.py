@@ -17,7 +17,6 @@ from kohmap.views.notices import outdated_notices
 
 from .steps import Job
 from .steps.prepare import gather_inputs, stored_job
-from .steps.train import ChainTrainer
 
 # Another processor, or a newer library, rounds differently. That can also tip a day that lies
 # between two cells into the other, which moves the prototypes around them.
@@ -74,6 +73,8 @@ def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verif
 
 def _recompute(job: Job, chain: ChainRecord, sample: int) -> dict[str, bool]:
     """For each sampled day: is it what a step from the stored day before gives?"""
+    from .steps.train import ChainTrainer  # checksums alone need no numba
+
     state = job.series.state()
     inputs = gather_inputs(job, load_marked_bars(job.series, state), state.reference)
     rows = chain.by_day["bar"]
