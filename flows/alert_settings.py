@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from kohmap.data.instruments import spell_name
 from kohmap.data.store.groups import Group
 from kohmap.errors import InputError
 
@@ -49,7 +50,7 @@ def parse_alerts(table: Any, where: str) -> AlertSettings:
     for part, example in (("symbols", "SBER"), ("groups", "BANKS")):
         hint = f"{where}: `alerts.{part}` holds a table for each, as [alerts.{part}.{example}]."
         narrower[part] = {
-            name.strip().upper(): _rule(_table(own, hint), f"{where}, [alerts.{part}.{name}]")
+            spell_name(name): _rule(_table(own, hint), f"{where}, [alerts.{part}.{name}]")
             for name, own in _table(common.pop(part, {}), hint).items()
         }
     return AlertSettings(_rule(common, f"{where}, [alerts]"), **narrower)

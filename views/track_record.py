@@ -3,7 +3,7 @@
 import numpy as np
 
 from kohmap.features.settings import REGIMES
-from kohmap.model.evaluation.record import TrackRecord, measure_record
+from kohmap.model.evaluation.record import TrackRecord
 from kohmap.model.evaluation.stored import StoredForecasts
 from kohmap.record import ChainRecord
 
@@ -21,11 +21,6 @@ _COLUMNS = {
     "shortfall": ["es_1", "es_10"],
     "var_short": ["var_1_short", "var_10_short"],
 }
-
-
-def track_record(chain: ChainRecord) -> TrackRecord | None:
-    """None until a day has matured."""
-    return measure_record(forecasts_of(chain))
 
 
 def forecasts_of(chain: ChainRecord) -> StoredForecasts:

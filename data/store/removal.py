@@ -11,7 +11,7 @@ from kohmap.errors import InputError
 
 from ..clock import moscow_now
 from .arrays import to_numpy
-from .bars import fingerprint_bars, load_marked_bars, to_table
+from .bars import add_bars, load_marked_bars
 from .draft import Draft, drafting, first_rows, locked
 from .groups import delete_group
 from .layout import SeriesStore
@@ -106,8 +106,7 @@ class Removal:
             shortened = {name: self._cut_back(chain, last) for name, chain in chains.items()}
             chains = {name: chain for name, chain in shortened.items() if chain.days}
         bars = bars.drop(bars.index[rows.start : rows.stop])
-        pieces = draft.add_table("bars", to_table(bars), before.bars, rows.start)
-        return State(pieces, fingerprint_bars(bars), chains, reference=before.reference)
+        return replace(add_bars(draft, bars, rows.start), chains=chains, unfinished={})
 
     def _cut_back(self, chain: Chain, last: date) -> Chain:
         """Without its snapshots after `last`, so that the card is right before the next run."""

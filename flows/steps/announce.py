@@ -55,16 +55,14 @@ def announce(job: Job) -> Announced:
 
 def _describe(job: Job, state: State, describe: Callable[[ChainRecord], _S]) -> _S:
     with use_language(job.request.lang):
-        return describe(ChainRecord.open(job.series, state, job.chain).as_of(job.request.end))
+        return describe(_open(job, state).as_of(job.request.end))
 
 
 def send_alerts(notifier: Notifier, told: Sequence[Announced], settings: AlertSettings) -> None:
     """One digest for each target, of all that it has not heard yet."""
     with use_language(notifier.lang):
         alerts: dict[str, Alert] = {}
-        for alert in sorted(
-            _find_alerts([one.job for one in told], settings), key=lambda one: one.day
-        ):
+        for alert in sorted(_find_alerts(told, settings), key=lambda one: one.day):
             alerts.setdefault(_key(alert), alert)
         notifier.send_unheard(
             list(alerts),
@@ -88,8 +86,8 @@ def note_messages(noted: Noted, cards: Sequence[Summary], settings: Settings) ->
     return [Message(f"{day}-{digest('note', note.chain)}", note.title, note.text, noted.path)]
 
 
-def _open(job: Job) -> ChainRecord:
-    return ChainRecord.open(job.series, job.series.state(), job.chain)
+def _open(job: Job, state: State) -> ChainRecord:
+    return ChainRecord.open(job.series, state, job.chain)
 
 
 def _key(alert: Alert) -> str:
@@ -99,8 +97,8 @@ def _key(alert: Alert) -> str:
     return f"{day}-{digest(f'{alert.subject} ({alert.chain})', day, alert.code)}"
 
 
-def _find_alerts(jobs: Sequence[Job], settings: AlertSettings) -> Iterator[Alert]:
-    request, chains = jobs[0].request, [*map(_open, jobs)]
+def _find_alerts(told: Sequence[Announced], settings: AlertSettings) -> Iterator[Alert]:
+    request, chains = told[0].job.request, [_open(one.job, one.state) for one in told]
     store = Selection(Store.at(request.store), config=request.config)
     groups = [*_read_groups(store.store)]
     unknown = [name for name in settings.symbols if not store.store.series(name).has_bars()]
@@ -115,9 +113,9 @@ def _find_alerts(jobs: Sequence[Job], settings: AlertSettings) -> Iterator[Alert
             stored = [name for name in group.members if store.store.series(name).has_bars()]
             members, _errors = store.choose(stored).read_each(lambda chain: chain)
             yield from group_alerts(group, members, dates, settings)
-    for job, chain in zip(jobs, chains, strict=True):
+    for one, chain in zip(told, chains, strict=True):
         last = chain.status.last_stored
-        if not request.end and stale_notices(chain.symbol, last, job.stale_after_days):
+        if not request.end and stale_notices(chain.symbol, last, one.job.stale_after_days):
             yield Alert(last, "stale", chain.symbol, "", "stale", _("the source is stale"))
 
 

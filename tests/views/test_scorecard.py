@@ -13,6 +13,7 @@ import kohmap
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
 from kohmap.features.settings import REGIMES
+from kohmap.model.evaluation.record import measure_record
 from kohmap.model.evaluation.scorecard import ModelScore
 from kohmap.record.columns import Columns
 from kohmap.views.scorecard import score_chain
@@ -20,7 +21,7 @@ from kohmap.views.text.backtest import risk_tables
 from kohmap.views.text.scorecard import describe_scorecard
 from kohmap.views.text.terminal import to_terminal
 from kohmap.views.text.verdict import regime_verdict
-from kohmap.views.track_record import record_sentence, track_record
+from kohmap.views.track_record import forecasts_of, record_sentence
 from tests.model.evaluation.scored import backfill, bars_of
 
 
@@ -164,7 +165,7 @@ def test_equal_weights_are_our_own_variant_and_no_baseline(chain):
 
 
 def test_the_track_record_follows_from_the_history(market, chain, days):
-    record, card = track_record(chain), score_chain(chain)
+    record, card = measure_record(forecasts_of(chain)), score_chain(chain)
     assert record == card.record
     assert (record.skill, record.brier) == (card.models[0].skill, card.models[0].brier)
     assert record.skill_interval == by_name(card.models)["frequencies"].lead_interval

@@ -11,7 +11,7 @@ from kohmap.data.simulated import simulate_market
 from kohmap.data.store.layout import Store
 from kohmap.views.text.card import card_facts, similar_days_table, state_in_words
 from kohmap.views.text.symbols import symbols_table
-from kohmap.views.track_record import record_sentence, track_record
+from kohmap.views.track_record import record_sentence
 from tests.views.note.desks import BARS, CRASH, DATES, copies, make_note, words
 
 FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
@@ -30,7 +30,7 @@ def test_one_symbol_says_what_its_card_says(desk):
     facts = card_facts(card).without("chances", "record").rows
     assert {"volatility", "price", "var", "es_short", "why"} <= {fact.name for fact in facts}
     assert [fact.name for fact in facts if fact.text not in shown] == []
-    assert record_sentence(track_record(market.chain(IN_CRASH))) in shown
+    assert record_sentence(card.record) in shown
     assert f"{card.es_1:.1%} in a day" in shown
     assert all(" ".join(row) in shown for row in similar_days_table(card).rows)
 
