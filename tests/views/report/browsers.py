@@ -72,10 +72,13 @@ class Tab:
         return self.ask(f"{found}.filter(it => it.checkVisibility()).map(it => it.innerText)")
 
     def spot(self, selector, across=0.5, down=0.5):
-        """A point of an element, once that is on the screen."""
+        """A point of an element, once that is on the screen and nothing covers it."""
         self.of(selector, "void it.scrollIntoView({block: 'nearest'})")
         box = self.of(selector, "it.getBoundingClientRect().toJSON()")
-        return round(box["x"] + across * box["width"]), round(box["y"] + down * box["height"])
+        point = round(box["x"] + across * box["width"]), round(box["y"] + down * box["height"])
+        # A chosen cell's pop-up closes only in the frame after a scroll, and would take a click.
+        self.until(f"!!document.elementFromPoint{point}?.closest({json.dumps(selector)})")
+        return point
 
     def press(self, selector):
         self.click(*self.spot(selector))
