@@ -45,9 +45,7 @@ def symbol_links(page: Path, series: SeriesStore, chain: str) -> Links:
 
 def save_page(path: Path, page: bytes) -> None:
     """With links to the pages that are there now."""
-    page = _with_live_links(path, page)
-    if not (path.is_file() and path.stat().st_size == len(page) and path.read_bytes() == page):
-        replace_file(path, page)
+    replace_file(path, _with_live_links(path, page))
 
 
 def save_library(store: Store) -> None:

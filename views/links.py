@@ -13,7 +13,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 _LINK = re.compile(rb'<a data-to="([^"]+)"(?: href="[^"]+")?')
-_NAVIGATION = re.compile(rb'<nav class="site">.*?</nav>\n', re.S)
+_STORE_ONLY = re.compile(rb'<nav class="site">.*?</nav>\n|<!--.*?-->\n', re.S)
 _WHOLE_LINK = re.compile(rb"<a data-to=[^>]+>(.*?)</a>")
 
 
@@ -43,7 +43,7 @@ def with_live_links(page: bytes, exists: Callable[[str], bool]) -> bytes:
 
 def without_links(page: bytes) -> bytes:
     """A store's note as it would be drawn to stand alone."""
-    return _WHOLE_LINK.sub(rb"\1", _NAVIGATION.sub(b"", page))
+    return _WHOLE_LINK.sub(rb"\1", _STORE_ONLY.sub(b"", page))
 
 
 @cache

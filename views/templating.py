@@ -4,8 +4,8 @@ import html
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from kohmap.data.instruments import is_simulated
@@ -18,13 +18,18 @@ from .language import TEMPLATE_GLOBALS, _
 from .links import Links
 from .text.units import format_price
 
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
 _UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|\(\d+, \d+\)")
 _DOTTED = re.compile(r"(?<=[a-z])\.(?=[a-z])")
 """Where a setting's name may break."""
 
 
-def environment(folder: Path, heading: str) -> Environment:
+def environment(folder: Path, heading: str) -> "Environment":
     """It escapes all text. `heading` is the tag of a block's title."""
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined  # which is slow to import
+
     templates = Environment(
         loader=FileSystemLoader([folder, Path(__file__).with_name("templates")]),
         autoescape=True,
@@ -35,7 +40,7 @@ def environment(folder: Path, heading: str) -> Environment:
     )
     templates.globals |= TEMPLATE_GLOBALS
     templates.globals.update(palette=palette, heading=heading, version=VERSION)
-    templates.filters |= {"prose": _prose, "body": _body, "day_move": _day_move, "rgb": _rgb}
+    templates.filters |= {"prose": _prose, "body": _body, "day_move": day_move, "rgb": _rgb}
     templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
     return templates
 
@@ -48,7 +53,7 @@ def tags_of(chains: Sequence[ChainRecord]) -> list[str]:
     return tags
 
 
-def _day_move(chain: ChainRecord) -> str:
+def day_move(chain: ChainRecord) -> str:
     """The last close and its change, as traded."""
     change = _("{change:+.1%} in a day", change=chain.day_change)
     return f"{format_price(chain.closes.item(-1))}; {change}"

@@ -1,11 +1,18 @@
-"""Refreshes the store's own pages: each chain's note and report, and those of several symbols."""
+"""Refreshes the store's own pages: each chain's note and report, and those of several symbols.
+
+A page ends in a stamp of what it was drawn from, and is left alone while that stays the same.
+File times would not do, since a copy of the store has others.
+"""
 
 import hashlib
+import json
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from pathlib import Path
+
+import numpy as np
 
 from kohmap.data.store.groups import group_names
 from kohmap.data.store.layout import SeriesStore, Store
@@ -67,23 +74,22 @@ def write_symbol_pages(
 ) -> Path:
     """Writes the chain's latest note and report, and gives the path of the report.
 
-    They are slow to draw, so they are left if they were drawn from the same. The report says
-    what it was drawn from, since a copy of the store has other file times. It also keeps, for the
-    next day's, the colours of past maps and the baselines' past fits.
+    The report keeps, for the next day's, the colours of past maps and the baselines' past fits.
     """
     path, state = series.report_path(name), series.state()
     chain = replace(ChainRecord.open(series, state, name), settings_check=check)
     links = symbol_links(path, series, name)
     save_library(series.store)
-    drawn_from = state.chains[name], chain.status, check, links, VERSION, current_language()
-    stamp = f"<!-- {hashlib.sha256(repr(drawn_from).encode()).hexdigest()} -->\n".encode()
-    before = path.read_bytes() if path.is_file() else b""
-    if before.endswith(stamp) and _has_todays_note(series, chain):
+    drawn_from = state.chains[name], chain.status, check, links
+    # A report works out its own age, so only the note depends on the clock.
+    stale = stale_notices(chain.symbol, chain.status.last_stored, chain.stale_after_days)
+    stamp, note_stamp, before = _stamp(drawn_from), _stamp((drawn_from, stale)), _read(path)
+    if before.endswith(stamp) and _read(series.note_path(name)).endswith(note_stamp):
         return path
     chain.by_bar.load(*chain.by_bar.names)
     cells = Cells(chain)
     card = card if card and card.date == chain.date else make_card(chain, cells)
-    write_symbol_note(series, chain, card)
+    write_symbol_note(series, chain, card, note_stamp)
     if not before.endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
@@ -94,17 +100,12 @@ def write_symbol_pages(
     return path
 
 
-def _has_todays_note(series: SeriesStore, chain: ChainRecord) -> bool:
-    """A note is written before its report, and only its warning of stale data needs the clock."""
-    if not (path := series.note_path(chain.name)).is_file():
-        return False
-    stale = stale_notices(chain.symbol, chain.status.last_stored, chain.stale_after_days)
-    return all(text.encode() in re.sub(rb"<[^>]*>", b"", path.read_bytes()) for text in stale)
-
-
-def write_symbol_note(series: SeriesStore, chain: ChainRecord, card: Card) -> None:
+def write_symbol_note(
+    series: SeriesStore, chain: ChainRecord, card: Card, stamp: bytes = b""
+) -> None:
     path = series.note_path(chain.name)
-    save_page(path, symbol_note(chain, card, symbol_links(path, series, chain.name)).encode())
+    note = symbol_note(chain, card, symbol_links(path, series, chain.name))
+    save_page(path, note.html.encode() + stamp)
 
 
 def write_note(selection: Selection, days: Sequence[Summary] = ()) -> Noted:
@@ -133,5 +134,22 @@ def write_desk_note(store: Store, desk: Desk) -> Noted:
     chain, chains = chain_of(desk), {one.day.symbol: one.chain.name for one in desk.everyone}
     path = store.note_path(chain, desk.group.name if desk.group else "")
     note = draw_note(desk, links_of(path, store, chain, group_names(store), chains))
-    save_page(path, note.html.encode())
+    if not _read(path).endswith(stamp := _stamp(note)):
+        save_page(path, note.html.encode() + stamp)
     return Noted(note, path)
+
+
+def _stamp(drawn_from: object) -> bytes:
+    text = json.dumps([drawn_from, VERSION, current_language()], default=_plain)
+    return f"<!-- {hashlib.sha256(text.encode()).hexdigest()} -->\n".encode()
+
+
+def _plain(value: object) -> object:
+    """As JSON can hold it. `repr` would leave out the middle of a long array."""
+    if is_dataclass(value):
+        return [type(value).__name__, *(getattr(value, one.name) for one in fields(value))]
+    return value.tobytes().hex() if isinstance(value, np.ndarray) else repr(value)
+
+
+def _read(page: Path) -> bytes:
+    return page.read_bytes() if page.is_file() else b""

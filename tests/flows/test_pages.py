@@ -2,6 +2,8 @@
 
 import html
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -9,6 +11,8 @@ import kohmap
 from kohmap.data.store.groups import Group, write_group
 from kohmap.data.store.layout import Store
 from kohmap.flows.steps import pages
+from kohmap.record import Selection
+from kohmap.views.language import use_language
 from tests.stores import day
 
 
@@ -103,3 +107,29 @@ def test_with_nothing_new_a_note_is_drawn_again_only_if_it_is_gone_or_has_aged(s
     monkeypatch.setattr("kohmap.views.notices.age_in_days", lambda day: 77)
     pages.write_symbol_pages(store.series("AAA"), "default")
     assert "77 days ago" in words(note)
+
+
+def test_with_nothing_new_the_front_page_is_left_and_nothing_is_imported_to_draw_it(store):
+    code = (
+        "import sys; from kohmap.flows.steps.pages import *;"
+        "write_note(Selection(Store.at('kohmap-store')));"
+        "print(*{'jinja2', 'babel'} & sys.modules.keys())"
+    )
+    before = store.note_path("default").stat().st_ino
+    assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True).strip() == ""
+    assert store.note_path("default").stat().st_ino == before
+
+
+def test_the_front_page_is_drawn_again_for_all_that_it_shows(store, monkeypatch):
+    def front(lang="en"):
+        with use_language(lang):
+            return pages.write_note(Selection(store)).path.read_text("utf-8")
+
+    assert '<html lang="ru"' in front("ru")
+    assert '<html lang="en"' in front()
+    write_group(store, Group("BANKS", ("AAA",)))
+    assert 'href="note-group-BANKS.html"' in front()
+    monkeypatch.setattr("kohmap.views.notices.age_in_days", lambda day: 77)
+    assert "77 days ago" in (before := front())
+    monkeypatch.setattr(pages, "VERSION", "99")
+    assert front() != before

@@ -1,12 +1,11 @@
-"""A store's note: read, described and drawn."""
+"""What a note says, as a page and as a message."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
-
-from jinja2 import Environment
+from typing import TYPE_CHECKING
 
 from kohmap.data.instruments import DEFAULT_SYMBOL
 from kohmap.errors import NoSnapshotError
@@ -15,17 +14,18 @@ from kohmap.record import DEFAULT_CHAIN, ChainRecord
 from ..blocks import Panel, Remark
 from ..card import Card, make_card
 from ..desk import Desk
-from ..language import _
+from ..language import _, current_language, use_language
 from ..links import Links
 from ..names import name_of
 from ..summary import why_left_out
-from ..templating import environment, tags_of
+from ..templating import day_move, environment, tags_of
 from ..text.card import caution
 from ..text.units import percent
 from .desk import describe_desk
-from .map_picture import picture
 from .one_symbol import describe_symbol
-from .timeline import chart
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _LONGEST_TEXT = 900
 """In characters. Pushover, the briefest of the services, takes 1,024."""
@@ -33,6 +33,8 @@ _LONGEST_TEXT = 900
 
 @dataclass(frozen=True)
 class Note:
+    """All that the page shows. It is drawn only when its `html` is asked for."""
+
     date: date
     """The latest of its symbols' days."""
     symbols: tuple[str, ...]
@@ -40,7 +42,16 @@ class Note:
     title: str
     text: str
     """A few lines for a message."""
-    html: str = field(repr=False)
+    page: Panel = field(repr=False)
+    tags: list[str]
+    quote: str
+    links: Links | None
+    lang: str
+
+    @property
+    def html(self) -> str:
+        with use_language(self.lang):
+            return _templates().get_template("note.html").render(vars(self), caution=caution().text)
 
 
 def draw_note(desk: Desk, links: Links | None = None) -> Note:
@@ -52,38 +63,45 @@ def draw_note(desk: Desk, links: Links | None = None) -> Note:
         card = first if isinstance(first, Card) else make_card(chains[0])
         page, brief = describe_symbol(chains[0], card)
     page = replace(page, blocks=[*(Remark(text, "notice") for text in _absent(desk)), *page.blocks])
-    notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
-    symbols, day = tuple(sorted(one.symbol for one in chains)), desk.date
-    text = _shortened([*tags_of(chains), *notices, *brief])
-    html = _render(page, day, chains, _quoted(desk), links)
-    return Note(day, symbols, chain_of(desk), _title(page, day), text, html)
+    return _note(page, brief, desk.date, chains, _quoted(desk), links)
 
 
-def symbol_note(chain: ChainRecord, card: Card, links: Links) -> str:
+def symbol_note(chain: ChainRecord, card: Card, links: Links) -> Note:
     """The page beside a symbol's report in the store."""
-    return _render(describe_symbol(chain, card)[0], card.date, [chain], chain, links)
+    return _note(*describe_symbol(chain, card), card.date, [chain], chain, links)
 
 
 def chain_of(desk: Desk) -> str:
-    """The name of its symbols' chain; if they differ, the default."""
-    names = {one.chain.name for one in desk.everyone}
+    return _common_name([one.chain for one in desk.everyone])
+
+
+def _common_name(chains: Sequence[ChainRecord]) -> str:
+    """If their names differ, the default."""
+    names = {chain.name for chain in chains}
     return names.pop() if len(names) == 1 else DEFAULT_CHAIN
 
 
-def _title(page: Panel, day: date) -> str:
-    return _("{title} ({day})", title=page.title, day=day)
-
-
-def _render(
+def _note(
     page: Panel,
+    brief: Sequence[str],
     day: date,
     chains: Sequence[ChainRecord],
     quoted: ChainRecord | None,
     links: Links | None,
-) -> str:
-    values = {"title": _title(page, day), "tags": tags_of(chains), "caution": caution().text}
-    template = _templates().get_template("note.html")
-    return template.render(values, page=page, day=day, quoted=quoted, links=links)
+) -> Note:
+    notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
+    return Note(
+        date=day,
+        symbols=tuple(sorted(chain.symbol for chain in chains)),
+        chain=_common_name(chains),
+        title=_("{title} ({day})", title=page.title, day=day),
+        text=_shortened([*tags_of(chains), *notices, *brief]),
+        page=page,
+        tags=tags_of(chains),
+        quote=f"{quoted.symbol} {day_move(quoted)}" if quoted else "",
+        links=links,
+        lang=current_language(),
+    )
 
 
 def _quoted(desk: Desk) -> ChainRecord | None:
@@ -113,7 +131,10 @@ def _shortened(lines: Sequence[str]) -> str:
 
 
 @cache
-def _templates() -> Environment:
+def _templates() -> "Environment":
+    from .map_picture import picture
+    from .timeline import chart
+
     templates = environment(Path(__file__).with_name("templates"), heading="h2")
     templates.globals.update(name_of=name_of, percent=percent, picture=picture, chart=chart)
     templates.finalize = _coordinate

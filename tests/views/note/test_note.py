@@ -18,13 +18,9 @@ FORMAT_1 = Path(__file__).parents[2] / "fixtures" / "format-1"
 IN_CRASH = DATES[CRASH + 9]
 
 
-def note(market, as_of=None):
-    return make_note(market, as_of)
-
-
 def test_one_symbol_says_what_its_card_says(desk):
     market = replace(desk, symbol="AAA")
-    card, shown = market.today(IN_CRASH), words(note(market, IN_CRASH).html)
+    card, shown = market.today(IN_CRASH), words(make_note(market, IN_CRASH).html)
     assert "AAA now: turbulent fall zone." in shown
     assert state_in_words(card) in shown
     facts = card_facts(card).without("chances", "record").rows
@@ -36,7 +32,7 @@ def test_one_symbol_says_what_its_card_says(desk):
 
 
 def test_a_desk_has_the_rows_of_today(desk):
-    shown = words(note(desk, IN_CRASH).html)
+    shown = words(make_note(desk, IN_CRASH).html)
     rows = symbols_table(desk.summaries(IN_CRASH)).rows
     assert len(rows) == 4
     # A warning that all share, as that of a short history, stands once and stars no row.
@@ -52,17 +48,17 @@ def test_a_desk_names_the_symbols_without_skill(tmp_path):
         kohmap.backfill(bars, store=tmp_path, symbol=symbol, config="short")
     weak = [card.symbol for card in kohmap.open(tmp_path).cards() if not card.record.has_skill]
     assert "NOISE" in weak
-    assert f"own record: {', '.join(weak)}." in note(kohmap.open(tmp_path)).html
+    assert f"own record: {', '.join(weak)}." in make_note(kohmap.open(tmp_path)).html
 
 
 def test_a_warning_about_every_symbol_stands_once_at_the_top(desk, tmp_path):
-    made = note(kohmap.open(copies(desk, Store.at(tmp_path), ["AAA", "BBB"]).root))
+    made = make_note(kohmap.open(copies(desk, Store.at(tmp_path), ["AAA", "BBB"]).root))
     assert made.text.startswith("Settings: short\nThe data is stale")
     assert made.html.count("The data is stale") == 1
 
 
 def test_a_symbol_that_ended_is_drawn_hollow_and_not_counted(desk):
-    made = note(desk, IN_CRASH)
+    made = make_note(desk, IN_CRASH)
     assert made.title == f"3 of 3 symbols in turbulence ({IN_CRASH})"
     assert "Not counted, for lack of recent data: ENDED." in made.text
     assert made.html.count('class="hollow"') == 1
@@ -70,7 +66,7 @@ def test_a_symbol_that_ended_is_drawn_hollow_and_not_counted(desk):
 
 def test_the_weeks_changes_are_those_of_the_history(desk):
     day, week_ago = DATES[CRASH + 3], DATES[CRASH - 2]
-    text = note(desk, day).text
+    text = make_note(desk, day).text
     listed = text.partition("New zone in a week\n")[2].partition("\n\n")[0]
     zones = {name: replace(desk, symbol=name).history()["zone"] for name in ("AAA", "BBB", "LATE")}
     changed = {name for name, zone in zones.items() if zone[str(day)] != zone[str(week_ago)]}
@@ -83,8 +79,9 @@ def test_a_past_note_is_the_note_of_that_day(desk, tmp_path, symbol):
     day = DATES[310]
     for name in ("AAA", "BBB", "ENDED"):  # LATE has no snapshot yet
         kohmap.backfill(BARS[name][: str(day)], store=tmp_path, symbol=name, config="short")
-    then = note(kohmap.open(tmp_path, symbol=symbol), day)
-    assert note(replace(desk, symbol=symbol), day) == then
+    then = make_note(kohmap.open(tmp_path, symbol=symbol), day)
+    now = make_note(replace(desk, symbol=symbol), day)
+    assert (now.text, now.html) == (then.text, then.html)
 
 
 def test_other_grids_share_the_map_and_free_maps_stay_off_it(desk, tmp_path):
@@ -95,14 +92,14 @@ def test_other_grids_share_the_map_and_free_maps_stay_off_it(desk, tmp_path):
         )
         start = DATES[CRASH]
         kohmap.backfill(BARS["AAA"], store=store.root, symbol=symbol, config=settings, start=start)
-    made = note(kohmap.open(store.root), IN_CRASH)
+    made = make_note(kohmap.open(store.root), IN_CRASH)
     assert made.title.startswith("2 of 2 symbols in turbulence")
     assert "Not shown, as their maps have no zones: FREE." in made.html
     places = re.findall(r'cx="(.*?)" cy="(.*?)" r="[58]', made.html)
     assert places
     assert all(float(x) < 150 and float(y) > 245 for x, y in places)  # turbulent fall
 
-    free, fine = (note(kohmap.open(store.root, symbol=name)) for name in ("FREE", "FINE"))
+    free, fine = (make_note(kohmap.open(store.root, symbol=name)) for name in ("FREE", "FINE"))
     assert 'class="zone"' not in free.html
     assert fine.html.count('class="zone"') == 9
     assert len(fine.html.encode()) < 100_000
@@ -110,12 +107,12 @@ def test_other_grids_share_the_map_and_free_maps_stay_off_it(desk, tmp_path):
 
 def test_format_1_has_a_note_without_zones_or_risk_figures(tmp_path):
     shutil.copytree(FORMAT_1 / "store", tmp_path, dirs_exist_ok=True)
-    one = words(note(kohmap.open(tmp_path, config="tiny")).html)
+    one = words(make_note(kohmap.open(tmp_path, config="tiny")).html)
     assert "SIMULATED. Next 20 days:" in one
     assert "Simulated data" in one
     for symbol in ("ONE", "OTHER"):
         shutil.copytree(tmp_path / "symbols" / "SIMULATED", tmp_path / "symbols" / symbol)
-    two = words(note(kohmap.open(tmp_path, config="tiny")).html)
+    two = words(make_note(kohmap.open(tmp_path, config="tiny")).html)
     assert re.search(r"Stress is forecast for [02] of 2 symbols", two)
     assert not re.search("None|nan|VaR|turbulen", one + two)
 
@@ -126,13 +123,13 @@ def test_fifty_symbols_in_one_cell_stay_small_and_legible(desk, tmp_path):
     assert len(page) < 200_000
     assert b"<script" not in page
     assert b"TICKER00 +49" in page
-    assert len(note(kohmap.open(store.root)).text) <= 900
+    assert len(make_note(kohmap.open(store.root)).text) <= 900
 
 
 def test_a_symbols_name_stays_text(desk, tmp_path):
     store = copies(desk, Store.at(tmp_path), ['<B>"{N}&', "AAA"])
     for symbol in (None, '<B>"{N}&'):
-        page = note(kohmap.open(store.root, symbol=symbol)).html
+        page = make_note(kohmap.open(store.root, symbol=symbol)).html
         assert "<B>" not in page
         assert '<B>"{N}&' in words(page)
 
@@ -141,7 +138,7 @@ def test_a_damaged_symbol_is_named_and_the_others_are_shown(desk, tmp_path):
     store = copies(desk, Store.at(tmp_path), ["AAA", "BAD", "CCC"])
     for file in store.series("BAD").runs.glob("*/days.parquet"):
         file.write_bytes(b"spoilt")
-    made = note(kohmap.open(store.root))
+    made = make_note(kohmap.open(store.root))
     assert made.symbols == ("AAA", "CCC")
     assert "Could not be read: BAD." in made.text
     assert "Could not be read: BAD." in made.html
