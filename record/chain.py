@@ -1,6 +1,6 @@
 """One chain of one symbol, as it stood after some run and on some day."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
@@ -21,9 +21,9 @@ from kohmap.errors import NoSnapshotError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.model.evaluation.record import judge_skill
-from kohmap.model.evaluation.scoring import is_far_ahead
 from kohmap.model.evaluation.stored import History, RegimeChances
 from kohmap.model.settings import MODEL
+from kohmap.model.zones import ZONES
 
 from .basket import BasketRecord
 from .columns import Columns
@@ -181,15 +181,15 @@ class ChainRecord:
             rows = [place["maps_row"] for place in group]
             yield from read_snapshots(self._series, *files, rows, cells, prototypes)
 
-    def numbers(self, column: str, codes: Sequence[str]) -> Ints:
-        """Each snapshot's regime or zone, as its place in `codes`."""
-        places = {code: place for place, code in enumerate(codes)}
-        return np.fromiter(map(places.__getitem__, self.by_day[column].tolist()), np.int64)
-
     @cached_property
     def forecasts(self) -> Ints:
         """The number of each snapshot's regime."""
-        return self.numbers("regime", REGIMES)
+        return self.by_day.numbers("regime", REGIMES)
+
+    @cached_property
+    def zones(self) -> Ints:
+        """The number of each snapshot's zone; −1 on a free map."""
+        return self.by_day.numbers("zone", ZONES)
 
     @property
     def dates(self) -> NDArray[Any]:
@@ -261,12 +261,10 @@ class ChainRecord:
         history = History(self.dates, self.prices, gaps, self.outcomes, self.horizon)
         return RegimeChances(history, self.dates[days], days, **found)
 
-    @cached_property
+    @property
     def has_skill(self) -> bool | None:
         """As in its track record, but from far fewer columns."""
-        matured = self.regime_chances().matured()
-        scores = *matured.losses(), matured.block
-        return is_far_ahead(*scores) or judge_skill(*scores)[1]
+        return judge_skill(self.regime_chances().matured())[1]
 
     def feature_values(self) -> Floats:
         """Raw; a column for each feature."""

@@ -65,6 +65,11 @@ class Columns:
             self._arrays[name].flags.writeable = False
         return self._arrays[name]
 
+    def numbers(self, name: str, codes: Sequence[str]) -> NDArray[np.int64]:
+        """Each text as its place in `codes`, and a missing one as −1."""
+        places = {code: place for place, code in enumerate([None, *codes], -1)}
+        return np.fromiter(map(places.__getitem__, self[name].tolist()), np.int64)
+
     def stack(self, *names: str) -> NDArray[np.float64]:
         """A column for each name."""
         self.load(*names)

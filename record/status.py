@@ -53,15 +53,13 @@ def find_status(
 ) -> Status:
     """`seen` are the chain's bars, as of the day that was `asked` for."""
     chain, day = state.chains[name], seen["date"][-1]
-    last = series.table(state.bars[-1:], ["date"])["date"][-1].as_py()
+    last = Columns.stored(series, state.bars, ["date"]).row(-1)["date"]
     end, is_current = min(last, asked or last), chain.bars_fingerprint == state.bars_fingerprint
     newer, idle_until, revised = False, None, False
     if day < np.datetime64(end) or not is_current:
         bars = Columns.of(StoredBar.conform(series.table(state.bars)))
-        dates, traded = (
-            bars["date"],
-            has_trades(*bars.stack("high", "low", "close", "volume", "split").T),
-        )
+        dates = bars["date"]
+        traded = has_trades(*bars.stack("high", "low", "close", "volume", "split").T)
         later = (dates > day) & (dates <= np.datetime64(end))
         newer = asked is None and bool(traded[later].any())
         if np.is_busday(dates[later]).any() and not traded[later].any():

@@ -7,6 +7,7 @@ their blocks for the note and the report. Each leaves out the blocks that it has
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -58,7 +59,7 @@ class Table:
     symbols: Sequence[str] = ()
     """That of each row. On a store's page, the row's first entry leads to its note."""
 
-    @property
+    @cached_property
     def numbers(self) -> list[int]:
         """The columns of numbers, which are set to the right."""
         columns = range(1, len(self.header))

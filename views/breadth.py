@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError, NoSnapshotError
 from kohmap.model.zones import ZONES
 from kohmap.record import ChainRecord, Floats, Ints, Selection
+from kohmap.record.columns import Columns
 
 from .language import _
 from .notices import outdated_notices
@@ -20,8 +21,6 @@ from .summary import why_left_out
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_NUMBERS = {zone: number for number, zone in enumerate(ZONES)}
 
 
 @dataclass(frozen=True)
@@ -34,11 +33,9 @@ class ZoneHistory:
     """For how many calendar days a zone stands when no snapshot follows it."""
 
     @classmethod
-    def of(cls, dates: NDArray[np.datetime64], zones: Sequence[Any], lasts_for: int = 0) -> Self:
-        numbers = np.array([_NUMBERS.get(zone, -1) for zone in zones], np.int64)
-        order = np.argsort(dates)
-        order = order[numbers[order] >= 0]
-        return cls(dates[order], numbers[order], lasts_for)
+    def of(cls, days: Columns, lasts_for: int = 0) -> Self:
+        dates, zones = days["date"], days.numbers("zone", ZONES)
+        return cls(dates[zones >= 0], zones[zones >= 0], lasts_for)
 
 
 @dataclass(frozen=True)
@@ -68,9 +65,7 @@ class Breadth:
             # No more snapshots than days lie after the start, so older ones are left unread.
             span = chain.by_day.row(-1, ["date"])["date"] - start.item()
             days = chain.by_day.part(-max(0, span.days) - 2)
-            histories.append(
-                ZoneHistory.of(days["date"], days["zone"].tolist(), chain.stale_after_days)
-            )
+            histories.append(ZoneHistory.of(days, chain.stale_after_days))
         every = cls.count(histories)
         return cls(every.dates[every.dates >= start], every.counts[every.dates >= start])
 
@@ -102,13 +97,13 @@ def read_breadth(selection: Selection, as_of: date | None, as_published: bool) -
 
     def read(chain: ChainRecord) -> tuple[str, ZoneHistory, list[str]]:
         chain = chain.as_of(as_of)
+        days = chain.by_day
         if as_published:
-            dates, zones = (chain.published[name].to_numpy() for name in ("date", "zone"))
-            known = dates <= np.datetime64(as_of or date.max)
-            dates, zones = dates[known], zones[known]
-        else:
-            dates, zones = chain.by_day["date"], chain.by_day["zone"]
-        return chain.symbol, ZoneHistory.of(dates, zones.tolist()), outdated_notices(chain)
+            days = Columns.of(chain.published.sort_by("date"))
+            days = days.part(
+                0, days["date"].searchsorted(np.datetime64(as_of or date.max), "right")
+            )
+        return chain.symbol, ZoneHistory.of(days), outdated_notices(chain)
 
     members = selection.members()
     found, errors = members.read_each(read)

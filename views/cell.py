@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 from kohmap.features.scaling import Scaler
 from kohmap.features.settings import REGIMES
-from kohmap.model.zones import ZONES, cell_zones
+from kohmap.model.zones import ZONES, cell_zones, follow_zones
 from kohmap.record import ChainRecord, Floats, Ints
 
 from .cell_risk import UNKNOWN_SHADE, regime_counts, risk_levels, shades_of
@@ -98,6 +98,14 @@ class Cells:
         """Of each cell. A free map has none."""
         numbers = cell_zones(self.chain.shape).tolist()
         return [ZONES[number] if self.anchored else None for number in numbers]
+
+    @cached_property
+    def day_zones(self) -> Ints:
+        """The number of each day's zone: as in `history`, or by this map if it has no snapshot."""
+        zones = follow_zones(self.of_day, self.chain.shape).astype(np.int64)
+        days = self.chain.by_day["bar"] - self.snapshot.first_bar
+        zones[days[days >= 0]] = self.chain.zones[days >= 0]
+        return zones
 
     @cached_property
     def followed(self) -> Ints:

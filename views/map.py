@@ -4,6 +4,7 @@ picture, and `report/maps.py` as a chart that takes clicks."""
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from itertools import pairwise, product
 from typing import Self
 
@@ -41,7 +42,7 @@ class ZonedGrid:
             return _("volatility"), pgettext("axis", "trend")
         return _("row"), _("column")
 
-    @property
+    @cached_property
     def bands(self) -> tuple[list[Band], list[Band]]:
         """Of the rows, and of the columns. A free map has one of each, without a name."""
         if not self.zoned:

@@ -87,5 +87,11 @@ def median_of(values: NDArray[Any]) -> float | None:
 
 def _medians(values: Floats, groups: Ints, size: int) -> list[float | None]:
     ends = np.bincount(groups, minlength=size).cumsum().tolist()
-    ordered = values[groups.argsort()].tolist()
-    return [median(ordered[a:b]) if a < b else None for a, b in pairwise([0, *ends])]
+    order = values.argsort()
+    ordered = values[order[groups[order].astype(np.int16).argsort(kind="stable")]].item
+    return [
+        (ordered((start + stop - 1) // 2) + ordered((start + stop) // 2)) / 2
+        if start < stop
+        else None
+        for start, stop in pairwise([0, *ends])
+    ]

@@ -58,7 +58,7 @@ class Profiles:
 def _restated(chain: ChainRecord, bars: slice) -> Floats:
     """Raw, a row for each feature. So that a quiet day of a wild year counts as quiet,
     volatilities and price moves are restated at the last bar's usual volatility."""
-    values, settings = np.array(chain.feature_values()[bars].T), chain.settings
+    values, settings = chain.feature_values()[bars].T, chain.settings
     if chain.usual is None or not settings.pull:
         return values
     ratio = chain.usual[-1] / chain.usual[bars]

@@ -112,11 +112,11 @@ def past_of(chain: ChainRecord, memo: Memo | None = None) -> Past:
     bars, days = chain.by_bar, chain.by_day
     first_row = int(np.isnan(chain.feature_values()).any(axis=1).sum())
     ranges = {name: bars[name] * bars["adjustment"] for name in ("high", "low")}
-    gaps = np.nan_to_num(bars["untraded_gap"])
+    prices = bound_ranges({"close": chain.prices, **ranges})
     cells = np.full((len(bars), 2), -1)
     cells[days["bar"]] = days.stack("row", "col")
     return Past(
-        bound_ranges(pd.DataFrame({"close": chain.prices, **ranges})).assign(untraded_gap=gaps),
+        pd.DataFrame(prices | {"untraded_gap": np.nan_to_num(bars["untraded_gap"])}),
         chain.outcomes,
         bars.stack("cut_low", "cut_high"),
         first_row,

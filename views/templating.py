@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -64,6 +65,7 @@ def _rgb(colour: str) -> str:
     return "rgb({}, {}, {})".format(*bytes.fromhex(colour[1:]))
 
 
+@lru_cache(1024)
 def _prose(text: str) -> Markup:
     """Text that breaks neither at the hyphens of a date nor inside a cell's "(16, 1)"."""
     return Markup(_UNBROKEN.sub(r'<span class="whole">\g<0></span>', str(escape(text))))
@@ -78,9 +80,14 @@ def _body(table: Table, links: Links | None = None) -> Markup:
         for column, text in enumerate(texts):
             kinds = "number " * (column in right) + "long " * (len(text) > 14)
             kinds += "bold" * ((row, column) in table.bold)
-            regime = f' data-regime="{code}"' if (code := table.regime(row, column)) else ""
-            entry = f"<span{regime}>{_DOTTED.sub('.<wbr>', html.escape(text))}</span>"
+            entry = _entry(text, table.regime(row, column))
             if links and table.symbols and not column:
                 entry = f'<a data-to="{links.notes[table.symbols[row]]}">{entry}</a>'
             lines.append(f'<td class="{kinds}" data-label="{labels[column]}">{entry}</td>')
     return Markup("".join(lines))
+
+
+@lru_cache(4096)
+def _entry(text: str, regime: str | None) -> str:
+    colour = f' data-regime="{regime}"' if regime else ""
+    return f"<span{colour}>{_DOTTED.sub('.<wbr>', html.escape(text))}</span>"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kohmap.model.zones import ZONES, follow_zones
-from kohmap.record import UNMATURED, Ints
+from kohmap.model.zones import ZONES
+from kohmap.record import UNMATURED
 
 from .cell import Cells
 from .past import Followed, episode_starts, median_of
@@ -44,23 +44,13 @@ class Zones:
 
 def zone_statistics(cells: Cells) -> Zones:
     chain = cells.chain
-    of_day = zones_of_days(cells) if cells.anchored else None
-    zones = () if of_day is None else tuple(_zone(cells, of_day, k) for k in range(len(ZONES)))
-    span = cells.dates.item(0), cells.snapshot.date
-    return Zones(chain.symbol, *span, chain.horizon, chain.day().zone, zones)
+    zones = tuple(_zone(cells, k) for k in range(len(ZONES))) if cells.anchored else ()
+    span, last = (cells.dates.item(0), cells.snapshot.date), chain.by_day["zone"][-1]
+    return Zones(chain.symbol, *span, chain.horizon, last, zones)
 
 
-def zones_of_days(cells: Cells) -> Ints:
-    """The number of each training day's zone: as in `history`, or by this map if the day has no
-    snapshot."""
-    zones = follow_zones(cells.of_day, cells.chain.shape).astype(np.int64)
-    days = cells.chain.by_day["bar"] - cells.snapshot.first_bar
-    stored = cells.chain.numbers("zone", ZONES)
-    zones[days[days >= 0]] = stored[days >= 0]
-    return zones
-
-
-def _zone(cells: Cells, of_day: Ints, number: int) -> Zone:
+def _zone(cells: Cells, number: int) -> Zone:
+    of_day = cells.day_zones
     days = np.flatnonzero(of_day == number)
     edges = np.flatnonzero(np.diff(of_day == number, prepend=False))
     entered, left = edges[::2], edges[1::2]

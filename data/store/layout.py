@@ -190,7 +190,7 @@ class SeriesStore:
         @cache
         def opened() -> pq.ParquetFile:
             content = pa.BufferReader((self.runs / file).read_bytes())
-            return pq.ParquetFile(content, page_checksum_verification=True)
+            return pq.ParquetFile(content, pre_buffer=False, page_checksum_verification=True)
 
         def read(names: Sequence[str]) -> pa.Table:
             with self._reading(file):
@@ -202,7 +202,7 @@ class SeriesStore:
     def parquet(self, file: str) -> Iterator[pq.ParquetFile]:
         with (
             self._reading(file) as path,
-            pq.ParquetFile(path, page_checksum_verification=True) as parquet,
+            pq.ParquetFile(path, pre_buffer=False, page_checksum_verification=True) as parquet,
         ):
             yield parquet
 

@@ -80,7 +80,7 @@ def write_symbol_pages(
     chain = replace(ChainRecord.open(series, state, name), settings_check=check)
     links = symbol_links(path, series, name)
     save_library(series.store)
-    drawn_from = state.chains[name], chain.status, check, links
+    drawn_from = repr((state.chains[name], chain.status, check, links))
     # A report works out its own age, so only the note depends on the clock.
     stale = stale_notices(chain.symbol, chain.status.last_stored, chain.stale_after_days)
     stamp, note_stamp, before = _stamp(drawn_from), _stamp((drawn_from, stale)), _read(path)
@@ -93,7 +93,8 @@ def write_symbol_pages(
     if not before.endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
-        memo = Memo({key.decode(): b64decode(text) for key, text in _KEPT.findall(before)})
+        found = _KEPT.findall(before.rpartition(b"</html>")[2])
+        memo = Memo({key.decode(): b64decode(text) for key, text in found})
         page = report_page(chain, card, links=links, memo=memo, cells=cells)
         kept = (b"<!-- %s:%s -->\n" % (key.encode(), b64encode(x)) for key, x in memo.used.items())
         save_page(path, b"".join([page, *kept, stamp]))

@@ -70,7 +70,7 @@ def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]
 def _persistence(past: Past, days: Ints) -> Floats:
     """What followed the days whose trailing volatility lay in the same regime as today's."""
     states = regime_of(trailing_volatility(past.bars, past.horizon), past.thresholds)
-    labels = np.eye(len(REGIMES))[past.regimes]
+    labels = np.eye(len(REGIMES)).take(past.regimes, axis=0)
     return _count_by_state(states, labels, states[days], *past.training_rows(days, past.first_row))
 
 
@@ -96,14 +96,12 @@ def _neighbours(past: Past, days: Ints) -> Floats:
 
 def _count_by_state(states: Ints, labels: Floats, today: Ints, starts: Ints, stops: Ints) -> Floats:
     """For each day, the sum of `labels` over its rows [start, stop) that share its state."""
-    counts = np.empty((len(today), labels.shape[1]))
-    for state in np.unique(today):
-        rows, asked = np.flatnonzero(states == state), today == state
-        sums = np.pad(labels[rows].cumsum(axis=0), ((1, 0), (0, 0)))
-        counts[asked] = (
-            sums[rows.searchsorted(stops[asked])] - sums[rows.searchsorted(starts[asked])]
-        )
-    return counts
+    order = states.argsort(kind="stable")
+    # In that order, the rows of one state and one span follow one another.
+    keys = states[order] * (len(states) + 1) + order
+    sums = np.pad(labels.take(order, axis=0).cumsum(axis=0), ((1, 0), (0, 0)))
+    before, after = (keys.searchsorted(today * (len(states) + 1) + row) for row in (starts, stops))
+    return np.asarray(sums.take(after, axis=0) - sums.take(before, axis=0))
 
 
 def _shares(counts: Floats) -> Floats:

@@ -59,10 +59,10 @@ def rank(chains: Mapping[str, StoredForecasts]) -> Ranking | None:
     chains = {name: stored.take(np.isin(stored.dates, common)) for name, stored in chains.items()}
     base, block = next(iter(chains.values())), max(stored.block for stored in chains.values())
     split = len(common) - min(_LAST_DAYS, len(common) // 3)
-    base_losses, base_var = np.array(base.losses()), _var_losses(base)
+    base_losses, base_var = np.array(base.losses), _var_losses(base)
 
     def place(name: str, stored: StoredForecasts) -> RankedChain:
-        losses = np.array(stored.losses())
+        losses = np.array(stored.losses)
 
         def standing(days: slice) -> Standing:
             (ours, reference), (theirs, their_reference) = losses[:, days], base_losses[:, days]

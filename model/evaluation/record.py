@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from datetime import date
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kohmap.features.settings import REGIMES
 
 from . import scoring
-from .scoring import Floats
-from .stored import StoredForecasts
+from .scoring import Flags, Floats
+from .stored import RegimeChances, StoredForecasts
 
 STRESS = REGIMES.index("stress")
 
@@ -49,11 +48,11 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
     matured = stored.matured()
     if not len(matured.days):
         return None
-    truth, (losses, reference) = matured.truth, matured.losses()
-    interval, has_skill = judge_skill(losses, reference, matured.block)
+    truth, (losses, reference) = matured.truth, matured.losses
+    interval, has_skill = judge_skill(matured)
     quiet = matured.present != STRESS
     came = truth[quiet] == STRESS
-    warned, false_alarms = count_warnings(matured.probabilities[quiet], came)
+    warned, false_alarms = count_warnings(matured.probabilities, quiet, came)
     returns = stored.returns[:, 0]
     breaches = (returns < -stored.var[:, 0, 0])[~np.isnan(returns)]
     return TrackRecord(
@@ -79,15 +78,16 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
     )
 
 
-def judge_skill(
-    losses: Floats, reference: Floats, block: int
-) -> tuple[tuple[float, float] | None, bool | None]:
+def judge_skill(matured: RegimeChances) -> tuple[tuple[float, float] | None, bool | None]:
     """A record's `skill_interval` and `has_skill`."""
-    interval = scoring.lead_interval(losses, reference, reference, block)
+    losses, reference = matured.losses
+    interval = scoring.lead_interval(losses, reference, reference, matured.block)
     return interval, None if interval is None else interval[0] > 0
 
 
-def count_warnings(forecasts: Floats, came: NDArray[np.bool_]) -> tuple[int, int]:
-    """The days on which stress was the likeliest regime and came, and those on which it did not."""
-    warned = forecasts.argmax(axis=1) == STRESS
+def count_warnings(forecasts: Floats, quiet: Flags, came: Flags) -> tuple[int, int]:
+    """The quiet days on which stress was the likeliest regime and came, and those on which it did
+    not. `came` has a value for each quiet day."""
+    calm, normal, stress = forecasts.T
+    warned = (stress > np.maximum(calm, normal))[quiet]
     return int((warned & came).sum()), int((warned & ~came).sum())

@@ -1,7 +1,6 @@
 """The baselines that regress what followed on the volatility of the past."""
 
 from functools import cache, partial
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,12 @@ from numpy.typing import NDArray
 
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import log_volatility, range_volatility, trailing_volatility
+from kohmap.features.volatility import (
+    log_volatility,
+    mean_volatility,
+    range_variance,
+    traded_returns,
+)
 
 from .past import Past
 from .scoring import Floats, Ints
@@ -32,9 +36,10 @@ _LAST_STEP, _MOST_STEPS = 1e-2, 100
 
 def volatility_inputs(bars: pd.DataFrame) -> tuple[Floats, Floats]:
     """A constant and the log volatilities of closes; then the same with high-low volatilities."""
+    squares, variances = traded_returns(bars) ** 2, range_variance(bars)
     closes = [np.ones(len(bars))]
-    closes += [log_volatility(trailing_volatility(bars, days)) for days in _HAR_DAYS]
-    ranges = [log_volatility(range_volatility(bars, days)) for days in _RANGE_DAYS]
+    closes += [log_volatility(mean_volatility(squares, days)) for days in _HAR_DAYS]
+    ranges = [log_volatility(mean_volatility(variances, days)) for days in _RANGE_DAYS]
     return np.column_stack(closes), np.column_stack(closes + ranges)
 
 
@@ -51,8 +56,8 @@ def regression_probabilities(
     fitted = past.memo.recall([learned, spans], partial(_ridge_slopes, columns, spans))
     slopes = np.frombuffer(fitted).reshape(len(spans), -1)
     fits = np.arange(len(parts)).repeat(parts[:, 1] - parts[:, 0])
-    expected = np.einsum("ij,ij->i", inputs[days], slopes[fits])
-    room = np.log(past.thresholds[days]) - expected[:, None]
+    expected = np.einsum("ij,ij->i", inputs.take(days, axis=0), slopes.take(fits, axis=0))
+    room = np.log(past.thresholds.take(days, axis=0)) - expected[:, None]
     to_residuals = np.column_stack([-slopes, np.ones(len(slopes))])
     whole = np.min_scalar_type(max(memories))
 
@@ -95,27 +100,29 @@ def logistic_probabilities(past: Past, inputs: Floats, days: Ints) -> Floats:
     columns, fitted_on = np.ascontiguousarray(inputs.T), past.fitted_on(days, _LOGISTIC_REFIT)
     slopes = np.zeros((len(REGIMES) - 1, len(columns)))
     parts, spans = past.refits(days, _LOGISTIC_REFIT, _FIRST_REGRESSED)
-    for part, rows in zip(starmap(slice, parts), starmap(slice, spans), strict=True):
+    for (first, last), (start, stop) in zip(parts.tolist(), spans.tolist(), strict=True):
+        part, rows = slice(first, last), slice(start, stop)
         # Centred, so that the penalty on the constant does not pull the slopes.
-        centre = columns[:, rows].sum(axis=1, keepdims=True) / max(1, rows.stop - rows.start)
+        centre = columns[:, rows].sum(axis=1, keepdims=True) / max(1, stop - start)
         centre[0] = 0
-        labels = regime_of(past.outcomes[rows], past.thresholds[fitted_on[part.start]])
-        fit = partial(_fit_logistic, columns[:, rows] - centre, labels, slopes)
+        labels = regime_of(past.outcomes[rows], past.thresholds[fitted_on[first]])
+        fit = partial(_fit_logistic, columns[:, rows], centre, labels, slopes)
         fitted = past.memo.recall([centre, labels.astype(np.int8), slopes], fit)
         slopes = np.frombuffer(fitted).reshape(slopes.shape)
         # Thresholds that have risen since the fit are like volatilities that have fallen.
         asked = columns[:, days[part]] - centre
-        asked[1:] -= middle[days[part]] - middle[fitted_on[part]]
+        asked[1:] -= middle[days[part]] - middle[fitted_on[first]]
         forecasts[part, 1:] = _chances(slopes @ asked).T
     forecasts[:, 0] = 1 - forecasts[:, 1:].sum(axis=1)
     return forecasts
 
 
-def _fit_logistic(columns: Floats, labels: Ints, slopes: Floats) -> Floats:
+def _fit_logistic(inputs: Floats, centre: Floats, labels: Ints, slopes: Floats) -> Floats:
     """Newton's method from `slopes`, which give each other regime's log-odds against the first.
 
     scikit-learn finds the same, but takes ten times as long over the many refits of a report.
     """
+    columns = inputs - centre
     others, log_odds = len(slopes), slopes @ columns
     is_own, penalty = _blocks(*slopes.shape)
     # The curvature only steers the steps, so half the digits do.

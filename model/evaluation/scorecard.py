@@ -143,8 +143,8 @@ def score_onsets(forecasts: Forecasts, stored: StoredForecasts, titles: Titles) 
         Warnings(
             name,
             titles[name],
-            *count_warnings(forecast[quiet], came),
-            scoring.area_under_curve(forecast[quiet, STRESS], came),
+            *count_warnings(forecast, quiet, came),
+            scoring.area_under_curve(forecast[:, STRESS][quiet], came),
         )
         for name, forecast in forecasts.items()
     )

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 LEAST_BLOCKS = 8
 """With fewer blocks than this, a bootstrap interval is far too narrow to be trusted."""
@@ -24,8 +25,6 @@ _MOST_BLOCKS = 128
 """A longer series gets longer blocks, which is quicker and no less safe."""
 _RESAMPLES, _TAIL = 2000, 50
 """So many resamples, and so many of them beyond each end of an interval."""
-_RARE = 0.005
-"""What is this rare fills a tail less than once in 10¹⁹ bootstraps."""
 
 
 def smooth(probabilities: Floats, classes: int | Ints | None = None) -> Floats:
@@ -71,9 +70,10 @@ def reliability(forecasts: Floats, truth: Ints, bins: int) -> Reliability:
     """Bins each class's probabilities into equal widths."""
     classes = forecasts.shape[1]
     slots = np.minimum((forecasts * bins).astype(np.int64), bins - 1) + bins * np.arange(classes)
+    came = slots.take(classes * np.arange(len(truth)) + truth)
     counts, forecast, observed = (
-        np.bincount(slots.ravel(), values, classes * bins).reshape(classes, bins)
-        for values in (None, forecasts.ravel(), np.eye(classes).take(truth, axis=0).ravel())
+        np.bincount(cases.ravel(), weights, classes * bins).reshape(classes, bins)
+        for cases, weights in ((slots, None), (slots, forecasts.ravel()), (came, None))
     )
     return Reliability(counts, forecast / np.maximum(counts, 1), observed / np.maximum(counts, 1))
 
@@ -83,7 +83,7 @@ def confusion(truth: Ints, predicted: Ints, classes: int) -> Ints:
     return np.bincount(truth * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
-def area_under_curve(scores: Floats, happened: NDArray[np.bool_]) -> float | None:
+def area_under_curve(scores: Floats, happened: Flags) -> float | None:
     """The chance that a case that happened scored above one that did not; ties count half."""
     hits, others = scores[happened], np.sort(scores[~happened])
     if not (len(hits) and len(others)):
@@ -131,29 +131,13 @@ def lead_intervals(
         return [_interval(_resampled_totals(rival - losses, block) / whole) for rival in rivals]
 
 
-def is_far_ahead(losses: Floats, reference: Floats, block: int) -> bool:
-    """Whether the interval of its skill lies so far above zero that it need not be drawn."""
-    if len(losses) < LEAST_BLOCKS * block:
-        return False
-    gains, blocks = _block_sums(reference - losses, block)
-    # Chernoff's bound on the chance that a resample gains nothing. Any positive tilt gives one.
-    with np.errstate(all="ignore"):
-        tilt = gains.mean() / gains.var()
-        return bool(tilt > 0 and np.exp(-tilt * gains).mean() ** blocks < _RARE)
-
-
 def _resampled_totals(values: Floats, block: int) -> Floats:
-    """It draws the same blocks from all series, and is seeded: equal input gives equal totals."""
-    sums, blocks = _block_sums(values, block)
-    return np.asarray(np.einsum("ij->i", sums.take(_block_starts(len(values), blocks))))
-
-
-def _block_sums(values: Floats, block: int) -> tuple[Floats, int]:
     """Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block`
-    cases. The sum of the block from each case on, and how many blocks make a resample."""
+    cases. It draws the same ones from all series, and is seeded: equal input gives equal totals."""
     block = max(block, len(values) // _MOST_BLOCKS)
     sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
-    return sums[block:] - sums[:-block], round(len(values) / block)
+    starts = _block_starts(len(values), round(len(values) / block))
+    return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
 
 
 def _interval(leads: Floats) -> tuple[float, float] | None:

@@ -9,11 +9,8 @@ import math
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .scoring import Floats, Ints
-
-Flags = NDArray[np.bool_]
+from .scoring import Flags, Floats, Ints
 
 
 def binomial(broke: Flags, days: Ints, span: int, level: float) -> float | None:

@@ -73,6 +73,7 @@ class RegimeChances:
         """The regime of the horizon that ended on each day."""
         return regime_of(self.history.outcomes[self.days - self.history.horizon], self.thresholds)
 
+    @cached_property
     def losses(self) -> tuple[Floats, Floats]:
         """Each matured day's Brier score: the forecast's, and the class frequencies'."""
         reference = smooth(self.frequencies)

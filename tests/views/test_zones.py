@@ -10,7 +10,6 @@ from kohmap.model.zones import ZONES
 from kohmap.views.cell import Cells
 from kohmap.views.cell_risk import UNKNOWN_SHADE, risk_levels, shades_of
 from kohmap.views.palette import REGIME_COLOURS, UNKNOWN, level_colour
-from kohmap.views.zones import zones_of_days
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +21,7 @@ def market(tmp_path_factory):
 
 def test_each_zone_is_counted_from_the_days(market):
     cells, history = Cells(market.chain()), market.history()
-    days = pd.DataFrame({"zone": np.array(ZONES)[zones_of_days(cells)], "regime": cells.regimes})
+    days = pd.DataFrame({"zone": np.array(ZONES)[cells.day_zones], "regime": cells.regimes})
     days["change"] = pd.Series(cells.closes).pct_change(20).shift(-20)
     assert days["zone"][-len(history) :].tolist() == history["zone"].tolist()
     visits = days.groupby((days["zone"] != days["zone"].shift()).cumsum())["zone"]

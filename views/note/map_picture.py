@@ -31,8 +31,8 @@ Marks = tuple[Sequence[ZoneName], Sequence[Dot], Sequence[Label]]
 class MapPicture:
     layout: MapLayout
     drawn_shape: Shape
-    patches: Sequence[tuple[str, str]]
-    """Of neighbouring cells in one row and of one colour: the `d` of a path, and the colour."""
+    ground: str
+    """The cells as SVG: a path for each stretch of one colour in a row."""
     names: Sequence[ZoneName]
     dots: Sequence[Dot]
     labels: Sequence[Label]
@@ -50,43 +50,44 @@ def picture(grid: MarketMap) -> MapPicture:
     layout = MapLayout(grid.shape, grid.zoned)
     drawn = min(grid.shape[0], _MOST_CELLS), min(grid.shape[1], _MOST_CELLS)
     marks = _trail_marks(layout, grid.trail) if grid.trail else _place_marks(layout, grid.places)
-    return MapPicture(layout, drawn, _patches(grid, drawn), *marks)
+    return MapPicture(layout, drawn, _ground(grid, drawn), *marks)
 
 
-def _patches(grid: MarketMap, drawn_shape: Shape) -> list[tuple[str, str]]:
+def _ground(grid: MarketMap, drawn_shape: Shape) -> str:
     rows, cols = (
         ((np.arange(drawn) + 0.5) * side / drawn).astype(int)
         for drawn, side in zip(drawn_shape, grid.shape, strict=True)
     )
-    patches = []
+    paths = []
     for row, cells in enumerate((rows[:, None] * grid.shape[1] + cols).tolist()):
         col = 0
         for colour, run in groupby(level_colour(grid.levels[cell]) for cell in cells):
             # Each runs on under the next ones, or a printer would show the seams.
-            patches.append((f"M{col} {row}h{(count := len([*run])) + 1}v2H{col}", colour))
+            count = len([*run])
+            paths.append(f'<path d="M{col} {row}h{count + 1}v2H{col}" fill="{colour}"/>')
             col += count
-    return patches
+    return "".join(paths)
 
 
-def _trail_marks(ground: MapLayout, trail: Sequence[Visit]) -> Marks:
+def _trail_marks(layout: MapLayout, trail: Sequence[Visit]) -> Marks:
     """The dots grow towards the last day."""
     radii = [*np.linspace(1.8, 4.2, len(trail) - 1).tolist(), 7.5]
     dots = [
-        Dot(*ground.point(visit.row, visit.col, ground.shape), radius)
+        Dot(*layout.point(visit.row, visit.col, layout.shape), radius)
         for visit, radius in zip(trail, radii, strict=True)
     ]
     texts = {day: fmt(trail[day].date, "d MMM").rstrip(".") for day in dated_days(trail)}
-    names, labels = ground.label_trail(dots, texts)
+    names, labels = layout.label_trail(dots, texts)
     return names, dots, labels
 
 
-def _place_marks(ground: MapLayout, places: Sequence[Place]) -> Marks:
+def _place_marks(layout: MapLayout, places: Sequence[Place]) -> Marks:
     """Symbols that share a place share a dot, which counts them. An index is a ring."""
-    rows, cols = shape = min(ground.shape[0], 20), min(ground.shape[1], 20)
+    rows, cols = shape = min(layout.shape[0], 20), min(layout.shape[1], 20)
 
     def point(place: Place) -> Point:
         row, col = (place.row + 0.5) / place.shape[0], (place.col + 0.5) / place.shape[1]
-        return ground.point(int(row * rows), int(col * cols), shape)
+        return layout.point(int(row * rows), int(col * cols), shape)
 
     members = [place for place in places if not place.whole]
     members.sort(key=lambda place: (place.stale, not place.major, -place.weight))
@@ -102,9 +103,9 @@ def _place_marks(ground: MapLayout, places: Sequence[Place]) -> Marks:
         if place.whole
     }
     dots = [*rings, *groups]
-    names = ground.zone_names([dot.box for dot in dots])
-    words = [*(name.box for name in names), *ground.axis_boxes]
-    labeller = Labeller(ground.with_margin, dots, words)
+    names = layout.zone_names([dot.box for dot in dots])
+    words = [*(name.box for name in names), *layout.axis_boxes]
+    labeller = Labeller(layout.with_margin, dots, words)
 
     is_few, points = len(places) <= _FEW, [*map(point, places)]
 

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Mapping, Sequence
 from datetime import date
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,8 @@ class MapDrawer:
                 axis |= {"visible": anchored, "showticklabels": False, "ticks": ""}
         margin = {"l": 18 * anchored, "b": 40 + 18 * anchored} if tile else {"l": 44, "b": 38}
         layout: Spec = {"xaxis": across[0], "yaxis": down[0], "margin": margin | {"r": 2, "t": 2}}
-        borders = [self._borders("white" if ground["showscale"] else INK)] if anchored else []
+        line = {"color": "white" if ground["showscale"] else INK, "width": 1.5}
+        borders = [self._borders | {"line": line}] if anchored else []
         if anchored and not tile and all(mark["name"] != "zones" for mark in marks):
             layout |= {"annotations": self._band_names(), "margin": margin | {"r": 18, "t": 18}}
         # A map of one row or one column still needs room to be clicked.
@@ -138,7 +139,7 @@ class MapDrawer:
         low, high = known[len(known) // 100], known[-1 - len(known) // 100]
         high = high if high > low else low + (abs(low) or 1)
         # Halfway to equal numbers of cells per colour, which shows detail among the quiet majority.
-        even = np.linspace(0, 1, len(AMOUNT_COLOURS))
+        even = np.arange(len(AMOUNT_COLOURS)) / (len(AMOUNT_COLOURS) - 1)
         quantiles = known[(even * (len(known) - 1)).astype(int)]
         steps = (even + ((quantiles - low) / (high - low)).clip(0, 1)) / 2
         digits = -int(np.floor(np.log10((high - low) / 4)))
@@ -230,13 +231,13 @@ class MapDrawer:
         gap = 1 if max(self.shape) <= 50 else 0
         return {"type": "heatmap", "z": values.reshape(self.shape), "xgap": gap, "ygap": gap}
 
-    def _borders(self, colour: str) -> Spec:
+    @cached_property
+    def _borders(self) -> Spec:
         (rows, cols), (downs, acrosses) = self.shape, self._layout.bands
         lines = [[(0, band.cells[0]), (cols, band.cells[0]), _LIFT] for band in downs[1:]]
         lines += [[(band.cells[0], 0), (band.cells[0], rows), _LIFT] for band in acrosses[1:]]
         x, y = np.array(lines, np.float32).reshape(-1, 2).T - 0.5
-        look = {"line": {"color": colour, "width": 1.5}, "opacity": 0.55}
-        return _overlay("lines", x, y) | look | {"name": "borders"}
+        return _overlay("lines", x, y) | {"line": None, "opacity": 0.55, "name": "borders"}
 
     def _band_names(self) -> list[Spec]:
         """Outside the cells, where no mark can hide them."""

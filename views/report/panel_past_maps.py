@@ -80,7 +80,7 @@ def _content(subject: Subject) -> dict[str, Any]:
         "cells": (rows * chain.shape[1] + cols).astype(np.int16),
         "cols": chain.shape[1],
         "regimes": chain.forecasts.astype(np.int8),
-        "zones": chain.numbers("zone", ZONES).astype(np.int8) if cells.anchored else None,
+        "zones": chain.zones.astype(np.int8) if cells.anchored else None,
         "cellZones": cell_zones(chain.shape),
         "chances": points.round().astype(np.uint8),
         "trailSizes": maps.trail_sizes(TRAIL_DAYS),

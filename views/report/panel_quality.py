@@ -33,13 +33,14 @@ _SHARES = ("moved_share", "topographic_error")
 
 
 def build(subject: Subject) -> Panel:
-    days, last = subject.chain.by_day, subject.chain.day()
+    days = subject.chain.by_day
+    last = days.row(-1, ["distance", "distance_rank"])
     lead = _(
         "The day's own distance to its prototype is {distance:.2g} scaled units, greater than "
         "that of {share:.0%} of all days. Scaled units are those in which the map compares "
         "features.",
-        distance=last.distance,
-        share=last.distance_rank,
+        distance=last["distance"],
+        share=last["distance_rank"],
     )
     if len(days) == 1:
         return Panel("quality", _("Map quality"), lead)

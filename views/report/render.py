@@ -2,7 +2,7 @@
 
 import base64
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -71,15 +71,13 @@ def render_page(
             tags=tags_of([chain]),
             panels=panels,
             links=links,
-            content=_pack(content),
             scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
         )
     )
-    if links:
-        return page.encode()
-    # Five megabytes are spared being decoded, joined and encoded again.
-    before, after = page.encode().split(b"<script>plotly.js</script>")
-    return b"".join([before, b"<script>", chart_library(), b"</script>", after])
+    # The megabytes are spared being decoded, escaped, joined and encoded again.
+    before, after = page.encode().split(b"<!-- content -->")
+    library = [] if links else [b"<script>", chart_library(), b"</script>\n"]
+    return b"".join([before, *_pack(content), *library, after])
 
 
 def notebook_figures(chain: ChainRecord, panels: Sequence[Panel]) -> dict[str, Any]:
@@ -90,8 +88,8 @@ def notebook_figures(chain: ChainRecord, panels: Sequence[Panel]) -> dict[str, A
     return {one.name: Drawn(one.traces, _captioned(one, source)) for one in _figures(panels)}
 
 
-def _pack(content: dict[str, Any]) -> Markup:
-    """JSON for a script element, with each array once and in binary. page.js unpacks it."""
+def _pack(content: dict[str, Any]) -> Iterator[bytes]:
+    """A script element of JSON, with each array once and in binary. page.js unpacks it."""
     numbers: dict[tuple[str, int, bytes], int] = {}
 
     def refer(array: NDArray[Any]) -> dict[str, Any]:
@@ -106,10 +104,13 @@ def _pack(content: dict[str, Any]) -> Markup:
         return {"packed": numbers.setdefault((kind, width, array.tobytes()), len(numbers))}
 
     text = htmlsafe_json_dumps(content, default=refer, separators=(",", ":"), ensure_ascii=False)
-    arrays = ",".join(
-        f'["{kind}",{width},"{base64.b64encode(data).decode()}"]' for kind, width, data in numbers
+    arrays = (
+        b'["%s",%d,"%s"]' % (kind.encode(), width, base64.b64encode(data))
+        for kind, width, data in numbers
     )
-    return Markup(f'{{"content":{text},"arrays":[{arrays}]}}')
+    yield b'<script type="application/json" id="content">{"content":%s,"arrays":[' % text.encode()
+    yield b",".join(arrays)
+    yield b"]}</script>\n"
 
 
 def _figures(panels: Sequence[Panel]) -> list[Figure]:

@@ -2,17 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 from kohmap.model.evaluation.memo import Memo
 from kohmap.model.zones import ZONES
-from kohmap.record import ChainRecord, Ints
+from kohmap.record import ChainRecord
 
 from ..card import Card
 from ..cell import Cells
 from ..language import _
 from ..names import name_of
-from ..zones import zones_of_days
 from .events import Event
 from .maps import MapDrawer
 
@@ -33,7 +31,7 @@ class Subject:
         cell = "({},\N{NO-BREAK SPACE}{})".format(*self.cells.place(number))
         if (drawn := self.cells.zones[number]) is None:
             return cell
-        named = ZONES[self._zones[day]]
+        named = ZONES[self.cells.day_zones[day]]
         place = f"{name_of(named)} {cell}"
         return (
             place
@@ -49,7 +47,3 @@ class Subject:
             "The zone is the one named at the time. The day may be drawn in another, since a zone "
             "holds until the market is clear of its border, and the map has learned since."
         )
-
-    @cached_property
-    def _zones(self) -> Ints:
-        return zones_of_days(self.cells)

@@ -165,7 +165,7 @@ def test_the_logistic_fit_finds_scikit_learns_optimum_from_any_start(count, star
     random = np.random.default_rng(count)
     inputs = np.column_stack([np.ones(count), random.normal(size=(count, 3))])
     labels = np.digitize(inputs[:, 1] + 0.1 * random.normal(size=count), [0, 1])
-    slopes = _fit_logistic(inputs.T, labels, start * random.normal(size=(2, 4)))
+    slopes = _fit_logistic(inputs.T, 0, labels, start * random.normal(size=(2, 4)))
     model = LogisticRegression(C=1 / 5, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
     model.fit(np.vstack([inputs, np.zeros((3, 4))]), [*labels, 0, 1, 2])  # zeros name all classes
     assert_allclose(slopes, model.coef_[1:] - model.coef_[0], atol=1e-4)

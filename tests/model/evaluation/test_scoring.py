@@ -65,15 +65,3 @@ def test_too_few_blocks_give_no_interval():
     losses = np.ones(80)
     assert scoring.lead_interval(losses, 2 * losses, 4 * losses, 10) == (0.25, 0.25)
     assert scoring.lead_interval(losses, 2 * losses, 4 * losses, 11) is None
-
-
-def test_a_forecast_is_far_ahead_only_if_the_bootstrap_would_say_so():
-    noise = np.random.default_rng(0).standard_t(3, (60, 2000)) / 100
-    reference, verdicts = np.ones(2000), set()
-    for lead, wobble in enumerate(lfilter([1], [1, -0.9], noise), -20):
-        losses = reference - lead / 1000 + wobble
-        low, _ = scoring.lead_interval(losses, reference, reference, 63)
-        verdicts.add((scoring.is_far_ahead(losses, reference, 63), low > 0))
-    assert verdicts == {(False, False), (False, True), (True, True)}
-    assert not scoring.is_far_ahead(reference, reference, 63)
-    assert not scoring.is_far_ahead(reference[:80] / 2, reference[:80], 11)
