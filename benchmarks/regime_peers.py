@@ -15,9 +15,9 @@ from jumpmodels.jump import JumpModel
 from scipy.special import softmax
 from scipy.stats import norm
 
+from kohmap.features.prices import Prices, log_volatility
 from kohmap.features.settings import YEAR
 from kohmap.features.smoothing import ewma_volatility
-from kohmap.features.volatility import log_returns, log_volatility
 from kohmap.model.evaluation.regressions import regression_probabilities
 from kohmap.model.evaluation.scorecard import compare
 from kohmap.model.evaluation.scoring import OURS, REFERENCE, smooth
@@ -76,7 +76,7 @@ class Peers:
             REFERENCE: smooth(stored.frequencies),
             **{name: np.empty_like(stored.probabilities) for name in MODELS},
         }
-        for part, scaled, _, garch in yearly_fits(np.nan_to_num(log_returns(past.bars)), stored):
+        for part, scaled, _, garch in yearly_fits(np.nan_to_num(Prices(past.bars).returns), stored):
             days = stored.days[part]
             known, stop = days[0] + 1, days[-1] + 1
             with warnings.catch_warnings(action="ignore"):

@@ -74,7 +74,7 @@ def on_crashes(chain):
     """Each crash's figures against those of a model that counts every gap."""
     bars, settings = past_of(chain).bars.assign(untraded_gap=0.0), ModelSettings()
     bars = bars.reindex(columns=[*bars, "open", "volume"])
-    model = Model(bars, build_features(bars, {}, settings.features), None, settings)
+    model = Model(build_features(bars, {}, settings.features), None, settings)
     counted, days = model.advance(None, len(bars)).columns, chain.by_day
     for row in np.flatnonzero(np.isin(days["date"], np.array(CRASHES, "datetime64[D]"))):
         yield {

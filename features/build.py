@@ -14,6 +14,7 @@ from kohmap.errors import InputError
 from .axes import compute_axes
 from .indicators import Column, compute_column
 from .own_time import Scale, fixed_scale, usual_volatility
+from .prices import Prices
 from .scaling import Scaler
 from .settings import FeatureSettings, Indicator
 
@@ -25,6 +26,7 @@ _ROWS_AT_ONCE = 2048
 class Features:
     """Nothing in a bar's row depends on a later bar."""
 
+    prices: Prices
     names: tuple[str, ...]
     units: tuple[str, ...]
     """`number`, `percent` (a fraction), `log_percent` (its log), or `log_ratio` (of two prices)."""
@@ -81,8 +83,8 @@ class Features:
     def scaler_on(self, day: int | slice) -> Scaler:
         """The scaler of one bar, or of each bar in a slice."""
         return Scaler(
-            np.stack([scale.center[day] for scale in self.scales], axis=-1),
-            np.stack([scale.spread[day] for scale in self.scales], axis=-1),
+            np.array([scale.center[day] for scale in self.scales]).T,
+            np.array([scale.spread[day] for scale in self.scales]).T,
             self.weights,
             self.asinh,
             self.settings.clip,
@@ -102,17 +104,19 @@ def build_features(
                 f"The feature {indicators[position].text!r} is listed twice (`lags` adds "
                 "'return(0)' and onwards). Remove one from [features]."
             )
-    usual = usual_volatility(bars)
+    prices = Prices(bars)
+    usual = usual_volatility(prices)
     columns = [
-        _joined(bars, others, one) if one.symbol else compute_column(bars, usual, one)
+        _joined(prices, others, one) if one.symbol else compute_column(prices, usual, one)
         for one in indicators
     ]
     raw = fixed_scale(len(bars), 0.0, 1.0)
     scales = tuple(raw if settings.scaling == "unit" else one.own_scale() for one in columns)
-    values = np.column_stack([column.values for column in columns])
+    values = np.array([column.values for column in columns]).T
     values.flags.writeable = False
     incomplete = int(np.isnan(values).any(axis=1).sum())
     return Features(
+        prices,
         names,
         tuple(column.unit for column in columns),
         values,
@@ -120,7 +124,7 @@ def build_features(
         settings,
         scales,
         usual,
-        *compute_axes(bars, usual),
+        *compute_axes(prices, usual),
     )
 
 
@@ -136,7 +140,7 @@ def _column_name(indicator: Indicator) -> str:
     return name if indicator.arguments or name not in ("close", "return") else f"{name}_0"
 
 
-def _joined(bars: pd.DataFrame, others: Mapping[str, pd.DataFrame], indicator: Indicator) -> Column:
+def _joined(prices: Prices, others: Mapping[str, pd.DataFrame], indicator: Indicator) -> Column:
     """A second series' feature on its own calendar, then its latest value as of each bar."""
     other = others.get(indicator.symbol or "")
     if other is None or other.empty:
@@ -144,15 +148,16 @@ def _joined(bars: pd.DataFrame, others: Mapping[str, pd.DataFrame], indicator: I
             f"The feature {indicator.text!r} needs the bars of {indicator.symbol}. "
             f"Store them first: kohmap ingest FILE --symbol {indicator.symbol}"
         )
-    column = compute_column(other, usual_volatility(other), indicator)
-    latest = other.index.to_numpy().searchsorted(bars.index.to_numpy(), side="right") - 1
+    second = Prices(other)
+    column = compute_column(second, usual_volatility(second), indicator)
+    latest = second.dates.searchsorted(prices.dates, side="right") - 1
 
     def as_of(values: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.where(latest >= 0, values[latest], np.nan)
 
     # Should the second series still be too short on the last bar, its missing bars are yet to come.
     to_come = column.lookback - int(latest.max(initial=-1))
-    lookback = len(bars) - 1 + to_come if to_come > 0 else 0
+    lookback = len(prices) - 1 + to_come if to_come > 0 else 0
     own = column.own_scale()
     scale = replace(own, center=as_of(own.center), spread=as_of(own.spread))
     return Column(column.unit, lookback, as_of(column.values), scale)

@@ -22,15 +22,9 @@ from .own_time import (
     trailing_scale,
     volatility_scale,
 )
+from .prices import Prices, log_volatility
 from .settings import DEFAULT_ARGUMENTS, WARM_UP, Indicator
 from .smoothing import ewma_volatility
-from .volatility import (
-    log_returns,
-    log_volatility,
-    range_volatility,
-    traded_returns,
-    trailing_volatility,
-)
 from .windows import Values, fill_forward, lagged, trailing_max, trailing_mean
 
 
@@ -48,67 +42,72 @@ class Column:
         return self.scale or trailing_scale(self.values)
 
 
-def _return(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
-    values = lagged(log_returns(bars), lag)
+def _return(prices: Prices, usual: Values, lag: int) -> Column:
+    values = lagged(prices.returns, lag)
     return Column("log_ratio", lag + 1, values, move_scale(usual, 1))
 
 
-def _close(bars: pd.DataFrame, usual: Values, lag: int) -> Column:
-    return Column("number", lag, lagged(bars["close"].to_numpy(), lag))
+def _close(prices: Prices, usual: Values, lag: int) -> Column:
+    return Column("number", lag, lagged(prices.close, lag))
 
 
-def _spans(bars: pd.DataFrame, days: int) -> Values:
+def _spans(prices: Prices, days: int) -> Values:
     """How many bars each row's window holds."""
-    return np.arange(1.0, len(bars) + 1).clip(max=days)
+    return np.arange(1.0, len(prices) + 1).clip(max=days)
 
 
-def _momentum(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    close = bars["close"].to_numpy()
-    values = np.log(close / close[np.maximum(np.arange(len(close)) - days, 0)])
-    return Column("log_ratio", min(days, WARM_UP), values, move_scale(usual, _spans(bars, days)))
+def _earlier(values: Values, days: int) -> Values:
+    """The value so many rows before each, or the first."""
+    return values[np.maximum(np.arange(len(values)) - days, 0)]
 
 
-def _sma_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    close = bars["close"].to_numpy()
-    scale = move_scale(usual, average_distance_days(_spans(bars, days)))
+def _momentum(prices: Prices, usual: Values, days: int) -> Column:
+    values = np.log(prices.close / _earlier(prices.close, days))
+    return Column("log_ratio", min(days, WARM_UP), values, move_scale(usual, _spans(prices, days)))
+
+
+def _sma_distance(prices: Prices, usual: Values, days: int) -> Column:
+    close = prices.close
+    scale = move_scale(usual, average_distance_days(_spans(prices, days)))
     values = np.log(close / trailing_mean(close, days))
     return Column("log_ratio", min(days - 1, WARM_UP), values, scale)
 
 
-def _high_distance(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    close = bars["close"].to_numpy()
+def _high_distance(prices: Prices, usual: Values, days: int) -> Column:
+    close = prices.close
     # It has one sign only, so a narrow scale is needed for it to vary as much as the others.
-    scale = move_scale(usual, _spans(bars, days) / 10)
+    scale = move_scale(usual, _spans(prices, days) / 10)
     values = np.log(close / trailing_max(close, days))
     return Column("log_ratio", min(days - 1, WARM_UP), values, scale)
 
 
-def _percent_b(bars: pd.DataFrame, usual: Values, days: int, deviations: float) -> Column:
-    close, window = bars["close"].to_numpy(), bars["close"].rolling(days, min_periods=1)
-    width = 2 * deviations * window.std(ddof=0).to_numpy()
-    flat = trailing_max(close, days) == -trailing_max(-close, days)
+def _percent_b(prices: Prices, usual: Values, days: int, deviations: float) -> Column:
+    close = prices.close
+    width = 2 * deviations * pd.Series(close).rolling(days, min_periods=1).std(ddof=0).to_numpy()
+    changes = np.append(0, close[1:] != close[:-1]).cumsum()
+    flat = changes == _earlier(changes, days - 1)
     position = np.where(flat, 0, (close - trailing_mean(close, days)) / width)
-    scale = fixed_scale(len(bars), 0.5, 0.65 / deviations)
+    scale = fixed_scale(len(prices), 0.5, 0.65 / deviations)
     return Column("number", min(days - 1, WARM_UP), 0.5 + position, scale)
 
 
-def _volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    values = log_volatility(trailing_volatility(bars, days))
+def _volatility(prices: Prices, usual: Values, days: int) -> Column:
+    values = log_volatility(prices.volatility(days))
     return Column("log_percent", min(days, WARM_UP), values, volatility_scale(usual))
 
 
-def _range_volatility(bars: pd.DataFrame, usual: Values, days: int) -> Column:
-    values = log_volatility(range_volatility(bars, days))
+def _range_volatility(prices: Prices, usual: Values, days: int) -> Column:
+    values = log_volatility(prices.range_volatility(days))
     return Column("log_percent", min(days, WARM_UP), values, volatility_scale(usual))
 
 
-def _ewma_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
-    values = log_volatility(ewma_volatility(traded_returns(bars) ** 2, half_life))
+def _ewma_volatility(prices: Prices, usual: Values, half_life: int) -> Column:
+    values = log_volatility(ewma_volatility(prices.squared_returns, half_life))
     return Column("log_percent", min(2 * half_life, WARM_UP), values, volatility_scale(usual))
 
 
-def _downside_volatility(bars: pd.DataFrame, usual: Values, half_life: int) -> Column:
-    values = log_volatility(ewma_volatility(np.minimum(traded_returns(bars), 0) ** 2, half_life))
+def _downside_volatility(prices: Prices, usual: Values, half_life: int) -> Column:
+    values = log_volatility(ewma_volatility(np.minimum(prices.traded_returns, 0) ** 2, half_life))
     return Column("log_percent", min(2 * half_life, WARM_UP), values, volatility_scale(usual, 0.5))
 
 
@@ -126,7 +125,7 @@ _BUILT_IN: dict[str, Callable[..., Column]] = {
 }
 
 
-def _built_in(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> Column:
+def _built_in(prices: Prices, usual: Values, indicator: Indicator) -> Column:
     function, defaults = _BUILT_IN[indicator.function], DEFAULT_ARGUMENTS[indicator.function]
     days, *rest = indicator.arguments + defaults[len(indicator.arguments) :]
     least = min(defaults[0], 1)
@@ -141,7 +140,7 @@ def _built_in(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> Column
             f"The indicator {indicator.text!r} takes a whole number of days, {least:g} or more. "
             f"Write it like '{indicator.function}({','.join(map(str, defaults))})'."
         )
-    column = function(bars, usual, int(days), *rest)
+    column = function(prices, usual, int(days), *rest)
     return replace(column, scale=None) if indicator.per_close else column
 
 
@@ -156,13 +155,13 @@ def _talib_scale(usual: Values, indicator: Indicator) -> Scale | None:
     return None
 
 
-def compute_column(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> Column:
+def compute_column(prices: Prices, usual: Values, indicator: Indicator) -> Column:
     """The indicator on each bar: NaN before its first value, and finite from there on."""
     with np.errstate(all="ignore"):
         if indicator.function in _BUILT_IN:
-            column = _built_in(bars, usual, indicator)
+            column = _built_in(prices, usual, indicator)
         elif indicator.function in talib_indicators.FUNCTIONS:
-            lookback, values = talib_indicators.compute(bars, indicator)
+            lookback, values = talib_indicators.compute(prices, indicator)
             column = Column("number", lookback, values, _talib_scale(usual, indicator))
         else:
             names = [*_BUILT_IN, *talib_indicators.FUNCTIONS]
@@ -174,6 +173,7 @@ def compute_column(bars: pd.DataFrame, usual: Values, indicator: Indicator) -> C
             )
     unit, values = column.unit, column.values
     if indicator.per_close:
-        unit, values = "percent", values / bars["close"].to_numpy()
-    filled = fill_forward(np.where(np.arange(len(values)) >= column.lookback, values, np.nan))
+        unit, values = "percent", values / prices.close
+    filled = np.full(len(values), np.nan)
+    filled[column.lookback :] = fill_forward(values[column.lookback :])
     return Column(unit, column.lookback, filled, column.scale)

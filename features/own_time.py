@@ -3,11 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
+from .prices import Prices
 from .settings import STRESS_FLOOR, YEAR
 from .smoothing import trailing_quantiles
-from .volatility import trailing_volatility
 from .windows import Values, trailing_mean
 
 USUAL_BARS = 5 * YEAR
@@ -15,9 +14,9 @@ LOG_VOLATILITY_SPREAD = 0.5
 """About the standard deviation of a market's log volatility."""
 
 
-def usual_volatility(bars: pd.DataFrame) -> Values:
+def usual_volatility(prices: Prices) -> Values:
     """The median 20-day volatility of the last five years, or of all bars while there are fewer."""
-    return np.fmax(_trailing_median(trailing_volatility(bars, 20)), STRESS_FLOOR)
+    return np.fmax(_trailing_median(prices.volatility(20)), STRESS_FLOOR)
 
 
 @dataclass(frozen=True)

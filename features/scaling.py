@@ -21,7 +21,8 @@ class Scaler:
     unit_length: bool = False
 
     def scale(self, raw: NDArray[np.float64]) -> NDArray[np.float32]:
-        scaled = np.subtract(raw, self.center, order="C") / self.spread
+        # Feature by feature in memory, so that asinh runs over long stretches.
+        scaled = np.subtract(raw, self.center, order="F") / self.spread
         np.arcsinh(scaled, out=scaled, where=self.asinh)
         if self.unit_length:
             length = np.sqrt(np.square(scaled, order="C").sum(axis=-1, keepdims=True))

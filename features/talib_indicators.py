@@ -1,12 +1,12 @@
 """Any TA-Lib function as a feature, whatever the gaps in the bars or the size of the prices."""
 
 import numpy as np
-import pandas as pd
 import talib
 from talib import abstract
 
 from kohmap.errors import InputError
 
+from .prices import Prices
 from .settings import Indicator
 from .windows import Values, fill_forward
 
@@ -19,7 +19,7 @@ FUNCTIONS = frozenset(
 )
 
 
-def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[int, Values]:
+def compute(prices: Prices, indicator: Indicator) -> tuple[int, Values]:
     """The indicator's first row and its values."""
     function = abstract.Function(indicator.function)
     defaults, outputs = dict(function.parameters), list(function.output_names)
@@ -41,9 +41,9 @@ def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[int, Values]:
     if lookback < 0:
         raise refusal
 
-    if len(bars) <= lookback:
-        return lookback, np.full(len(bars), np.nan)
-    inputs = _whole_bars(bars)
+    if len(prices) <= lookback:
+        return lookback, np.full(len(prices), np.nan)
+    inputs = _whole_bars(prices)
     if "volume" in function.input_names.get("prices", ()):
         if np.isnan(inputs["volume"]).all():
             raise InputError(
@@ -55,15 +55,14 @@ def compute(bars: pd.DataFrame, indicator: Indicator) -> tuple[int, Values]:
     return lookback, results[outputs.index(indicator.output or outputs[0])]
 
 
-def _whole_bars(bars: pd.DataFrame) -> dict[str, Values]:
+def _whole_bars(prices: Prices) -> dict[str, Values]:
     """Bars with no holes, because one NaN spoils every later value of a recursive indicator."""
-    close = bars["close"].to_numpy(np.float64)
-    given = {name: bars[name].to_numpy(np.float64) for name in ("open", "high", "low")}
-    start, high, low = (np.where(values > 0, values, close) for values in given.values())
+    close, given = prices.close, (prices.open, prices.high, prices.low)
+    start, high, low = (np.where(values > 0, values, close) for values in given)
     return {
         "open": start,
         "high": np.maximum(high, np.maximum(start, close)),
         "low": np.minimum(low, np.minimum(start, close)),
         "close": close,
-        "volume": fill_forward(bars["volume"].to_numpy(np.float64)),
+        "volume": fill_forward(prices.volume),
     }

@@ -26,8 +26,8 @@ def lagged(values: Values, days: int) -> Values:
 
 def fill_forward(values: Values) -> Values:
     """Each number that is not finite gives way to the last that was, or to NaN."""
-    last = np.maximum.accumulate(np.isfinite(values) * np.arange(1, len(values) + 1))
-    return np.append(np.nan, values)[last]
+    finite = np.isfinite(values)
+    return values if finite.all() else np.append(np.nan, values[finite])[finite.cumsum()]
 
 
 def _over_windows(operation: np.ufunc, values: Values, days: int, neutral: float) -> Values:

@@ -144,7 +144,8 @@ def load_settings(config: str | os.PathLike[str] | None) -> Settings:
 
 
 def parse_model(stored: dict[str, Any]) -> ModelSettings:
-    return _validate(ModelSettings, stored, "The stored settings")
+    changed = {} if stored == ModelSettings().stored() else stored
+    return _validate(ModelSettings, changed, "The stored settings")
 
 
 def _read(path: Path) -> dict[str, Any]:

@@ -76,7 +76,8 @@ def _recompute(job: Job, chain: ChainRecord, sample: int) -> dict[str, bool]:
     from .steps.train import ChainTrainer  # checksums alone need no numba
 
     state = job.series.state()
-    inputs = gather_inputs(job, load_marked_bars(job.series, state), state.reference)
+    bars = load_marked_bars(job.series, state)
+    inputs = gather_inputs(job, bars, state.reference, state.bars_fingerprint)
     rows = chain.by_day["bar"]
     follows = np.diff(rows, prepend=inputs.features.first_day - 1) == 1
     current = np.isin(chain.by_day["fingerprint"], inputs.fingerprints)

@@ -64,7 +64,7 @@ class NextDay:
         bar = {"close": close, "split": 1.0, "provisional": False}
         index = pd.DatetimeIndex([self._date], name="date").as_unit("s")
         bars = pd.concat([self._bars, pd.DataFrame(bar, index)])
-        inputs = gather_inputs(self._job, bars, self._reference)
+        inputs = gather_inputs(self._job, bars, self._reference, bars_fingerprint="")
         if day.fingerprint not in inputs.fingerprints[day.bar : day.bar + 1]:
             raise InputError(
                 f"The inputs of {self._job} were revised after its last snapshot. "

@@ -4,7 +4,6 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import pandas as pd
 from numpy.typing import NDArray
 
 from kohmap.features.build import Features
@@ -45,14 +44,12 @@ class ModelDays:
 
 
 class Model:
-    def __init__(
-        self, bars: pd.DataFrame, features: Features, labels: Labels | None, settings: ModelSettings
-    ) -> None:
+    def __init__(self, features: Features, labels: Labels | None, settings: ModelSettings) -> None:
         self._features, self._labels, self._settings = features, labels, settings
-        sizes = day_sizes(bars)
-        self.regime = RegimeModel(bars, sizes, features, settings.regime)
-        self._risk = RiskModel(bars, sizes, settings.regime.horizon)
-        self._trend = TrendModel(bars, features.window)
+        sizes = day_sizes(features.prices)
+        self.regime = RegimeModel(features, sizes, settings.regime)
+        self._risk = RiskModel(features.prices, sizes, settings.regime.horizon)
+        self._trend = TrendModel(features.prices, features.window)
 
     def advance(self, state: ModelState | None, stop: int) -> ModelDays:
         """The days after `state`, or from the first, up to the row `stop`."""

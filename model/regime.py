@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from typing import Any, Protocol, Self
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from kohcore.jit import Floats32, Floats64, Ints32, Ints64
 from kohcore.threads import parallel_for
 from kohmap.features.build import Features
+from kohmap.features.prices import log_volatility
 from kohmap.features.regimes import recent_frequencies
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import forward_volatility, log_volatility, trailing_volatility
 
 from .decision import Decision
 from .evaluation.scoring import UNIFORM_SHARE
@@ -84,31 +83,30 @@ class VolatilityParts:
 
 
 class RegimeModel:
-    def __init__(
-        self, bars: pd.DataFrame, sizes: Floats64, features: Features, settings: RegimeSettings
-    ) -> None:
-        self.outcomes = forward_volatility(bars, settings.horizon)
+    def __init__(self, features: Features, sizes: Floats64, settings: RegimeSettings) -> None:
+        prices = features.prices
+        self.outcomes = prices.forward_volatility(settings.horizon)
         """The volatility that followed each row: known `horizon` rows later, and NaN until then."""
-        self.thresholds = daily_thresholds(bars, settings)
+        self.thresholds = daily_thresholds(prices, settings)
         self._features, self._settings = features, settings
         self._kernel = Kernel.choose(float((features.weights**2).sum()), settings.sigma)
 
         if settings.sigma is None:
-            predictors = build_predictors(bars, sizes, features.usual_volatility)
+            predictors = build_predictors(prices, sizes, features.usual_volatility)
             every = features.settings.refit_every
             self._linear = forecast_volatility(predictors, self.outcomes, settings.horizon, every)
         else:
             # The plain PNN forecasts no level. It only judges each day by its own time.
             stress = np.log(np.ascontiguousarray(self.thresholds[:, 1]))
-            self._linear = VolatilityForecast(stress, *np.zeros((3, len(bars))))
+            self._linear = VolatilityForecast(stress, *np.zeros((3, len(prices))))
         level = self._linear.level
         self._levels = level.astype(np.float32)
         errors = log_volatility(self.outcomes) - self._levels
-        self._widths = np.ones(len(bars), np.float32)
+        self._widths = np.ones(len(prices), np.float32)
         if settings.sigma is None:
             self._widths[:] = error_widths(errors, settings.horizon)
         self._residuals = np.minimum(errors / self._widths, _LARGEST_RESIDUAL).astype(np.float32)
-        highest = np.fmax.accumulate(trailing_volatility(bars, settings.horizon))
+        highest = np.fmax.accumulate(prices.volatility(settings.horizon))
         self._ceilings = np.fmax(highest, _CEILING * np.fmax(np.exp(level), self.thresholds[:, 1]))
 
     def forecast(

@@ -8,13 +8,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from kohcore.jit import Floats32, Floats64, Ints64
+from kohmap.features.prices import Prices
 from kohmap.features.settings import FLOOR, MAX_WINDOW, YEAR
 from kohmap.features.smoothing import ewma
-from kohmap.features.volatility import traded_returns
 
 from .sample.levels import FALL, SHORT_SPANS, VAR_LEVELS
 from .tails import share_reaching, worst_losses
@@ -80,9 +79,9 @@ class RiskDays:
 
 
 class RiskModel:
-    def __init__(self, bars: pd.DataFrame, sizes: Floats64, horizon: int) -> None:
+    def __init__(self, prices: Prices, sizes: Floats64, horizon: int) -> None:
         self._spans = np.array([*SHORT_SPANS, horizon])
-        returns = traded_returns(bars)
+        returns = prices.traded_returns
         self._scales = risk_scales(sizes, returns, self._spans)
         closes = np.nancumsum(returns)
         # No day reads a loss that ends after the last row, so any value can fill its place.

@@ -1,24 +1,23 @@
 """How large each day's move was. The forecasts of volatility and of risk both rest on it."""
 
 import numpy as np
-import pandas as pd
 
 from kohcore.jit import Floats64
+from kohmap.features.prices import Prices
 from kohmap.features.smoothing import ewma
-from kohmap.features.volatility import has_range, traded_returns
 
 _HALF_LIFE = 60
 
 
-def day_sizes(bars: pd.DataFrame) -> Floats64:
+def day_sizes(prices: Prices) -> Floats64:
     """Each bar's true range, rescaled to the recent mean absolute return; NaN on the first bar.
 
     A range is far less noisy than a return, but stale quotes narrow an index's by an amount that
     changes over the years: hence the rescaling. A bar without a range has its absolute return.
     """
-    moves, close = traded_returns(bars), bars["close"].to_numpy(np.float64)
-    ranged = has_range(bars) & ~np.isnan(moves)
-    high, low = (np.where(ranged, bars[name], close) for name in ("high", "low"))
+    moves, close = prices.traded_returns, prices.close
+    ranged = prices.has_range & ~np.isnan(moves)
+    high, low = (np.where(ranged, values, close) for values in (prices.high, prices.low))
     # Relative to the close, the day began at −moves: the last close, less any untraded gap.
     top = np.maximum(np.log(high / close).clip(min=0), -moves)
     bottom = np.minimum(np.log(low / close).clip(max=0), -moves)

@@ -19,7 +19,13 @@ def worst_losses(losses: Floats64, firsts: Ints64, stops: Ints64) -> Floats64:
 
     The losses are sorted once for all days. A day without any has zeros.
     """
-    rows = firsts[0] + np.argsort(-losses[firsts[0] : stops[-1]])
+    gains, counts = -losses[firsts[0] : stops[-1]], stops - firsts
+    # A day reads its own worst, and at most passes over all those that are not its own.
+    needed = int(max(VAR_LEVELS) * counts.max()) + 1 + len(gains) - counts.min()
+    worst = (
+        np.argpartition(gains, needed)[:needed] if needed < len(gains) else np.arange(len(gains))
+    )
+    rows = firsts[0] + worst[np.argsort(gains[worst])]
     found = np.zeros((len(firsts), len(VAR_LEVELS) + 1))
     _walk_tails(losses[rows], rows, firsts, stops, found)
     return found

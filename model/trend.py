@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from kohcore.jit import Floats64, Ints64
 from kohcore.pnn_walk import WalkForwardPNN
 from kohmap.features.phases import find_phases, trend_inputs
+from kohmap.features.prices import Prices
 
 from .evaluation.scoring import smooth
 
@@ -25,9 +25,9 @@ class TrendDays:
 
 
 class TrendModel:
-    def __init__(self, bars: pd.DataFrame, window: int) -> None:
-        self._phases, self._window = find_phases(bars), window
-        self._inputs = trend_inputs(bars, self._phases)
+    def __init__(self, prices: Prices, window: int) -> None:
+        self._phases, self._window = find_phases(prices), window
+        self._inputs = trend_inputs(prices, self._phases)
 
     def forecast(self, start: int, stop: int) -> TrendDays:
         phases, window = self._phases, self._window

@@ -4,12 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from kohcore.jit import Floats64, jit_exact, jit_inline
+from kohmap.features.prices import Prices, log_volatility
 from kohmap.features.settings import YEAR
 from kohmap.features.smoothing import ewma
-from kohmap.features.volatility import log_volatility, traded_returns
 
 _HALF_LIVES = (2, 8, 32, 128)
 _TREND_HALF_LIVES = (5, 20, 60)
@@ -67,21 +66,21 @@ class VolatilityForecast:
         return self.long_run + self.last_months + self.last_days + self.trend
 
 
-def build_predictors(bars: pd.DataFrame, sizes: Floats64, usual: Floats64) -> Predictors:
+def build_predictors(prices: Prices, sizes: Floats64, usual: Floats64) -> Predictors:
     def level(half_life: float) -> Floats64:
         return log_volatility(_YEARLY * ewma(sizes, half_life))
 
     recent = [level(days) for days in _HALF_LIVES]
     # A mean of logarithms would remember a peg or a halt for many years.
     long_run = np.maximum(ewma(level(10), 500), recent[-1] - _LARGEST_EXCESS)
-    returns = traded_returns(bars)
+    returns = prices.traded_returns
     # A mean of four times as many days is half as large, and a random walk's is about 0.25.
     trends = [
         math.sqrt(days / 5) * ewma(returns, days) / (ewma(np.abs(returns), days) + 1e-300)
         for days in _TREND_HALF_LIVES
     ]
     inputs = np.column_stack([
-        np.ones(len(bars)),
+        np.ones(len(prices)),
         (np.log(usual) - long_run).clip(-_LARGEST_EXCESS, _LARGEST_EXCESS),
         (long_run - math.log(_MIDDLING)).clip(-0.5, 0.5),
         *(level - long_run for level in recent),

@@ -14,7 +14,8 @@ def running_hash(
     """For each day, the sum of the hashes of the rows known by then. Sums wrap around."""
     hashes = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        hashes = _mix(hashes ^ _words(column))
+        hashes ^= _words(column)
+        _mix(hashes)
     sums = np.zeros(len(days) + 1, np.int64)
     np.add.at(sums, days.searchsorted(np.asarray(known, days.dtype)), hashes.view(np.int64))
     return sums[:-1].cumsum()
@@ -31,9 +32,11 @@ def _words(values: NDArray[Any]) -> NDArray[np.uint64]:
     return np.where(np.isnan(values), 0.0, values + 0.0).view(np.uint64)
 
 
-def _mix(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    """A step of SplitMix64, after which each bit depends on all the others."""
-    words = words + np.uint64(0x9E3779B97F4A7C15)
-    words = (words ^ (words >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-    words = (words ^ (words >> 27)) * np.uint64(0x94D049BB133111EB)
-    return np.asarray(words ^ (words >> 31))
+def _mix(words: NDArray[np.uint64]) -> None:
+    """A step of SplitMix64, in place, after which each bit depends on all the others."""
+    words += np.uint64(0x9E3779B97F4A7C15)
+    words ^= words >> 30
+    words *= np.uint64(0xBF58476D1CE4E5B9)
+    words ^= words >> 27
+    words *= np.uint64(0x94D049BB133111EB)
+    words ^= words >> 31

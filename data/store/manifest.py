@@ -28,6 +28,10 @@ Pieces = tuple[Piece, ...]
 """A table: its pieces, one after another."""
 
 
+def count_rows(pieces: Pieces) -> int:
+    return sum(piece.rows for piece in pieces)
+
+
 @dataclass(frozen=True)
 class Feature:
     name: str
@@ -59,7 +63,11 @@ class Chain:
     inputs_fingerprint: int = 0
     """That of the last row of `inputs`. While it holds, new rows are simply added."""
     possible_days: int = 0
-    """How many snapshots `inputs` allow. A run that finds them all stored has nothing to do."""
+    """How many snapshots `inputs` allow."""
+
+    @property
+    def has_every_day(self) -> bool:
+        return self.possible_days == count_rows(self.days)
 
     @property
     def files(self) -> set[str]:
@@ -132,7 +140,7 @@ class Manifest:
         return json.dumps(fields, separators=(",", ":"), default=_plain).encode()
 
     @classmethod
-    @lru_cache(maxsize=64)  # each stage of a run asks for the state, and it seldom has changed
+    @lru_cache(maxsize=1024)  # each stage of a run asks for the state, and it seldom has changed
     def from_json(cls, text: bytes) -> Self:
         """Raises ValueError if the text is not as it was written."""
         fields = json.loads(text)

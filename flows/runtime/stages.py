@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from threading import Thread
 
 from kohmap.data.reader.reading import list_some
+from kohmap.data.store.manifest import count_rows
 from kohmap.errors import InputError, KohmapError, SourceError
 
 from ..outcome import Failed, attempt
@@ -111,5 +112,5 @@ def _download(parts: Mapping[str, Callable[[], T]]) -> Iterator[tuple[str, T | F
 
 def _length(job: Job) -> int:
     with suppress(KohmapError):  # the job itself will report it
-        return sum(piece.rows for piece in job.series.state().bars)
+        return count_rows(job.series.state().bars)
     return 0

@@ -18,7 +18,7 @@ from kohmap.data.merge import Marks, Merge, merge_bars
 from kohmap.data.reader import Dropped, Reading, ReadOptions, read_symbols
 from kohmap.data.reader.paths import Start
 from kohmap.data.reader.reading import Remarks
-from kohmap.data.store.bars import add_bars, load_marked_bars
+from kohmap.data.store.bars import add_bars, fingerprint_bars, load_marked_bars
 from kohmap.data.store.draft import drafting
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Action, State
@@ -93,9 +93,10 @@ def prepare_jobs(request: Request, settings: Settings, plan: PendingBars) -> lis
     jobs, errors = make_jobs(request, settings, plan.series), []
     if plan.state.chains and not plan.has_changes:  # the chains may have nothing to compute
         return jobs
+    bars = plan.merge.bars
     for number, job in enumerate(jobs):
         try:
-            inputs = gather_inputs(job, plan.merge.bars, plan.marks.reference)
+            inputs = gather_inputs(job, bars, plan.marks.reference, fingerprint_bars(bars))
             jobs[number] = replace(job, inputs=inputs)
             return jobs
         except InputError as error:

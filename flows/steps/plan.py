@@ -11,7 +11,7 @@ from kohmap.data.source import STALE_AFTER_DAYS
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.layout import SeriesStore
-from kohmap.data.store.manifest import Chain, Pieces, State
+from kohmap.data.store.manifest import Chain, Pieces, State, count_rows
 from kohmap.model.settings import MODEL
 
 from . import Job
@@ -57,7 +57,7 @@ def is_current(job: Job, state: State) -> bool:
         and chain.bars_fingerprint == state.bars_fingerprint
         and chain.reference_digest == state.reference.digest
         and chain.stale_after_days == job.stale_after_days
-        and chain.possible_days == sum(piece.rows for piece in chain.days)
+        and chain.has_every_day
     )
 
 
@@ -65,9 +65,9 @@ def plan_chain(job: Job) -> Plan:
     series, request = job.series, job.request
     state = series.state()
     inputs = job.inputs
-    stored = state.bars_fingerprint, state.reference
-    if inputs is None or (inputs.bars_fingerprint, inputs.reference) != stored:
-        inputs = gather_inputs(job, load_marked_bars(series, state), state.reference)
+    stored = state.reference, state.bars_fingerprint
+    if inputs is None or (inputs.reference, inputs.bars_fingerprint) != stored:
+        inputs = gather_inputs(job, load_marked_bars(series, state), *stored)
     wanted = inputs.rows_between(request.start, request.end)
     needed = np.zeros(len(inputs.dates) + 2, dtype=bool)
     needed[wanted.start + 1 : wanted.stop + 1] = True
@@ -83,22 +83,15 @@ def plan_chain(job: Job) -> Plan:
     elif chain and request.rebuild and not (request.start or request.end):
         cause = "The chain was rebuilt."
     elif chain:
-        days = series.table(chain.days, ["date", "bar", "fingerprint"])
-        bars = to_numpy(days["bar"]).clip(max=len(inputs.dates) - 1)
-        holds = inputs.fingerprints[bars] == to_numpy(days["fingerprint"])
-        holds &= inputs.dates[bars] == to_numpy(days["date"])
-        valid = bars[: len(days) if holds.all() else holds.argmin()]
-        valid_inputs = sum(piece.rows for piece in chain.inputs)
-        if chain.inputs_fingerprint not in inputs.fingerprints[valid_inputs - 1 : valid_inputs]:
-            valid_inputs = int(valid.max(initial=-1)) + 1
+        valid, valid_inputs = _still_valid(series, chain, inputs)
         if request.rebuild:
             cause = "These days were rebuilt."
         else:
             needed[valid + 1] = False
-        if len(valid) == len(days):
+        if len(valid) == count_rows(chain.days):
             redeclared = chain.reference_digest != state.reference.digest
         else:
-            since = days["date"][len(valid)].as_py()
+            since = _stored_dates(series, chain.days)[len(valid)].item()
             if needed.any() or since <= (request.end or date.max):
                 cause = f"Inputs were revised or extended, so snapshots from {since} on are redone."
     if whole and cause:
@@ -111,6 +104,22 @@ def plan_chain(job: Job) -> Plan:
     restated = chain is not None and chain.stale_after_days != job.stale_after_days
     restated, unfinished = restated or redeclared, begun is not None
     return Plan(inputs, chain, valid, valid_inputs, missing, cause, restated, unfinished)
+
+
+def _still_valid(
+    series: SeriesStore, chain: Chain, inputs: Inputs
+) -> tuple[NDArray[np.int32], int]:
+    """The bars of the stored snapshots that still hold, and how many rows of the inputs do."""
+    rows = count_rows(chain.inputs)
+    only_grew = chain.inputs_fingerprint in inputs.fingerprints[rows - 1 : rows]
+    if only_grew and chain.has_every_day:
+        return np.arange(rows - chain.possible_days, rows, dtype=np.int32), rows
+    days = series.table(chain.days, ["date", "bar", "fingerprint"])
+    bars = to_numpy(days["bar"]).clip(max=len(inputs.dates) - 1)
+    holds = inputs.fingerprints[bars] == to_numpy(days["fingerprint"])
+    holds &= inputs.dates[bars] == to_numpy(days["date"])
+    valid = bars[: len(days) if holds.all() else holds.argmin()]
+    return valid, rows if only_grew else int(valid.max(initial=-1)) + 1
 
 
 def _to_replace(

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.instruments import ReferenceData
-from kohmap.data.reader import read_labels
-from kohmap.data.store.bars import fingerprint_bars, load_marked_bars
+from kohmap.data.store.bars import load_marked_bars
 from kohmap.data.store.fingerprints import running_hash
 from kohmap.data.store.layout import SeriesStore, Store
 from kohmap.data.store.manifest import Chain
@@ -38,7 +37,9 @@ def stored_job(series: SeriesStore, name: str, chain: Chain, config: str | None)
     return Job(request, series, name, model, chain.stale_after_days)
 
 
-def gather_inputs(job: Job, bars: pd.DataFrame, reference: ReferenceData) -> Inputs:
+def gather_inputs(
+    job: Job, bars: pd.DataFrame, reference: ReferenceData, bars_fingerprint: str
+) -> Inputs:
     from kohmap.features.build import build_features  # only a run with new bars loads numba
 
     model, symbol = job.model, job.series.symbol
@@ -61,6 +62,8 @@ def gather_inputs(job: Job, bars: pd.DataFrame, reference: ReferenceData) -> Inp
         fingerprints += running_hash(_columns(other), other.index, dates) * (2 * salt + 1)
     labels = None
     if model.regime.labels:
+        from kohmap.data.reader import read_labels  # `what-if` has no other use for the reader
+
         lines = read_labels(Path(model.regime.labels))
         labels = place_labels(lines, index, features.first_row, model.regime.horizon)
         columns = [column.to_numpy() for _, column in lines.items()]
@@ -70,9 +73,7 @@ def gather_inputs(job: Job, bars: pd.DataFrame, reference: ReferenceData) -> Inp
         for name, other in others.items()
         if (index[-1] - other.index[-1]).days > job.stale_after_days
     )
-    inputs = Inputs(
-        adjusted, features, labels, fingerprint_bars(bars), reference, fingerprints, notes
-    )
+    inputs = Inputs(adjusted, features, labels, bars_fingerprint, reference, fingerprints, notes)
     _check_span(job, inputs)
     return inputs
 

@@ -8,7 +8,17 @@ from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.draft import Draft, drafting, first_rows
-from kohmap.data.store.manifest import Action, Chain, Feature, Pieces, Span, State, digest_settings
+from kohmap.data.store.layout import SeriesStore
+from kohmap.data.store.manifest import (
+    Action,
+    Chain,
+    Feature,
+    Pieces,
+    Span,
+    State,
+    count_rows,
+    digest_settings,
+)
 from kohmap.data.store.map_encoding import encode_maps
 from kohmap.data.store.maps import Maps
 from kohmap.data.store.schema import Day, PublishedDay
@@ -69,13 +79,17 @@ class Writer:
         self._replaces = bool(plan.superseded) or plan.unfinished
         self._days_left = sum(map(len, plan.missing))
         if plan.chain and plan.chain.published:
-            self._resume(plan.chain.published)
+            self._resume(plan.chain.published, plan.missing)
 
-    def _resume(self, published: Pieces) -> None:
+    def _resume(self, published: Pieces, missing: list[range]) -> None:
         """The first forecasts outlive the snapshots, unless they are damaged."""
-        request = self._job.request
+        request, series = self._job.request, self._job.series
         try:
-            table = self._job.series.table(published, None if request.rebuild else ["date"])
+            if request.rebuild:
+                series.table(published)
+            dates = _dates_since(
+                series, published, self._dates[missing[0].start if missing else -1]
+            )
         except StoreError:
             if not request.rebuild:
                 raise
@@ -83,8 +97,7 @@ class Writer:
                 "The table of first forecasts is damaged, so it starts again with this run."
             )
             return
-        self._chain = replace(self._chain, published=published)
-        self._published_dates = to_numpy(table["date"])
+        self._chain, self._published_dates = replace(self._chain, published=published), dates
         if request.kind == "daily":
             newer = self._dates.searchsorted(self._published_dates[-1], "right")
             self._live_from = max(int(newer), self._wanted.stop - _CATCH_UP)
@@ -136,15 +149,26 @@ class Writer:
         return pieces
 
 
+def _dates_since(series: SeriesStore, pieces: Pieces, day: np.datetime64) -> NDArray[np.datetime64]:
+    """The last dates of a stored table, from as few pieces as reach back to that day."""
+    dates = np.empty(0, "datetime64[D]")
+    for piece in reversed(pieces):
+        dates = np.concatenate([to_numpy(series.table((piece,), ["date"])["date"]), dates])
+        if dates[0] <= day:
+            break
+    return dates
+
+
 def _insert(
     draft: Draft, name: str, pieces: Pieces, dates: NDArray[np.datetime64], new: pa.Table
 ) -> tuple[Pieces, NDArray[np.datetime64]]:
-    """Adds rows to a stored table of these sorted dates, in place of any of the same dates."""
+    """Adds rows to a stored table, in place of any of the same dates. It ends with `dates`."""
     added = to_numpy(new["date"])
-    shared = int(dates.searchsorted(added[0]))
-    if shared < len(dates):
-        later = draft.series.table(pieces).slice(shared).filter(~np.isin(dates[shared:], added))
+    earlier, after = np.split(dates, [dates.searchsorted(added[0])])
+    shared = count_rows(pieces) - len(after)
+    if len(after):
+        later = draft.series.table(pieces).slice(shared).filter(~np.isin(after, added))
         joined = pa.concat_tables([later, new], promote_options="default")
         new = joined.select(new.column_names).sort_by("date")
     pieces = draft.add_rows(name, first_rows(pieces, shared), new)
-    return pieces, np.concatenate([dates[:shared], to_numpy(new["date"])])
+    return pieces, np.concatenate([earlier, to_numpy(new["date"])])

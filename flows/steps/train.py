@@ -10,7 +10,6 @@ from kohmap.data.bars import COLUMNS
 from kohmap.data.store.draft import first_rows
 from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.data.store.schema import Day, InputBar
-from kohmap.features.volatility import trailing_volatility
 from kohmap.model.chain import Model, ModelState
 from kohmap.model.map import MapState
 
@@ -64,7 +63,7 @@ class ChainTrainer:
         self, job: Job, inputs: Inputs, on_days: Callable[[int], None] = lambda _: None
     ) -> None:
         self._job, self._inputs, self._on_days = job, inputs, on_days
-        self._model = Model(inputs.bars.prices, inputs.features, inputs.labels, job.model)
+        self._model = Model(inputs.features, inputs.labels, job.model)
 
     def inputs_table(self, start: int) -> pa.Table:
         """For each bar from `start` on: an `InputBar`, then its raw features."""
@@ -81,7 +80,7 @@ class ChainTrainer:
             "trend_axis": features.axes[:, 1],
             "cut_low": thresholds[:, 0],
             "cut_high": thresholds[:, 1],
-            "past_volatility": trailing_volatility(bars.prices, self._job.model.regime.horizon),
+            "past_volatility": features.prices.volatility(self._job.model.regime.horizon),
             "untraded_gap": bars.prices["untraded_gap"].to_numpy(),
         }
         table = InputBar.table({name: values[start:] for name, values in columns.items()})

@@ -9,9 +9,9 @@ import numpy as np
 
 from kohcore.threads import one_blas_thread
 from kohmap.features.phases import Phases
+from kohmap.features.prices import Prices
 from kohmap.features.regimes import MEMORY, regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import trailing_volatility
 
 from .past import Past
 from .regressions import logistic_probabilities, regression_probabilities, volatility_inputs
@@ -69,7 +69,7 @@ def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]
 
 def _persistence(past: Past, days: Ints) -> Floats:
     """What followed the days whose trailing volatility lay in the same regime as today's."""
-    states = regime_of(trailing_volatility(past.bars, past.horizon), past.thresholds)
+    states = regime_of(Prices(past.bars).volatility(past.horizon), past.thresholds)
     labels = np.eye(len(REGIMES))[past.regimes]
     return _count_by_state(states, labels, states[days], *past.training_rows(days, past.first_row))
 

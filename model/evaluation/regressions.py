@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from kohmap.features.prices import Prices, log_volatility
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import log_volatility, range_volatility, trailing_volatility
 
 from .past import Past
 from .scoring import Floats, Ints
@@ -32,9 +32,9 @@ _LAST_STEP, _MOST_STEPS = 1e-2, 100
 
 def volatility_inputs(bars: pd.DataFrame) -> tuple[Floats, Floats]:
     """A constant and the log volatilities of closes; then the same with high-low volatilities."""
-    closes = [np.ones(len(bars))]
-    closes += [log_volatility(trailing_volatility(bars, days)) for days in _HAR_DAYS]
-    ranges = [log_volatility(range_volatility(bars, days)) for days in _RANGE_DAYS]
+    prices, closes = Prices(bars), [np.ones(len(bars))]
+    closes += [log_volatility(prices.volatility(days)) for days in _HAR_DAYS]
+    ranges = [log_volatility(prices.range_volatility(days)) for days in _RANGE_DAYS]
     return np.column_stack(closes), np.column_stack(closes + ranges)
 
 

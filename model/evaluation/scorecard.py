@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kohmap.features.phases import find_phases
+from kohmap.features.prices import Prices
 from kohmap.features.settings import REGIMES, YEAR
 
 from . import scoring
@@ -162,7 +163,7 @@ def score_trend(
     stored: StoredForecasts, past: Past, titles: Titles
 ) -> tuple[int, tuple[ModelScore, ...]]:
     """The number of days whose phase has been confirmed since, and the scores on them."""
-    phases = find_phases(past.bars)
+    phases = find_phases(Prices(past.bars))
     scored = (phases.phase[stored.days] >= 0) & ~np.isnan(stored.p_bull)
     if not scored.any():
         return 0, ()

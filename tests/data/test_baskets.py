@@ -8,7 +8,7 @@ from kohmap.data.dividends import Dividend
 from kohmap.data.instruments import Basket, ReferenceData
 from kohmap.data.simulated import simulate_market
 from kohmap.errors import InputError
-from kohmap.features.volatility import traded_returns
+from kohmap.features.prices import Prices
 
 PRICES = ["open", "high", "low", "close"]
 
@@ -80,7 +80,7 @@ def test_a_members_dividend_gap_is_no_volatility(shares, weight):
     unlisted = chained(shares, amounts)
     assert abs(moves(unlisted).iloc[79]) > 0.08
     seen = adjust_bars(unlisted, "FUND", ReferenceData(basket=Basket(amounts))).prices
-    assert abs(traded_returns(seen)[80]) < 0.02
+    assert abs(Prices(seen).traded_returns[80]) < 0.02
     dividend = Dividend(unlisted.index[80].date(), paid, is_ex_day=True)
     assert abs(moves(chained(shares, amounts, dividends=(dividend,))).iloc[79]) < 0.02
 

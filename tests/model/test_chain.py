@@ -15,9 +15,9 @@ from kohmap.data.store.schema import Day
 from kohmap.features.build import build_features
 from kohmap.features.labels import place_labels
 from kohmap.features.phases import find_phases
+from kohmap.features.prices import Prices
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES, FeatureSettings
-from kohmap.features.volatility import forward_volatility
 from kohmap.flows.settings import load_settings
 from kohmap.model.chain import Model, ModelState
 from kohmap.model.settings import ModelSettings, RegimeSettings
@@ -58,7 +58,7 @@ def forecast(bars, model=DEFAULT, labels=None, state=None):
     features = build_features(bars, {}, settings.features)
     if labels is not None:
         labels = place_labels(labels, bars.index, features.first_row, settings.regime.horizon)
-    days = Model(bars, features, labels, settings).advance(state, len(bars))
+    days = Model(features, labels, settings).advance(state, len(bars))
     table = Day.table(days.columns)
     return table, ModelState(len(bars) - 1, Day.of(table), days.maps.end)
 
@@ -74,7 +74,7 @@ def by_regime(table, prefix):
 def brier_skill(bars, model=DEFAULT):
     table = days_of(bars[:-20], model)
     thresholds = np.column_stack([table["cut_low"], table["cut_high"]])
-    outcomes = forward_volatility(bars, 20)[-20 - len(table) : -20]
+    outcomes = Prices(bars).forward_volatility(20)[-20 - len(table) : -20]
     truth = np.eye(3)[regime_of(outcomes, thresholds)]
     ours, base = (((by_regime(table, prefix) - truth) ** 2).sum() for prefix in ("p", "base"))
     return 1 - ours / base
@@ -156,7 +156,7 @@ def test_tiny_prices_change_no_probability():
 
 def test_the_trend_reads_the_phase_better_than_a_coin():
     bars = simulate_market(4000, seed=1).bars
-    table, phase = days_of(bars), find_phases(bars).phase[119:]
+    table, phase = days_of(bars), find_phases(Prices(bars)).phase[119:]
     known = table["p_bull"].is_valid()
     table, phase = table.filter(known), phase[known.to_numpy()]
     bull = table["p_bull"].to_numpy()

@@ -13,9 +13,9 @@ from kohcore import PNN
 from kohmap.data.simulated import simulate_market
 from kohmap.features.build import build_features
 from kohmap.features.own_time import usual_volatility
+from kohmap.features.prices import Prices
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import FeatureSettings
-from kohmap.features.volatility import forward_volatility
 from kohmap.model.regime import RegimeModel
 from kohmap.model.risk import RiskModel
 from kohmap.model.settings import ModelSettings, RegimeSettings
@@ -41,9 +41,11 @@ SIMILAR = "analogue_rows", "analogue_weights"
 
 def forecast(bars, settings=SETTINGS["default"], features=FEATURES):
     features = build_features(bars, {}, ModelSettings(features, regime=settings).features)
-    sizes, days = day_sizes(bars), (features.first_day, len(bars))
-    parts = RegimeModel(bars, sizes, features, settings).forecast(*days, None)
-    parts += (RiskModel(bars, sizes, settings.horizon).forecast(*days, parts[0].volatility),)
+    sizes, days = day_sizes(Prices(bars)), (features.first_day, len(bars))
+    parts = RegimeModel(features, sizes, settings).forecast(*days, None)
+    parts += (
+        RiskModel(Prices(bars), sizes, settings.horizon).forecast(*days, parts[0].volatility),
+    )
     columns = {name: list(values) for part in parts for name, values in vars(part).items()}
     return pd.DataFrame(columns, range(features.first_day, len(bars)))
 
@@ -58,8 +60,10 @@ def by_regime(days, prefix="p"):
 
 
 def level_of(horizon):
-    outcomes = forward_volatility(BARS, horizon)
-    predictors = build_predictors(BARS, day_sizes(BARS), usual_volatility(BARS))
+    outcomes = Prices(BARS).forward_volatility(horizon)
+    predictors = build_predictors(
+        Prices(BARS), day_sizes(Prices(BARS)), usual_volatility(Prices(BARS))
+    )
     return forecast_volatility(predictors, outcomes, horizon, 1).level
 
 
@@ -78,7 +82,7 @@ def test_the_regime_follows_from_the_weighted_past_days_and_a_usual_market(name,
     settings, found = SETTINGS[name], days_of(name).loc[[day]]
     horizon, stored = settings.horizon, found.iloc[0]
     rows, weights, distances = naive_weights(day, horizon)
-    level, outcomes = level_of(horizon), forward_volatility(BARS, horizon)
+    level, outcomes = level_of(horizon), Prices(BARS).forward_volatility(horizon)
     errors = np.log(outcomes) - level
     widths = error_widths(errors, horizon)
     blur, trust = 0.15 * min(3, (3000 / len(rows)) ** 0.4), len(rows) / (len(rows) + 2000)
@@ -202,7 +206,7 @@ def test_the_shortest_history_has_tails_that_it_never_saw():
 def test_the_risk_figures_hold_on_a_simulated_market():
     bars = simulate_market(6000, seed=7).bars
     days, close = forecast(bars, features=FeatureSettings()).iloc[:-20], bars["close"].to_numpy()
-    outcomes = pd.Series(forward_volatility(bars, 20))[days.index]
+    outcomes = pd.Series(Prices(bars).forward_volatility(20))[days.index]
     assert 0.74 < outcomes.between(days.volatility_low, days.volatility_high).mean() < 0.86
     assert 0.006 < (close[days.index + 1] / close[days.index] < 1 - days.var_1).mean() < 0.015
     rises = close[days.index + 1] / close[days.index] - 1
@@ -215,7 +219,7 @@ def test_the_risk_figures_hold_on_a_simulated_market():
 def test_one_sigma_is_the_textbook_pnn(sigma):
     settings = RegimeSettings(sigma=sigma, cuts=(0.16, 0.28))
     samples, rows = build_features(BARS, {}, FEATURES).samples, slice(-WINDOW, -20)
-    classes = regime_of(forward_volatility(BARS, 20)[rows], np.array(settings.cuts))
+    classes = regime_of(Prices(BARS).forward_volatility(20)[rows], np.array(settings.cuts))
     expected = PNN(sigma=sigma).fit(samples[rows], classes).predict_proba(samples[-1:])
     assert_allclose(by_regime(forecast(BARS, settings))[-1:], 0.99 * expected + 0.01 / 3, atol=1e-4)
 

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from kohmap.data.simulated import simulate_market
+from kohmap.features.prices import Prices
 from kohmap.model.risk import USUAL_LOSSES, WEIGHTS, RiskModel
 from kohmap.model.sizes import day_sizes
 from kohmap.model.tails import worst_losses
@@ -16,7 +17,7 @@ BARS = simulate_market(1700, seed=2).bars
 
 
 def figures(bars, day, volatility, horizon=20):
-    model = RiskModel(bars, day_sizes(bars), horizon)
+    model = RiskModel(Prices(bars), day_sizes(Prices(bars)), horizon)
     return pd.DataFrame(vars(model.forecast(day, day + 1, np.array([volatility])))).iloc[0]
 
 
@@ -25,7 +26,7 @@ def naive_scale(side, span):
         return pd.Series(values).ewm(halflife=half_life).mean().to_numpy()
 
     against = (2 * side - 1) * np.log(BARS["close"]).diff().to_numpy()
-    terms = [mean(day_sizes(BARS), days) for days in (1.5, 6, 24, 500)]
+    terms = [mean(day_sizes(Prices(BARS)), days) for days in (1.5, 6, 24, 500)]
     terms += [mean(2 * np.maximum(against, 0), 6)]
     terms += [np.maximum(mean(against, days), 0) * np.sqrt(days) for days in (6, 24)]
     return at_span(WEIGHTS[side], span) @ terms * np.sqrt(span)
@@ -97,4 +98,4 @@ def test_a_size_is_the_true_range_less_an_untraded_gap():
     ranges = np.log([101 / 99, 111 / 100.5, 91 / 88])
     moves, weights = np.abs(np.log([1.005, 110 / 100.5, 90 / 91])), 2 ** (np.arange(3) / 60)
     factors = (weights * moves).cumsum() / (weights * ranges).cumsum()
-    assert_allclose(day_sizes(bars), [np.nan, *(factors * ranges), np.log(1.1)])
+    assert_allclose(day_sizes(Prices(bars)), [np.nan, *(factors * ranges), np.log(1.1)])

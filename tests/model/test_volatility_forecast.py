@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 
 from kohmap.data.simulated import simulate_market
 from kohmap.features.own_time import usual_volatility
-from kohmap.features.volatility import forward_volatility
+from kohmap.features.prices import Prices
 from kohmap.model.sizes import day_sizes
 from kohmap.model.volatility_forecast import (
     PRIOR,
@@ -19,13 +19,13 @@ STEADY = bars_of(np.random.default_rng(0).normal(0, 0.01, 2000))
 
 
 def predictors_of(bars):
-    return build_predictors(bars, day_sizes(bars), usual_volatility(bars))
+    return build_predictors(Prices(bars), day_sizes(Prices(bars)), usual_volatility(Prices(bars)))
 
 
 @pytest.mark.parametrize("bars", [BARS, STEADY], ids=["market", "steady"])
 @pytest.mark.parametrize("day", [30, 42, 500, 1999])
 def test_the_forecast_is_a_fading_ridge_regression_on_matured_days(bars, day):
-    predictors, outcomes = predictors_of(bars), forward_volatility(bars, 20)
+    predictors, outcomes = predictors_of(bars), Prices(bars).forward_volatility(20)
     rows = np.arange(22, day - 19)
     inputs, weights = predictors.inputs[rows], 0.5 ** ((day - 20 - rows) / 1000)
     errors = (np.log(outcomes[rows]) - predictors.long_run[rows] - inputs @ PRIOR).clip(-2, 2)
@@ -38,7 +38,7 @@ def test_the_forecast_is_a_fading_ridge_regression_on_matured_days(bars, day):
 
 
 def test_the_coefficients_stay_as_they_are_between_refits():
-    predictors, outcomes = predictors_of(BARS), forward_volatility(BARS, 20)
+    predictors, outcomes = predictors_of(BARS), Prices(BARS).forward_volatility(20)
     daily, monthly, never = (
         forecast_volatility(predictors, outcomes, 20, every) for every in (1, 21, 10**30)
     )

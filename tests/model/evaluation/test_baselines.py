@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
+from kohmap.features.prices import Prices
 from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
 from kohmap.model.evaluation.memo import Memo
 from kohmap.model.evaluation.regressions import _fit_logistic, volatility_inputs
@@ -30,7 +31,9 @@ def chain(market, tmp_path_factory):
 def all_forecasts(chain, chosen=None):
     chosen = np.arange(len(chain.days)) if chosen is None else chosen
     past = past_of(chain)
-    trends = trend_baselines(past, find_phases(past.bars), chain.days["bar"].to_numpy()[chosen])
+    trends = trend_baselines(
+        past, find_phases(Prices(past.bars)), chain.days["bar"].to_numpy()[chosen]
+    )
     return regime_baselines(forecasts_of(chain).take(chosen), past) | {
         f"trend {k}": v for k, v in trends.items()
     }
@@ -175,7 +178,7 @@ def test_the_200_day_average_counts_confirmed_days_only(market, chain):
     index = 1031
     bar = chain.day(index).bar
     seen = market.iloc[: bar + 1]
-    phase = find_phases(seen).phase
+    phase = find_phases(Prices(seen)).phase
     above = (seen["close"] > seen["close"].rolling(200).mean()).to_numpy()
     rows = [r for r in range(bar + 1 - WINDOW, bar + 1) if phase[r] >= 0 and above[r] == above[bar]]
     counts = np.bincount(phase[rows], minlength=2) + 0.5
