@@ -36,7 +36,7 @@ def recent_frequencies(
     below = np.empty((len(days), 2))
     for start in range(0, len(days), _DAYS_AT_ONCE):
         part = slice(start, start + _DAYS_AT_ONCE)
-        matured = windows[days[part] - horizon]
-        below[part] = (matured[:, None] < thresholds[part, :, None]).sum(axis=2, dtype=np.int16)
+        is_below = windows[days[part] - horizon, None] < thresholds[part, :, None]
+        below[part] = np.bitwise_count(np.packbits(is_below, axis=2)).sum(axis=2)
     known = np.minimum(days + 1 - horizon, MEMORY)[:, None]
     return np.asarray(np.diff(below, prepend=0, append=known) / known)
