@@ -42,3 +42,27 @@ def test_a_turn_takes_three_quarters_of_the_last_five_years_volatility():
     assert_allclose(
         find_phases(Prices(bars)).threshold[-1], 0.75 * np.sqrt(252 * np.mean(returns**2))
     )
+
+
+def naive_directions(logs, threshold):
+    """Row by row: the direction of the last confirmed move, and the retreat from its extreme."""
+    way = extreme = 0
+    for row, price in enumerate(logs):
+        low, high = logs[: row + 1].argmin(), logs[: row + 1].argmax()
+        if not way and row >= 60 and row in (low, high):
+            is_wide = logs[high] - logs[low] >= threshold[row]
+            way, extreme = is_wide * (1 if row == high else -1), price
+        if way and way * (extreme - price) >= threshold[row]:
+            way, extreme = -way, price
+        if way * (price - extreme) > 0:
+            extreme = price
+        yield way, way * (extreme - price)
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 0.004]))
+def test_moves_are_those_of_a_walk_row_by_row(seed, drift):
+    steps = np.random.default_rng(seed).normal(drift, 0.01, 1200).round(2)  # with many ties
+    prices = Prices(make_bars(np.arange(1200) * 86400, {"close": np.exp(steps.cumsum())}))
+    phases = find_phases(prices)
+    expected = [*naive_directions(np.log(prices.close), phases.threshold)]
+    assert_array_equal(np.column_stack([phases.direction, phases.retreat]), expected)

@@ -40,6 +40,15 @@ def test_as_published_keeps_the_call_that_each_day_first_got(store, bars):
     assert not kohmap.open(store).history().equals(first)
 
 
+def test_each_day_is_published_once_though_days_come_in_any_order(tmp_path, bars):
+    kohmap.ingest(bars, store=tmp_path)
+    for first, last in ((400, 599), (660, 679), (690, 699), (300, 350), (580, 695), (0, 699)):
+        kohmap.backfill(start=day(bars, first), end=day(bars, last), store=tmp_path)
+    published = kohmap.open(tmp_path).history(as_published=True)
+    assert published.drop(columns="run").equals(kohmap.open(tmp_path).history())
+    assert published["run"].nunique() == 6
+
+
 def test_older_history_redoes_the_whole_chain(store, bars, tmp_path):
     kohmap.backfill(bars[:10], store=store)
     kohmap.backfill(bars, store=tmp_path / "fresh")
