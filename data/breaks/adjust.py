@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from kohmap.errors import InputError
 
 from ..bars import BarArrays, make_frame
-from ..instruments import NO_REFERENCE, ReferenceData
+from ..instruments import NO_REFERENCE, ReferenceData, is_simulated
 from . import SPLIT_KINDS, format_ratio
 from .ex_days import Placement, place_dividends, with_dividends
 from .jumps import Jump, find_jumps, traded_bars
@@ -83,7 +83,7 @@ def find_breaks(
     """Takes `traded_bars`, and refuses slips. `new` marks the bars that are being stored."""
     kind = reference.kind_of(symbol)
     jumps = find_jumps(bars, kind)
-    placed = place_dividends(bars, jumps, reference.dividends)
+    placed = place_dividends(bars, jumps, reference.dividends, is_simulated(symbol))
     jumps = with_dividends(bars, jumps, placed)
     refuse_slips(bars, jumps, symbol, kind, new)
     return jumps, placed

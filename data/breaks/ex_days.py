@@ -2,14 +2,12 @@
 
 A bar's *evidence* for a dividend is by how many usual moves its own move shrinks once the dividend
 is put back: the log likelihood ratio, if moves have Laplace's distribution. Clear evidence decides.
-A small dividend cannot have any, so it follows the *trust*: the evidence of the earlier ones.
-Prices with more digits than trades have were computed, as adjusted ones are, and earn less of it.
+A small dividend cannot have any, so it counts if the prices seem to be as traded, and not adjusted.
 """
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import fmean
 from typing import Literal
 
 import numpy as np
@@ -22,10 +20,12 @@ from .jumps import RATIOS, Jump, explains, follows_hole
 _CLEAR, _VERY_CLEAR, _BEYOND_DOUBT = 1.5, 2.5, 3.0
 _USUAL_DROP = 2 / 3
 """Of the amount. A price falls by less than all of it, since the dividend is taxed."""
-_FIRST_TRUST, _MOST_TRUST, _IF_COMPUTED = 1.6, 4.0, -3.0
-"""The first outlasts one denial, since lists hold dividends that were never paid."""
-_FOR_OPENS, _FOR_DIGITS = 20, 5
+_FOR_OPENS, _FOR_DIGITS = 20, 250
 """How many earlier bars show the way that a vendor writes its prices."""
+_LEAST_ROUND = 0.15
+"""The share of traded prices that end in 0. Of computed ones, a tenth do."""
+_OVER_NEIGHBOURS = 1.5
+"""A small adjustment of a steady price only smears the peak at 0 over the digits beside it."""
 _USUAL_BARS, _LEAST_USUAL, _LARGEST_USUAL = 60, 0.005, 0.1
 _SCALES = [1, *(scale for ratio in RATIOS if ratio >= 8 for scale in (ratio, 1 / ratio))]
 """Lists restate amounts for later splits, and vendors restate prices."""
@@ -52,9 +52,12 @@ class Placement:
 
 
 def place_dividends(
-    bars: BarArrays, jumps: Sequence[Jump], dividends: Sequence[Dividend]
+    bars: BarArrays, jumps: Sequence[Jump], dividends: Sequence[Dividend], simulated: bool = False
 ) -> list[Placement]:
-    """Takes `traded_bars`, and gives a placement for each dividend."""
+    """Takes `traded_bars`, and gives a placement for each dividend.
+
+    The digits of `simulated` prices tell nothing, since no traders chose them.
+    """
     if not dividends:
         return []
     placed, trials, holes = {}, [], np.append(follows_hole(bars), False)
@@ -71,7 +74,7 @@ def place_dividends(
             trials += [(bar, bar - due, one) for bar in range(max(first, 1), stop)]
     # Bar by bar, as daily runs meet them. How early a bar is would take later bars' dates to say.
     trials.sort(key=lambda trial: (trial[0], trial[1] != 0, -trial[2].amount))
-    judge = _Judge(bars, jumps)
+    judge = _Judge(bars, jumps, simulated)
     for bar, lateness, one in trials:
         if placed[one].verdict != "paid":
             placed[one] = judge.decide(one, bar, lateness) or placed[one]
@@ -117,107 +120,111 @@ class _Bar:
     open: float
     close: float
     usual_move: float
-    is_computed: bool
-    """Whether the closes before it have more digits than trades do."""
 
-    def evidence(self, drop: float) -> list[float]:
+    def evidence(self, drop: float) -> tuple[float, float]:
         """The open's and the close's."""
-        return [a - b for a, b in zip(self.distances(0), self.distances(drop), strict=True)]
+        return (
+            self.distance(self.open) - self.distance(self.open + drop),
+            self.distance(self.close) - self.distance(self.close + drop),
+        )
 
-    def distances(self, drop: float) -> list[float]:
-        """Of the open and the close from the last close, in usual moves, with `drop` put back."""
-        moves = (math.log((price + drop) / self.before) for price in (self.open, self.close))
-        return [abs(move) / self.usual_move for move in moves]
+    def distance(self, price: float) -> float:
+        """From the last close, in usual moves."""
+        return abs(math.log(price / self.before)) / self.usual_move
+
+    def find_scale(self, amount: float, known: float) -> float:
+        """Another than the `known` one must be far better, at the open and at the close."""
+
+        def merit(scale: float) -> float:
+            is_rare = not round(math.log10(scale), 6).is_integer()
+            return min(self.evidence(amount * scale)) - is_rare
+
+        if sum(self.evidence(amount * known)) / 2 < -_CLEAR:
+            known = 1
+        needed = max(0, *self.evidence(amount * known)) + _BEYOND_DOUBT
+        if min(self.distance(self.open), self.distance(self.close)) <= needed:
+            return known  # no amount explains more than the whole move
+        best = max(_SCALES, key=merit)
+        return best if merit(best) > needed else known
 
 
 class _Judge:
     """Is shown the bars in order, and remembers what the earlier dividends have told."""
 
-    def __init__(self, bars: BarArrays, jumps: Sequence[Jump]) -> None:
-        self._open, self._close, self._declared = bars.open, bars.close, bars.split
-        self._moves = np.abs(np.diff(np.log(self._close))).clip(max=_LARGEST_USUAL)
-        self._seen: dict[int, _Bar] = {}
+    def __init__(self, bars: BarArrays, jumps: Sequence[Jump], simulated: bool) -> None:
+        self._bars, self._simulated = bars, simulated
+        self._moves = np.abs(np.diff(np.log(bars.close))).clip(max=_LARGEST_USUAL)
         self._jumps = {jump.bar: jump for jump in jumps}
         self._splits = [jump.bar for jump in jumps if jump.kind in SPLIT_KINDS]
-        self._trust = _FIRST_TRUST
-        self._steps: dict[Dividend, float] = {}
+        self._evidence: dict[Dividend, float] = {}
         self._last: Placement | None = None
 
     def decide(self, one: Dividend, bar: int, lateness: int) -> Placement | None:
         """None if a bar that is not the calendar's does not show the dividend."""
-        last, jump = self._last, self._jumps.get(bar)
+        last, seen = self._last, self._see(bar)
         same_shares = last and not any(last.bar < split <= bar for split in self._splits)
         scale = last.scale if last and same_shares else 1
-        if not (lateness or jump):
-            scale = self._find_scale(bar, one.amount, scale)
+        if not (lateness or bar in self._jumps):
+            scale = seen.find_scale(one.amount, scale)
+        both = seen.evidence(one.amount * scale * _USUAL_DROP)
         # Taken too early, a dividend would leave its real gap to count as a crash.
-        evidence = (min if lateness < 0 else fmean)(
-            self._see(bar).evidence(one.amount * scale * _USUAL_DROP)
-        )
+        evidence = min(both) if lateness < 0 else sum(both) / 2
         verdict = self._find_verdict(bar, one.amount * scale, evidence, lateness)
         if lateness and not (verdict == "paid" or (verdict == "repeated" and lateness > 0)):
             return None
-        self._learn(one, 0 if verdict in ("repeated", "no bars") else evidence)
+        self._evidence[one] = 0 if verdict in ("repeated", "no bars") else evidence
         placement = Placement(one, verdict, bar, scale)
         self._last = placement if verdict == "paid" else last
         return placement
 
     def _find_verdict(self, bar: int, amount: float, evidence: float, lateness: int) -> Verdict:
         since = bar - self._last.bar if self._last else math.inf
-        trusted = self._trust + _IF_COMPUTED * self._see(bar).is_computed >= 0
         if since == 0 or (since <= LEEWAY and evidence <= _CLEAR):
             return "repeated"
         if jump := self._jumps.get(bar):
             if jump.kind == "hole":
                 return "no bars"
-            before, close = self._close[bar - 1 : bar + 1]
-            is_paid = not self._declared[bar] > 0 and explains(1 + amount / close, before / close)
-        elif lateness:
-            is_paid = evidence > (_CLEAR if trusted else _VERY_CLEAR)
-        else:
-            is_paid = evidence > (-_CLEAR if trusted else _CLEAR)
-        return "paid" if is_paid else "not shown" if trusted else "adjusted"
+            before, close = self._bars.close[bar - 1 : bar + 1]
+            is_paid = not self._bars.split[bar] > 0 and explains(1 + amount / close, before / close)
+            return "paid" if is_paid else "not shown"
+        # Between these bounds, the evidence is too weak to decide alone.
+        least, enough = (_CLEAR, _VERY_CLEAR) if lateness else (-_CLEAR, _CLEAR)
+        if evidence <= least:
+            return "not shown"
+        return "paid" if evidence > enough or self._is_as_traded(bar) else "adjusted"
 
-    def _learn(self, one: Dividend, evidence: float) -> None:
-        """Faint evidence is mostly noise, so it counts by its square. A denial counts as clear
-        at most, so that one dividend that was never paid does not outweigh one that was."""
-        step = max(-_CLEAR, min(evidence * abs(evidence) / _CLEAR, _BEYOND_DOUBT))
-        trust = self._trust + step - self._steps.get(one, 0)  # a late gap takes a denial back
-        self._trust, self._steps[one] = max(-_MOST_TRUST, min(trust, _MOST_TRUST)), step
+    def _is_as_traded(self, bar: int) -> bool:
+        """The last two dividends with clear evidence decide if they agree, and else the digits do.
 
-    def _find_scale(self, bar: int, amount: float, known: float) -> float:
-        """Another than the `known` one must be far better, at the open and at the close."""
-
-        seen = self._see(bar)
-
-        def merit(scale: float) -> float:
-            is_rare = not round(math.log10(scale), 6).is_integer()
-            return min(seen.evidence(amount * scale)) - is_rare
-
-        if fmean(seen.evidence(amount * known)) < -_CLEAR:
-            known = 1
-        needed = max(0, *seen.evidence(amount * known)) + _BEYOND_DOUBT
-        if min(seen.distances(0)) <= needed:  # no amount explains more than the whole move
-            return known
-        best = max(_SCALES, key=merit)
-        return best if merit(best) > needed else known
+        One denial is not enough, since lists hold dividends that were never paid.
+        """
+        shown = [evidence > 0 for evidence in self._evidence.values() if abs(evidence) > _CLEAR]
+        if shown[-2:] in ([True], [True, True], [False, False]):
+            return shown[-1]
+        return self._simulated or _favours_round_prices(self._bars[max(0, bar - _FOR_DIGITS) : bar])
 
     def _see(self, bar: int) -> _Bar:
-        if bar not in self._seen:
-            earlier = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1]
-            usual = earlier.sum().item() / len(earlier) if len(earlier) else _LARGEST_USUAL
-            first, close = max(0, bar - _FOR_OPENS), self._close.item(bar)
-            closes, opens = (
-                self._close[first:bar].tolist(),
-                self._open[first + 1 : bar + 1].tolist(),
-            )
-            # Some vendors copy the last close into the open, which then shows no gap.
-            opened = close if math.isnan(opens[-1]) or opens == closes else opens[-1]
-            is_computed = fmean([_is_quote(one) for one in closes[-_FOR_DIGITS:]]) < 0.5
-            self._seen[bar] = _Bar(closes[-1], opened, close, max(usual, _LEAST_USUAL), is_computed)
-        return self._seen[bar]
+        opens, closes = self._bars.open, self._bars.close
+        before, opened, close = closes.item(bar - 1), opens.item(bar), closes.item(bar)
+        earlier = self._moves[max(0, bar - 1 - _USUAL_BARS) : bar - 1]
+        usual = earlier.sum().item() / len(earlier) if len(earlier) else _LARGEST_USUAL
+        # Some vendors copy the last close into the open, which then shows no gap.
+        first = max(0, bar - _FOR_OPENS)
+        is_copy = opened == before and (opens[first + 1 : bar] == closes[first : bar - 1]).all()
+        opened = close if is_copy or math.isnan(opened) else opened
+        return _Bar(before, opened, close, max(usual, _LEAST_USUAL))
 
 
-def _is_quote(price: float) -> bool:
-    """Whether it has up to seven digits, or up to six and the noise of a float32."""
-    return float(f"{price:.7g}") == price or abs(float(f"{price:.6g}") / price - 1) < 1e-7
+def _favours_round_prices(bars: BarArrays) -> bool:
+    """Traders do. An adjustment makes every last digit as likely, however the result is rounded.
+
+    Prices are cut to six digits, which a float32 keeps. Only those of the last close's order of
+    magnitude are compared, so that their last digits are in the same place.
+    """
+    prices = np.concatenate([bars.open, bars.high, bars.low, bars.close])
+    digits = np.rint(prices / 10.0 ** math.floor(math.log10(bars.close[-1])) * 1e5)
+    digits = digits[(digits >= 1e5) & (digits <= 1e6)].astype(np.int64)
+    while not (digits % 10).any():
+        digits //= 10
+    shares = np.bincount(digits % 10, minlength=10) / len(digits)
+    return bool(shares[0] >= max(_LEAST_ROUND, _OVER_NEIGHBOURS * (shares[1] + shares[9]) / 2))

@@ -1,16 +1,18 @@
+from collections import Counter
 from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from kohmap.data.bars import BarArrays, make_bars, mark_bars
+from kohmap.data.bars import COLUMNS, BarArrays, make_bars, mark_bars
 from kohmap.data.breaks.adjust import adjust_bars
 from kohmap.data.breaks.ex_days import place_dividends
 from kohmap.data.breaks.jumps import find_jumps, traded_bars
 from kohmap.data.dividends import Dividend
 from kohmap.data.instruments import ReferenceData
 from kohmap.data.reader import ReadOptions, read_bars, read_dividends
+from kohmap.data.simulated import simulate_market
 
 DAYS = pd.bdate_range("2022-10-03", "2024-12-30").drop(["2023-06-12", "2024-06-12", "2023-05-09"])
 
@@ -108,11 +110,37 @@ def test_a_small_dividend_counts_unless_the_prices_are_adjusted():
     assert verdicts(share({"2024-10-10": 0.1}), *unpaid, *later)[2:] == ["paid", "paid"]
 
 
-def test_prices_with_more_digits_than_trades_must_show_a_dividend_first():
+def written(bars, form):
+    return bars.map(lambda price: float(format(price, form)))
+
+
+def quoted(level):
+    """Prices of five digits that wander about this level. One trade in five is at a round price."""
+    prices = simulate_market(len(DAYS), seed=2).bars.drop(columns="volume").set_axis(DAYS)
+    prices *= level / prices["close"]["2024-01-10":"2024-07-17"].median()
+    is_round = np.random.default_rng(0).random(prices.shape) < 0.2
+    return written(prices, ".5g").mask(is_round, written(prices, ".4g"))
+
+
+@pytest.mark.parametrize("form", [".17g", ".2f", ".4f", ".6f", ".5g", ".6g"])
+@pytest.mark.parametrize("level", [31, 100, 270])
+def test_a_small_dividend_is_not_added_to_adjusted_prices_however_they_are_rounded(level, form):
+    bars, small = quoted(level), listed("2024-07-18", level * 0.0024)
+    assert verdicts(bars, small) == ["paid"]
+    bars.loc[:"2024-07-17"] *= 1 - small.amount / bars.loc["2024-07-17", "close"]
+    assert verdicts(written(bars, form), small) == ["adjusted"]
+    assert verdicts(written(bars[["close"]], form), small) == ["adjusted"]
+
+
+def test_the_noise_of_a_float32_or_a_later_split_is_no_adjustment_for_dividends():
+    assert verdicts(quoted(270).astype("float32"), listed("2024-07-18", 0.5)) == ["paid"]
+    assert verdicts(quoted(270) / 100, listed("2024-07-18", 0.005)) == ["paid"]
+
+
+def test_a_dividend_that_shows_outweighs_the_digits():
     large, small, factor = listed("2023-07-20", 10), listed("2024-07-18", 0.5), 0.99512347
     assert verdicts(share() * factor, small) == ["adjusted"]
     assert verdicts(share({"2023-07-19": 0.1}) * factor, large, small) == ["paid", "paid"]
-    assert verdicts((share() * 1.013).astype("float32"), small) == ["paid"]
 
 
 def test_opens_that_only_copy_the_last_close_hide_no_dividend():
@@ -157,13 +185,38 @@ def test_no_later_bar_changes_an_adjustment():
             assert (adjust(bars[:end], *dividends).adjustment == whole[:end]).all()
 
 
-def test_real_dividends(real_data):
+@pytest.fixture(scope="module")
+def real_shares(real_data):
+    """By symbol: its bars with trades, and its listed dividends."""
     if not (market := real_data / "market").is_dir():
         pytest.skip("the real market data has no market/")
-    lists, found = read_dividends(market / "dividends.csv"), {}
-    for symbol in ("MGNT", "MSNG", "SFIN", "SNGSP"):
-        bars = read_bars([market / "prices" / f"{symbol}.csv.gz"], ReadOptions()).bars
-        placed = place(bars, lists[symbol].dividends)
-        found |= {(symbol, str(one.dividend.day)): one.verdict for one in placed}
-    assert found["MGNT", "2025-01-09"] == found["MSNG", "2025-07-08"] == "not shown"
-    assert found["SFIN", "2025-12-25"] == found["SNGSP", "2024-07-18"] == "paid"
+    lists, shares = read_dividends(market / "dividends.csv"), {}
+    for path in sorted((market / "prices").iterdir()):
+        if (symbol := path.name.split(".")[0]) in lists:
+            bars = traded_bars(BarArrays.of(read_bars([path], ReadOptions()).bars))
+            shares[symbol] = bars.to_frame()[list(COLUMNS)], lists[symbol].dividends
+    return shares
+
+
+def test_real_dividends_count_on_prices_as_traded(real_shares):
+    found = {
+        (symbol, str(one.dividend.day), one.dividend.currency): one.verdict
+        for symbol, given in real_shares.items()
+        for one in place(*given)
+    }
+    assert found["MGNT", "2025-01-09", "RUB"] == found["MSNG", "2025-07-08", "RUB"] == "not shown"
+    assert found["SFIN", "2025-12-25", "RUB"] == found["SNGSP", "2024-07-18", "RUB"] == "paid"
+    counts = Counter(found.values())
+    assert counts["paid"] > 1100 and counts["adjusted"] <= 5
+
+
+def test_few_real_dividends_count_twice_on_adjusted_and_rounded_prices(real_shares):
+    twice = 0
+    for bars, dividends in real_shares.values():
+        factors = np.ones(len(bars))
+        for one in place(bars, dividends):
+            if one.verdict == "paid":
+                paid = one.dividend.amount * one.scale
+                factors[: one.bar] *= 1 - paid / bars["close"].iloc[one.bar - 1]
+        twice += verdicts(written(bars.mul(factors, axis=0), ".5g"), *dividends).count("paid")
+    assert twice <= 20
