@@ -1,6 +1,6 @@
 """A basket's bars: its members' adjusted returns, weighted and chained. docs/baskets.md has more.
 
-Sums run over the members one by one, so a day's bar is the same however many days follow it.
+Sums run over the members one by one, so a day's prices are the same however many days follow it.
 """
 
 from collections.abc import Iterable, Mapping
@@ -8,6 +8,7 @@ from functools import reduce
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
@@ -18,6 +19,8 @@ from .instruments import Basket
 from .store.schema import member_column
 
 FIRST_CLOSE = 1000.0
+_LATE_DAYS = 3
+"""A member's bars may come so many trading days after the others'. Then it counts as halted."""
 _SHARED_REACH = 0.5
 """Members reach their extremes at different times, so the basket goes beyond its open and close
 by only this part of what they do."""
@@ -59,7 +62,7 @@ def chain_basket(basket: Basket, members: Mapping[str, AdjustedBars]) -> pd.Data
     prices = {name: closes * (one / growth).clip(min=_LOWEST) for name, one in ratios.items()}
     columns = {
         "split": np.nan,
-        "provisional": _total(of_each("provisional")) > 0,
+        "provisional": (_total(of_each("provisional")) > 0) | _awaits_bars(dates, members.values()),
         "untraded_gap": -np.log((1 - _total(gap) / growth).clip(min=_LOWEST)),
         "value": value,
     }
@@ -69,6 +72,13 @@ def chain_basket(basket: Basket, members: Mapping[str, AdjustedBars]) -> pd.Data
         columns[member_column("gap", symbol)] = own["gap"]
         columns[member_column("split", symbol)] = own["split"]
     return make_bars(dates, prices | {"close": closes}).join(pd.DataFrame(columns, dates))
+
+
+def _awaits_bars(dates: pd.Index, members: Iterable[AdjustedBars]) -> NDArray[np.bool_]:
+    """Which days lack a member's bar that may yet come."""
+    lags = [int((dates > one.known_until).sum()) for one in members]
+    awaited = max((lag for lag in lags if lag <= _LATE_DAYS), default=0)
+    return np.arange(len(dates)) >= len(dates) - awaited
 
 
 def _day_ratios(opened: Values, high: Values, low: Values, close: Values) -> dict[str, Values]:

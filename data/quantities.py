@@ -6,9 +6,10 @@ from datetime import date
 
 import numpy as np
 
-from .breaks import format_ratio
+from .breaks import LONGEST_CLOSURE, format_ratio
 from .breaks.adjust import AdjustedBars
-from .breaks.jumps import explains
+from .breaks.jumps import explains, round_ratio
+from .dividends import add_trading_days
 from .instruments import Basket
 
 
@@ -20,28 +21,41 @@ def date_quantities(
     A file that is older than all the bars has lost its true date.
     """
     stored = stored if stored and stored.is_held else Basket({})
-    as_of, earlier = {}, {}
+    as_of, earlier, last = {}, {}, _last_day(members)
     for symbol, quantity in given.amounts.items():
         if stored.amounts.get(symbol) == quantity and symbol in stored.as_of:
             as_of[symbol], earlier[symbol] = stored.as_of[symbol], stored.earlier[symbol]
         else:
-            first, last = (day.date() for day in members[symbol].traded.index[[0, -1]])
+            first = members[symbol].traded.index[0].date()
             as_of[symbol] = str(saved if saved and first < saved < last else last)
             earlier[symbol] = stored.amounts.get(symbol, 0.0)
     return replace(given, as_of=as_of, earlier=earlier)
 
 
 def count_shares(basket: Basket, members: Mapping[str, AdjustedBars], notes: list[str]) -> Basket:
-    """With its quantities in the shares of the last bar. Each that this changes is noted."""
-    amounts = dict(basket.amounts)
+    """With its quantities in the shares of the last bar. Each that this changes is noted.
+
+    A broker shows the new shares during the halt before a split, when the prices are still old.
+    """
+    amounts, last = dict(basket.amounts), _last_day(members)
     for symbol, day in basket.as_of.items():
         member, quantity, earlier = members[symbol], amounts[symbol], basket.earlier[symbol]
+        growth = quantity / earlier if quantity * earlier > 0 else None
+        last_trade = member.traded.index[-1].date()
+        is_halted = add_trading_days(last_trade, 1) <= date.fromisoformat(day)
+        is_recent = (last - last_trade).days <= LONGEST_CLOSURE
+        if is_halted and is_recent and growth and (coming := round_ratio(growth)):
+            amounts[symbol] = earlier
+            notes.append(
+                f"{symbol} has had no trades since {last_trade}, so its new quantity is taken for "
+                f"a coming {format_ratio(coming)} split: {quantity:,.12g} counts as "
+                f"{earlier:,.12g} until it trades again"
+            )
         start = int(member.traded.index.searchsorted(np.datetime64(day), "right"))
         ratios = member.split_ratios[start:]
         for bar in np.flatnonzero(~np.isnan(ratios)).tolist():
-            # A broker shows the new shares during the halt, before their first bar.
-            if bar == 0 and quantity * earlier > 0 and explains(ratios[0], quantity / earlier):
-                continue
+            if bar == 0 and growth and explains(ratios[0], growth):
+                continue  # it was restated during the halt
             amounts[symbol] *= ratios.item(bar)
             split = (
                 f"{format_ratio(ratios[bar])} split on {member.traded.index[start + bar].date()}"
@@ -52,3 +66,7 @@ def count_shares(basket: Basket, members: Mapping[str, AdjustedBars], notes: lis
                 "right as it is, save the file again and `kohmap remove` the basket)"
             )
     return replace(basket, amounts=amounts)
+
+
+def _last_day(members: Mapping[str, AdjustedBars]) -> date:
+    return date.fromisoformat(str(max(one.known_until for one in members.values())))

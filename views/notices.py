@@ -112,7 +112,13 @@ def outdated_notices(chain: ChainRecord) -> list[str]:
 
 
 def _last_bar(chain: ChainRecord) -> Iterator[str]:
-    if chain.provisional:
+    if chain.provisional and chain.basket:
+        yield _(
+            "Provisional: a member's bar of {day} is unfinished or has not come yet, so these "
+            "figures may change.",
+            day=chain.date,
+        )
+    elif chain.provisional:
         yield _(
             "Provisional: the bar of {day} covers only a part of the day, so these figures may "
             "change.",

@@ -26,7 +26,7 @@ from .untraded import untraded_gaps
 
 @dataclass(frozen=True)
 class AdjustedBars:
-    """Each has a row for each bar with trades."""
+    """The frames and arrays have a row for each bar with trades."""
 
     prices: pd.DataFrame
     """With one more column, `untraded_gap`: the part of each log return that is no volatility."""
@@ -36,6 +36,8 @@ class AdjustedBars:
     breaks: NDArray[np.object_]
     """The `BreakKind` where the adjustment changes, else None."""
     provisional: NDArray[np.bool_]
+    known_until: np.datetime64
+    """The date of the last bar, with trades or without."""
 
     @property
     def split_ratios(self) -> NDArray[np.float64]:
@@ -74,7 +76,9 @@ def adjust_bars(
         gaps = np.where(may_pay, untraded_gaps(prices), 0)
     adjusted = make_frame(traded.dates, prices | {"untraded_gap": gaps})
     as_traded = make_frame(traded.dates, traded.values)
-    return AdjustedBars(adjusted, as_traded, adjustment, breaks, traded.provisional)
+    return AdjustedBars(
+        adjusted, as_traded, adjustment, breaks, traded.provisional, marked.dates[-1]
+    )
 
 
 def find_breaks(

@@ -74,9 +74,9 @@ def find_jumps(bars: BarArrays, kind: Kind) -> list[Jump]:
         elif not confirmed[bar]:
             jumps.append(_judge_closes(bar, change))
         else:
-            at_open = _round_ratio(before[bar] / opened[bar], _WITH_SMALL_AT_OPEN)
+            at_open = round_ratio(before[bar] / opened[bar])
             # A lone trade in a thin share may be made at any price, a round one most of all.
-            ratio = (at_open or _round_ratio(change, 1)) if high[bar] > low[bar] else None
+            ratio = (at_open or round_ratio(change, 1)) if high[bar] > low[bar] else None
             jumps.append(Jump(bar, "split", ratio) if ratio else Jump(bar, "gap", change))
     return jumps
 
@@ -116,14 +116,14 @@ def describe_move(bars: BarArrays, bar: int) -> str:
 
 
 def _judge_closes(bar: int, change: float) -> Jump:
-    if ratio := _round_ratio(change, _WITH_SMALL_AT_CLOSE):
+    if ratio := round_ratio(change, _WITH_SMALL_AT_CLOSE):
         return Jump(bar, "assumed split", ratio, doubtful=True)
     if size_of(change) >= LARGEST_MOVE:
         return Jump(bar, "gap", change, doubtful=True)
     return Jump(bar, None, doubtful=True)
 
 
-def _round_ratio(change: float, with_small: float) -> float | None:
+def round_ratio(change: float, with_small: float = _WITH_SMALL_AT_OPEN) -> float | None:
     """The ratio in use that fits, within the factor `with_small` if it is under 10.
 
     A price that doubles or trebles has risen: shares are not consolidated by so little.

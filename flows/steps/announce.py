@@ -73,7 +73,8 @@ def send_alerts(notifier: Notifier, told: Sequence[Announced], settings: AlertSe
 def note_messages(noted: Noted, cards: Sequence[Summary], settings: Settings) -> list[Message]:
     """A day's note is sent once, so it waits for all the symbols, or for the next morning."""
     note, day = noted.note, noted.note.date
-    if any(card.provisional and card.date == day for card in cards):
+    provisional = {card.symbol for card in cards if card.provisional and card.date == day}
+    if provisional - settings.baskets.keys():  # a basket may await a halted member's bar for days
         return []
     ready = {
         card.symbol
@@ -81,7 +82,8 @@ def note_messages(noted: Noted, cards: Sequence[Summary], settings: Settings) ->
         if card.date == day or card.age_days > settings.source_of(card.symbol).stale_after_days
     }
     wanted = {*settings.symbols, *(card.symbol for card in cards)}
-    if wanted - ready and moscow_now() < datetime.combine(day + timedelta(days=1), _MORNING):
+    is_early = moscow_now() < datetime.combine(day + timedelta(days=1), _MORNING)
+    if is_early and (provisional or wanted - ready):
         return []
     return [Message(f"{day}-{digest('note', note.chain)}", note.title, note.text, noted.path)]
 

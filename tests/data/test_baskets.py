@@ -73,6 +73,21 @@ def test_a_halted_member_stands_still_and_then_makes_its_whole_move(shares):
     np.testing.assert_allclose(own[49:54], [0, 0, 0, 0, whole / 2], atol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("lags", "awaited"), [((0, 0), 0), ((1, 0), 1), ((1, 3), 3), ((4, 0), 0), ((60, 2), 2)]
+)
+def test_the_days_for_which_a_members_bar_may_yet_come_are_provisional(shares, lags, awaited):
+    for name, lag in zip(shares, lags, strict=False):
+        shares[name] = shares[name][: 120 - lag]
+    provisional = chained(shares, dict.fromkeys(shares, 0.3))["provisional"]
+    assert provisional.tolist() == [False] * (120 - awaited) + [True] * awaited
+
+
+def test_a_bar_without_trades_is_not_awaited(shares):
+    shares["BBBB"].iloc[-1] = [*[shares["BBBB"]["close"].iloc[-2]] * 4, np.nan]
+    assert not chained(shares, dict.fromkeys(shares, 0.3))["provisional"].any()
+
+
 @pytest.mark.parametrize("weight", [0.5, -0.5])
 def test_a_members_dividend_gap_is_no_volatility(shares, weight):
     amounts, paid = {"AAAA": weight}, 0.2 * shares["AAAA"]["close"].iloc[79]

@@ -95,6 +95,7 @@ def test_daily_runs_equal_a_backfill_and_add_only_their_days(desk):
     write_prices(desk, AAAA=148)
     late = kohmap.run(**PLACE, report=False)
     assert [one.snapshots for one in late.updated] == [1]
+    assert late.card.provisional and "has not come yet" in str(late.card.notices)
     assert f"last close, so their risk is understated: BBBB ({DAYS[147].date()})" in str(
         late.card.notices
     )
@@ -104,9 +105,33 @@ def test_daily_runs_equal_a_backfill_and_add_only_their_days(desk):
     kohmap.backfill(store="other", **PLACE)
     daily, whole = (kohmap.open(store, **PLACE) for store in (None, "other"))
     pd.testing.assert_frame_equal(daily.history(), whole.history(), check_exact=True)
+    assert daily.history(as_published=True)["close"].equals(whole.history()["close"])
     assert whole.today(before.date).basket == before.basket
     assert kohmap.verify(symbol="FUND", sample=1)[0].problems == ()
     assert daily.what_if(move=-0.6).day_change == pytest.approx(-0.6)
+
+
+def test_a_halted_member_holds_up_the_published_days_and_the_note_only_for_a_while(
+    cli, inbox, monkeypatch
+):
+    write_settings(f'{HELD}[source]\npath = "prices"\nstale_after_days = 30000')
+    Path("desk.toml").write_text("send_note = true\n" + Path("desk.toml").read_text())
+    Path("fund.csv").write_text("ticker,quantity\nAAAA,300\nBBBB,100\n")
+
+    def published_after(last, hours):
+        now = DAYS[last].to_pydatetime() + pd.Timedelta(hours=hours)
+        monkeypatch.setattr("kohmap.flows.steps.announce.moscow_now", lambda: now)
+        write_prices(Path(), AAAA=last, BBBB=140)
+        kohmap.run(**PLACE, report=False)
+        return kohmap.open(**PLACE).history(as_published=True).index
+
+    def notes():
+        return [message for message in inbox.messages if message["attachments"]]
+
+    assert (published_after(143, hours=20)[-1], len(notes())) == (DAYS[140], 0)
+    assert (published_after(143, hours=31)[-1], len(notes())) == (DAYS[140], 1)
+    assert published_after(144, hours=20)[-5:].equals(DAYS[140:145])
+    assert not kohmap.open(**PLACE).today().provisional
 
 
 def test_it_is_rebuilt_when_a_member_or_the_holdings_change(desk):
@@ -125,9 +150,15 @@ def test_it_is_rebuilt_when_a_member_or_the_holdings_change(desk):
     assert kohmap.backfill(**PLACE).ingested[0].unchanged == 148
 
 
-def build(quantity, bars, saved=None):
-    """The value of the basket at the last bar, and what is said of it."""
-    Path("fund.csv").write_text(f"ticker,quantity\nAAAA,{quantity}\n")
+def build(quantity, bars, saved=None, beside=None):
+    """The value of the basket at the last bar, and what is said of it.
+
+    With the bars `beside`, it also holds one share of BBBB.
+    """
+    other = "" if beside is None else "BBBB,1\n"
+    Path("fund.csv").write_text(f"ticker,quantity\nAAAA,{quantity}\n{other}")
+    if other:
+        kohmap.ingest(beside, symbol="BBBB")
     if saved:
         os.utime("fund.csv", (saved.timestamp() + 43_200,) * 2)
     kohmap.ingest(bars, symbol="AAAA")
@@ -151,6 +182,40 @@ def test_a_split_leaves_the_stake_as_it_is_whenever_the_file_is_updated(cli, rat
             assert (f"counts as {300 * ratio:,g}" in str(ingested)) != is_updated
         if end > 101:
             assert ingested.revised == 0
+
+
+@pytest.mark.parametrize(
+    ("ratio", "restated"), [(100, 30_300), (2, 606), (0.1, 30), (1, 3030), (1, 400)]
+)
+def test_a_quantity_that_is_restated_during_the_halt_waits_for_the_new_price(cli, ratio, restated):
+    bars = SHARES["AAAA"].copy()
+    bars.iloc[104:, :4] /= ratio
+    bars = bars.drop(DAYS[100:104])
+
+    def held_on(last, quantity):
+        """The number of shares of AAAA that the value implies, at its last close."""
+        own, other = bars.loc[: DAYS[last]], SHARES["BBBB"].loc[: DAYS[last]]
+        value, ingested = build(quantity, own, beside=other)
+        return (value - other["close"].iloc[-1]) / own["close"].iloc[-1], str(ingested)
+
+    held_on(100, 303)
+    is_split_like = restated != 400
+    for last in (101, 103):
+        held, said = held_on(last, restated)
+        assert held == pytest.approx(303 if is_split_like else 400)
+        assert ("counts as 303 until it trades again" in said) == is_split_like
+    assert held_on(104, restated)[0] == pytest.approx(restated)
+
+
+def test_a_purchase_before_a_halt_counts_and_a_long_halt_hides_none(cli):
+    bars, other = SHARES["AAAA"][:100], SHARES["BBBB"]
+
+    def held_on(last, quantity):
+        value, _ = build(quantity, bars, beside=other.loc[: DAYS[last]])
+        return round((value - other["close"][DAYS[last]]) / bars["close"].iloc[-1])
+
+    steps = [(99, 30), (99, 300), (101, 300), (102, 3000), (140, 3000)]
+    assert [held_on(*step) for step in steps] == [30, 300, 300, 300, 3000]
 
 
 @pytest.mark.parametrize(
