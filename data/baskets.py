@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
-from .bars import make_bars
+from .bars import make_frame, to_columns
 from .breaks import Values
 from .breaks.adjust import AdjustedBars
 from .instruments import Basket
@@ -31,25 +31,31 @@ _LOWEST = 0.01
 def chain_basket(basket: Basket, members: Mapping[str, AdjustedBars]) -> pd.DataFrame:
     """Marked bars on each day that any member traded, with the columns of `member_column`."""
     dates = reduce(pd.Index.union, (one.prices.index for one in members.values()))
-    days = {symbol: _member_days(one).reindex(dates) for symbol, one in members.items()}
+    rows = [dates.searchsorted(one.prices.index) for one in members.values()]
+    days = [_member_days(one) for one in members.values()]
 
-    def of_each(name: str) -> Values:
-        return np.array([one[name] for one in days.values()], np.float64)
+    def spread(figures: Iterable[Values]) -> Values:
+        """A row for each member, with NaN on the days without its trades."""
+        table = np.full((len(members), len(dates)), np.nan)
+        for row, own_days, values in zip(table, rows, figures, strict=True):
+            row[own_days] = values
+        return table
 
+    own = {name: spread(one[name] for one in days) for name in days[0]}
     if basket.is_held:
-        values = [_held_value(basket.amounts[symbol], one) for symbol, one in members.items()]
-        positions = np.array([one.reindex(dates).ffill() for one in values])
+        values = spread(_held_value(basket.amounts[symbol], one) for symbol, one in members.items())
+        positions = pd.DataFrame(values.T).ffill().to_numpy().T
         value = _total(np.abs(positions))
         weights = positions / value
     else:
         amounts = np.array([basket.amounts[symbol] for symbol in members])
-        has_begun = np.logical_or.accumulate(~np.isnan(of_each("close")), axis=1)
+        has_begun = np.logical_or.accumulate(~np.isnan(own["move"]), axis=1)
         value, weights = np.full(len(dates), np.nan), _constant_weights(amounts, has_begun)
 
     # A day's move is weighted as the close before it left the basket.
     held = np.pad(weights[:, :-1], ((0, 0), (1, 0)))
     opened, high, low, close, gap = (
-        held * of_each(name) for name in ("open", "high", "low", "close", "gap")
+        held * own[name] for name in ("open", "high", "low", "move", "gap")
     )
     ratios = _day_ratios(opened, high, low, close)
     growth = 1 + _total(close)
@@ -60,18 +66,20 @@ def chain_basket(basket: Basket, members: Mapping[str, AdjustedBars]) -> pd.Data
         )
     closes = FIRST_CLOSE * growth.cumprod()
     prices = {name: closes * (one / growth).clip(min=_LOWEST) for name, one in ratios.items()}
-    columns = {
-        "split": np.nan,
-        "provisional": (_total(of_each("provisional")) > 0) | _awaits_bars(dates, members.values()),
+    missing = np.full(len(dates), np.nan)
+    columns = prices | {
+        "close": closes,
+        "volume": missing,
+        "split": missing,
+        "provisional": (_total(own["provisional"]) > 0) | _awaits_bars(dates, members.values()),
         "untraded_gap": -np.log((1 - _total(gap) / growth).clip(min=_LOWEST)),
         "value": value,
     }
-    for (symbol, own), weight in zip(days.items(), weights, strict=True):
-        columns[member_column("weight", symbol)] = weight
-        columns[member_column("move", symbol)] = own["close"]
-        columns[member_column("gap", symbol)] = own["gap"]
-        columns[member_column("split", symbol)] = own["split"]
-    return make_bars(dates, prices | {"close": closes}).join(pd.DataFrame(columns, dates))
+    for k, symbol in enumerate(members):
+        columns[member_column("weight", symbol)] = weights[k]
+        for figure in ("move", "gap", "split"):
+            columns[member_column(figure, symbol)] = own[figure][k]
+    return make_frame(dates, columns)
 
 
 def _awaits_bars(dates: pd.Index, members: Iterable[AdjustedBars]) -> NDArray[np.bool_]:
@@ -96,30 +104,30 @@ def _day_ratios(opened: Values, high: Values, low: Values, close: Values) -> dic
     }
 
 
-def _member_days(member: AdjustedBars) -> pd.DataFrame:
+def _member_days(member: AdjustedBars) -> dict[str, Values]:
     """Prices as returns on the last close. A bar with only a close has no range."""
-    prices = member.prices
+    prices = to_columns(member.prices)
     close = prices["close"]
-    before = close.shift().fillna(close)
-    opened = prices["open"].fillna(close)
-    ends = pd.concat([opened, prices["high"], prices["low"], close], axis=1)
-    return pd.DataFrame({
+    before = np.concatenate([close[:1], close[:-1]])
+    opened = np.where(np.isnan(prices["open"]), close, prices["open"])
+    ends = [opened, prices["high"], prices["low"], close]
+    return {
         "open": opened / before - 1,
-        "high": ends.max(axis=1) / before - 1,
-        "low": ends.min(axis=1) / before - 1,
-        "close": close / before - 1,
+        "high": np.nanmax(ends, axis=0) / before - 1,
+        "low": np.nanmin(ends, axis=0) / before - 1,
+        "move": close / before - 1,
         "gap": close / before * -np.expm1(-prices["untraded_gap"]),
         "split": member.split_ratios,
         "provisional": member.provisional.astype(float),
-    })  # fmt: skip
+    }
 
 
-def _held_value(quantity: float, member: AdjustedBars) -> "pd.Series[float]":
+def _held_value(quantity: float, member: AdjustedBars) -> Values:
     """What the same stake was worth at each close. `quantity` counts the last bar's shares."""
     shares = np.nancumprod(member.split_ratios)
     # Rounded, so that restating the quantity after a split leaves the past exactly as it was.
     first_shares = float(f"{quantity / shares[-1]:.12g}")
-    return member.traded["close"] * (first_shares * shares)
+    return member.traded["close"].to_numpy() * (first_shares * shares)
 
 
 def _constant_weights(amounts: Values, has_begun: Values) -> Values:
@@ -132,6 +140,6 @@ def _constant_weights(amounts: Values, has_begun: Values) -> Values:
     return weights
 
 
-def _total(members: Iterable[Values]) -> Values:
+def _total(members: Values) -> Values:
     """A missing figure adds nothing."""
-    return reduce(np.add, map(np.nan_to_num, members))
+    return np.asarray(reduce(np.add, np.where(np.isnan(members), 0, members)))

@@ -25,10 +25,10 @@ def bound_ranges(prices: _Prices) -> _Prices:
     moves = np.abs(np.log(close / before))[1:]
     usual = pd.Series(moves).ewm(halflife=_HALF_LIFE).mean().to_numpy()
     bound = np.concatenate([[np.nan] * 2, moves[1:] + _USUAL_MOVES * usual[:-1]])[: len(close)]
-    bounded = prices.copy()
+    bounded, lowest, highest = prices.copy(), np.minimum(close, before), np.maximum(close, before)
     for name in {"open", "high", "low"}.intersection(prices):
         values = np.array(prices[name])
-        nearest = values.clip(np.minimum(close, before), np.maximum(close, before))
+        nearest = values.clip(lowest, highest)
         reach = np.log(values / nearest)
         stray = np.abs(reach) > bound
         values[stray] = nearest[stray] * np.exp(bound[stray] ** 2 / reach[stray])
