@@ -128,7 +128,7 @@ def var_baselines(
     past: Past, days: Ints, spans: tuple[int, ...], sign: int = 1
 ) -> dict[str, Floats]:
     """Each is (days, spans, levels). A `sign` of −1 makes the position short."""
-    closes = past.bars["close"].to_numpy()
+    closes = past.prices.close
     squares = np.log(closes[1:] / closes[:-1]) ** 2
     variance = pd.Series(squares).ewm(alpha=1 - _DECAY).mean().to_numpy()[days - 1]
     normal = np.outer(np.sqrt(spans), [*map(NormalDist().inv_cdf, VAR_LEVELS)])

@@ -11,7 +11,6 @@ from kohcore.threads import one_blas_thread
 from kohmap.features.phases import Phases
 from kohmap.features.regimes import MEMORY, regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import trailing_volatility
 
 from .past import Past
 from .regressions import logistic_probabilities, regression_probabilities, volatility_inputs
@@ -28,7 +27,7 @@ _CELL_PRIOR = 10.0
 def regime_baselines(stored: StoredForecasts, past: Past) -> dict[str, Floats]:
     """Each baseline's probabilities for the stored days."""
     days, frequencies = stored.days, stored.frequencies
-    closes, with_ranges = volatility_inputs(past.bars)
+    closes, with_ranges = volatility_inputs(past.prices)
     # The products are small: threads gain nothing, and on a busy machine they wait for each other.
     with one_blas_thread():
         high_low, recent = regression_probabilities(past, with_ranges, days, (past.window, MEMORY))
@@ -69,7 +68,7 @@ def trend_baselines(past: Past, phases: Phases, days: Ints) -> dict[str, Floats]
 
 def _persistence(past: Past, days: Ints) -> Floats:
     """What followed the days whose trailing volatility lay in the same regime as today's."""
-    states = regime_of(trailing_volatility(past.bars, past.horizon), past.thresholds)
+    states = regime_of(past.prices.volatility(past.horizon), past.thresholds)
     labels = np.eye(len(REGIMES)).take(past.regimes, axis=0)
     return _count_by_state(states, labels, states[days], *past.training_rows(days, past.first_row))
 

@@ -1,10 +1,12 @@
 """What the baselines may learn from on each day, and when they are refitted."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from kohmap.features.prices import Prices
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import YEAR
 
@@ -30,7 +32,11 @@ class Past:
     """Each bar's row and column on its own day's map; −1 where it has no snapshot."""
     memo: Memo
 
-    @property
+    @cached_property
+    def prices(self) -> Prices:
+        return Prices(self.bars)
+
+    @cached_property
     def regimes(self) -> Ints:
         """What followed each matured bar, by its own thresholds."""
         return regime_of(self.outcomes, self.thresholds)

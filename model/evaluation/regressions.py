@@ -4,17 +4,11 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
+from kohmap.features.prices import Prices, log_volatility
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
-from kohmap.features.volatility import (
-    log_volatility,
-    mean_volatility,
-    range_variance,
-    traded_returns,
-)
 
 from .past import Past
 from .scoring import Floats, Ints
@@ -34,12 +28,11 @@ _LAST_STEP, _MOST_STEPS = 1e-2, 100
 """Newton's method leaves an error of about the square of its last step, in log-odds."""
 
 
-def volatility_inputs(bars: pd.DataFrame) -> tuple[Floats, Floats]:
+def volatility_inputs(prices: Prices) -> tuple[Floats, Floats]:
     """A constant and the log volatilities of closes; then the same with high-low volatilities."""
-    squares, variances = traded_returns(bars) ** 2, range_variance(bars)
-    closes = [np.ones(len(bars))]
-    closes += [log_volatility(mean_volatility(squares, days)) for days in _HAR_DAYS]
-    ranges = [log_volatility(mean_volatility(variances, days)) for days in _RANGE_DAYS]
+    closes = [np.ones(len(prices))]
+    closes += [log_volatility(prices.volatility(days)) for days in _HAR_DAYS]
+    ranges = [log_volatility(prices.range_volatility(days)) for days in _RANGE_DAYS]
     return np.column_stack(closes), np.column_stack(closes + ranges)
 
 

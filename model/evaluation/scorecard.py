@@ -162,7 +162,7 @@ def score_trend(
     stored: StoredForecasts, past: Past, titles: Titles
 ) -> tuple[int, tuple[ModelScore, ...]]:
     """The number of days whose phase has been confirmed since, and the scores on them."""
-    phases = find_phases(past.bars)
+    phases = find_phases(past.prices)
     scored = (phases.phase[stored.days] >= 0) & ~np.isnan(stored.p_bull)
     if not scored.any():
         return 0, ()

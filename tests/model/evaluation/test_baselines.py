@@ -5,6 +5,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 
 from kohmap.data.simulated import simulate_market
 from kohmap.features.phases import find_phases
+from kohmap.features.prices import Prices
 from kohmap.model.evaluation.baselines import regime_baselines, trend_baselines
 from kohmap.model.evaluation.memo import Memo
 from kohmap.model.evaluation.regressions import _fit_logistic, volatility_inputs
@@ -30,7 +31,7 @@ def chain(market, tmp_path_factory):
 def all_forecasts(chain, chosen=None):
     chosen = np.arange(len(chain.days)) if chosen is None else chosen
     past = past_of(chain)
-    trends = trend_baselines(past, find_phases(past.bars), chain.days["bar"].to_numpy()[chosen])
+    trends = trend_baselines(past, find_phases(past.prices), chain.days["bar"].to_numpy()[chosen])
     return regime_baselines(forecasts_of(chain).take(chosen), past) | {
         f"trend {k}": v for k, v in trends.items()
     }
@@ -150,7 +151,7 @@ def test_the_logistic_baseline_reads_volatility_against_the_days_own_thresholds(
     past, bar = past_of(chain), chain.day(index).bar
     fitted_on = bar - index % 126
     rows = slice(max(22, fitted_on + 1 - WINDOW), fitted_on + 1 - HORIZON)
-    inputs = volatility_inputs(past.bars)[1]
+    inputs = volatility_inputs(past.prices)[1]
     inputs[:, 1:] -= inputs[rows, 1:].mean(axis=0)
     labels = np.digitize(past.outcomes[rows], past.thresholds[fitted_on])
     model = LogisticRegression(C=1 / 5, fit_intercept=False, tol=1e-9).fit(inputs[rows], labels)
@@ -175,7 +176,7 @@ def test_the_200_day_average_counts_confirmed_days_only(market, chain):
     index = 1031
     bar = chain.day(index).bar
     seen = market.iloc[: bar + 1]
-    phase = find_phases(seen).phase
+    phase = find_phases(Prices(seen)).phase
     above = (seen["close"] > seen["close"].rolling(200).mean()).to_numpy()
     rows = [r for r in range(bar + 1 - WINDOW, bar + 1) if phase[r] >= 0 and above[r] == above[bar]]
     counts = np.bincount(phase[rows], minlength=2) + 0.5
