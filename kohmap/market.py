@@ -259,10 +259,10 @@ class Market(Selection):
         current folder.
         """
         from kohmap.flows.site import update_links
-        from kohmap.flows.steps.pages import write_desk_note
+        from kohmap.flows.steps.pages import read_note_desk, write_desk_note
         from kohmap.views.note.page import chain_of, draw_note
 
-        desk = read_desk(self, parse_day(as_of))
+        desk = read_note_desk(self, parse_day(as_of))
         chain, group = chain_of(desk), self.group.name if self.group else ""
         is_latest = self.run is None and as_of is None and (group or not self.chosen)
         own = self.store.note_path(chain, group) if is_latest else None

@@ -120,6 +120,11 @@ class ChainRecord:
             return self._supposed[1]
         return find_status(self._series, self._state, self.name, self.by_bar, self.asked)
 
+    @cached_property
+    def identity(self) -> str:
+        """Two records with the same one have the same days and bars."""
+        return repr((self._state.chains[self.name], len(self.by_day)))
+
     @property
     def settings_digest(self) -> str:
         return self._state.chains[self.name].settings_digest
@@ -261,7 +266,7 @@ class ChainRecord:
         history = History(self.dates, self.prices, gaps, self.outcomes, self.horizon)
         return RegimeChances(history, self.dates[days], days, **found)
 
-    @property
+    @cached_property
     def has_skill(self) -> bool | None:
         """As in its track record, but from far fewer columns."""
         return judge_skill(self.regime_chances().matured())[1]

@@ -1,12 +1,13 @@
 """Several symbols on one day: a store's, a reader's choice, or a group with its index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
 import numpy as np
 
 from kohmap.errors import InputError
+from kohmap.model.evaluation.memo import Memo
 from kohmap.record import ChainRecord, Group, Selection
 
 from .summary import Summary, is_week, summarise
@@ -78,8 +79,17 @@ class Desk:
         return part / total if total else None
 
 
+def lacks_skill(chain: ChainRecord, memo: Memo) -> bool:
+    """It takes all of a chain's days to tell, which is as much work as the rest of its row."""
+    return any(memo.recall([np.array(chain.identity)], lambda: np.array(chain.has_skill is False)))
+
+
 def read_desk(
-    selection: Selection, as_of: date | None, days: Sequence[Summary] = (), brief: bool = False
+    selection: Selection,
+    as_of: date | None,
+    days: Sequence[Summary] = (),
+    brief: bool = False,
+    memo_of: Callable[[ChainRecord], Memo] = lambda _chain: Memo(),
 ) -> Desk:
     """`days` are the summaries that have been made already. A brief desk judges no skill."""
     made = {(day.symbol, day.chain): day for day in days}
@@ -87,7 +97,7 @@ def read_desk(
     def read(chain: ChainRecord) -> tuple[ChainRecord, Summary, bool]:
         chain = chain.as_of(as_of)
         day = made.get((chain.symbol, chain.name)) or summarise(chain)
-        is_weak = not brief and chain.has_skill is False
+        is_weak = not brief and lacks_skill(chain, memo_of(chain))
         # The files of a hundred symbols would fill 300 MB, so what is wanted later is read now.
         chain.by_day.part(-_WEEK - 1).load("date", "zone", "regime")
         chain.by_day.part(-1 if brief else -BREADTH_DAYS - 2).load("date", "zone")

@@ -6,10 +6,9 @@ File times would not do, since a copy of the store has others.
 
 import hashlib
 import json
-import re
-from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields, is_dataclass, replace
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,7 @@ from kohmap.record import ChainRecord, Selection, SettingsCheck
 from kohmap.version import VERSION
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cells
-from kohmap.views.desk import Desk, read_desk
+from kohmap.views.desk import Desk, lacks_skill, read_desk
 from kohmap.views.language import current_language, use_language
 from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
 from kohmap.views.notices import stale_notices
@@ -31,8 +30,6 @@ from kohmap.views.summary import Summary
 from ..runtime.progress import log
 from ..site import links_of, save_library, save_page, symbol_links, update_links
 from . import Job
-
-_KEPT = re.compile(rb"<!-- (\w{16}):(\S++) -->")
 
 
 @dataclass(frozen=True)
@@ -76,11 +73,11 @@ def write_symbol_pages(
 
     The report keeps, for the next day's, the colours of past maps and the baselines' past fits.
     """
-    path, state = series.report_path(name), series.state()
-    chain = replace(ChainRecord.open(series, state, name), settings_check=check)
+    path = series.report_path(name)
+    chain = replace(ChainRecord.open(series, series.state(), name), settings_check=check)
     links = symbol_links(path, series, name)
     save_library(series.store)
-    drawn_from = repr((state.chains[name], chain.status, check, links))
+    drawn_from = chain.identity, chain.status, check, links
     # A report works out its own age, so only the note depends on the clock.
     stale = stale_notices(chain.symbol, chain.status.last_stored, chain.stale_after_days)
     stamp, note_stamp, before = _stamp(drawn_from), _stamp((drawn_from, stale)), _read(path)
@@ -93,20 +90,29 @@ def write_symbol_pages(
     if not before.endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
-        found = _KEPT.findall(before.rpartition(b"</html>")[2])
-        memo = Memo({key.decode(): b64decode(text) for key, text in found})
+        memo = _memo_in(before)
         page = report_page(chain, card, links=links, memo=memo, cells=cells)
-        kept = (b"<!-- %s:%s -->\n" % (key.encode(), b64encode(x)) for key, x in memo.used.items())
-        save_page(path, b"".join([page, *kept, stamp]))
+        save_page(path, b"".join([page, memo.to_comments(), stamp]))
     return path
 
 
 def write_symbol_note(
     series: SeriesStore, chain: ChainRecord, card: Card, stamp: bytes = b""
 ) -> None:
-    path = series.note_path(chain.name)
+    """It keeps, for the notes of several symbols, whether the chain lacks skill."""
+    path, memo = series.note_path(chain.name), Memo()
     note = symbol_note(chain, card, symbol_links(path, series, chain.name))
-    save_page(path, note.html.encode() + stamp)
+    lacks_skill(chain, memo)
+    save_page(path, note.html.encode() + memo.to_comments() + stamp)
+
+
+def read_note_desk(selection: Selection, as_of: date | None, days: Sequence[Summary] = ()) -> Desk:
+    """With what the symbols' own notes keep."""
+
+    def memo_of(chain: ChainRecord) -> Memo:
+        return _memo_in(_read(selection.store.series(chain.symbol).note_path(chain.name)))
+
+    return read_desk(selection, as_of, days, memo_of=memo_of)
 
 
 def write_note(selection: Selection, days: Sequence[Summary] = ()) -> Noted:
@@ -114,12 +120,12 @@ def write_note(selection: Selection, days: Sequence[Summary] = ()) -> Noted:
     store = selection.store
     selection = _OpenedOnce(store, config=selection.config)
     try:
-        noted = write_desk_note(store, read_desk(selection, None, days))
+        noted = write_desk_note(store, read_note_desk(selection, None, days))
         outdated = set(store.group_notes(noted.note.chain))
         for name in group_names(store):
             try:
                 if selection.covers(name):
-                    desk = read_desk(selection.choose_group(name), None, days)
+                    desk = read_note_desk(selection.choose_group(name), None, days)
                     outdated.discard(write_desk_note(store, desk).path)
             except InputError as error:
                 log.warning("The group %s has no page. %s", name, error)
@@ -150,6 +156,10 @@ def _plain(value: object) -> object:
     if is_dataclass(value):
         return [type(value).__name__, *(getattr(value, one.name) for one in fields(value))]
     return value.tobytes().hex() if isinstance(value, np.ndarray) else repr(value)
+
+
+def _memo_in(page: bytes) -> Memo:
+    return Memo.from_comments(page.rpartition(b"</html>")[2])
 
 
 def _read(page: Path) -> bytes:

@@ -1,13 +1,17 @@
 """Small results that are dear to compute, and the same from one day to the next."""
 
+import re
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import Any
+from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from kohmap.version import VERSION
+
+_COMMENT = re.compile(rb"<!-- (\w{16}):(\S++) -->")
 
 
 @dataclass(frozen=True)
@@ -16,7 +20,17 @@ class Memo:
 
     earlier: dict[str, bytes] = field(default_factory=dict)
     used: dict[str, bytes] = field(default_factory=dict)
-    """What to give the next day's as `earlier`."""
+
+    @classmethod
+    def from_comments(cls, text: bytes) -> Self:
+        return cls({key.decode(): b64decode(value) for key, value in _COMMENT.findall(text)})
+
+    def to_comments(self) -> bytes:
+        """What was used, for the end of an HTML page."""
+        return b"".join(
+            b"<!-- %s:%s -->\n" % (key.encode(), b64encode(value))
+            for key, value in self.used.items()
+        )
 
     def recall(self, sources: Sequence[NDArray[Any]], compute: Callable[[], NDArray[Any]]) -> bytes:
         content = b"".join([VERSION.encode(), *(source.tobytes() for source in sources)])

@@ -133,3 +133,12 @@ def test_the_front_page_is_drawn_again_for_all_that_it_shows(store, monkeypatch)
     assert "77 days ago" in (before := front())
     monkeypatch.setattr(pages, "VERSION", "99")
     assert front() != before
+
+
+def test_the_front_page_takes_each_verdict_on_skill_from_a_note_of_the_same_days(
+    store, bars, monkeypatch
+):
+    monkeypatch.setattr("kohmap.record.chain.judge_skill", lambda _days: (None, False))
+    assert "own record" not in words(kohmap.open().note())
+    kohmap.backfill(bars[:201], symbol="AAA")
+    assert "No clear skill on their own record: AAA." in words(kohmap.open().note())
