@@ -23,18 +23,14 @@ class _Part:
     rows: int
     open: Callable[[], _Reader]
     read: _Reader | None = None
-    _columns: dict[str, pa.ChunkedArray] = field(default_factory=dict)
+    kept: dict[str, pa.ChunkedArray] = field(default_factory=dict)
 
     def columns(self, names: Sequence[str]) -> list[pa.ChunkedArray]:
-        if missing := [name for name in names if name not in self._columns]:
+        if missing := [name for name in names if name not in self.kept]:
             self.read = self.read or self.open()
             table = self.read(missing)
-            self._columns.update(zip(table.column_names, table.columns, strict=True))
-        return [self._columns[name] for name in names]
-
-    def keep_only(self, names: Sequence[str]) -> None:
-        self.read = None
-        self._columns = {name: self._columns[name] for name in names if name in self._columns}
+            self.kept.update(zip(table.column_names, table.columns, strict=True))
+        return [self.kept[name] for name in names]
 
 
 @dataclass(frozen=True)
@@ -89,7 +85,8 @@ class Columns:
         """Frees the files' bytes and all other columns, which are read again if asked for."""
         self._arrays.clear()
         for part in self._parts:
-            part.keep_only(names)
+            part.read = None
+            part.kept = {name: column for name, column in part.kept.items() if name in names}
 
     def part(self, start: int | None, stop: int | None = None) -> Self:
         return replace(self, _rows=self._rows[start:stop], _arrays={})

@@ -1,5 +1,6 @@
 """How a chain stands to the rest of the store: whether it is still the latest word."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import date
 
@@ -69,20 +70,18 @@ def find_status(
     redeclared = chain.reference_digest != state.reference.digest
     unfinished, ended = name in state.unfinished, find_ended(series, chain, day.item())
     status = Status(last, newer, idle_until, revised, chain.model < MODEL, unfinished, ended)
-    if state.reference.basket:
-        has_moved_on = asked is None and _members_changed(series, state)
+    if basket := state.reference.basket:
+        has_moved_on = asked is None and _members_changed(series, basket.amounts, state)
         return replace(status, members_changed=redeclared or has_moved_on)
     return replace(status, redeclared=redeclared)
 
 
-def _members_changed(series: SeriesStore, state: State) -> bool:
-    members = state.reference.basket.amounts if state.reference.basket else ()
+def _members_changed(series: SeriesStore, members: Iterable[str], state: State) -> bool:
     try:
-        return state.members_digest != digest_members(
-            series.store.series(symbol).state() for symbol in members
-        )
+        states = [series.store.series(symbol).state() for symbol in members]
     except StoreError:  # a member's damage must not stop the basket's card
         return True
+    return state.members_digest != digest_members(states)
 
 
 def _differ(bars: Columns, counted: np.ndarray, seen: Columns) -> bool:

@@ -100,9 +100,8 @@ def read_breadth(selection: Selection, as_of: date | None, as_published: bool) -
         days = chain.by_day
         if as_published:
             days = Columns.of(chain.published.sort_by("date"))
-            days = days.part(
-                0, days["date"].searchsorted(np.datetime64(as_of or date.max), "right")
-            )
+            last = np.datetime64(as_of or date.max)
+            days = days.part(0, int(days["date"].searchsorted(last, "right")))
         return chain.symbol, ZoneHistory.of(days), outdated_notices(chain)
 
     members = selection.members()

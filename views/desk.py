@@ -79,7 +79,13 @@ class Desk:
         return part / total if total else None
 
 
-def lacks_skill(chain: ChainRecord, memo: Memo) -> bool:
+def symbol_desk(chain: ChainRecord, day: Summary, memo: Memo) -> Desk:
+    """Of one chain alone."""
+    member = Member(chain, day, None, False, False, {}, _lacks_skill(chain, memo))
+    return Desk(day.date, None, None, [member], (), (), {})
+
+
+def _lacks_skill(chain: ChainRecord, memo: Memo) -> bool:
     """It takes all of a chain's days to tell, which is as much work as the rest of its row."""
     return any(memo.recall([np.array(chain.identity)], lambda: np.array(chain.has_skill is False)))
 
@@ -97,7 +103,7 @@ def read_desk(
     def read(chain: ChainRecord) -> tuple[ChainRecord, Summary, bool]:
         chain = chain.as_of(as_of)
         day = made.get((chain.symbol, chain.name)) or summarise(chain)
-        is_weak = not brief and lacks_skill(chain, memo_of(chain))
+        is_weak = not brief and _lacks_skill(chain, memo_of(chain))
         # The files of a hundred symbols would fill 300 MB, so what is wanted later is read now.
         chain.by_day.part(-_WEEK - 1).load("date", "zone", "regime")
         chain.by_day.part(-1 if brief else -BREADTH_DAYS - 2).load("date", "zone")

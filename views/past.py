@@ -1,8 +1,6 @@
 """What followed past days, each judged by its own time."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median
 from typing import Any, Self
 
 import numpy as np
@@ -82,16 +80,13 @@ def episode_starts(bars: Ints, horizon: int) -> Ints:
 
 
 def median_of(values: NDArray[Any]) -> float | None:
-    return float(median(values.tolist())) if len(values) else None
+    return _medians(values, np.zeros(len(values), np.int64), 1)[0]
 
 
 def _medians(values: Floats, groups: Ints, size: int) -> list[float | None]:
-    ends = np.bincount(groups, minlength=size).cumsum().tolist()
-    order = values.argsort()
-    ordered = values[order[groups[order].astype(np.int16).argsort(kind="stable")]].item
-    return [
-        (ordered((start + stop - 1) // 2) + ordered((start + stop) // 2)) / 2
-        if start < stop
-        else None
-        for start, stop in pairwise([0, *ends])
-    ]
+    counts, order = np.bincount(groups, minlength=size), values.argsort()
+    # A stable sort of so small a type is a radix sort. The last value is for the empty groups.
+    ordered = np.append(values[order[groups[order].astype(np.int16).argsort(kind="stable")]], 0)
+    starts = counts.cumsum() - counts
+    medians = (ordered[starts + (counts - 1) // 2] + ordered[starts + counts // 2]) / 2
+    return [medians.item(k) if count else None for k, count in enumerate(counts.tolist())]

@@ -2,10 +2,10 @@
 
 import html
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from markupsafe import Markup, escape
 
@@ -19,31 +19,28 @@ from .language import TEMPLATE_GLOBALS, _
 from .links import Links
 from .text.units import format_price
 
-if TYPE_CHECKING:
-    from jinja2 import Environment
-
 _UNBROKEN = re.compile(r"\d{4}-\d\d-\d\d|\(\d+, \d+\)")
 _DOTTED = re.compile(r"(?<=[a-z])\.(?=[a-z])")
 """Where a setting's name may break."""
 
 
-def environment(folder: Path, heading: str) -> "Environment":
-    """It escapes all text. `heading` is the tag of a block's title."""
+def load_template(path: Path, finalize: Any = None, **names: object) -> Callable[..., str]:
+    """The function that renders it. It escapes all text. `heading` is the tag of block titles."""
     from jinja2 import Environment, FileSystemLoader, StrictUndefined  # which is slow to import
 
     templates = Environment(
-        loader=FileSystemLoader([folder, Path(__file__).with_name("templates")]),
+        loader=FileSystemLoader([path.parent, Path(__file__).with_name("templates")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
+        finalize=finalize,
     )
-    templates.globals |= TEMPLATE_GLOBALS
-    templates.globals.update(palette=palette, heading=heading, version=VERSION)
+    templates.globals |= {**TEMPLATE_GLOBALS, **names, "palette": palette, "version": VERSION}
     templates.filters |= {"prose": _prose, "body": _body, "day_move": day_move, "rgb": _rgb}
     templates.tests["a"] = lambda block, kind: type(block).__name__ == kind
-    return templates
+    return templates.get_template(path.name).render
 
 
 def tags_of(chains: Sequence[ChainRecord]) -> list[str]:

@@ -21,9 +21,9 @@ from kohmap.record import ChainRecord, Selection, SettingsCheck
 from kohmap.version import VERSION
 from kohmap.views.card import Card, make_card
 from kohmap.views.cell import Cells
-from kohmap.views.desk import Desk, lacks_skill, read_desk
+from kohmap.views.desk import Desk, read_desk, symbol_desk
 from kohmap.views.language import current_language, use_language
-from kohmap.views.note.page import Note, chain_of, draw_note, symbol_note
+from kohmap.views.note.page import Note, chain_of, draw_note
 from kohmap.views.notices import stale_notices
 from kohmap.views.summary import Summary
 
@@ -90,7 +90,7 @@ def write_symbol_pages(
     if not before.endswith(stamp):
         from kohmap.views.report.page import report_page  # which imports pandas
 
-        memo = _memo_in(before)
+        memo = Memo.from_page(before)
         page = report_page(chain, card, links=links, memo=memo, cells=cells)
         save_page(path, b"".join([page, memo.to_comments(), stamp]))
     return path
@@ -101,8 +101,7 @@ def write_symbol_note(
 ) -> None:
     """It keeps, for the notes of several symbols, whether the chain lacks skill."""
     path, memo = series.note_path(chain.name), Memo()
-    note = symbol_note(chain, card, symbol_links(path, series, chain.name))
-    lacks_skill(chain, memo)
+    note = draw_note(symbol_desk(chain, card, memo), symbol_links(path, series, chain.name))
     save_page(path, note.html.encode() + memo.to_comments() + stamp)
 
 
@@ -110,7 +109,7 @@ def read_note_desk(selection: Selection, as_of: date | None, days: Sequence[Summ
     """With what the symbols' own notes keep."""
 
     def memo_of(chain: ChainRecord) -> Memo:
-        return _memo_in(_read(selection.store.series(chain.symbol).note_path(chain.name)))
+        return Memo.from_page(_read(selection.store.series(chain.symbol).note_path(chain.name)))
 
     return read_desk(selection, as_of, days, memo_of=memo_of)
 
@@ -156,10 +155,6 @@ def _plain(value: object) -> object:
     if is_dataclass(value):
         return [type(value).__name__, *(getattr(value, one.name) for one in fields(value))]
     return value.tobytes().hex() if isinstance(value, np.ndarray) else repr(value)
-
-
-def _memo_in(page: bytes) -> Memo:
-    return Memo.from_comments(page.rpartition(b"</html>")[2])
 
 
 def _read(page: Path) -> bytes:

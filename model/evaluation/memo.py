@@ -22,15 +22,14 @@ class Memo:
     used: dict[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def from_comments(cls, text: bytes) -> Self:
-        return cls({key.decode(): b64decode(value) for key, value in _COMMENT.findall(text)})
+    def from_page(cls, page: bytes) -> Self:
+        found = _COMMENT.findall(page.rpartition(b"</html>")[2])
+        return cls({key.decode(): b64decode(value) for key, value in found})
 
     def to_comments(self) -> bytes:
         """What was used, for the end of an HTML page."""
-        return b"".join(
-            b"<!-- %s:%s -->\n" % (key.encode(), b64encode(value))
-            for key, value in self.used.items()
-        )
+        pairs = ((key.encode(), b64encode(value)) for key, value in self.used.items())
+        return b"".join(b"<!-- %s:%s -->\n" % pair for pair in pairs)
 
     def recall(self, sources: Sequence[NDArray[Any]], compute: Callable[[], NDArray[Any]]) -> bytes:
         content = b"".join([VERSION.encode(), *(source.tobytes() for source in sources)])

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date
-from functools import reduce
+from functools import partial, reduce
 
 import numpy as np
 
@@ -69,7 +69,10 @@ def rank(chains: Mapping[str, StoredForecasts]) -> Ranking | None:
             brier, skill = float(ours.mean()), scoring.skill(ours, reference)
             if stored is base:
                 return Standing(brier, skill, None, None)
-            interval = scoring.lead_interval(ours, theirs, reference, block, their_reference)
+            # Another target has another reference, so the two skills need a common denominator.
+            total = partial(scoring.resampled_totals, block=block)
+            lead = total(theirs) * total(reference) - total(ours) * total(their_reference)
+            interval = scoring.ratio_interval(lead, total(reference) * total(their_reference))
             return Standing(brier, skill, skill - scoring.skill(theirs, their_reference), interval)
 
         with np.errstate(invalid="ignore", divide="ignore"):

@@ -8,7 +8,7 @@ import numpy as np
 from kohmap.features.settings import REGIMES
 
 from . import scoring
-from .scoring import Flags, Floats
+from .scoring import Flags, Floats, Interval
 from .stored import RegimeChances, StoredForecasts
 
 STRESS = REGIMES.index("stress")
@@ -21,7 +21,7 @@ class TrackRecord:
     brier: float
     skill: float
     """The share of the class frequencies' Brier score that is saved."""
-    skill_interval: tuple[float, float] | None
+    skill_interval: Interval | None
     has_skill: bool | None
     """Whether that interval lies above zero; None where there are too few days for one."""
     accuracy: float
@@ -55,6 +55,7 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
     warned, false_alarms = count_warnings(matured.probabilities, quiet, came)
     returns = stored.returns[:, 0]
     breaches = (returns < -stored.var[:, 0, 0])[~np.isnan(returns)]
+    coverage = scoring.coverage(matured.outcomes, matured.volatility_range)
     return TrackRecord(
         days=len(truth),
         start=matured.dates[0].item(),
@@ -70,15 +71,11 @@ def measure_record(stored: StoredForecasts) -> TrackRecord | None:
         warned=warned,
         false_alarms=false_alarms,
         var_breaches=float(breaches.mean()) if stored.has_risk else None,
-        volatility_coverage=(
-            scoring.coverage(matured.outcomes, matured.volatility_range)
-            if stored.has_risk
-            else None
-        ),
+        volatility_coverage=coverage if stored.has_risk else None,
     )
 
 
-def judge_skill(matured: RegimeChances) -> tuple[tuple[float, float] | None, bool | None]:
+def judge_skill(matured: RegimeChances) -> tuple[Interval | None, bool | None]:
     """A record's `skill_interval` and `has_skill`."""
     losses, reference = matured.losses
     interval = scoring.lead_interval(losses, reference, reference, matured.block)

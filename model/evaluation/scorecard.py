@@ -90,9 +90,12 @@ def compare(
     losses = {name: scoring.brier_losses(forecast, truth) for name, forecast in forecasts.items()}
     ours, reference = losses[OURS], losses[REFERENCE]
     skills = {name: scoring.skill(loss, reference) for name, loss in losses.items()}
-    rivals = {name: loss for name, loss in losses.items() if name != OURS}
-    found = scoring.lead_intervals(ours, [*rivals.values()], reference, block)
-    intervals = dict(zip(rivals, found, strict=True))
+    whole = scoring.resampled_totals(reference, block)
+    intervals = {
+        name: scoring.ratio_interval(scoring.resampled_totals(loss - ours, block), whole)
+        for name, loss in losses.items()
+        if name != OURS
+    }
     return tuple(
         ModelScore(
             name,

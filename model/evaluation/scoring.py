@@ -3,9 +3,8 @@
 Forecasts have a row per case and a column per class; `truth` holds each case's class number.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +12,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Interval = tuple[float, float]
 
-LEAST_BLOCKS = 8
+_LEAST_BLOCKS = 8
 """With fewer blocks than this, a bootstrap interval is far too narrow to be trusted."""
 OURS, REFERENCE = "call", "frequencies"
 """Among the models: our forecast, and the one whose skill is zero."""
@@ -102,50 +102,28 @@ def quantile_loss(values: Floats, quantiles: Floats, levels: Floats | float) -> 
     return np.asarray((levels - (values < quantiles)) * (values - quantiles))
 
 
-def lead_interval(
-    losses: Floats,
-    rival: Floats,
-    reference: Floats,
-    block: int,
-    rival_reference: Floats | None = None,
-) -> tuple[float, float] | None:
-    """A 95% interval for skill(losses) − skill(rival), or None if the series is too short."""
-    if rival_reference is None:
-        return lead_intervals(losses, [rival], reference, block)[0]
-    if len(losses) < LEAST_BLOCKS * block:
-        return None
-    totals = partial(_resampled_totals, block=block)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        leads = totals(rival) / totals(rival_reference) - totals(losses) / totals(reference)
-    return _interval(leads)
+def lead_interval(losses: Floats, rival: Floats, reference: Floats, block: int) -> Interval | None:
+    """For skill(losses) − skill(rival)."""
+    gains = resampled_totals(rival - losses, block)
+    return ratio_interval(gains, resampled_totals(reference, block))
 
 
-def lead_intervals(
-    losses: Floats, rivals: Sequence[Floats], reference: Floats, block: int
-) -> list[tuple[float, float] | None]:
-    """The same for each of several rivals that share the reference."""
-    if len(losses) < LEAST_BLOCKS * block:
-        return [None] * len(rivals)
-    whole = _resampled_totals(reference, block)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        return [_interval(_resampled_totals(rival - losses, block) / whole) for rival in rivals]
-
-
-def _resampled_totals(values: Floats, block: int) -> Floats:
+def resampled_totals(values: Floats, block: int) -> Floats:
     """Neighbouring cases err alike, so the bootstrap draws circular blocks of at least `block`
-    cases. It draws the same ones from all series, and is seeded: equal input gives equal totals."""
+    cases. It is seeded, and draws the same ones from all series. NaN if the series is too short."""
+    if len(values) < _LEAST_BLOCKS * block:
+        return np.full(_RESAMPLES, np.nan)
     block = max(block, len(values) // _MOST_BLOCKS)
     sums = np.concatenate([[0], values, values[: block - 1]]).cumsum()
     starts = _block_starts(len(values), round(len(values) / block))
     return np.asarray(np.einsum("ij->i", (sums[block:] - sums[:-block]).take(starts)))
 
 
-def _interval(leads: Floats) -> tuple[float, float] | None:
-    # Under a peg, a resample may hold no loss of the reference at all.
-    if not np.isfinite(leads).all():
-        return None
-    leads.sort()
-    return leads.item(_TAIL), leads.item(-1 - _TAIL)
+def ratio_interval(parts: Floats, wholes: Floats) -> Interval | None:
+    """95%, from resampled totals. Under a peg, a resample may hold no loss to divide by."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        ratios = np.sort(parts / wholes)
+    return (ratios.item(_TAIL), ratios.item(-1 - _TAIL)) if np.isfinite(ratios).all() else None
 
 
 @lru_cache(maxsize=1)

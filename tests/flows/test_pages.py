@@ -97,8 +97,8 @@ def test_a_group_without_the_runs_chain_has_no_page_and_no_warning(cli, store, b
 
 def test_with_nothing_new_a_note_is_drawn_again_only_if_it_is_gone_or_has_aged(store, monkeypatch):
     drawn, note = [], store.series("AAA").note_path("default")
-    draw = pages.symbol_note
-    monkeypatch.setattr(pages, "symbol_note", lambda *given: drawn.append(1) or draw(*given))
+    draw = pages.draw_note
+    monkeypatch.setattr(pages, "draw_note", lambda *given: drawn.append(1) or draw(*given))
     pages.write_symbol_pages(store.series("AAA"), "default")
     assert not drawn
     note.unlink()

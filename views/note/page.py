@@ -1,15 +1,14 @@
 """What a note says, as a page and as a message."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from kohmap.data.instruments import DEFAULT_SYMBOL
 from kohmap.errors import NoSnapshotError
-from kohmap.record import DEFAULT_CHAIN, ChainRecord
+from kohmap.record import DEFAULT_CHAIN
 
 from ..blocks import Panel, Remark
 from ..card import Card, make_card
@@ -18,14 +17,11 @@ from ..language import _, current_language, use_language
 from ..links import Links
 from ..names import name_of
 from ..summary import why_left_out
-from ..templating import day_move, environment, tags_of
+from ..templating import day_move, load_template, tags_of
 from ..text.card import caution
 from ..text.units import percent
 from .desk import describe_desk
 from .one_symbol import describe_symbol
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 _LONGEST_TEXT = 900
 """In characters. Pushover, the briefest of the services, takes 1,024."""
@@ -51,7 +47,7 @@ class Note:
     @property
     def html(self) -> str:
         with use_language(self.lang):
-            return _templates().get_template("note.html").render(vars(self), caution=caution().text)
+            return _template()(vars(self), caution=caution().text)
 
 
 def draw_note(desk: Desk, links: Links | None = None) -> Note:
@@ -63,55 +59,34 @@ def draw_note(desk: Desk, links: Links | None = None) -> Note:
         card = first if isinstance(first, Card) else make_card(chains[0])
         page, brief = describe_symbol(chains[0], card)
     page = replace(page, blocks=[*(Remark(text, "notice") for text in _absent(desk)), *page.blocks])
-    return _note(page, brief, desk.date, chains, _quoted(desk), links)
-
-
-def symbol_note(chain: ChainRecord, card: Card, links: Links) -> Note:
-    """The page beside a symbol's report in the store."""
-    return _note(*describe_symbol(chain, card), card.date, [chain], chain, links)
-
-
-def chain_of(desk: Desk) -> str:
-    return _common_name([one.chain for one in desk.everyone])
-
-
-def _common_name(chains: Sequence[ChainRecord]) -> str:
-    """If their names differ, the default."""
-    names = {chain.name for chain in chains}
-    return names.pop() if len(names) == 1 else DEFAULT_CHAIN
-
-
-def _note(
-    page: Panel,
-    brief: Sequence[str],
-    day: date,
-    chains: Sequence[ChainRecord],
-    quoted: ChainRecord | None,
-    links: Links | None,
-) -> Note:
     notices = [one.text for one in page.blocks if isinstance(one, Remark) and one.tone == "notice"]
     return Note(
-        date=day,
+        date=desk.date,
         symbols=tuple(sorted(chain.symbol for chain in chains)),
-        chain=_common_name(chains),
-        title=_("{title} ({day})", title=page.title, day=day),
+        chain=chain_of(desk),
+        title=_("{title} ({day})", title=page.title, day=desk.date),
         text=_shortened([*tags_of(chains), *notices, *brief]),
         page=page,
         tags=tags_of(chains),
-        quote=f"{quoted.symbol} {day_move(quoted)}" if quoted else "",
+        quote=_quote(desk),
         links=links,
         lang=current_language(),
     )
 
 
-def _quoted(desk: Desk) -> ChainRecord | None:
-    """The symbol whose move of that day heads the page: the only one, the group's own, or IMOEX."""
-    if len(desk.everyone) == 1:
-        return desk.everyone[0].chain
-    lead = desk.whole or next(
-        (one for one in desk.members if one.day.symbol == DEFAULT_SYMBOL), None
-    )
-    return lead.chain if lead and lead.day.date == desk.date else None
+def chain_of(desk: Desk) -> str:
+    """The name of its symbols' chain; if they differ, the default."""
+    names = {one.chain.name for one in desk.everyone}
+    return names.pop() if len(names) == 1 else DEFAULT_CHAIN
+
+
+def _quote(desk: Desk) -> str:
+    """The day's move that heads the page: that of the only symbol, the group's own, or IMOEX."""
+    is_alone = len(desk.members) == 1
+    leads = (one for one in desk.members if is_alone or one.day.symbol == DEFAULT_SYMBOL)
+    if (lead := desk.whole or next(leads, None)) and lead.day.date == desk.date:
+        return f"{lead.day.symbol} {day_move(lead.chain)}"
+    return ""
 
 
 def _absent(desk: Desk) -> list[str]:
@@ -131,14 +106,13 @@ def _shortened(lines: Sequence[str]) -> str:
 
 
 @cache
-def _templates() -> "Environment":
+def _template() -> Callable[..., str]:
     from .map_picture import picture
     from .timeline import chart
 
-    templates = environment(Path(__file__).with_name("templates"), heading="h2")
-    templates.globals.update(name_of=name_of, percent=percent, picture=picture, chart=chart)
-    templates.finalize = _coordinate
-    return templates
+    path = Path(__file__).with_name("templates") / "note.html"
+    names = {"name_of": name_of, "percent": percent, "picture": picture, "chart": chart}
+    return load_template(path, _coordinate, heading="h2", **names)
 
 
 def _coordinate(value: object) -> object:

@@ -105,7 +105,7 @@ def log_axis(values: NDArray[Any], tickformat: str) -> Spec:
 
 
 @dataclass(frozen=True)
-class Prices:
+class PriceLine:
     dates: NDArray[np.datetime64]
     closes: NDArray[np.float64]
     """As traded, which is how they are quoted."""
@@ -129,7 +129,7 @@ def forecasts_figure(
     chain: ChainRecord, name: str, title: str, first_bar: int, last_days: int | None = None
 ) -> Figure:
     """The price from a bar on, shaded by each day's forecast. It opens on its `last_days`."""
-    prices = Prices.of(chain, slice(first_bar, None))
+    prices = PriceLine.of(chain, slice(first_bar, None))
     bars = chain.by_day["bar"] - first_bar
     forecasts = np.full(len(prices.dates), _NO_SNAPSHOT, np.int8)
     forecasts[bars[bars >= 0]] = chain.forecasts[bars >= 0]

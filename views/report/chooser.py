@@ -28,7 +28,7 @@ EPISODES = 50
 
 
 def cell_contents(cells: Cells) -> dict[str, Any]:
-    prices = charts.Prices.of(cells.chain, cells.snapshot.bars)
+    prices = charts.PriceLine.of(cells.chain, cells.snapshot.bars)
     episodes = np.bincount(cells.episodes[:, 0], minlength=len(cells.hits))
     origins, later, days = cells.moves.T
     profiles, traits = _profiles(cells)
@@ -152,7 +152,7 @@ def _destinations(cells: Cells) -> dict[str, Any]:
 
 
 def days_figure(cells: Cells) -> Figure:
-    prices = charts.Prices.of(cells.chain, cells.snapshot.bars)
+    prices = charts.PriceLine.of(cells.chain, cells.snapshot.bars)
     days = cells.days_in(cells.of_day[-1])
     dots = {
         "type": "scatter",

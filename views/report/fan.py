@@ -8,7 +8,7 @@ from ..blocks import Figure
 from ..language import _, fmt
 from ..palette import ACCENT, AMOUNT_COLOURS, INK
 from ..text.units import format_price
-from .charts import Prices
+from .charts import PriceLine
 
 _PAST_HORIZONS = 2
 
@@ -18,7 +18,7 @@ def fan_figure(chain: ChainRecord) -> Figure | None:
     day, horizon = chain.day(), chain.horizon
     if day.price_low is None or day.price_high is None:
         return None
-    prices = Prices.of(chain, slice(-1 - _PAST_HORIZONS * max(horizon, 20), None))
+    prices = PriceLine.of(chain, slice(-1 - _PAST_HORIZONS * max(horizon, 20), None))
     close = prices.closes[-1]
     stored = {0: (1, 1), 1: (day.ratio_low_1, day.ratio_high_1)}
     stored |= {10: (day.ratio_low_10, day.ratio_high_10)} if horizon > 10 else {}

@@ -237,7 +237,7 @@ class MapDrawer:
         lines = [[(0, band.cells[0]), (cols, band.cells[0]), _LIFT] for band in downs[1:]]
         lines += [[(band.cells[0], 0), (band.cells[0], rows), _LIFT] for band in acrosses[1:]]
         x, y = np.array(lines, np.float32).reshape(-1, 2).T - 0.5
-        return _overlay("lines", x, y) | {"line": None, "opacity": 0.55, "name": "borders"}
+        return _overlay("lines", x, y) | {"opacity": 0.55, "name": "borders"}
 
     def _band_names(self) -> list[Spec]:
         """Outside the cells, where no mark can hide them."""

@@ -31,12 +31,8 @@ def report_page(
 ) -> bytes:
     """The page for the chain's last day. `card` and `cells` save making that day's again."""
     panels = report_panels(chain, card, events, memo, cells)
-    title = _(
-        "{symbol} on {day}: {state}",
-        symbol=chain.symbol,
-        day=chain.date,
-        state=panels[0].title,
-    )
+    state = panels[0].title
+    title = _("{symbol} on {day}: {state}", symbol=chain.symbol, day=chain.date, state=state)
     return render_page(title, chain, panels, links)
 
 

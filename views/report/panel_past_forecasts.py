@@ -33,7 +33,8 @@ def build(subject: Subject) -> Panel:
         chances.layout["xaxis"] = price.layout["xaxis"]
         figures += [chances, _thresholds(chain, points)]
     if first < year_ago:
-        figures.insert(0, _overview(chain, first))
+        overview = charts.forecasts_figure(chain, "calls", _("All stored forecasts"), first)
+        figures.insert(0, replace(overview, height=170))
     recent = chain.forecasts[bars >= year_ago]
     counts = [
         ngettext("{regime} on {n:,} day", "{regime} on {n:,} days", count, regime=name_of(code))
@@ -42,11 +43,6 @@ def build(subject: Subject) -> Panel:
     ]
     lead = _("The forecasts of the last year: {counts}.", counts=", ".join(counts))
     return Panel("past_forecasts", _("Past forecasts"), lead, figures, "past_forecasts.html")
-
-
-def _overview(chain: ChainRecord, first_bar: int) -> Figure:
-    figure = charts.forecasts_figure(chain, "calls", _("All stored forecasts"), first_bar)
-    return replace(figure, height=170)
 
 
 def _chances(chain: ChainRecord, points: charts.Points) -> Figure:

@@ -38,20 +38,14 @@ def build(subject: Subject) -> Panel:
     shades = np.array([*earlier, maps.level_bytes(subject.cells.levels)])
     content = _content(subject) | {"stops": stops, "kept": kept, "shades": shades}
     start = bars.searchsorted(bars[-1] - TRAIL_DAYS, "right")
-    ground = grid.risk_heatmap() | {
-        "text": None,
-        "hovertemplate": maps.cell_hover() + "<extra></extra>",
-    }
+    hover = {"text": None, "hovertemplate": maps.cell_hover() + "<extra></extra>"}
     past_map = grid.figure(
         "past_map",
         _("The map, in its colours of {day}", day=dates.item(-1)),
         _("Each day of the trail lies in its cell on its own day's map."),
-        ground,
+        grid.risk_heatmap() | hover,
         grid.trail(content["cells"][start:]),
-        [
-            *grid.risk_key(shades),
-            *maps.trail_key(dates.item(start), dates.item(-1)),
-        ],
+        [*grid.risk_key(shades), *maps.trail_key(dates.item(start), dates.item(-1))],
     )
     first_bar = max(0, min(int(bars[0]), len(chain.dates) - TRAIL_DAYS))
     price = charts.forecasts_figure(chain, "past_price", _("Where that day lies"), first_bar)

@@ -2,13 +2,12 @@
 
 import base64
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 from numpy.typing import NDArray
@@ -20,7 +19,7 @@ from .. import palette
 from ..blocks import Figure, Panel, Spec
 from ..language import fmt, pgettext, separators
 from ..links import Links, chart_library
-from ..templating import environment, tags_of
+from ..templating import load_template, tags_of
 from ..text.card import age_in_words
 from .maps import as_text
 
@@ -59,20 +58,16 @@ def render_page(
         "panels": {panel.name: panel.values.get("content") for panel in panels},
     }
     scripts = ["page.js", "cell.js", *(panel.template.replace(".html", ".js") for panel in panels)]
-    page = (
-        _templates()
-        .get_template("report.html")
-        .render(
-            title=title,
-            chain=chain,
-            day=chain.date,
-            ages=[*map(age_in_words, range(12))],
-            simulated=is_simulated(chain.symbol),
-            tags=tags_of([chain]),
-            panels=panels,
-            links=links,
-            scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
-        )
+    page = _template()(
+        title=title,
+        chain=chain,
+        day=chain.date,
+        ages=[*map(age_in_words, range(12))],
+        simulated=is_simulated(chain.symbol),
+        tags=tags_of([chain]),
+        panels=panels,
+        links=links,
+        scripts=[name for name in scripts if (_TEMPLATES / name).exists()],
     )
     # The megabytes are spared being decoded, escaped, joined and encoded again.
     before, after = page.encode().split(b"<!-- content -->")
@@ -142,10 +137,9 @@ def _captioned(figure: Figure, source: str) -> Spec:
 
 
 @cache
-def _templates() -> Environment:
-    templates = environment(_TEMPLATES, heading="h3")
-    templates.globals |= {"font": Markup(_FONT), "verbatim": _verbatim}
-    return templates
+def _template() -> Callable[..., str]:
+    path = _TEMPLATES / "report.html"
+    return load_template(path, heading="h3", font=Markup(_FONT), verbatim=_verbatim)
 
 
 @cache

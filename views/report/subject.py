@@ -33,11 +33,9 @@ class Subject:
             return cell
         named = ZONES[self.cells.day_zones[day]]
         place = f"{name_of(named)} {cell}"
-        return (
-            place
-            if named == drawn
-            else _("{place}, drawn in {zone}", place=place, zone=name_of(drawn))
-        )
+        if named == drawn:
+            return place
+        return _("{place}, drawn in {zone}", place=place, zone=name_of(drawn))
 
     def explained(self, caption: str) -> str:
         """The caption of a table of `location`s."""

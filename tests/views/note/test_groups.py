@@ -168,7 +168,7 @@ def test_today_and_breadth_of_a_group_import_nothing_heavy(market):
 def test_a_groups_past_page_is_the_page_of_that_day(market, tmp_path):
     day = DAYS[BROAD].date()
     page = make_note(market, day)
-    assert page == make_note(fill(tmp_path, str(day)), day)
+    assert page.html == make_note(fill(tmp_path, str(day)), day).html
     assert words(page.html).count("Past breadth") == 1
     assert page.html.count('class="ring"') == 1
 
