@@ -1,6 +1,7 @@
 """What followed past days, each judged by its own time."""
 
 from dataclasses import dataclass
+from statistics import median
 from typing import Any, Self
 
 import numpy as np
@@ -80,7 +81,7 @@ def episode_starts(bars: Ints, horizon: int) -> Ints:
 
 
 def median_of(values: NDArray[Any]) -> float | None:
-    return _medians(values, np.zeros(len(values), np.int64), 1)[0]
+    return float(median(values.tolist())) if len(values) else None
 
 
 def _medians(values: Floats, groups: Ints, size: int) -> list[float | None]:
