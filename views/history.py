@@ -4,11 +4,16 @@ from datetime import date
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from kohmap.errors import NoSnapshotError
 from kohmap.features.regimes import regime_of
 from kohmap.features.settings import REGIMES
 from kohmap.record import ChainRecord, HistoryDay, Selection
+
+_TEXT = pa.large_string()
+"""The long table of a whole market can outgrow the 2 GB of plain strings."""
 
 
 def history_frame(chain: ChainRecord, as_of: date | None, as_published: bool) -> pd.DataFrame:
@@ -61,8 +66,26 @@ def _with_outcomes(history: pd.DataFrame, chain: ChainRecord) -> pd.DataFrame:
 
 
 def to_csv(frame: pd.DataFrame) -> str:
-    """At full precision. Text that a spreadsheet would take for a formula gets a leading quote."""
+    """At full precision, as pandas would write it, but several times sooner."""
     frame = frame.reset_index(drop=frame.index.names == [None])
-    for name in frame.columns[frame.dtypes == "str"]:
-        frame[name] = frame[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True)
-    return frame.to_csv(index=False, lineterminator="\n")
+    columns = (_fields(column).cast(_TEXT) for _name, column in frame.items())
+    rows = pc.binary_join_element_wise(*columns, pa.scalar(",", _TEXT), null_handling="replace")
+    header = ",".join(_fields(frame.columns.to_series()).to_pylist())
+    return "\n".join([header, *rows.to_pylist(), ""])
+
+
+def _fields(column: pd.Series) -> pa.Array:
+    """Text that a spreadsheet would take for a formula gets a leading quote."""
+    if column.dtype.kind in "iu":
+        return pa.array(column)
+    if column.dtype.kind == "f":
+        # Arrow finds the same digits, but drops a ".0" and has its own rule for exponents.
+        values = column.to_numpy()
+        differs = (values == np.trunc(values)) | (abs(values) <= 1e-4) | (abs(values) >= 1e6)
+        texts = pa.array(values, from_pandas=True).cast(pa.string())
+        return pc.replace_with_mask(texts, differs, pa.array(values[differs].astype(str)))
+    texts = pa.array(column.astype("str"))
+    if column.dtype == "str":
+        texts = pc.replace_substring_regex(texts, r"^[=+\-@\t\r]", r"'\0")
+    texts = pc.replace_substring(texts, '"', '""')
+    return pc.replace_substring_regex(texts, r'(?s)^.*[,"\r\n].*$', r'"\0"')

@@ -1,11 +1,15 @@
+import csv
 import io
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import kohmap
 from kohmap.data.simulated import simulate_market
+from kohmap.views.history import to_csv
 
 BARS = {"=AAA": simulate_market(700, 1).bars, "BB2": simulate_market(600, 2, "2010-09-01").bars}
 
@@ -56,3 +60,32 @@ def test_the_command_gives_csv_or_parquet(cli, market):
     pd.testing.assert_frame_equal(written, table, check_dtype=False)
     assert len(pd.read_csv(cli(*command, "--out", "all.csv").out.strip())) == len(table)
     assert ".csv or .parquet or .xlsx" in cli(*command, "--out", "all.xls").err
+
+
+@given(
+    st.lists(st.floats() | st.floats(-2e-4, 2e-4) | st.floats(-2e6, 2e6), max_size=20),
+    st.none() | st.text('aя1 ,"\n'),
+)
+def test_csv_is_what_pandas_writes(numbers, text):
+    numbers = np.array([*numbers, 1e-4, 1e6, 0.0, -0.0, 3.0, 0.1 + 0.2, 1e10 + 0.5, 1e16, np.nan])
+    known = numbers > 0
+    with np.errstate(over="ignore"):
+        columns = {
+            "double": numbers,
+            "single": numbers.astype(np.float32),
+            "count": pd.Series(range(len(numbers)), dtype="Int32").where(known).array,
+            "flag": known,
+            "day": pd.date_range("2020-01-01", periods=len(numbers)).where(known),
+            "mixed": np.where(known, -1.5, None),
+            f"p_{text}": np.where(known, text, "plain"),
+        }
+    frame = pd.DataFrame(columns, pd.date_range("1999-12-30", periods=len(numbers), name="date"))
+    for table in (frame, frame[:0], pd.concat([frame, frame])):
+        assert to_csv(table) == table.to_csv(lineterminator="\n")
+
+
+def test_text_in_csv_is_no_formula_and_breaks_no_row():
+    texts = ["=1,2", "+1", "-1", "@a", "\ta", "\r=1", "a\r=1", "a-1"]
+    rows = csv.reader(io.StringIO(to_csv(pd.DataFrame({"label": texts, "n": -1})), newline=""))
+    expected = [*(f"'{text}" for text in texts[:-2]), *texts[-2:]]
+    assert [*rows][1:] == [[text, "-1"] for text in expected]
