@@ -6,10 +6,12 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 
+import pandas as pd
+
 from kohmap.data.bars import mark_bars
 from kohmap.data.instruments import SIMULATED, SIMULATED_PREFIX, Basket, ReferenceData
 from kohmap.data.reader.reading import Remarks
-from kohmap.data.simulated import SimulatedAsset, SimulatedMarket, simulate_assets
+from kohmap.data.simulated import SimulatedAsset, simulate_assets, simulate_market
 from kohmap.data.store.bars import add_bars, fingerprint_bars
 from kohmap.data.store.draft import drafting
 from kohmap.data.store.groups import Group, write_group
@@ -29,6 +31,7 @@ from .steps.pages import write_note, write_symbol_note
 from .steps.update import Updated, update_chain
 
 ASSETS, FUND = f"{SIMULATED_PREFIX}ASSETS", f"{SIMULATED_PREFIX}FUND"
+_SEED, _INDEX_DAYS = 7, 3000
 _DAYS = 520
 """Far fewer than the index has, so that the demo stays quick."""
 _HOLDINGS = {
@@ -41,10 +44,11 @@ _HOLDINGS = {
 
 
 @contextmanager
-def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Iterator[None]:
-    """Maps the other symbols on a second core, while the block runs the index's daily job."""
+def mapping_market(request: Request) -> Iterator[pd.DataFrame]:
+    """Yields the index's bars for its daily job, and maps the other symbols on a second core."""
+    index = simulate_market(_INDEX_DAYS, _SEED)
     store, given = Store.at(request.store), load_settings(request.config)
-    assets, settings = simulate_assets(index, _DAYS, seed), Settings(models=given.models)
+    assets, settings = simulate_assets(index, _DAYS, _SEED), Settings(models=given.models)
     request = replace(request, lang=request.lang or given.lang)
     # The groups come first, so that the index's pages lead to them.
     weights = {one.symbol: one.weight for one in assets if one.weight}
@@ -55,7 +59,7 @@ def mapping_market(request: Request, index: SimulatedMarket, seed: int) -> Itera
     with Workers(given.run) as workers:
         workers.expect(2)
         wait = workers.start(partial(_map_assets, request, settings, assets))
-        yield
+        yield index.bars
         wait()
     held = {one.symbol: _HOLDINGS[one.symbol] for one in assets if one.symbol in _HOLDINGS}
     BasketPlan(store.series(FUND), Basket(held, is_held=True), {}, Remarks()).build()

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, get_args
 
 from kohmap.data.instruments import SIMULATED, SIMULATED_PREFIX, Kind
 from kohmap.data.store.groups import GroupRemoval, find_damaged_groups
@@ -34,10 +34,17 @@ if TYPE_CHECKING:
     from kohmap.flows.verify import Verified
 
     Data = pd.DataFrame | Location | Sequence[Location] | None
-    Splits = Mapping[Any, float | str] | None
 
-_DEMO_DAYS = 3000
-_DEMO_SEED = 7
+
+class FileOptions(TypedDict, total=False):
+    """How to read and merge `data`, for the functions that take it."""
+
+    date_format: str | None
+    columns: str | None
+    mode: MergeMode
+    splits: Mapping[Any, float | str] | None
+    dividends: Location | None
+    kind: Kind | None
 
 
 def open(
@@ -66,19 +73,13 @@ def ingest(
     store: Location | None = None,
     symbol: str | None = None,
     config: Location | None = None,
-    date_format: str | None = None,
-    columns: str | None = None,
-    mode: MergeMode = "merge",
-    splits: Splits = None,
-    dividends: Location | None = None,
-    kind: Kind | None = None,
+    **options: Unpack[FileOptions],
 ) -> list[Ingested]:
     """Stores the bars of files, folders or a DataFrame; with none, only what is declared."""
     from kohmap.flows.settings import load_settings
     from kohmap.flows.steps.ingest import plan_files
 
     target, settings, outcome = Store.at(store), load_settings(config), Outcome()
-    options = _file_options(date_format, columns, mode, splits, dividends, kind)
     with _files(data, _symbol(target, symbol), options) as (files, symbol):
         if files.paths:
             plans = plan_files(target, files, symbol, settings)
@@ -103,16 +104,10 @@ def run(
     as_of: Day = None,
     report: bool = True,
     direct: bool = True,
-    date_format: str | None = None,
-    columns: str | None = None,
-    mode: MergeMode = "merge",
-    splits: Splits = None,
-    dividends: Location | None = None,
-    kind: Kind | None = None,
     lang: str | None = None,
+    **options: Unpack[FileOptions],
 ) -> Outcome:
     """The daily job. With no data, bars come from the settings' source, by default the exchange."""
-    options = _file_options(date_format, columns, mode, splits, dividends, kind)
     with _files(data, symbol, options) as (files, symbol):
         request = _request(store, symbol, config, lang, members)
         return _execute(replace(request, files=files, end=parse_day(as_of), report=report), direct)
@@ -129,16 +124,10 @@ def backfill(
     end: Day = None,
     rebuild: bool = False,
     direct: bool = True,
-    date_format: str | None = None,
-    columns: str | None = None,
-    mode: MergeMode = "merge",
-    splits: Splits = None,
-    dividends: Location | None = None,
-    kind: Kind | None = None,
     lang: str | None = None,
+    **options: Unpack[FileOptions],
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`; with `rebuild`, all anew."""
-    options = _file_options(date_format, columns, mode, splits, dividends, kind)
     with _files(data, symbol, options) as (files, symbol):
         request = _request(store, symbol, config, lang, members)
         request = replace(request, kind="backfill", files=files)
@@ -154,14 +143,10 @@ def demo(
     lang: str | None = None,
 ) -> Outcome:
     """The daily job on a seeded simulated market. The outcome is that of its index."""
-    from kohmap.data.simulated import simulate_market
     from kohmap.flows.demo import mapping_market
 
-    index = simulate_market(_DEMO_DAYS, _DEMO_SEED)
-    with mapping_market(_request(store, None, config, lang), index, _DEMO_SEED):
-        return run(
-            index.bars, store=store, symbol=SIMULATED, config=config, direct=direct, lang=lang
-        )
+    with mapping_market(_request(store, None, config, lang)) as bars:
+        return run(bars, store=store, symbol=SIMULATED, config=config, direct=direct, lang=lang)
 
 
 def serve(
@@ -217,7 +202,10 @@ def plan_removal(
     end: Day = None,
     group: str | None = None,
 ) -> Removal | GroupRemoval:
-    """What `remove` would withdraw. The plan's `carry_out` does it."""
+    """The bars from `start` to `end`; with `config`, a chain; with neither, the symbol.
+
+    With `group`, only that group is meant. The plan's `carry_out` withdraws them.
+    """
     from kohmap.flows.removal import GroupRemovalWithPages, RemovalWithPages
 
     if group is not None:
@@ -229,22 +217,9 @@ def plan_removal(
     return RemovalWithPages.plan(series, parse_day(start), parse_day(end), chain)
 
 
-def remove(
-    *,
-    store: Location | None = None,
-    symbol: str | None = None,
-    config: Location | None = None,
-    start: Day = None,
-    end: Day = None,
-    group: str | None = None,
-) -> Removal | GroupRemoval:
-    """Withdraws the bars from `start` to `end`; with `config`, a chain; with neither, the symbol.
-
-    Earlier runs stay readable until they are pruned. With `group`, only that group is deleted.
-    """
-    plan = plan_removal(
-        store=store, symbol=symbol, config=config, start=start, end=end, group=group
-    )
+def remove(**choice: Any) -> Removal | GroupRemoval:
+    """Withdraws what `plan_removal` finds. Earlier runs stay readable until they are pruned."""
+    plan = plan_removal(**choice)
     plan.carry_out()
     return plan
 
@@ -294,15 +269,9 @@ def _request(
 ) -> Request:
     from kohmap.flows.settings import locate_settings
 
-    target = Store.at(store)
-    return Request(
-        "daily",
-        target.root,
-        locate_settings(config),
-        _symbol(target, symbol),
-        lang=lang,
-        members=members,
-    )
+    target, settings = Store.at(store), locate_settings(config)
+    symbol = _symbol(target, symbol)
+    return Request("daily", target.root, settings, symbol, lang=lang, members=members)
 
 
 def _execute(request: Request, direct: bool) -> Outcome:
@@ -315,39 +284,36 @@ def _execute(request: Request, direct: bool) -> Outcome:
     return run_as_flow(request)
 
 
-def _file_options(
-    date_format: str | None,
-    columns: str | None,
-    mode: MergeMode,
-    splits: Splits,
-    dividends: Location | None,
-    kind: Kind | None,
-) -> Files:
-    from kohmap.data.breaks.declared import parse_splits
-
-    declared, listed = parse_splits(splits or {}), locate_dividends(dividends)
-    return Files((), date_format, columns, mode, declared, dividends=listed, kind=kind)
-
-
 @contextmanager
-def _files(data: Data, symbol: str | None, options: Files) -> Iterator[tuple[Files, str | None]]:
+def _files(
+    data: Data, symbol: str | None, options: FileOptions
+) -> Iterator[tuple[Files, str | None]]:
     """Flows take paths, not frames, so a DataFrame's bars pass through a temporary file."""
     import pandas as pd
 
+    from kohmap.data.breaks.declared import parse_splits
+    from kohmap.data.merge import MergeMode
     from kohmap.data.reader import ReadOptions, read_frame
 
+    parsed: dict[str, Any] = {
+        "splits": parse_splits(options.get("splits") or {}),
+        "dividends": locate_dividends(options.get("dividends")),
+    }
+    files = Files(**dict(options) | parsed)
+    if files.mode not in get_args(MergeMode):
+        raise InputError(f"`mode` is one of {', '.join(get_args(MergeMode))}, not {files.mode!r}.")
     if not isinstance(data, pd.DataFrame):
         given = [data] if isinstance(data, str | os.PathLike) else data or ()
         paths = tuple(local_path(path, "A file of bars") for path in given)
-        yield replace(options, paths=paths), symbol
+        yield replace(files, paths=paths), symbol
         return
     if symbol is not None:
         file_name(symbol)
-    reading = read_frame(data, ReadOptions(symbol, options.date_format, options.columns))
+    reading = read_frame(data, ReadOptions(symbol, files.date_format, files.columns))
     for dropped in reading.dropped:
         log.warning("Dropped %s row(s): %s (%s)", dropped.rows, dropped.reason, dropped.where)
     with TemporaryDirectory() as folder:
         path = Path(folder, "bars.parquet")
         reading.bars.to_parquet(path)
-        files = replace(options, paths=(path,), date_format=None, columns=None)
+        files = replace(files, paths=(path,), date_format=None, columns=None)
         yield replace(files, unfinished=reading.unfinished), reading.symbol

@@ -287,3 +287,13 @@ def test_a_store_is_a_local_folder(cli, tmp_path, command, store):
     result = cli(*command.split(), "--store", store)
     assert (result.code, "store" in result.err.lower()) == (2, True)
     assert not [*tmp_path.iterdir()]
+
+
+@pytest.mark.parametrize("write", [kohmap.ingest, kohmap.run, kohmap.backfill])
+def test_a_mistyped_mode_or_argument_revises_no_bar(cli, bars, write):
+    kohmap.ingest(bars, symbol="A")
+    with pytest.raises(kohmap.InputError, match="one of merge, replace, append, not 'Append'"):
+        write(bars * 1.01, symbol="A", mode="Append")
+    with pytest.raises(TypeError, match="mod"):
+        write(bars * 1.01, symbol="A", mod="append")
+    assert kohmap.open().bars().equals(bars)
