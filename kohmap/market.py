@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Concatenate, ParamSpec, TypeVar
 
@@ -25,7 +25,7 @@ from kohmap.views.zones import Zones, zone_statistics
 
 from .arguments import Day, Location, local_path, parse_day, parse_move
 from .errors import InputError
-from .outputs import PAGE, check_out, save_file, save_table, save_workbook, writing
+from .outputs import PAGE, Table, check_out, save_file, save_table, save_workbook, writing
 from .settings_check import check_settings
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
+_T = TypeVar("_T", bound=Table)
 
 
 def _translated(
@@ -57,7 +58,11 @@ def _translated(
 
 @dataclass(frozen=True)
 class Market(Selection):
-    """One chain of a store's chosen symbols. Each call reads the store as it is then."""
+    """One chain of a store's chosen symbols. Each call reads the store as it is then.
+
+    A method that is given `out` also writes its result there. Unless it says otherwise, that is a
+    table in CSV, Parquet or .xlsx.
+    """
 
     lang: str | None = None
 
@@ -70,13 +75,8 @@ class Market(Selection):
 
     @_translated
     def today(self, as_of: Day = None, out: Location | None = None) -> Card:
-        """The card of the last day, or of the last on or before `as_of`.
-
-        With `out`, its figures are also written there as one row, in CSV, Parquet or .xlsx.
-        """
-        card = make_card(self.chain(as_of))
-        self._save_days([card], out)
-        return card
+        """The card of the last day, or of the last on or before `as_of`."""
+        return self._saved([make_card(self.chain(as_of))], out, "today")[0]
 
     @_translated
     def cards(self, as_of: Day = None) -> list[Card]:
@@ -85,13 +85,8 @@ class Market(Selection):
 
     @_translated
     def summaries(self, as_of: Day = None, out: Location | None = None) -> list[Summary]:
-        """The cell and the forecasts of each of `symbols`, which are quicker to read than cards.
-
-        With `out`, they are also written there, in CSV, Parquet or .xlsx.
-        """
-        days = summarise_each(self, parse_day(as_of), summarise)
-        self._save_days(days, out)
-        return days
+        """The cell and the forecasts of each of `symbols`, which are quicker to read than cards."""
+        return self._saved(summarise_each(self, parse_day(as_of), summarise), out, "today")
 
     @_translated
     def notices(self, as_of: Day = None) -> list[str]:
@@ -116,10 +111,7 @@ class Market(Selection):
     def history(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None
     ) -> pd.DataFrame:
-        """A row per snapshot. `as_published` gives the forecast that each day first got instead.
-
-        With `out`, it is also written there, in CSV, Parquet or .xlsx.
-        """
+        """A row per snapshot. `as_published` gives the forecast that each day first got instead."""
         from kohmap.views.history import history_frame
 
         table = history_frame(self.open(), parse_day(as_of), as_published)
@@ -128,10 +120,7 @@ class Market(Selection):
     def histories(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None
     ) -> pd.DataFrame:
-        """The history of each of `symbols` as one long table, with what followed each day.
-
-        With `out`, it is also written there, in CSV, Parquet or .xlsx.
-        """
+        """The history of each of `symbols` as one long table, with what followed each day."""
         from kohmap.views.history import long_table
 
         return self._saved(long_table(self, parse_day(as_of), as_published), out, "history")
@@ -139,10 +128,7 @@ class Market(Selection):
     def breadth(
         self, as_of: Day = None, as_published: bool = False, out: Location | None = None
     ) -> pd.DataFrame:
-        """By date: how many members had a snapshot, and the share of them in each zone.
-
-        With `out`, it is also written there, in CSV, Parquet or .xlsx.
-        """
+        """By date: how many members had a snapshot, and the share of them in each zone."""
         table = read_breadth(self, parse_day(as_of), as_published).to_frame()
         return self._saved(table, out, "breadth")
 
@@ -167,12 +153,9 @@ class Market(Selection):
 
     def export(self, folder: Location, as_of: Day = None) -> list[Path]:
         """Writes map.csv and assignments.csv."""
-        frames = {"map": self.prototypes(as_of), "assignments": self.assignments(as_of)}
         place = local_path(folder, "The folder")
-        return [
-            save_table(frame, place / f"{name}.csv", self.store, name)
-            for name, frame in frames.items()
-        ]
+        frames = {"map": self.prototypes(as_of), "assignments": self.assignments(as_of)}
+        return [save_table(frames[name], place / f"{name}.csv", self.store) for name in frames]
 
     @_translated
     def cell(self, row: int, col: int, as_of: Day = None) -> Cell:
@@ -232,7 +215,6 @@ class Market(Selection):
         Without `out`, the latest report is refreshed in the store. Any other (of a past day or
         run, with events, or in another language) is written to the current folder.
         """
-        from kohmap.flows.site import update_links
         from kohmap.flows.steps.pages import write_symbol_pages
         from kohmap.views.report.events import read_events
         from kohmap.views.report.page import report_page
@@ -241,10 +223,8 @@ class Market(Selection):
         series = self.store.series(chain.symbol)
         is_latest = as_of is None and events is None and self.run is None
         own = series.report_path(chain.name) if is_latest else None
-        if own and not out and self._is_in_language_of(own, chain.name):
-            with writing(own):
-                write_symbol_pages(series, chain.name, check=chain.settings_check)
-                update_links(self.store)
+        write = partial(write_symbol_pages, series, chain.name, check=chain.settings_check)
+        if own and not out and self._refresh(own, chain.name, write):
             return own
         name = self._page_name([chain.symbol, chain.name], chain.date, events is not None)
         path = check_out(out or name, PAGE, self.store, own)
@@ -258,7 +238,6 @@ class Market(Selection):
         other (of chosen symbols, a past day or a run, or in another language) is written to the
         current folder.
         """
-        from kohmap.flows.site import update_links
         from kohmap.flows.steps.pages import write_desk_note
         from kohmap.views.note.page import chain_of, draw_note
 
@@ -266,10 +245,8 @@ class Market(Selection):
         chain, group = chain_of(desk), self.group.name if self.group else ""
         is_latest = self.run is None and as_of is None and (group or not self.chosen)
         own = self.store.note_path(chain, group) if is_latest else None
-        if own and not out and self._is_in_language_of(own, chain):
-            with writing(own):
-                write_desk_note(self.store, desk)
-                update_links(self.store)
+        write = partial(write_desk_note, self.store, desk)
+        if own and not out and self._refresh(own, chain, write):
             return own
         note = draw_note(desk)
         parts = [*note.symbols] if len(note.symbols) == 1 and not group else []
@@ -311,18 +288,11 @@ class Market(Selection):
     def evaluations(
         self, start: Day = None, end: Day = None, out: Location | None = None
     ) -> list[Evaluation]:
-        """The skill and the VaR's breaches of each of `symbols`, without the baselines.
-
-        With `out`, they are also written there, in CSV, Parquet or .xlsx.
-        """
+        """The skill and the VaR's breaches of each of `symbols`, without the baselines."""
         from kohmap.views.evaluations import evaluate_each
 
         rows = evaluate_each(self, parse_day(start), parse_day(end))
-        if out is not None:
-            from kohmap.views.export import evaluation_frame
-
-            save_table(evaluation_frame(rows), out, self.store, "evaluations")
-        return rows
+        return self._saved(rows, out, "evaluations")
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""
@@ -331,22 +301,21 @@ class Market(Selection):
             run for run in runs if not self.config or run.chain in (None, chain_name(self.config))
         ]
 
-    def _saved(self, table: pd.DataFrame, out: Location | None, name: str) -> pd.DataFrame:
+    def _saved(self, table: _T, out: Location | None, name: str) -> _T:
         if out is not None:
             save_table(table, out, self.store, name)
         return table
 
-    def _save_days(self, days: Sequence[Summary], out: Location | None) -> None:
-        if out is not None:
-            from kohmap.views.export import summary_frame
+    def _refresh(self, page: Path, chain: str, write: Callable[[], object]) -> bool:
+        """Whether it wrote the store's own page. Only a run changes the language of those."""
+        from kohmap.flows.site import language_of, update_links
 
-            save_table(summary_frame(days), out, self.store, "today")
-
-    def _is_in_language_of(self, page: Path, chain: str) -> bool:
-        """Only a run changes the language of the store's pages."""
-        from kohmap.flows.site import language_of
-
-        return language_of(page, self.store.note_path(chain)) in (None, current_language())
+        if language_of(page, self.store.note_path(chain)) not in (None, current_language()):
+            return False
+        with writing(page):
+            write()
+            update_links(self.store)
+        return True
 
     def _page_name(self, subject: list[str], day: date, has_events: bool = False) -> str:
         """Of a page in the current folder."""

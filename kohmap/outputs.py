@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from kohmap.data.store.draft import replace_file
 from kohmap.data.store.layout import Store
@@ -16,6 +16,8 @@ from .errors import InputError
 if TYPE_CHECKING:
     import pandas as pd
 
+Table: TypeAlias = "pd.DataFrame | Sequence[Any]"
+"""A frame, or results that make a row each."""
 PAGE = (".html", ".htm")
 _TABLE = (".csv", ".parquet", ".xlsx")
 
@@ -35,11 +37,13 @@ def check_out(
     return path
 
 
-def save_table(table: pd.DataFrame, out: Location, store: Store, name: str) -> Path:
+def save_table(table: Table, out: Location, store: Store, name: str = "") -> Path:
     """`name` is that of its sheet, in a workbook."""
+    from kohmap.views.export import results_frame
     from kohmap.views.history import to_csv
 
     path = check_out(out, _TABLE, store)
+    table = results_frame(table) if isinstance(table, Sequence) else table
     if path.suffix.lower() == ".xlsx":
         return save_workbook({name: table}, path, store)
     return save_file(path, to_csv(table) if path.suffix.lower() == ".csv" else table.to_parquet())

@@ -13,7 +13,6 @@ from .cell import Cells
 from .summary import Summary
 
 if TYPE_CHECKING:
-    from .evaluations import Evaluation
     from .scorecard import Scorecard
 
 
@@ -43,14 +42,13 @@ def atlas_frame(cells: Cells) -> pd.DataFrame:
     return pd.DataFrame(columns, _grid(cells))
 
 
-def summary_frame(days: Sequence[Summary]) -> pd.DataFrame:
-    """A row for each symbol, with the figures that a card opens with."""
-    names = [one.name for one in fields(Summary) if one.name != "left_out"]
-    return _frame([{name: getattr(day, name) for name in names} for day in days])
-
-
-def evaluation_frame(rows: Sequence["Evaluation"]) -> pd.DataFrame:
-    return _frame([*map(asdict, rows)])
+def results_frame(results: Sequence[Any]) -> pd.DataFrame:
+    """A row for each result. That of a symbol's day has only the figures that a card opens with."""
+    records = [*map(asdict, results)]
+    if isinstance(results[0], Summary):
+        names = [one.name for one in fields(Summary) if one.name != "left_out"]
+        records = [{name: record[name] for name in names} for record in records]
+    return _frame(records)
 
 
 def scorecard_frames(scorecard: "Scorecard") -> dict[str, pd.DataFrame]:

@@ -17,7 +17,7 @@ from kohmap.model.zones import ZONES
 _MOST_ROWS = 2**20 - 1
 """Under the header of a sheet."""
 _FRACTIONS = (
-    *("p_*", "cut_*", "*volatility", "volatility_*", "*_change", "*_share", "average_distance"),
+    *("p_*", "cut_*", "*volatility", "volatility_*", "*change", "*_share", "average_distance"),
     *("var", "var_1*", "var_breaches", "es_*", "loss", "level", "*_coverage", "accuracy*"),
     *("low", "high", "forecast", "*expected", "*observed", *ZONES),
 )

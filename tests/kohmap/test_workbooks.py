@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -114,3 +115,17 @@ def test_what_cannot_be_written_is_refused(cli, market):
     store = "--store", market.store.root
     assert "exclude each other" in cli("today", *store, "--json", "--out", "a.xlsx").err
     assert "ends in .xlsx" in cli("evaluate", *store, "--symbol", "007", "--out", "a.csv").err
+
+
+def test_a_broken_var_has_columns_of_its_own(cli):
+    bars = simulate_market(130, seed=1).bars
+    kohmap.backfill(bars, symbol="CALM")
+    bars.iloc[-1, 2:4] *= 0.85
+    kohmap.backfill(bars, symbol="FELL")
+    breach = kohmap.open(symbol="FELL").today().var_breach
+    read_xlsx = partial(pd.read_excel, engine="openpyxl")
+    for name, read in {"xlsx": read_xlsx, "csv": pd.read_csv, "parquet": pd.read_parquet}.items():
+        assert cli("today", "--out", f"a.{name}").code == 0
+        calm, fell = read(f"a.{name}").filter(like="var_breach").to_numpy()
+        assert pd.isna(calm).all()
+        assert fell == pytest.approx([breach.change, breach.var])
