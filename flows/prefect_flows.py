@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, ParamSpec
 
-from prefect import flow, get_client
+from prefect import Flow, get_client
 from prefect.artifacts import create_markdown_artifact
 from prefect.context import FlowRunContext
 from prefect.logging.handlers import APILogHandler
@@ -41,155 +41,112 @@ from .runtime.progress import log, show_log
 from .runtime.tasks import PrefectWorkers
 from .steps import Files, Request, locate_dividends
 
+_P = ParamSpec("_P")
 _MOST_CARDS = 10
 """More are shown as one table."""
 
 # The UI's date picker silently drops a date that it cannot read, so the forms take text.
 _Day = Annotated[Day, WithJsonSchema({"type": ["string", "null"]})]
-_DAY_FORMATS = "Write 2008-10-24 or 24.10.2008."
-
-# The fields that both forms have, each with its help.
-_Store = Annotated[str, Field(description="The store's folder, as an absolute path.")]
-_Config = Annotated[
-    str | None,
-    Field(description="A settings file's absolute path, or a preset: default, short, textbook."),
-]
-_Symbol = Annotated[
-    str | None, Field(description="One symbol, such as IMOEX. By default, all in the settings.")
-]
-_Members = Annotated[
-    bool | None, Field(description="With an index as the symbol, take its members too.")
-]
-_Files = Annotated[
-    list[str] | None,
-    Field(description="Files or folders of bars, by absolute path, in place of the source."),
-]
-_DateFormat = Annotated[
-    str | None, Field(description="For ambiguous dates in files, such as DD/MM/YYYY.")
-]
-_Columns = Annotated[
-    str | None, Field(description="For unrecognised columns in files, such as date=Day,close=Px.")
-]
-_Mode = Annotated[
-    MergeMode,
-    Field(
-        description="merge adds new days and revises a few stored ones; append only adds; "
-        "replace revises any number."
-    ),
-]
+_Days = Sequence[Annotated[Day, WithJsonSchema({"type": "string"})]] | None
 _Splits = Annotated[
-    str | Mapping[Any, float | str] | None,
-    WithJsonSchema({"type": ["string", "object", "null"]}),
-    Field(
-        description="New shares to old, by their first day, such as 2024-04-08=100, "
-        "15.07.2024=1:5000. A ratio of 1 says that a jump was no split."
-    ),
+    str | Mapping[Any, float | str] | None, WithJsonSchema({"type": ["string", "object", "null"]})
 ]
-_Dividends = Annotated[
-    str | None,
-    Field(description="A list of dividends, by absolute path. The word none drops the stored one."),
-]
-_Kind = Annotated[
-    Kind | None, Field(description="What the symbol is, if its name misleads. The store remembers.")
-]
-_Unfinished = Annotated[
-    Sequence[Annotated[Day, WithJsonSchema({"type": "string"})]] | None,
-    Field(description=f"Days whose bars in the files were not over yet. {_DAY_FORMATS}"),
-]
-
 # The dates lead their forms. Prefect takes a position only from a default.
-_AS_OF, _START, _END = (
-    Field("", description=f"{text} {_DAY_FORMATS}", json_schema_extra={"position": position})
-    for position, text in (
-        (-1, "Stop at this day, and show its card. By default, the last."),
-        (-2, "The first day to fill. By default, the earliest possible."),
-        (-1, "The last day to fill. By default, the last bar's."),
-    )
-)
+_FIRST, _SECOND = (Field("", json_schema_extra={"position": place}) for place in (-2, -1))
 
-_FIELDS = {
+_DAY_FORMATS = "Write 2008-10-24 or 24.10.2008."
+_HELP = {
+    "as_of": f"Stop at this day, and show its card. By default, the last. {_DAY_FORMATS}",
+    "start": f"The first day to fill. By default, the earliest possible. {_DAY_FORMATS}",
+    "end": f"The last day to fill. By default, the last bar's. {_DAY_FORMATS}",
+    "store": "The store's folder, as an absolute path.",
+    "config": "A settings file's absolute path, or a preset: default, short, textbook.",
+    "symbol": "One symbol, such as IMOEX. By default, all in the settings.",
+    "members": "With an index as the symbol, take its members too.",
+    "report": "Refresh the reports and the note.",
+    "rebuild": "Compute these days again, even those that are up to date.",
+    "lang": "Of cards and messages: en or ru.",
+    "files": "Files or folders of bars, by absolute path, in place of the source.",
+    "date_format": "For ambiguous dates in files, such as DD/MM/YYYY.",
+    "columns": "For unrecognised columns in files, such as date=Day,close=Px.",
+    "mode": "merge adds new days and revises a few stored ones; append only adds; replace revises "
+    "any number.",
+    "splits": "New shares to old, by their first day, such as 2024-04-08=100, 15.07.2024=1:5000. "
+    "A ratio of 1 says that a jump was no split.",
+    "unfinished": f"Days whose bars in the files were not over yet. {_DAY_FORMATS}",
+    "dividends": "A list of dividends, by absolute path. The word none drops the stored one.",
+    "kind": "What the symbol is, if its name misleads. The store remembers.",
+}
+"""By the field of a form."""
+_FIELDS = {f"--{name.replace('_', '-')}": f"`{name}`" for name in _HELP} | {
     "--from": "`start`",
     "--to": "`end`",
     "--append": "`mode` append",
     "--replace": "`mode` replace",
     "--split": "`splits`",
     "--no-split": "a ratio of 1 in `splits` for",
-} | {
-    f"--{name}": f"`{name.replace('-', '_')}`"
-    for name in (
-        *("as-of", "store", "config", "symbol", "date-format", "columns", "rebuild", "lang"),
-        *("dividends", "kind", "members"),
-    )
 }
 """What a form has in place of each of the command's options."""
 
 
-@flow(name="kohmap-daily", persist_result=False)
+def _form(function: Callable[_P, Outcome]) -> Flow[_P, Outcome]:
+    """Makes it a flow. Prefect takes the help of a form's fields from the docstring."""
+    description, fields = function.__doc__, (f"    {name}: {text}" for name, text in _HELP.items())
+    function.__doc__ = "\n".join([f"{description}\n\nArgs:", *fields])
+    name = f"kohmap-{function.__name__}"
+    return Flow(function, name=name, description=description, persist_result=False)
+
+
+@_form
 def daily(
-    store: _Store,
-    config: _Config = None,
-    symbol: _Symbol = None,
-    files: _Files = None,
-    as_of: _Day = _AS_OF,
-    report: Annotated[bool, Field(description="Refresh the reports and the note.")] = True,
-    date_format: _DateFormat = None,
-    columns: _Columns = None,
-    mode: _Mode = "merge",
+    store: str,
+    config: str | None = None,
+    symbol: str | None = None,
+    files: list[str] | None = None,
+    as_of: _Day = _SECOND,
+    report: bool = True,
+    date_format: str | None = None,
+    columns: str | None = None,
+    mode: MergeMode = "merge",
     splits: _Splits = "",
-    unfinished: _Unfinished = None,
-    lang: Annotated[str | None, Field(description="Of cards and messages: en or ru.")] = None,
-    dividends: _Dividends = None,
-    kind: _Kind = None,
-    members: _Members = None,
+    unfinished: _Days = None,
+    lang: str | None = None,
+    dividends: str | None = None,
+    kind: Kind | None = None,
+    members: bool | None = None,
 ) -> Outcome:
     """Ingests the files or the source, stores every missing snapshot, and shows today's card."""
     return _run("daily", locals())
 
 
-@flow(name="kohmap-backfill", persist_result=False)
+@_form
 def backfill(
-    store: _Store,
-    config: _Config = None,
-    symbol: _Symbol = None,
-    files: _Files = None,
-    start: _Day = _START,
-    end: _Day = _END,
-    rebuild: Annotated[
-        bool, Field(description="Compute these days again, even those that are up to date.")
-    ] = False,
-    date_format: _DateFormat = None,
-    columns: _Columns = None,
-    mode: _Mode = "merge",
+    store: str,
+    config: str | None = None,
+    symbol: str | None = None,
+    files: list[str] | None = None,
+    start: _Day = _FIRST,
+    end: _Day = _SECOND,
+    rebuild: bool = False,
+    date_format: str | None = None,
+    columns: str | None = None,
+    mode: MergeMode = "merge",
     splits: _Splits = "",
-    unfinished: _Unfinished = None,
-    dividends: _Dividends = None,
-    kind: _Kind = None,
-    members: _Members = None,
+    unfinished: _Days = None,
+    dividends: str | None = None,
+    kind: Kind | None = None,
+    members: bool | None = None,
 ) -> Outcome:
     """Stores the missing or outdated snapshots from `start` to `end`."""
     return _run("backfill", locals())
 
 
 def call_flow(request: Request) -> Outcome:
-    files = request.files
-    parameters: dict[str, Any] = {
-        "store": str(request.store),
-        "config": request.config,
-        "symbol": request.symbol,
-        "members": request.members,
-        "files": list(map(str, files.paths)),
-        "date_format": files.date_format,
-        "columns": files.columns,
-        "mode": files.mode,
-        "splits": dict(files.splits),
-        "unfinished": list(files.unfinished),
-        "dividends": files.dividends,
-        "kind": files.kind,
-    }
-    run: Callable[..., Outcome] = daily if request.kind == "daily" else backfill
-    if request.kind == "daily":
-        return run(as_of=request.end, report=request.report, lang=request.lang, **parameters)
-    return run(start=request.start, end=request.end, rebuild=request.rebuild, **parameters)
+    """A flow's parameters are named after the fields of a request and of its `Files`."""
+    run: Flow[..., Outcome] = daily if request.kind == "daily" else backfill
+    paths = {"store": str(request.store), "files": [*map(str, request.files.paths)]}
+    given = vars(request) | vars(request.files) | paths | {"as_of": request.end}
+    return run(**{name: given[name] for name in run.parameters.properties})
 
 
 def _run(kind: Literal["daily", "backfill"], parameters: dict[str, Any]) -> Outcome:

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from urllib.request import getproxies_environment
@@ -131,12 +132,22 @@ def test_dates_and_splits_may_be_text_or_objects(requested, first, splits):
     assert request.files.splits == {date(2003, 11, 3): 100, date(2004, 1, 5): 0.5}
 
 
-@pytest.mark.parametrize("kind", ["daily", "backfill"])
-def test_the_dividends_and_the_kind_reach_the_run(requested, monkeypatch, tmp_path, kind):
+@pytest.mark.parametrize(
+    ("kind", "own"),
+    [
+        ("daily", {"report": True, "lang": "ru"}),
+        ("backfill", {"start": date(2003, 1, 3), "rebuild": True}),
+    ],
+)
+def test_a_flow_makes_the_request_that_it_was_called_for(
+    requested, monkeypatch, tmp_path, kind, own
+):
     monkeypatch.setattr("kohmap.flows.prefect_flows._execute", (made := []).append)
-    files = Files(dividends=str(tmp_path / "list.csv"), kind="index")
-    call_flow(Request(kind, tmp_path, files=files))
-    assert made[0].files == files
+    last, listed = date(2003, 11, 3), str(tmp_path / "list.csv")
+    files = Files((tmp_path,), "%d/%m/%y", "close=2", "append", {last: 2}, (last,), listed, "index")
+    request = Request(kind, tmp_path, "short", "A", files, end=last, members=True, **own)
+    call_flow(request)
+    assert replace(made[0], prefect_run=None) == request
 
 
 def test_a_blank_field_is_not_given(requested):
@@ -218,16 +229,7 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
     shutil.copy(Path(__file__).parents[2] / "deployments" / "prefect.yaml", project)
     config.write_text('[sources.IMOEX]\npath = "bars.csv"\n[run]\nretry_delays = [0.1, 0.1]')
     bars.to_csv(tmp_path / "bars.csv")
-    worker = [
-        "worker",
-        "start",
-        "--pool",
-        "kohmap",
-        "--type",
-        "process",
-        "--install-policy",
-        "never",
-    ]
+    worker = "worker start --pool kohmap --type process --install-policy never"
     polling = os.environ | {"PREFECT_WORKER_QUERY_SECONDS": "1"}
 
     def tries(run):
@@ -237,7 +239,7 @@ def test_prefect_yaml_runs_on_a_worker_and_retries_only_passing_faults(
 
         return wait_for(ended, "the failed task")
 
-    with running([*PREFECT, *worker], tmp_path / "log", cwd=tmp_path, env=polling):
+    with running([*PREFECT, *worker.split()], tmp_path / "log", cwd=tmp_path, env=polling):
         wait_for(lambda: prefect_server.get("/work_pools/kohmap").is_success, "the pool")
         paths = os.environ | {"KOHMAP_STORE": str(store), "KOHMAP_CONFIG": str(config)}
         subprocess.run(
