@@ -28,7 +28,7 @@ from kohmap.data.store.layout import Store, chain_name
 
 from .pipeline import check_request
 from .prefect_flows import backfill, daily
-from .runtime.claims import claim, claims_folder, clear_leftovers, end_runs
+from .runtime.claims import claim, claims_folder, clear_leftovers
 from .runtime.connection import check_server, flushing, has_server, using
 from .runtime.processes import SERVE_PID
 from .runtime.progress import log
@@ -98,8 +98,6 @@ async def _serve(request: Request, cron: Sequence[CronSchedule], watchdog: Watch
         deployments = await _deploy(runner, request, schedules, bool(found and found.paused))
         if await watchdog.run(runner, *deployments):
             return
-        async with get_client() as client:
-            await end_runs(client, deployments)
         if found := await _read_daily(name):
             schedules = copy_schedules(found.schedules)
 

@@ -11,16 +11,12 @@ import kohmap.flows.runtime.prefect_defaults  # noqa: F401
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from filelock import FileLock, Timeout
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.filters import (
-    DeploymentFilter,
-    FlowFilter,
-    FlowRunFilter,
-    TaskRunFilter,
-)
+from prefect.client.schemas import filters
 from prefect.client.schemas.objects import State
 from prefect.settings import get_current_settings
 from prefect.states import Crashed
@@ -31,7 +27,7 @@ from .progress import log
 
 _CLEARING_SECONDS = 3
 """How long another `serve` may hold a free lock while it clears up."""
-_UNFINISHED = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
+_UNFINISHED = ("PENDING", "RUNNING", "CANCELLING")
 
 
 @contextmanager
@@ -49,7 +45,7 @@ def claim(name: str) -> Iterator[None]:
 
 async def clear_leftovers(client: PrefectClient, own: str, flows: list[str]) -> None:
     """Ends the runs that died with a `serve`, and removes the deployments that none serves."""
-    of_flows = FlowFilter.model_validate({"name": {"any_": flows}})
+    of_flows = filters.FlowFilter.model_validate({"name": {"any_": flows}})
     by_name: dict[str, list[UUID]] = {}
     for deployment in await client.read_deployments(flow_filter=of_flows):
         if _marker(deployment.name).exists():
@@ -67,10 +63,7 @@ async def clear_leftovers(client: PrefectClient, own: str, flows: list[str]) -> 
 
 async def end_runs(client: PrefectClient, deployments: Sequence[UUID]) -> None:
     """For deployments whose runs have no process any more."""
-    for run in await client.read_flow_runs(
-        deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
-        flow_run_filter=FlowRunFilter.model_validate(_UNFINISHED),
-    ):
+    for run in await client.read_flow_runs(**runs_of(deployments, _UNFINISHED)):
         state: State[None] = Crashed(message="It was cut short when `kohmap serve` stopped.")
         await client.set_flow_run_state(run.id, state, force=True)
         log.warning("The run %s was cut short when serve stopped; marked as crashed.", run.name)
@@ -79,14 +72,23 @@ async def end_runs(client: PrefectClient, deployments: Sequence[UUID]) -> None:
 
 async def end_tasks(client: PrefectClient, deployments: Sequence[UUID]) -> None:
     """Only a task's own process reports its end, so the tasks of a killed run would run forever."""
-    cut_short = {"state": {"type": {"any_": ["CRASHED", "CANCELLED"]}}}
-    for task in await client.read_task_runs(
-        deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
-        flow_run_filter=FlowRunFilter.model_validate(cut_short),
-        task_run_filter=TaskRunFilter.model_validate(_UNFINISHED),
-    ):
+    cut_short = runs_of(deployments, ("CRASHED", "CANCELLED"))
+    unfinished = filters.TaskRunFilter.model_validate(_in_state(_UNFINISHED))
+    for task in await client.read_task_runs(task_run_filter=unfinished, **cut_short):
         state: State[None] = Crashed(message="Its flow run was cut short.")
         await client.set_task_run_state(task.id, state, force=True)
+
+
+def runs_of(deployments: Sequence[UUID], states: Sequence[str], **more: object) -> dict[str, Any]:
+    """The client's filters for those deployments' flow runs."""
+    return {
+        "deployment_filter": filters.DeploymentFilter.model_validate({"id": {"any_": deployments}}),
+        "flow_run_filter": filters.FlowRunFilter.model_validate(_in_state(states) | more),
+    }
+
+
+def _in_state(states: Sequence[str]) -> dict[str, object]:
+    return {"state": {"type": {"any_": states}}}
 
 
 def claims_folder() -> Path:

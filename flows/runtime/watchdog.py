@@ -16,7 +16,6 @@ from uuid import UUID
 import httpx
 from prefect import get_client
 from prefect.client.orchestration import PrefectClient
-from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.client.schemas.schedules import SCHEDULE_TYPES
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
@@ -24,7 +23,7 @@ from prefect.runner import Runner
 from kohmap.errors import KohmapError
 
 from ..steps.notify import Notifier
-from .claims import end_runs, end_tasks
+from .claims import end_runs, end_tasks, runs_of
 from .progress import log
 from .schedules import active_schedules, describe_schedules
 from .server import LocalServer
@@ -49,7 +48,7 @@ class Watchdog:
     _silent_since: float | None = None
     _schedules: list[SCHEDULE_TYPES] | None = None
     _crashed: set[UUID] = field(default_factory=set)
-    _started: datetime = field(default_factory=lambda: datetime.now(UTC))
+    _started: datetime = field(init=False)
 
     async def run(self, runner: Runner, scheduled: UUID, *others: UUID) -> bool:
         """Whether the runner was told to stop. If not, the server is ready for another runner."""
@@ -75,27 +74,20 @@ class Watchdog:
             while self._silent_since:
                 await asyncio.sleep(_LOOK_SECONDS)
                 await look()
+            await end_runs(client, deployments)
         return False
 
     def _is_hung(self) -> bool:
         return bool(self._silent_since and time.monotonic() - self._silent_since > _HUNG_SECONDS)
 
     async def _look(self, client: PrefectClient, scheduled: UUID, deployments: list[UUID]) -> None:
-        looking = asyncio.create_task(self._check_runs(client, scheduled, deployments))
-        deadline, answered = time.monotonic() + _ANSWER_SECONDS, False
-        try:
-            # The client tries a dead server again and again, which need not be waited for.
-            while not looking.done() and self._alive() and time.monotonic() < deadline:
-                await asyncio.wait([looking], timeout=0.5)
-            with suppress(httpx.HTTPError, asyncio.InvalidStateError):
-                looking.result()
-                answered = True
-        finally:
-            looking.cancel()
-        await (self._on_answer() if answered else self._on_silence())
-
-    def _alive(self) -> bool:
-        return self.server is None or self.server.alive
+        # The client tries a dead server again and again, which need not be waited for.
+        if self.server is None or self.server.alive:
+            with suppress(httpx.HTTPError, TimeoutError):
+                async with asyncio.timeout(_ANSWER_SECONDS):
+                    await self._check_runs(client, scheduled, deployments)
+                return await self._on_answer()
+        return await self._on_silence()
 
     async def _on_answer(self) -> None:
         if self._silent_since:
@@ -138,14 +130,8 @@ class Watchdog:
 
         await end_tasks(client, deployments)
         # A run that was killed, as for lack of memory, could not report itself.
-        crashed = {
-            "state": {"type": {"any_": ["CRASHED"]}},
-            "start_time": {"after_": self._started},
-        }
-        for run in await client.read_flow_runs(
-            deployment_filter=DeploymentFilter.model_validate({"id": {"any_": deployments}}),
-            flow_run_filter=FlowRunFilter.model_validate(crashed),
-        ):
+        crashed = runs_of(deployments, ["CRASHED"], start_time={"after_": self._started})
+        for run in await client.read_flow_runs(**crashed):
             if run.id not in self._crashed:
                 self._crashed.add(run.id)
                 await self._tell(f"The run {run.name} crashed. {run.state and run.state.message}")
