@@ -9,7 +9,7 @@ import logging
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -86,20 +86,17 @@ class Notifier:
         def unheard(place: str) -> list[str]:
             return [key for key in keys if not (self._folder / f"{key}.{place}").exists()]
 
-        pending = [place for place in self.targets if unheard(place)]
-        if not pending:
+        if not any(map(unheard, self.targets)):
             return
-        try:
-            with FileLock(self._folder / "lock"):
-                while pending:
-                    news = unheard(place := pending.pop(0))  # another run may have told some
-                    if news and self._deliver(place, compose(news)):
+        # A full disk is the very thing to be told about, so a message goes even without files.
+        with ExitStack() as held:
+            with suppress(OSError):
+                held.enter_context(FileLock(self._folder / "lock"))
+            for place in self.targets:  # each is asked again: another run may have told it
+                if (news := unheard(place)) and self._deliver(place, compose(news)):
+                    with suppress(OSError):
                         for key in news:
                             (self._folder / f"{key}.{place}").touch()
-        except OSError:  # a full disk is the very thing to be told about
-            for place in pending:
-                if news := unheard(place):
-                    self._deliver(place, compose(news))
 
     @property
     def _folder(self) -> Path:

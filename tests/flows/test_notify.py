@@ -118,6 +118,12 @@ def test_a_failure_with_another_cause_is_told_too(inbox, tmp_path):
     assert [re.search(r"answered (\d+)", m["message"])[1] for m in inbox.messages] == ["503", "403"]
 
 
+def test_a_message_goes_out_though_the_store_cannot_be_written(inbox, tmp_path):
+    (tmp_path / "notified").write_text("in the way of the folder")
+    Notifier.from_environment(Request("daily", tmp_path)).send(Message("key", "Full", "No space"))
+    assert inbox.titles == ["Full"]
+
+
 def test_each_service_gets_what_it_can_take(inbox, monkeypatch, tmp_path):
     page, text = tmp_path / "page.html", "рост " * 2000
     page.write_text("<p>page</p>")
