@@ -43,23 +43,21 @@ class Verified:
 
 
 def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verified:
-    inventory = Inventory.of(series)
-    problems, notes, recomputed = list(map(str, find_damage(inventory))), [], 0
+    inventory = Inventory(series)
+    problems, notes, recomputed = find_damage(inventory), [], 0
     state = EMPTY if problems else series.state()
     for name, stored in state.chains.items():
         chain = ChainRecord.open(series, state, name)
         notes += [f"{name}: {notice}" for notice in outdated_notices(chain)]
+        if not sample:
+            continue
         try:
-            results = (
-                _recompute(stored_job(series, name, stored, config), chain, sample)
-                if sample
-                else {}
-            )
+            results = _recompute(stored_job(series, name, stored, config), chain, sample)
         except InputError as error:
             notes.append(f"{error} It was not recomputed.")
             continue
         recomputed += len(results)
-        if sample and not results:
+        if not results:
             notes.append(f"{name} is outdated, so nothing was recomputed: run a backfill.")
         problems += [
             f"The snapshot of {day} in {name} comes out differently now. Run "
@@ -67,7 +65,7 @@ def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verif
             for day, same in results.items()
             if not same
         ]
-    files = len(inventory.manifests) + len(inventory.checksums)
+    files = len(inventory.steps) + len(inventory.checksums)
     return Verified(series.symbol, files, recomputed, tuple(problems), tuple(notes))
 
 
