@@ -17,7 +17,8 @@ def local_path(place: Location, what: str) -> Path:
     text = os.fspath(place)
     if not text.strip() or re.match(r"[A-Za-z][\w+.-]+:[/\\]", text):
         raise InputError(f"{what} must be a path on this machine or a mounted drive, not {text!r}.")
-    return Path(text).expanduser().absolute()
+    # `Path.expanduser` fails on a name such as Excel's ~$book.xlsx.
+    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111
 
 
 def parse_move(move: float | str | None) -> float | None:
