@@ -12,7 +12,7 @@ from kohmap.flows.runtime.processes import collect_garbage_rarely
 from ..errors import KohmapError, explain
 from ..version import VERSION
 
-_MODULES = ("reading", "sharing", "writing", "what_if", "looking", "upkeep")
+_MODULES = ("reading", "writing", "looking", "upkeep")
 
 
 class _Commands(click.Group):

@@ -1,7 +1,6 @@
 """The commands that look into the map."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +9,7 @@ from kohmap.views.text.cell import describe_cell
 from kohmap.views.text.compare import describe_comparison
 from kohmap.views.text.zones import describe_zones
 
+from ..arguments import local_path
 from ..market import Market
 from . import options as o
 from .output import show, show_json, warn
@@ -88,6 +88,6 @@ def compare(
         show_json(comparison)
     elif out is not None:
         warn(comparison.notices)
-        print(Path(out).expanduser().absolute())
+        print(local_path(out, "--out"))
     else:
         show(*describe_comparison(comparison))

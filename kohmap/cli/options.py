@@ -1,22 +1,21 @@
 """Options that several commands share. Their names are those of the Python API's parameters."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import wraps
 from typing import Any, get_args
 
 import click
+from click import option
 
 import kohmap
 from kohmap.data.instruments import Kind
 from kohmap.views.language import use_language
 
+from ..arguments import parse_day
 from ..errors import InputError
 
 Command = Callable[..., None]
-
-
-def _option(*names: str, **settings: Any) -> Callable[[Command], Command]:
-    return click.option(*names, **settings)
 
 
 def _only_symbol(context: click.Context, _parameter: object, names: tuple[str, ...]) -> str | None:
@@ -29,45 +28,45 @@ def _only_symbol(context: click.Context, _parameter: object, names: tuple[str, .
     return names[0] if names else None
 
 
-store = _option(
+store = option(
     "--store", metavar="DIR", help="The store. [default: $KOHMAP_STORE, else ./kohmap-store]"
 )
-symbol = _option(
+symbol = option(
     "--symbol",
     metavar="NAME",
     multiple=True,
     callback=_only_symbol,
     help="The series. [default: a file's ticker or name; else the store's only symbol, or IMOEX]",
 )
-symbols = _option(
+symbols = option(
     "--symbol",
     metavar="NAME",
     multiple=True,
     callback=lambda _context, _parameter, names: names or None,
     help="The series; may be repeated. [default: all in the store]",
 )
-group = _option("--group", metavar="NAME", help="A group's symbols, in place of --symbol.")
-members = _option(
+group = option("--group", metavar="NAME", help="A group's symbols, in place of --symbol.")
+members = option(
     "--members", is_flag=True, help="With an index as --symbol, its members too, as a group."
 )
-config = _option(
+config = option(
     "--config",
     metavar="FILE|PRESET",
     help="A TOML settings file, or a preset: default, short, textbook. It names the chain.",
 )
-as_of = _option("--as-of", metavar="DATE", help="The latest day on or before this YYYY-MM-DD.")
-start = _option("--from", "start", metavar="DATE", help="The first day, YYYY-MM-DD.")
-end = _option("--to", "end", metavar="DATE", help="The last day, YYYY-MM-DD.")
-as_json = _option("--json", "as_json", is_flag=True, help="Print JSON.")
-table_out = _option(
+as_of = option("--as-of", metavar="DATE", help="The latest day on or before this YYYY-MM-DD.")
+start = option("--from", "start", metavar="DATE", help="The first day, YYYY-MM-DD.")
+end = option("--to", "end", metavar="DATE", help="The last day, YYYY-MM-DD.")
+as_json = option("--json", "as_json", is_flag=True, help="Print JSON.")
+table_out = option(
     "--out", metavar="FILE", help="Write a .csv, .parquet or .xlsx file, and print its path."
 )
-direct = _option("--direct", is_flag=True, help="Do the same without Prefect, and start sooner.")
-report = _option("--report/--no-report", default=True, help="Whether to refresh the HTML report.")
-lang = _option(
+direct = option("--direct", is_flag=True, help="Do the same without Prefect, and start sooner.")
+report = option("--report/--no-report", default=True, help="Whether to refresh the HTML report.")
+lang = option(
     "--lang", metavar="CODE", help="The language: en, ru. [default: $KOHMAP_LANG, else en]"
 )
-date_format = _option(
+date_format = option(
     "--date-format", metavar="FORMAT", help="For dates that are ambiguous, such as %d/%m/%y."
 )
 
@@ -83,7 +82,7 @@ def market(command: Command, symbol: Callable[[Command], Command] = symbol) -> C
     @store
     @symbol
     @config
-    @_option("--run", type=int, metavar="ID", help="Read the store as it stood after this run.")
+    @option("--run", type=int, metavar="ID", help="Read the store as it stood after this run.")
     @lang
     @wraps(command)
     def opened(**options: Any) -> None:
@@ -105,22 +104,22 @@ def files(command: Command) -> Command:
 
     @click.argument("data", nargs=-1, metavar="[FILE]...")
     @date_format
-    @_option("--columns", metavar="LIST", help="By name or position from 1: date=Day,close=5.")
-    @_option("--replace", is_flag=True, help="Take bars that differ much from the stored ones.")
-    @_option("--append", is_flag=True, help="Take only the dates that the store lacks.")
-    @_option(
+    @option("--columns", metavar="LIST", help="By name or position from 1: date=Day,close=5.")
+    @option("--replace", is_flag=True, help="Take bars that differ much from the stored ones.")
+    @option("--append", is_flag=True, help="Take only the dates that the store lacks.")
+    @option(
         "--split",
         multiple=True,
         metavar="DATE=RATIO",
         help="Declare a split: the first day of the new shares, and new to old (10:1, 1:5000).",
     )
-    @_option("--no-split", multiple=True, metavar="DATE", help="That day's jump is a real move.")
-    @_option(
+    @option("--no-split", multiple=True, metavar="DATE", help="That day's jump is a real move.")
+    @option(
         "--dividends",
         metavar="FILE",
         help="A list of record dates and amounts, which the store remembers; `none` drops it.",
     )
-    @_option(
+    @option(
         "--kind",
         type=click.Choice(get_args(Kind), case_sensitive=False),
         help="What the symbol is; the store remembers. [default: by its name]",
@@ -131,10 +130,12 @@ def files(command: Command) -> Command:
     ) -> None:
         if replace and append:
             raise InputError("--replace and --append exclude each other. Choose one.")
-        splits = dict(text.partition("=")[::2] for text in split)
-        if both := splits.keys() & no_split:
-            raise InputError(f"--split and --no-split both name {both.pop()}. Choose one.")
+        declared = [text.partition("=")[::2] for text in split] + [(day, "1") for day in no_split]
+        splits: dict[date | None, str] = {}
+        for day, ratio in declared:
+            if splits.setdefault(parse_day(day), ratio) != ratio:
+                raise InputError(f"--split or --no-split names {day} twice. Choose one.")
         mode = "replace" if replace else "append" if append else "merge"
-        command(mode=mode, splits=splits | dict.fromkeys(no_split, "1"), **options)
+        command(mode=mode, splits=splits, **options)
 
     return merging

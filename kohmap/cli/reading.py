@@ -1,17 +1,15 @@
 """The commands that show what the store holds."""
 
 from dataclasses import replace
-from typing import Any
 
 import click
 
-import kohmap
 from kohmap.views.breadth import read_breadth
 from kohmap.views.card import make_card
 from kohmap.views.desk import read_desk
 from kohmap.views.text.card import describe_card
 from kohmap.views.text.desk import describe_today
-from kohmap.views.text.runs import render_runs
+from kohmap.views.text.what_if import describe_ladder, describe_supposed_card
 
 from ..arguments import local_path, parse_day
 from ..errors import InputError
@@ -49,6 +47,43 @@ def today(market: Market, as_of: str | None, as_json: bool, out: str | None) -> 
             show(describe_card(make_card(desk.everyone[0].chain)))
 
 
+@commands.command("what-if")
+@o.market
+@click.option("--close", type=float, metavar="PRICE", help="The next bar's close.")
+@click.option("--move", metavar="PERCENT", help="Its change from the last close, such as -5%.")
+@o.as_json
+def what_if(market: Market, close: float | None, move: str | None, as_json: bool) -> None:
+    """Show the card if the next bar closed at some price. Nothing is stored.
+
+    With neither --close nor --move, a ladder of moves.
+    """
+    result = market.what_if(close, move)
+    if as_json:
+        show_json(result)
+    elif isinstance(result, list):
+        show(describe_ladder(result))
+    else:
+        show(describe_supposed_card(result))
+
+
+@commands.command()
+@o.markets
+@o.as_of
+@click.option(
+    "--out",
+    metavar="FILE",
+    help="The page. [default: the store's or the group's latest note; with --symbol, --as-of, "
+    "--run or another --lang than the store's, a file in the current folder]",
+)
+def note(market: Market, as_of: str | None, out: str | None) -> None:
+    """Write the morning note, and print its path.
+
+    One small page without scripts, for all the store's symbols, for a --group, or for each
+    --symbol given.
+    """
+    print(market.note(out, as_of))
+
+
 @commands.command()
 @o.markets
 @o.as_of
@@ -67,9 +102,7 @@ def history(
     table = (market.histories if long else market.history)(as_of, as_published)
     if long:
         found = [*table["symbol"].unique()]
-        if absent := [
-            symbol for symbol in (*market.missing, *market.chosen) if symbol not in found
-        ]:
+        if absent := [name for name in (*market.missing, *market.chosen) if name not in found]:
             warn([f"No rows for {', '.join(absent)}: they have no snapshot yet."])
         for symbol in found:
             warn([f"{symbol}: {text}" for text in replace(market, symbol=symbol).notices(as_of)])
@@ -146,15 +179,6 @@ def evaluate(
         show_json(result) if as_json else show(panel)
     else:
         print(local_path(out, "--out"))
-
-
-@commands.command()
-@o.place
-@o.as_json
-def runs(as_json: bool, **place: Any) -> None:
-    """List what each run stored."""
-    listed = kohmap.open(**place).runs()
-    show_json(listed) if as_json else print(render_runs(listed))
 
 
 def _refuse_both(as_json: bool, out: str | None) -> None:

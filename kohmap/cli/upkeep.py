@@ -10,8 +10,27 @@ import kohmap
 from kohmap.data.store.groups import GroupRemoval
 
 from . import options as o
+from .output import show_json
 
 commands = click.Group()
+
+
+@commands.command()
+@o.place
+@o.as_json
+def runs(as_json: bool, **place: Any) -> None:
+    """List what each run stored."""
+    listed = kohmap.open(**place).runs()
+    if as_json:
+        show_json(listed)
+        return
+    rows = [("Symbol", "Run", "When (UTC)", "Kind", "Chain", "Stored")] + [
+        (r.symbol, str(r.run), r.created[:16].replace("T", " "), r.kind, r.chain or "", r.summary)
+        for r in listed
+    ]
+    # Never wrapped, so that each of the thousands of runs of a few years is one line.
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
 
 
 @commands.command()
@@ -44,15 +63,15 @@ def remove(yes: bool, **options: Any) -> None:
     """
     plan = kohmap.plan_removal(**options)
     print(plan)
-    if yes or _agrees("Remove?"):
-        plan.carry_out()
-        if isinstance(plan, GroupRemoval) or not plan.rows:
-            print("Removed.")
-        else:
-            redo = f"kohmap backfill --symbol {shlex.quote(plan.series.symbol)}"
-            print(f"Removed. The next run, or `{redo}`, redoes the snapshots.")
-    else:
+    if not (yes or _agrees("Remove?")):
         print("Nothing was removed. Add --yes to remove it.")
+        return
+    plan.carry_out()
+    if isinstance(plan, GroupRemoval) or not plan.rows:
+        print("Removed.")
+    else:
+        redo = f"kohmap backfill --symbol {shlex.quote(plan.series.symbol)}"
+        print(f"Removed. The next run, or `{redo}`, redoes the snapshots.")
 
 
 @commands.command()

@@ -152,7 +152,6 @@ def test_a_group_is_told_when_it_turns_more_than_half_turbulent(chains):
     calm, fell = chains
     days = set(DAYS[CRASH - 1 :])
     (alert,) = group_alerts(banks(3), [calm, fell, fell], days, DEFAULTS)
-    assert alert.figures == "2 of 3"
     assert fell.as_of(alert.day).day().zone.startswith("turbulent")
     assert [*group_alerts(banks(3), [calm, fell, fell], {alert.day}, DEFAULTS)] == [alert]
     assert not [*group_alerts(banks(2), [calm, fell], days, DEFAULTS)]

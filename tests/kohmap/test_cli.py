@@ -11,14 +11,12 @@ import pandas as pd
 import pytest
 
 import kohmap
+from kohmap.cli import app
 from kohmap.data import simulated
 from kohmap.data.simulated import simulate_market
 from tests.stores import day, files
 
-COMMANDS = (
-    *("backfill", "bars", "cell", "compare", "demo", "evaluate", "export", "history", "ingest"),
-    *("prune", "remove", "report", "run", "runs", "serve", "today", "verify", "breadth"),
-)
+NEED_A_STORE = ("today", "history", "bars", "runs", "evaluate", "report", "verify", "prune")
 HISTORY = (
     "date,row,col,regime,p_calm,p_normal,p_stress,cut_low,cut_high,quantization_error,"
     "topographic_error,"
@@ -156,6 +154,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
     ("command", "message"),
     [
         ("run absent.csv", "absent.csv"),
+        ("run ~$absent.xlsx", "absent.xlsx"),
         ("run empty.csv", "empty"),
         ("run no-close.csv", "--columns"),
         ("run short.csv --symbol NEW", "it has 100 bar.*needs 120"),
@@ -167,6 +166,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("run more.csv --config indicator.toml", "(?i)nonesuch"),
         ("run more.csv --as-of 2010-06-01", "before the first snapshot"),
         ("run more.csv --replace --append", "Choose one"),
+        ("run more.csv --split 2011-04-08=10 --no-split 08.04.2011", "08.04.2011 twice"),
         ("backfill more.csv --from 2012-05-01 --to 2012-04-01", "is after --to"),
         ("backfill more.csv --from 2030-01-01", "no bar from 2030"),
         ("backfill --symbol NEW --direct", "no bars of NEW"),
@@ -180,11 +180,7 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("today --run 1", "no snapshots yet"),
         ("today --store imoex.csv", "must be a folder"),
         ("export imoex.csv", "Cannot write"),
-        *((f"{name} --store none", "is empty") for name in ("today", "history", "bars", "runs")),
-        *(
-            (f"{name} --store none", "is empty")
-            for name in ("evaluate", "report", "verify", "prune")
-        ),
+        *((f"{name} --store none", "is empty") for name in NEED_A_STORE),
     ],
 )
 def test_bad_input_gets_a_message_and_changes_nothing(cli, filled, tmp_path, command, message):
@@ -238,7 +234,7 @@ def test_the_demo_says_that_it_is_simulated_and_finds_the_true_regimes(cli, monk
     assert "simulated data" in cli("today", "--symbol", "simulated").out
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", app.list_commands(None))
 def test_every_command_has_help_and_the_common_options(cli, command):
     assert command in cli("--help").out
     text = cli(command, "--help").out
@@ -248,7 +244,7 @@ def test_every_command_has_help_and_the_common_options(cli, command):
 @pytest.mark.parametrize(
     ("command", "heavy"),
     [
-        ("today", "pandas numba scipy sklearn prefect plotly pydantic pyarrow.compute"),
+        ("today", "pandas numba scipy sklearn prefect plotly pydantic pyarrow.compute babel"),
         ("run imoex.csv --direct --no-report", "sklearn prefect plotly scipy.stats httpx"),
     ],
 )

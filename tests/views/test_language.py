@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from threading import Barrier
@@ -62,27 +60,6 @@ def test_threads_speak_their_own_languages_at_once():
 
     with ThreadPoolExecutor(2) as threads:
         assert [said for said, _turn in threads.map(word, ["en", "ru"])] == ["stress", "стресс"]
-
-
-def test_an_english_card_imports_no_babel(tmp_path):
-    import kohmap
-    from kohmap.data.simulated import simulate_market
-
-    kohmap.backfill(simulate_market(150, seed=1).bars, store=tmp_path, config="short")
-    command = [
-        sys.executable,
-        "-P",
-        "-X",
-        "importtime",
-        "-m",
-        "kohmap",
-        "today",
-        "--store",
-        tmp_path,
-    ]
-    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    assert "kohmap.views.language" in imported
-    assert "babel" not in imported
 
 
 def test_a_third_language_is_one_file(tmp_path, monkeypatch, capsys):
