@@ -296,10 +296,11 @@ def _files(
     from kohmap.data.reader import ReadOptions, read_frame
 
     parsed: dict[str, Any] = {
+        **options,
         "splits": parse_splits(options.get("splits") or {}),
         "dividends": locate_dividends(options.get("dividends")),
     }
-    files = Files(**dict(options) | parsed)
+    files = Files(**parsed)
     if files.mode not in get_args(MergeMode):
         raise InputError(f"`mode` is one of {', '.join(get_args(MergeMode))}, not {files.mode!r}.")
     if not isinstance(data, pd.DataFrame):

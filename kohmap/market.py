@@ -296,10 +296,9 @@ class Market(Selection):
 
     def runs(self) -> list[Run]:
         """Of the chosen symbol, or of all."""
-        runs = [run for series in self.all_series() for run in list_runs(series)]
-        return [
-            run for run in runs if not self.config or run.chain in (None, chain_name(self.config))
-        ]
+        runs = (run for series in self.all_series() for run in list_runs(series))
+        chains = None, chain_name(self.config)
+        return [run for run in runs if not self.config or run.chain in chains]
 
     def _saved(self, table: _T, out: Location | None, name: str) -> _T:
         if out is not None:

@@ -1,5 +1,6 @@
 """What each run did."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -21,8 +22,7 @@ class Run:
     settings: dict[str, Any] | None
 
 
-def list_runs(series: SeriesStore) -> list[Run]:
-    runs = []
+def list_runs(series: SeriesStore) -> Iterator[Run]:
     # A step without a manifest is one whose damaged manifest was pruned.
     recorded = (step for step in series.steps() if (series.runs / step / MANIFEST).exists())
     for run, steps in groupby(sorted(recorded, key=run_of), run_of):
@@ -35,18 +35,15 @@ def list_runs(series: SeriesStore) -> list[Run]:
             summary = (
                 f"1 snapshot, {last}" if count == 1 else f"{count:,} snapshots, {first} to {last}"
             )
-        runs.append(
-            Run(
-                series.symbol,
-                run,
-                manifests[-1].created,
-                action.kind,
-                action.chain,
-                summary,
-                manifests[-1].version,
-                (chain or state).bars_fingerprint,
-                action.prefect_run,
-                chain.settings if chain else None,
-            )
+        yield Run(
+            series.symbol,
+            run,
+            manifests[-1].created,
+            action.kind,
+            action.chain,
+            summary,
+            manifests[-1].version,
+            (chain or state).bars_fingerprint,
+            action.prefect_run,
+            chain.settings if chain else None,
         )
-    return runs

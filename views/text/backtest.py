@@ -15,11 +15,17 @@ _HEADLINE_LEVEL = 0.01
 
 def risk_tables(risk: RiskBacktest) -> list[Table]:
     """Those of a side that the chain lacks have no rows."""
+    tests = _(
+        "It should be broken on 1% of days. A p-value under 0.05 means too many or too few "
+        "breaches (the exact binomial test), or breaches that come in runs (Christoffersen). Over "
+        "several days, each test takes returns that do not overlap, from every possible first day, "
+        "and Simes' rule joins the results."
+    )
     return [
         _coverage(risk),
         _quantile_losses(_("Quantile loss, long"), risk.var, risk.relative_losses),
         _quantile_losses(_("Quantile loss, short"), risk.var_short, risk.relative_losses_short),
-        _breaches(_("Breaches of the 99% VaR, long"), risk.var, _explain_tests()),
+        _breaches(_("Breaches of the 99% VaR, long"), risk.var, tests),
         _breaches(_("Breaches of the 99% VaR, short"), risk.var_short, ""),
         *basel_tables(risk.long, risk.short, risk.breaches),
     ]
@@ -98,12 +104,3 @@ def _breaches(title: str, tests: Sequence[VarTest], caption: str) -> Table:
     ]
     heads = ("", _("Breaches"), _("Share"), _("Binomial"), _("Christoffersen"))
     return Table(title, caption, heads, rows, "full")
-
-
-def _explain_tests() -> str:
-    return _(
-        "It should be broken on 1% of days. A p-value under 0.05 means too many or too few "
-        "breaches (the exact binomial test), or breaches that come in runs (Christoffersen). Over "
-        "several days, each test takes returns that do not overlap, from every possible first day, "
-        "and Simes' rule joins the results."
-    )

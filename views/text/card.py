@@ -156,9 +156,9 @@ def forecast_sentence(day: Summary) -> str:
     )
 
 
-def card_warnings(day: Summary) -> list[Remark]:
+def card_warnings(day: Card) -> list[Remark]:
     warnings = [*_breach_warning(day), *warnings_of(day)]
-    if isinstance(day, Card) and day.record and day.record.has_skill is False:
+    if day.record and day.record.has_skill is False:
         warnings.append(_("This series' own record shows no clear skill: trust the forecast less."))
     return [Remark(text, "notice") for text in warnings]
 
@@ -167,11 +167,7 @@ def caution() -> Remark:
     return Remark(_("A forecast is about risk, not direction. It is no trading signal."), "caution")
 
 
-def card_facts(card: Card) -> Facts:
-    return Facts(list(filter(None, _facts(card))))
-
-
-def risk_facts(day: Summary) -> list[Fact]:
+def risk_facts(day: Card) -> list[Fact]:
     """Empty for a chain without risk figures."""
     if day.price_low is None or day.price_high is None or day.p_fall is None:
         return []
@@ -243,30 +239,30 @@ def _days_ahead(day: Summary) -> str:
     return ngettext("Next {n:,} day", "Next {n:,} days", day.horizon)
 
 
-def _facts(card: Card) -> Iterator[Fact | None]:
-    yield Fact("close", _("Close"), f"{format_price(card.close)} ({_price_changes(card)})")
-    yield basket_fact(card.basket) if card.basket else None
+def card_facts(card: Card) -> Facts:
     lasted = "; ".join(filter(None, (_regime_stay(card), why_regime(card))))
-    yield Fact("regime", _("Regime forecast"), lasted, card.regime)
-    yield Fact("chances", _days_ahead(card), _chances(card))
     thresholds = _(
         "calm is volatility below {low:.1%}, stress from {high:.1%}",
         low=card.cut_low,
         high=card.cut_high,
     )
-    yield Fact("thresholds", _("Thresholds"), thresholds)
-    yield from risk_facts(card)
-    yield what_was(card)
-    yield why_changed(card)
-    yield Fact(
-        "after_forecasts",
-        _("After {regime} forecasts", regime=name_of(card.regime)),
-        followed_sentence(card.after_such_calls),
-    )
-    yield Fact("record", _("Track record"), record_sentence(card.record))
+    after = _("After {regime} forecasts", regime=name_of(card.regime))
+    facts = [
+        Fact("close", _("Close"), f"{format_price(card.close)} ({_price_changes(card)})"),
+        basket_fact(card.basket) if card.basket else None,
+        Fact("regime", _("Regime forecast"), lasted, card.regime),
+        Fact("chances", _days_ahead(card), _chances(card)),
+        Fact("thresholds", _("Thresholds"), thresholds),
+        *risk_facts(card),
+        what_was(card),
+        why_changed(card),
+        Fact("after_forecasts", after, followed_sentence(card.after_such_calls)),
+        Fact("record", _("Track record"), record_sentence(card.record)),
+    ]
     if card.label is not None:
         chances = ", ".join(f"{n} {percent(p)}" for n, p in card.label_probabilities.items())
-        yield Fact("label", _("Your label"), f"{card.label} ({chances})")
+        facts.append(Fact("label", _("Your label"), f"{card.label} ({chances})"))
+    return Facts([*filter(None, facts)])
 
 
 def _price_changes(card: Card) -> str:

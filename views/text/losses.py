@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from ..blocks import Fact
 from ..card import Card
 from ..language import N_, _
-from ..summary import Summary
 from .basket import in_roubles
 
 
@@ -30,9 +29,9 @@ MEASURES = (
 )
 
 
-def loss_facts(day: Summary) -> list[Fact]:
+def loss_facts(day: Card) -> list[Fact]:
     """Those that the chain has. Those of a basket of holdings are in roubles too."""
-    roubles = day.basket.roubles if isinstance(day, Card) and day.basket else None
+    roubles = day.basket.roubles if day.basket else None
     facts = []
     for measure in MEASURES:
         one, ten = getattr(day, measure.day), getattr(day, measure.ten_days)
