@@ -16,6 +16,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from pandas.api.internals import create_dataframe_from_blocks
 
 COLUMNS = ("open", "high", "low", "close", "volume")
 
@@ -29,14 +30,13 @@ def make_bars(dates: ArrayLike, values: Mapping[str, ArrayLike]) -> pd.DataFrame
 def make_frame(dates: ArrayLike, columns: Mapping[str, ArrayLike]) -> pd.DataFrame:
     """With the index that bars have. All columns but `provisional` are numbers."""
     index = pd.DatetimeIndex(np.asarray(dates, dtype="datetime64[s]"), name="date")
-    numbers = {name: values for name, values in columns.items() if name != "provisional"}
-    block = np.array([*numbers.values()], np.float64)
-    frame = pd.DataFrame(block.T, index, _labels(*numbers).view(), copy=False)
+    names = [*columns]
+    numbers = [i for i, name in enumerate(names) if name != "provisional"]
+    blocks = [(np.array([columns[names[i]] for i in numbers], np.float64), np.array(numbers))]
     if "provisional" in columns:
-        frame.insert(
-            [*columns].index("provisional"), "provisional", np.asarray(columns["provisional"])
-        )
-    return frame
+        flags = np.array([columns["provisional"]], np.bool_)
+        blocks.append((flags, np.array([names.index("provisional")])))
+    return create_dataframe_from_blocks(blocks, index, _labels(*names).view())
 
 
 def to_columns(frame: pd.DataFrame) -> dict[str, NDArray[Any]]:

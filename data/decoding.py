@@ -9,7 +9,7 @@ def find_encoding(raw: bytes, source: str) -> str:
     encoding = chardet.detect(
         raw,
         max_bytes=len(raw) + 1,  # the first letter outside ASCII may be on the last line
-        include_encodings=["utf-8", "utf-8-sig", "utf-16", "cp1251", "cp866"],
+        include_encodings=["ascii", "utf-8", "utf-8-sig", "utf-16", "cp1251", "cp866"],
         no_match_encoding="cp1251",
     )["encoding"]
     if encoding is None:

@@ -3,9 +3,11 @@
 import re
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .stamps import Stamps
+from .unfinished import DAY
 
 # Odd lots, deliveries under futures, blocks, and negotiated and repo deals.
 _NOT_THE_MARKET = re.compile(r"SMAL|SPEQ|[ET]QDP|CNGD|(PS|PT|RP)[A-Z]{2}")
@@ -28,10 +30,9 @@ def choose_boards(
     allowed = np.array([not is_side_board(name) for name in names])
     in_roubles = allowed & [not _OTHER_CURRENCY.fullmatch(name) for name in names]
     taken = (in_roubles if in_roubles[codes].any() else allowed)[codes]
-    if not taken.any():
-        return np.asarray(taken)
-    days = np.unique(stamps.astype("datetime64[D]").view(np.int64), return_inverse=True)[1]
-    totals = np.full((len(names), days.max() + 1), -1.0)
-    np.add.at(totals, (codes[taken], days[taken]), np.nan_to_num(turnover[taken]))
+    of_day, days = pd.factorize(stamps.view(np.int64) // DAY)
+    cell = of_day + len(days) * codes.astype(np.intp)
+    totals = np.bincount(cell, np.fmax(turnover, 0) * taken, len(names) * len(days))
+    most = totals.reshape(len(names), len(days)).max(axis=0)
     # Boards that tie, as without volumes, all stay: their closes must then agree.
-    return np.asarray(taken & (totals[codes, days] == totals.max(axis=0)[days]))
+    return np.asarray(taken & (totals[cell] == most[of_day]))

@@ -5,9 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-_MISSING = ("", "-", "--", "—", "–", ".", "null", "nan", "nat", "none", "na", "n/a", "#n/a", "<na>")
-MISSING = (*_MISSING, "н/д", "#н/д", "нет данных", "\\n")
+_BLANKS = ("", "-", "--", "—", "–", ".", "null", "nan", "nat", "none", "na", "n/a", "#n/a", "<na>")
+MISSING = frozenset({*_BLANKS, "н/д", "#н/д", "нет данных", "\\n"})
 """In lower case."""
+_IS_MISSING = pc.SetLookupOptions(pa.array([*MISSING]))
+_NO_TEXT = pa.scalar(None, pa.string())
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -23,7 +25,7 @@ def tidy(text: pa.Array) -> pa.Array:
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.utf8_normalize(text, "NFKC")
     text = pc.utf8_lower(pc.utf8_trim(text, " \t\r\n\0\"'\ufeff\u200b\u200e"))
-    return pc.if_else(pc.is_in(text, pa.array(MISSING)), None, text)
+    return pc.if_else(pc.is_in(text, options=_IS_MISSING), _NO_TEXT, text)
 
 
 def encode(column: pa.ChunkedArray) -> tuple[pa.Array, NDArray[np.int32]]:

@@ -6,16 +6,10 @@ from kohmap.errors import InputError
 
 from ..bars import COLUMNS
 from .dates import looks_like_date
-from .names import (
-    bare_name,
-    find_columns,
-)
+from .names import bare_name, find_columns
 from .numbers import looks_like_number
 from .reading import list_some
-from .roles import (
-    ADVICE,
-    Roles,
-)
+from .roles import ADVICE, Roles
 from .stamps import looks_like_clock
 from .tables import RawTable
 

@@ -2,8 +2,8 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -28,6 +28,7 @@ _THREE_NUMBERS = (
     r"^(?:\pL{2,11}\.?,? )?"  # a weekday
     r"(?P<a>\d{1,4})[-./ 年]+(?P<b>\d\d?)[-./ 月]+(?P<c>\d{1,4})[ \pL.]*$"
 )
+_DOTTED = r"^\d\d?\. ?\d\d?\. ?\d\d"
 _DATE = re.compile(
     r"""
     (\w{2,11}\.?,?\ )? \d{1,4} ([-./年]|\.\ ) \d\d? ([-./月]|\.\ ) \d{1,4} (?!\d)
@@ -45,12 +46,6 @@ _EXCEL_EPOCH = np.datetime64("1899-12-30", "s")
 _DECISIVE = 4.0
 
 
-@dataclass
-class AmbiguousDatesError(Exception):
-    position: int
-    readings: tuple[str, str]
-
-
 def looks_like_date(cell: str) -> bool:
     """A quick test that finds rows and columns. `parse_days` has the last word."""
     cell = cell.strip(" \"'\t")
@@ -60,8 +55,10 @@ def looks_like_date(cell: str) -> bool:
     return _DATE.fullmatch(cell) is not None or _from_month_name(cell.lower()) is not None
 
 
-def parse_days(text: pa.Array, date_format: str | None, trading_days: bool) -> Days:
-    """The day of each distinct, tidy cell, in seconds; NaT where it is none."""
+def parse_days(
+    text: pa.Array, date_format: str | None, trading_days: bool, quote: Callable[[int], str]
+) -> Days:
+    """The day of each distinct, tidy cell, in seconds, or NaT. `quote` tells where one is."""
     if date_format is not None:
         return _parse_as_told(text, date_format)
     readings = _find_readings(text)
@@ -72,7 +69,7 @@ def parse_days(text: pa.Array, date_format: str | None, trading_days: bool) -> D
         if counts[order] == max(counts.values()) and is_new:
             fitting[order] = days
     # Nobody writes the month first with dots, nor a short year.
-    dotted = matches(text, r"^\d\d?\. ?\d\d?\. ?\d\d").sum() >= max(counts.values())
+    dotted = len(fitting) > 1 and matches(text, _DOTTED).sum() >= max(counts.values())
     if dotted and "dmy" in fitting:
         fitting = {order: fitting[order] for order in ("dmy", "ymd") if order in fitting}
     if len(fitting) == 1:
@@ -93,7 +90,11 @@ def parse_days(text: pa.Array, date_format: str | None, trading_days: bool) -> D
         return fitting[best]
     position = int(np.argmax((fitting[best] != fitting[second]) & ~np.isnat(fitting[best])))
     one, other = (str(fitting[order][position])[:10] for order in (best, second))
-    raise AmbiguousDatesError(position, (one, other))
+    raise InputError(
+        f"{quote(position)} is ambiguous: it may be {one} or {other}, and the other dates do not "
+        "tell. Give --date-format, such as %d/%m/%Y, %m/%d/%Y or %y%m%d, or write dates as "
+        "YYYY-MM-DD."
+    )
 
 
 def _find_readings(text: pa.Array) -> dict[str, Days]:
@@ -108,9 +109,6 @@ def _find_readings(text: pa.Array) -> dict[str, Days]:
     a, b, c = extract_numbers(text, _THREE_NUMBERS)
     year_first = a >= 1000
     certain = _make_days(np.where(year_first, a, np.nan), b, c)
-    if np.array_equal(year_first, pc.is_valid(text).to_numpy(zero_copy_only=False)):
-        return {"ymd": certain}
-
     readings = {
         "ymd": _make_days(_full_year(a), b, c),
         "dmy": _make_days(_full_year(c), b, a),
@@ -123,10 +121,10 @@ def _find_readings(text: pa.Array) -> dict[str, Days]:
     found = {order: _either(certain, days) for order, days in readings.items()}
     # A spreadsheet set to the other order swaps day and month in the dates that it can read,
     # and leaves the rest as text.
-    if year_first.any() and (c[year_first] <= 12).all() and (np.fmax(a, b)[a < 32] > 12).all():
+    rest = np.fmax(a, b)[a < 32]
+    if year_first.any() and (c[year_first] <= 12).all() and len(rest) and (rest > 12).all():
         swapped = _make_days(np.where(year_first, a, np.nan), c, b)
-        if (a < 32).any():
-            found |= {f"{o} swapped": _either(swapped, readings[o]) for o in ("dmy", "mdy")}
+        found |= {f"{o} swapped": _either(swapped, readings[o]) for o in ("dmy", "mdy")}
     return found
 
 

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ _NO_AMOUNT = re.compile("%|yield|доходн|date|дата|type|тип|period|�
 class SymbolDividends:
     """One symbol's part of a list."""
 
-    rows: list[Dividend] = field(default_factory=list)
+    rows: set[Dividend] = field(default_factory=set)
     remarks: Remarks = field(default_factory=Remarks)
     first: date = date.max
     """Of all its rows, so that a zero amount can cancel a stored dividend."""
@@ -116,7 +117,7 @@ def _read_table(
         own = found[canonical(tickers[row]) or named]
         is_dated = day is not None and _EARLIEST <= day <= latest
         own.first = min(own.first, day) if is_dated else own.first
-        if any(map(_UNDECIDED.search, rows[row])):
+        if _UNDECIDED.search(" ".join(rows[row])):
             own.remarks.drop("a forecast or a cancelled dividend", 1, place(row))
         elif not is_dated:
             own.remarks.drop("a dividend with no real date", 1, place(row))
@@ -128,15 +129,18 @@ def _read_table(
             if (one := Dividend(day, amount, currency, is_ex_day)) in own.rows:
                 own.remarks.drop("a dividend that is listed twice", 1, place(row))
             else:
-                own.rows.append(one)
+                own.rows.add(one)
 
 
 def _find_currency(stated: str, beside_amount: str) -> str:
     stated = "" if stated.lower() in MISSING else stated
-    for code, pattern in _CURRENCIES.items():
-        if re.search(pattern, stated or beside_amount, re.IGNORECASE):
-            return code
-    return stated.upper() or ROUBLES
+    return _name_currency(stated or beside_amount) or stated.upper() or ROUBLES
+
+
+@cache
+def _name_currency(text: str) -> str | None:
+    named = (code for code, signs in _CURRENCIES.items() if re.search(signs, text, re.IGNORECASE))
+    return next(named, None)
 
 
 def _date_columns(table: RawTable) -> list[int]:

@@ -159,8 +159,8 @@ def _open_text(source: str, title: str, stream: IO[bytes]) -> list[RawTable]:
     # A header such as <DATE>,<CLOSE> begins like XML, but closes no tag.
     is_xml = start.startswith("<") and re.search(r"<\?xml|</\w|/>", start)
     if not (is_json or is_xml):
-        # pyarrow decodes UTF-8 itself, many times faster than through a codec.
-        codec = "utf8" if encoding.lower().startswith("utf-8") else encoding
+        # pyarrow decodes UTF-8, and so ASCII, itself, many times faster than through a codec.
+        codec = "utf8" if encoding.lower().startswith(("utf-8", "ascii")) else encoding
         content = stream.getvalue() if isinstance(stream, io.BytesIO) else Path(source)
         large = LargeFile(content, codec) if following else None
         return [table_from_text(source, title, text, large)]

@@ -6,14 +6,7 @@ import numpy as np
 
 from ..bars import COLUMNS
 from .dates import looks_like_date
-from .roles import (
-    PRICES,
-    Roles,
-    is_word,
-    numeric_columns,
-    refuse_columns,
-    sample_numbers,
-)
+from .roles import PRICES, Roles, is_word, numeric_columns, refuse_columns, sample_numbers
 from .stamps import looks_like_clock
 from .tables import RawTable
 

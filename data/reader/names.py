@@ -82,6 +82,7 @@ _QUANTITY = re.compile(
 _RECORD_DATE = re.compile("regist(ry|er)clos|^closedate|recorddate|dateofrecord|реестр|отсечк")
 
 
+@lru_cache(maxsize=4096)
 def spell(name: str) -> str:
     """A name without its case, spaces and punctuation."""
     return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", name).lower().replace("ё", "е"))

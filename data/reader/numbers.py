@@ -1,6 +1,7 @@
 """Reads a column of numbers, whose decimal mark is decided from all its rows."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -20,7 +21,9 @@ _WITH_MARK = {
     r"(?:e[+-]?\d+)?$"
     for mark, group in (".,", ",.")
 }
-_NUMBER = re.compile(r"[+-]?[$€₽]?\d[\d\s.,'’]*(e[+-]?\d+)?\s*([kmb$€₽]|руб\.?|р\.?)?", re.I)
+_NUMBER = re.compile(r"[+-]?[$€₽]?\d[\d\s.,'’]*+(e[+-]?\d+)?\s*([kmb$€₽]|руб\.?|р\.?)?", re.I)
+_SHAPE = str.maketrans("23456789", "11111111", "'’")
+"""The patterns tell only zero from the other digits, so many cells have few shapes."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,10 @@ def looks_like_number(cell: str) -> bool:
 
 def find_decimal_mark(cells: Iterable[str]) -> str | None:
     """The mark that most of the telling cells use."""
-    text = re.sub(r"[\s'’]", "", "\0".join(cells)).replace("\0", "\n")
+    shapes = Counter("".join("\0".join(cells).translate(_SHAPE).split()).split("\0"))
 
     def count(pattern: str) -> int:
-        return len(re.findall(pattern, text, re.ASCII | re.MULTILINE))
+        return sum(shapes[shape] for shape in filter(re.compile(pattern, re.ASCII).match, shapes))
 
     lead = count(_WITH_MARK["."]) - count(_WITH_MARK[","])
     if lead == 0 and count(r"^[1-9]\d\d$"):

@@ -14,7 +14,7 @@ from .packed import within_memory
 from .reading import ReadOptions, list_some
 from .roles import refuse_columns
 from .rows import DatedTable
-from .tables import RawTable, is_data_row
+from .tables import RawTable, find_dated
 from .tickers import title_ticker
 
 
@@ -44,7 +44,7 @@ class Opened:
         named = [each for each in dated if not each.layout.guessed] or dated
         errors += [(each.table, refuse_columns(each.table)) for each in dated if each not in named]
         list_instruments(named)  # which may fail, and only this file should
-        skipped = [str(e) for table, e in errors if sum(map(is_data_row, table.sample)) > 2]
+        skipped = [str(e) for table, e in errors if len(find_dated(table.sample)) > 2]
         return cls(source, named, skipped=skipped)
 
 

@@ -8,9 +8,7 @@ import pyarrow as pa
 from kohmap.errors import InputError
 
 from ..bars import COLUMNS
-from .names import (
-    spell,
-)
+from .names import spell
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import list_some
 from .tables import RawTable

@@ -108,7 +108,7 @@ class DatedTable:
             return [canonical(self.layout.ticker)]
         if "ticker" not in self.layout.roles:
             return []
-        names, codes = self._ticker_column
+        names, codes = self._words["ticker"]
         # Footers and repeated headers put words in this column too, but have no date.
         if len(set(names) - {""}) > 1:
             names = names[np.flatnonzero(np.bincount(codes[self._dated]))]
@@ -124,15 +124,21 @@ class DatedTable:
         return self.tickers or [*filter(None, [self.file_ticker])]
 
     @cached_property
-    def _ticker_column(self) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
-        return self._read_words("ticker")
+    def _words(self) -> dict[str, tuple[NDArray[np.str_], NDArray[np.int32]]]:
+        """For each role that holds words: the distinct ones, and each row's position among them."""
+        words = {}
+        for role in self.layout.roles.keys() & {"ticker", "board", "session"}:
+            distinct, codes = encode(self._column(role))
+            names = [canonical(word or "")[:80] for word in tidy(distinct).to_pylist()]
+            words[role] = np.array(names), codes
+        return words
 
     def read_rows(self, ticker: str | None, remarks: Remarks) -> Rows:
         """The rows of one of `tickers`, or all rows if there is only one instrument."""
         self._refuse_long_period()
         own = np.ones(len(self._dated), dtype=bool)
         if len(self.tickers) > 1:
-            names, codes = self._ticker_column
+            names, codes = self._words["ticker"]
             own = (names == ticker)[codes]
             remarks.drop_where("no ticker", (names == "")[codes] & self._dated, self._place)
             remarks.note(f"{ticker} picked from {len(self.tickers):,} tickers")
@@ -148,7 +154,7 @@ class DatedTable:
         values = self._read_values(found, rows, remarks)
         found = replace(found, values=values, by_board="board" in self.layout.roles)
         priced = ~np.isnan(found.values["close"])
-        main = self._choose_main_rows(found, chosen, priced, remarks)
+        main = self._choose_main_rows(found, chosen, priced)
         remarks.drop_where("no close", main & ~priced, found.place)
         if (others := priced & ~main).any():
             lost = others & ~is_among(found.stamps, found.stamps[main & priced])
@@ -175,10 +181,6 @@ class DatedTable:
     def _cell(self, role: str, row: int) -> str:
         value = self._column(role)[row].as_py()
         return "" if value is None else str(value).strip()[:40]
-
-    def _read_words(self, role: str) -> tuple[NDArray[np.str_], NDArray[np.int32]]:
-        distinct, codes = encode(self._column(role))
-        return np.array([canonical(word or "")[:80] for word in tidy(distinct).to_pylist()]), codes
 
     def _refuse_long_period(self) -> None:
         if "period" in self.layout.roles:
@@ -234,7 +236,8 @@ class DatedTable:
             return
         last, width = np.flatnonzero(self._dated)[-1], len(self.table.names)
         # Spreadsheets leave out the empty cells at the end of a row, and Stooq a missing volume.
-        usual = {i for i in range(width) if _mostly_filled(self.table, i)}
+        least = 0.9 * len(self.table.sample) - 1
+        usual = {i for i in range(width) if len(self.table.values(i)) > least}
         needed = max(usual - {self.layout.roles.get("volume", -1)}, default=0) + 1
         for row, fields in ragged.items():
             if fields < width and row == last and len(ragged) == 1:
@@ -303,25 +306,21 @@ class DatedTable:
         remarks.note("closes were divided by the nominal, to give the price of one unit")
         return close / nominal
 
-    def _choose_main_rows(self, found: Rows, chosen: Mask, priced: Mask, remarks: Remarks) -> Mask:
+    def _choose_main_rows(self, found: Rows, chosen: Mask, priced: Mask) -> Mask:
         """The exchange lists a day once for each board, and may list each session too."""
         main = np.ones(len(found), dtype=bool)
         if "session" in self.layout.roles:
-            names, codes = self._read_words("session")
+            names, codes = self._words["session"]
             whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[chosen]]
             main = whole_day | ~is_among(found.stamps, found.stamps[whole_day])
         if "board" not in self.layout.roles:
             return main
-        (names, codes), rows = self._read_words("board"), main & priced
+        (names, codes), rows = self._words["board"], main & priced
         turnover = found.values.get("volume", np.zeros(len(found)))
         main[rows] = choose_boards(names, codes[chosen][rows], found.stamps[rows], turnover[rows])
         # A day without trades on another board is nothing that the series lacks.
         main[~priced] &= ~is_among(found.stamps[~priced], found.stamps[main & priced])
         return main
-
-
-def _mostly_filled(table: RawTable, column: int) -> bool:
-    return len(table.values(column)) > 0.9 * len(table.sample) - 1
 
 
 def refuse_ragged(table: RawTable, cells: RawCells, row: int) -> InputError:

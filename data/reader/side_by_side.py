@@ -6,12 +6,7 @@ from kohmap.errors import InputError
 
 from ..bars import COLUMNS
 from .dates import looks_like_date
-from .names import (
-    bare_name,
-    find_columns,
-    is_known,
-    split_qualified,
-)
+from .names import bare_name, find_columns, is_known, split_qualified
 from .reading import list_some
 from .roles import Roles
 from .tables import RawTable

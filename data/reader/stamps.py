@@ -12,16 +12,8 @@ from numpy.typing import NDArray
 
 from kohmap.errors import InputError
 
-from .cells import (
-    as_text,
-    encode,
-    extract_numbers,
-    matches,
-    plain_numbers,
-    tidy,
-    to_floats,
-)
-from .dates import AmbiguousDatesError, Floats, parse_days
+from .cells import as_text, encode, extract_numbers, matches, plain_numbers, tidy, to_floats
+from .dates import Floats, parse_days
 from .numbers import looks_like_number
 
 Stamps = NDArray[np.datetime64]
@@ -63,15 +55,11 @@ def parse_stamps(
     else:
         days, clocks = _split_clock(dates)
         distinct, codes = encode(days)
-        try:
-            stamps = parse_days(tidy(distinct), date_format, trading_days).astype(_STAMP)[codes]
-        except AmbiguousDatesError as doubt:
-            raise InputError(
-                f"{place(int(np.argmax(codes == doubt.position)))}: the date "
-                f"{distinct[doubt.position].as_py()!r} is ambiguous: it may be "
-                f"{' or '.join(doubt.readings)}, and the other dates do not tell. Give "
-                "--date-format, such as %d/%m/%Y, %m/%d/%Y or %y%m%d, or write dates as YYYY-MM-DD."
-            ) from None
+
+        def quote(cell: int) -> str:
+            return f"{place(int(np.argmax(codes == cell)))}: the date {distinct[cell].as_py()!r}"
+
+        stamps = parse_days(tidy(distinct), date_format, trading_days, quote).astype(_STAMP)[codes]
     if times is not None:
         stamps, clocks = _floor(stamps) if _has_times(stamps) else stamps, times
     if clocks is not None:
@@ -81,7 +69,7 @@ def parse_stamps(
 
 def is_among(stamps: Stamps, others: Stamps) -> NDArray[np.bool_]:
     """`np.isin`, which is ten times as slow on dates."""
-    if not len(others):
+    if not (len(stamps) and len(others)):
         return np.zeros(len(stamps), bool)
     ticks, ordered = stamps.view(np.int64), np.sort(others.view(np.int64))
     return np.asarray(ordered.take(ordered.searchsorted(ticks), mode="clip") == ticks)

@@ -5,6 +5,7 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -54,7 +55,7 @@ class Head:
     """The rows before `start`, as they are."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RawTable:
     source: str
     """The file, and the sheet or member, as messages name it."""
@@ -80,22 +81,22 @@ class RawTable:
     def place(self, line: int) -> str:
         return f"{self.source}, {self.unit} {line}"
 
+    @cached_property
+    def _filled(self) -> Grid:
+        return [[*filter(None, column)] for column in zip(*self.sample, strict=True)]
+
     def values(self, column: int) -> list[str]:
         """The sample's cells of one column, without the blank ones."""
-        return [row[column] for row in self.sample if row[column]]
+        return self._filled[column] if self.sample else []
 
     def holds(self, column: int, test: Callable[[str], object]) -> bool:
         """Whether most cells of a column pass the test, judging by a few."""
         cells = [cell for cell in self.values(column) if cell.lower() not in MISSING]
         cells = cells[:: max(1, len(cells) // 15)]
-        return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
+        return 2 * sum(map(bool, map(test, cells))) > len(cells)
 
     def count_distinct(self, column: int) -> int:
         return len(set(self.values(column)))
-
-
-def is_data_row(row: Sequence[str]) -> bool:
-    return _first_date(row) is not None
 
 
 def _first_date(row: Sequence[str]) -> int | None:

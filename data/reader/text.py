@@ -5,8 +5,10 @@ import io
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +17,6 @@ from pyarrow import csv as arrow_csv
 
 from kohmap.errors import InputError
 
-from .cells import as_text
 from .numbers import find_decimal_mark
 from .tables import (
     SAMPLE_ROWS,
@@ -26,7 +27,6 @@ from .tables import (
     find_dated,
     find_head,
     find_holdings_header,
-    is_data_row,
 )
 
 # A comma also occurs inside numbers and a space inside dates, so the others go first.
@@ -54,10 +54,8 @@ def table_from_text(source: str, title: str, text: str, large: LargeFile | None 
         text = _quote_quotations(text, separator)
     grid = [_split(line, separator) for line in lines]
     # A header typed by hand may not use the separator of the rows under it.
-    grid = [
-        _split(line, ";" if ";" in line else ",") if len(row) == 1 and i == 0 else row
-        for i, (line, row) in enumerate(zip(lines, grid, strict=True))
-    ]
+    if grid and len(grid[0]) == 1:
+        grid[0] = _split(lines[0], ";" if ";" in lines[0] else ",")
     head = find_head(grid)
     splitter = _Splitter(source, large or text.encode(), separator, '"' in text, head)
     return RawTable(source, title, head, splitter.load, decimal_comma=separator == ";")
@@ -70,12 +68,18 @@ def _first_lines(text: str) -> list[str]:
 def _split(line: str, separator: str) -> list[str]:
     # The csv module refuses fields over 128 kB, and no row of a table is that long.
     line = line[:100_000].replace("\r", " ").replace("\n", " ").rstrip(" ")
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return next(csv.reader([line], _dialect(separator)), [])
+
+
+@cache
+def _dialect(separator: str) -> Any:
+    """Making one takes as long as splitting a line."""
+    return csv.reader([], delimiter=separator, skipinitialspace=True).dialect
 
 
 def _find_separator(lines: list[str]) -> str:
     first, lines = lines, lines[:: max(1, len(lines) // 20)] + lines[-2:]
-    dated = {s: sum(is_data_row(_split(line, s)) for line in lines) for s in _SEPARATORS}
+    dated = {s: len(find_dated([_split(x, s) for x in lines if s in x])) for s in _SEPARATORS}
     if 2 * max(dated.values()) < len(lines):  # then the dates may be a title's
         for separator in _SEPARATORS.strip(" "):
             grid = [_split(line, separator) for line in first]
@@ -135,7 +139,7 @@ class _Splitter:
                 lines = np.arange(len(table), dtype=np.int32) + (self.head.start + 1)
                 return RawCells({i: table[str(i)] for i in types}, lines)
         try:
-            return self._load_text({*texts, *numbers})
+            return self._text_cells
         except (pa.ArrowInvalid, UnicodeError) as error:
             raise InputError(
                 f"{self.source}: the text cannot be split into columns ({error}). "
@@ -160,6 +164,7 @@ class _Splitter:
         large = self.content if isinstance(self.content, LargeFile) else None
         content = large.content if large else self.content
         floats = [i for i, kind in types.items() if kind == pa.float64()]
+        mark = find_decimal_mark(row[i] for i in floats for row in self.head.sample)
         return arrow_csv.read_csv(
             pa.BufferReader(content) if isinstance(content, bytes) else pa.OSFile(str(content)),
             arrow_csv.ReadOptions(
@@ -182,21 +187,21 @@ class _Splitter:
                 include_missing_columns=True,
                 null_values=[""],
                 strings_can_be_null=True,
-                decimal_point=find_decimal_mark(r[i] for r in self.head.sample for i in floats)
-                or ".",
+                decimal_point=mark or ".",
             ),
         )
 
-    def _load_text(self, wanted: set[int]) -> RawCells:
+    @cached_property
+    def _text_cells(self) -> RawCells:
+        """Every column, so that the text is split once however many instruments it serves."""
         odd_rows: list[arrow_csv.InvalidRow] = []
-        read = wanted | set(range(self.head.width)) if self.quoted else wanted
-        table = self._read(dict.fromkeys(read, pa.string()), odd_rows)
+        table = self._read(dict.fromkeys(range(len(self.head.names)), pa.string()), odd_rows)
         first = self.head.start + 1
         lines = np.arange(first, first + len(table) + len(odd_rows), dtype=np.int32)
         positions = np.array([row.number - first for row in odd_rows], dtype=np.intp)
         if self.quoted:
             self._refuse_open_quote(table, np.delete(lines, positions), odd_rows)
-        columns = {i: table[str(i)] for i in wanted}
+        columns = dict(enumerate(table.columns))
         if not odd_rows:
             return RawCells(columns, lines)
 
@@ -208,7 +213,7 @@ class _Splitter:
         )
         for i, column in columns.items():
             cells = pa.array([row[i] or None if i < len(row) else None for row in split], "str")
-            columns[i] = pa.chunked_array([*as_text(column).chunks, cells]).take(order)
+            columns[i] = pa.chunked_array([*column.chunks, cells]).take(order)
         ragged = {
             int(position): len(row)
             for position, row in zip(positions, split, strict=True)

@@ -17,6 +17,7 @@ _ALIASES = {
 _CODES = {alias: code for code, aliases in _ALIASES.items() for alias in aliases}
 # These are tickers in a file's name even in lower case.
 _CODES |= {code: code for code in ("IMOEX", "IMOEX2", "RTSI", "MCFTR", "RGBI", "RVI")}
+_ALIAS = re.compile(rf"(?<![^\W_])({'|'.join(map(re.escape, _CODES))})(?![^\W_])", re.IGNORECASE)
 # As in MOEX:SBER, TQBR.SBER, SBER.ME, SBER@MISX, SBER [TQBR], .IMOEX and SBER RM Equity.
 _VENUE = re.compile(
     r"^\w+:|^(TQ[A-Z]{2}|SNDX|INDX|RI)?\.|\.(ME|MM|MCX)$|@\w+$|[ _]*\[.*\]$|\.$"
@@ -53,8 +54,7 @@ def is_code(ticker: str) -> bool:
 @cache
 def title_words(title: str) -> tuple[str, ...]:
     """The words of a file's name that may be a ticker, in their own case."""
-    for alias, code in _CODES.items():
-        title = re.sub(rf"(?<![^\W_]){re.escape(alias)}(?![^\W_])", code, title, flags=re.I)
+    title = _ALIAS.sub(lambda alias: _CODES.get(alias[0].upper(), alias[0]), title)
     # TradingView puts the venue first, as in MOEX_SBER.
     title = re.sub(r"^(MOEX|RUS|FX_IDC)(_DLY)?_(?=[A-Z]{3}|\w\w?,)|\.ME\b", "", title)
     # A year may be joined to the ticker, and a currency's settlement day is a part of it.
