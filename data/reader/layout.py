@@ -1,7 +1,7 @@
 """Gives a table's columns their roles: as the user says, by name, or by what they hold."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -37,7 +37,7 @@ from .tickers import canonical, is_ticker
 
 @dataclass(frozen=True)
 class Layout:
-    roles: Roles
+    roles: Roles = field(hash=False)
     spare_volumes: tuple[int, ...] = ()
     """Stand-ins for an empty volume column: an index has only a turnover."""
     ticker: str | None = None

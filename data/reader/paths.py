@@ -4,12 +4,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Self
 
 from kohmap.errors import InputError
 
 from .files import is_data_file, name_after, open_tables
-from .layout import find_layout
+from .layout import Layout, find_layout
 from .packed import within_memory
 from .reading import ReadOptions, list_some
 from .roles import refuse_columns
@@ -29,13 +28,28 @@ class Opened:
     skipped: list[str] = field(default_factory=list)
     """Why tables with dates, beside those that were read, gave no bars."""
 
-    @classmethod
-    def of(cls, tables: list[RawTable], source: str, options: ReadOptions) -> Self:
+
+@dataclass
+class Opener:
+    """Opens a file, and dates its rows, only once for all the symbols that it is asked for."""
+
+    _tables: dict[Path, list[RawTable]] = field(default_factory=dict)
+    _dated: dict[tuple[RawTable, Layout, str | None], DatedTable] = field(default_factory=dict)
+
+    def open(self, file: Path, given: Path, options: ReadOptions) -> Opened:
+        """`given` is the file itself, or its folder."""
+        if file not in self._tables:
+            tables = open_tables(file)
+            self._tables[file] = tables if file == given else name_after(given.name, tables)
+        return self.find_bars(self._tables[file], str(file), options)
+
+    def find_bars(self, tables: list[RawTable], source: str, options: ReadOptions) -> Opened:
         """Those tables of one file that hold bars: a workbook or a reply has others too."""
         dated, errors = [], []
         for table in sorted(tables, key=lambda table: -len(table.sample)):
             try:
-                dated.append(DatedTable(table, find_layout(table, options), options.date_format))
+                key = table, find_layout(table, options), options.date_format
+                dated.append(self._dated.setdefault(key, DatedTable(*key)))
             except InputError as error:
                 errors.append((table, error))
         if not dated:
@@ -44,8 +58,8 @@ class Opened:
         named = [each for each in dated if not each.layout.guessed] or dated
         errors += [(each.table, refuse_columns(each.table)) for each in dated if each not in named]
         list_instruments(named)  # which may fail, and only this file should
-        skipped = [str(e) for table, e in errors if len(find_dated(table.sample)) > 2]
-        return cls(source, named, skipped=skipped)
+        skipped = [str(error) for table, error in errors if len(find_dated(table.sample)) > 2]
+        return Opened(source, named, skipped=skipped)
 
 
 Start = Callable[[Callable[[], Opened]], Callable[[], Opened]]
@@ -57,12 +71,13 @@ def open_paths(
     options: ReadOptions,
     start: Start | None = None,
     each_alone: bool = False,
+    opener: Opener | None = None,
 ) -> Opened:
     """With `each_alone`, a file that is named, like one in a folder, can fail by itself."""
     found, waits = Opened(list_some([str(path) for path in paths], 3)), []
     for path in dict.fromkeys(map(Path, paths)):
         for file in options.files or list_files(path):
-            work = partial(_open_file, file, path, options)
+            work = partial((opener or Opener()).open, file, path, options)
             # A name such as /dev/stdin means something else in another process.
             waits.append((file, path, start(work) if start and is_data_file(file.name) else work))
     for file, path, wait in waits:
@@ -104,10 +119,3 @@ def list_instruments(tables: list[DatedTable]) -> list[str]:
 def is_document(file: Path) -> bool:
     """Whether a folder's file may as well be a note or a description as bars."""
     return file.suffix.lower() in (".json", ".txt", ".xml") and not title_ticker(file.stem)
-
-
-def _open_file(file: Path, given: Path, options: ReadOptions) -> Opened:
-    tables = open_tables(file)
-    return Opened.of(
-        tables if file == given else name_after(given.name, tables), str(file), options
-    )

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +27,8 @@ from .tables import RawCells, RawTable
 from .tickers import canonical, title_ticker
 
 Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+_Column = TypeVar("_Column", NDArray[Any], pa.ChunkedArray)
 
 _LONG_PERIOD = re.compile(r"1?(w|wk|week|weekly|mn|mo|month|monthly)1?|m|q|неделя|месяц")
 # More rows than this with prices and no date are no footer: the dates changed their format.
@@ -53,7 +56,7 @@ class Rows:
     def place(self, row: int) -> str:
         return self.tables[int(self.origins[row])].place(self.lines[row])
 
-    def take(self, which: Mask | NDArray[np.intp] | slice) -> "Rows":
+    def take(self, which: Mask | Positions | slice) -> "Rows":
         if isinstance(which, np.ndarray) and which.dtype == bool and which.all():
             return self
         return replace(
@@ -133,28 +136,33 @@ class DatedTable:
             words[role] = np.array(names), codes
         return words
 
+    @cached_property
+    def _rows_by_ticker(self) -> dict[str, Positions]:
+        spellings, codes = self._words["ticker"]
+        names, of_spelling = np.unique(spellings, return_inverse=True)
+        owners = of_spelling[codes]
+        ends = np.bincount(owners, minlength=len(names)).cumsum()
+        return dict(zip(names.tolist(), np.split(owners.argsort(stable=True), ends), strict=False))
+
     def read_rows(self, ticker: str | None, remarks: Remarks) -> Rows:
         """The rows of one of `tickers`, or all rows if there is only one instrument."""
         self._refuse_long_period()
-        own = np.ones(len(self._dated), dtype=bool)
         if len(self.tickers) > 1:
-            names, codes = self._words["ticker"]
-            own = (names == ticker)[codes]
-            remarks.drop_where("no ticker", (names == "")[codes] & self._dated, self._place)
+            nameless = self._rows_by_ticker[""]
+            own = self._rows_by_ticker.get(ticker or "", nameless[:0])
+            dated = self._dated[nameless]
+            remarks.drop_where("no ticker", dated, lambda row: self._place(nameless[row]))
             remarks.note(f"{ticker} picked from {len(self.tickers):,} tickers")
+        else:
+            own = np.arange(len(self._dated))
         if above := self.table.head.above:
             remarks.drop("above the header", len(above), self.table.place(above[0]))
-        self._drop_undated(own, remarks)
-        chosen = own & self._dated
-        self._drop_ragged(chosen, remarks)
-        rows = None if chosen.all() else np.flatnonzero(chosen)
-        found = Rows(
-            self._stamps, {}, self._cells.lines, np.zeros(len(own), np.int32), (self.table,)
-        ).take(chosen)
-        values = self._read_values(found, rows, remarks)
-        found = replace(found, values=values, by_board="board" in self.layout.roles)
+        rows = self._drop_ragged(self._drop_undated(own, remarks), remarks)
+        stamps, lines = _pick(self._stamps, rows), _pick(self._cells.lines, rows)
+        values, origins = self._read_values(rows, remarks), np.zeros(len(rows), np.int32)
+        found = Rows(stamps, values, lines, origins, (self.table,), "board" in self.layout.roles)
         priced = ~np.isnan(found.values["close"])
-        main = self._choose_main_rows(found, chosen, priced)
+        main = self._choose_main_rows(found, rows, priced)
         remarks.drop_where("no close", main & ~priced, found.place)
         if (others := priced & ~main).any():
             lost = others & ~is_among(found.stamps, found.stamps[main & priced])
@@ -191,10 +199,10 @@ class DatedTable:
                     "monthly bars. Export daily or intraday bars."
                 )
 
-    def _drop_undated(self, own: Mask, remarks: Remarks) -> None:
-        undated = np.flatnonzero(own & ~self._dated)
+    def _drop_undated(self, rows: Positions, remarks: Remarks) -> Positions:
+        undated = rows[~_pick(self._dated, rows)]
         if len(undated) == 0:
-            return
+            return rows
         dates, closes = (
             tidy(as_text(self._column(role).take(undated))).fill_null("").to_pylist()
             for role in ("date", "close")
@@ -228,27 +236,28 @@ class DatedTable:
             )
         if filled:
             remarks.drop("no date", len(filled), self._place(undated[filled[0]]))
+        return rows[self._dated[rows]]
 
-    def _drop_ragged(self, chosen: Mask, remarks: Remarks) -> None:
-        """Refuses rows whose cells may have moved to other columns, and unchooses a cut end."""
-        ragged = {row: fields for row, fields in self._cells.ragged.items() if chosen[row]}
-        if not ragged:
-            return
+    def _drop_ragged(self, rows: Positions, remarks: Remarks) -> Positions:
+        """Refuses rows whose cells may have moved to other columns, and drops a cut end."""
+        if not self._cells.ragged:
+            return rows
+        ragged = rows[np.isin(rows, [*self._cells.ragged])].tolist()
         last, width = np.flatnonzero(self._dated)[-1], len(self.table.names)
         # Spreadsheets leave out the empty cells at the end of a row, and Stooq a missing volume.
         least = 0.9 * len(self.table.sample) - 1
         usual = {i for i in range(width) if len(self.table.values(i)) > least}
         needed = max(usual - {self.layout.roles.get("volume", -1)}, default=0) + 1
-        for row, fields in ragged.items():
+        for row in ragged:
+            fields = self._cells.ragged[row]
             if fields < width and row == last and len(ragged) == 1:
                 remarks.drop("the line is cut short", 1, self._place(row))
-                chosen[row] = False
-            elif fields > width or self.layout.roles["close"] < fields < needed:
+                return rows[:-1]
+            if fields > width or self.layout.roles["close"] < fields < needed:
                 raise refuse_ragged(self.table, self._cells, row)
+        return rows
 
-    def _read_values(
-        self, found: Rows, rows: NDArray[np.intp] | None, remarks: Remarks
-    ) -> dict[str, NDArray[np.float64]]:
+    def _read_values(self, rows: Positions, remarks: Remarks) -> dict[str, Floats]:
         roles, table = self.layout.roles, self.table
         prices = [roles[role] for role in PRICES if role in roles]
         mark = find_decimal_mark(cell for i in prices for cell in table.values(i))
@@ -257,12 +266,10 @@ class DatedTable:
         )
 
         def parse(position: int, scaled: bool) -> Numbers:
-            column = self._cells.columns[position]
-            return parse_numbers(column if rows is None else column.take(rows), mark, scaled)
+            return parse_numbers(_pick(self._cells.columns[position], rows), mark, scaled)
 
         def quote(role: str, row: int) -> str:
-            cell = self._cell(role, row if rows is None else rows[row])
-            return f"{found.place(row)}: the {role} {cell!r}"
+            return f"{self._place(rows[row])}: the {role} {self._cell(role, rows[row])!r}"
 
         values = {}
         for role in (role for role in COLUMNS if role in roles):
@@ -277,8 +284,8 @@ class DatedTable:
                 )
             bad = np.flatnonzero(numbers.unreadable)
             if role == "close" and len(bad):
-                inside = bad[(bad > 0) & (bad < len(found) - 1)]
-                if len(inside) or len(bad) == len(found):
+                inside = bad[(bad > 0) & (bad < len(rows) - 1)]
+                if len(inside) or len(bad) == len(rows):
                     raise InputError(
                         f"{quote(role, (inside if len(inside) else bad)[0])} is not a positive "
                         "number. Correct it, or leave the cell empty to drop that row."
@@ -289,10 +296,12 @@ class DatedTable:
             values[role] = numbers.values
         if "nominal" in roles and not roles.keys() & {"open", "high", "low"}:
             nominal = parse(roles["nominal"], scaled=False).values
-            values["close"] = self._per_unit(values["close"], nominal, found, remarks)
+            values["close"] = self._per_unit(values["close"], nominal, rows, remarks)
         return values
 
-    def _per_unit(self, close: Floats, nominal: Floats, found: Rows, remarks: Remarks) -> Floats:
+    def _per_unit(
+        self, close: Floats, nominal: Floats, rows: Positions, remarks: Remarks
+    ) -> Floats:
         """A rate is quoted for 1, 10 or 100 units. A bond's nominal is no such count."""
         name = bare_name(self.table.names[self.layout.roles["close"]])
         # Where the name does not say that it is a rate, the close must jump with the nominal.
@@ -301,26 +310,31 @@ class DatedTable:
         are_counts = (nominal > 1).any() and np.isin(nominal, 10 ** np.arange(8)).mean() >= 0.5
         if not are_counts or not (name in _RATES or self.layout.guessed or jumps_along):
             return close
-        for row in np.flatnonzero(np.isnan(nominal) & ~np.isnan(close)).tolist():
-            raise InputError(f"{found.place(row)}: the nominal is missing. Fill it in.")
+        for row in rows[np.isnan(nominal) & ~np.isnan(close)].tolist():
+            raise InputError(f"{self._place(row)}: the nominal is missing. Fill it in.")
         remarks.note("closes were divided by the nominal, to give the price of one unit")
         return close / nominal
 
-    def _choose_main_rows(self, found: Rows, chosen: Mask, priced: Mask) -> Mask:
+    def _choose_main_rows(self, found: Rows, rows: Positions, priced: Mask) -> Mask:
         """The exchange lists a day once for each board, and may list each session too."""
         main = np.ones(len(found), dtype=bool)
         if "session" in self.layout.roles:
             names, codes = self._words["session"]
-            whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[chosen]]
+            whole_day = np.isin(names, ["3", "3.0", "TOTAL"])[codes[rows]]
             main = whole_day | ~is_among(found.stamps, found.stamps[whole_day])
         if "board" not in self.layout.roles:
             return main
-        (names, codes), rows = self._words["board"], main & priced
+        (names, codes), own = self._words["board"], main & priced
         turnover = found.values.get("volume", np.zeros(len(found)))
-        main[rows] = choose_boards(names, codes[chosen][rows], found.stamps[rows], turnover[rows])
+        main[own] = choose_boards(names, codes[rows[own]], found.stamps[own], turnover[own])
         # A day without trades on another board is nothing that the series lacks.
         main[~priced] &= ~is_among(found.stamps[~priced], found.stamps[main & priced])
         return main
+
+
+def _pick(column: _Column, rows: Positions) -> _Column:
+    """Takes ascending rows. All of them, which may be millions, need no copy."""
+    return column if len(rows) == len(column) else column.take(rows)
 
 
 def refuse_ragged(table: RawTable, cells: RawCells, row: int) -> InputError:

@@ -14,7 +14,7 @@ from kohmap.errors import InputError, NotInSourceError
 from .daily import make_daily_bars
 from .files import table_from_frame
 from .packed import within_memory
-from .paths import Opened, Start, is_document, list_instruments, open_paths
+from .paths import Opened, Opener, Start, is_document, list_instruments, open_paths
 from .reading import Reading, ReadOptions, Remarks, list_some
 from .roles import refuse_columns
 from .rows import DatedTable, Rows
@@ -43,9 +43,9 @@ class Instrument:
             return _read_one(self.opened, self.options)
 
 
-def read_bars(paths: Sequence[Path], options: ReadOptions) -> Reading:
+def read_bars(paths: Sequence[Path], options: ReadOptions, opener: Opener | None = None) -> Reading:
     """One instrument's daily bars from files and folders."""
-    return Instrument(open_paths(paths, options), options).read()
+    return Instrument(open_paths(paths, options, opener=opener), options).read()
 
 
 def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
@@ -54,7 +54,7 @@ def read_frame(frame: pd.DataFrame, options: ReadOptions) -> Reading:
 
 
 def read_tables(tables: list[RawTable], name: str, options: ReadOptions) -> Reading:
-    return _read_one(Opened.of(tables, name, options), options)
+    return _read_one(Opener().find_bars(tables, name, options), options)
 
 
 def read_symbols(

@@ -1,6 +1,8 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import pandas as pd
+import pyarrow.csv
 import pytest
 
 import kohmap
@@ -115,3 +117,20 @@ def test_files_of_any_kind_are_opened_in_the_workers_and_joined_by_their_tickers
     assert "too short" in cli("backfill", "--direct", "--config", "desk.toml", "many").err
     for name in names:
         pd.testing.assert_frame_equal(kohmap.open(symbol=name).bars(), bars[:30], check_freq=False)
+
+
+@pytest.mark.parametrize("shape", ["long", "wide"])
+def test_a_file_that_serves_many_symbols_is_split_once(cli, bars, monkeypatch, shape):
+    closes = pd.DataFrame({name: bars["close"][:130] * i for i, name in enumerate("PQR", 1)})
+    closes = closes.add_prefix("AA").rename_axis(columns="ticker")
+    (closes.stack().rename("close") if shape == "long" else closes).to_csv("all.csv")
+    Path("desk.toml").write_text(
+        f'symbols = {[*closes, "GONE"]}\n[source]\npath = "all.csv"\n[run]\nworkers = 1'
+    )
+    monkeypatch.setattr("pyarrow.csv.read_csv", read_csv := Mock(wraps=pyarrow.csv.read_csv))
+    result = cli("run", "--config", "desk.toml", "--direct", "--no-report")
+    assert read_csv.call_count == 1
+    assert result.code == 2
+    assert "GONE: " in result.err
+    for symbol, close in closes.items():
+        assert kohmap.open(symbol=symbol).bars()["close"].equals(close)
