@@ -99,17 +99,16 @@ def download_bars(
         for span in spans[1:]:
             records += client.fetch(listing.history(), span.query())
         codes = [listing.code]
-        if listing.market == "shares":
-            renames = lists.renames(settings) or ()
-            for code, period in _other_tickers(listing.code, renames, records):
-                other = replace(listing, code=code).history()
-                wanted = filter(None, (span.overlap(period) for span in spans))
-                found = [row for span in wanted for row in client.fetch(other, span.query())]
-                taken = {row["TRADEDATE"] for row in records if _is_trade(row)}
-                found = [row for row in found if _is_trade(row) and row["TRADEDATE"] not in taken]
-                notes += [f"a part of the history is under the ticker {code}"] * bool(found)
-                records += found
-                codes.append(code)
+        renames = lists.renames(settings) if listing.market == "shares" else None
+        for code, period in _other_tickers(listing.code, renames or (), records):
+            other = replace(listing, code=code).history()
+            wanted = filter(None, (span.overlap(period) for span in spans))
+            found = [row for span in wanted for row in client.fetch(other, span.query())]
+            taken = {row["TRADEDATE"] for row in records if _is_trade(row)}
+            found = [row for row in found if _is_trade(row) and row["TRADEDATE"] not in taken]
+            notes += [f"a part of the history is under the ticker {code}"] * bool(found)
+            records += found
+            codes.append(code)
     return _make_download(symbol, listing, records, codes, settings, lists, notes)
 
 

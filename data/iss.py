@@ -3,10 +3,11 @@
 import json
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -38,23 +39,18 @@ class Resource:
     """Those that every row must have."""
 
 
-class IssClient:
+class IssClient(ExitStack):
     """Failures name the `subject`, and by default advise a file of its bars."""
 
     def __init__(self, settings: SourceSettings, subject: str, remedy: str | None = None) -> None:
+        super().__init__()
         self._settings, self._subject = settings, subject
         self._remedy = remedy or (
             "export the history from moex.com, Finam or your broker and run "
             f"`kohmap run FILE --symbol {subject}`"
         )
-        self._http = _connect(settings)
+        self._http = self.enter_context(_connect(settings))
         self._requests = 0
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._http.close()
 
     def fetch(
         self, resource: Resource, query: Mapping[str, str], pages: int = MAX_BARS // 100

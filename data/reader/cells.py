@@ -1,5 +1,7 @@
 """Operations on whole columns of cells that dates, numbers and tickers share."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,6 +12,11 @@ MISSING = frozenset({*_BLANKS, "н/д", "#н/д", "нет данных", "\\n"})
 """In lower case."""
 _IS_MISSING = pc.SetLookupOptions(pa.array([*MISSING]))
 _NO_TEXT = pa.scalar(None, pa.string())
+
+
+def to_column(cells: Iterable[str]) -> pa.ChunkedArray:
+    """With null for a blank cell."""
+    return pa.chunked_array([[cell or None for cell in cells]], "str")
 
 
 def as_text(column: pa.ChunkedArray) -> pa.ChunkedArray:

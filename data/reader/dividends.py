@@ -13,10 +13,10 @@ from kohmap.errors import InputError
 
 from ..clock import moscow_now
 from ..dividends import ROUBLES, Dividend
-from .cells import MISSING
+from .cells import MISSING, to_column
 from .dates import looks_like_date
 from .files import is_data_file, open_tables
-from .lists import read_text, to_column
+from .lists import read_text
 from .names import find_columns, is_dividend, is_record_date, spell
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import Remarks, list_some

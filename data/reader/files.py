@@ -15,7 +15,7 @@ import pyarrow as pa
 from kohmap.errors import InputError
 
 from ..decoding import decode, find_encoding
-from .packed import CODECS, Allowance, repack, too_large
+from .packed import CODECS, Allowance, repack, within_memory
 from .records import grids_from_json, grids_from_xml
 from .tables import SAMPLE_ROWS, RawTable, table_from_arrow, table_from_grid
 from .text import LargeFile, table_from_text
@@ -64,11 +64,10 @@ def name_after(container: str, tables: list[RawTable]) -> list[RawTable]:
 @contextmanager
 def _explain(source: str, kind: str) -> Iterator[None]:
     try:
-        yield
+        with within_memory(source):
+            yield
     except InputError:
         raise
-    except MemoryError as error:
-        raise too_large(source) from error
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{source}: {error.strerror}. Check the path.") from error
     # The libraries of a dozen formats share no class of error, and calamine may even panic.

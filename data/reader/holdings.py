@@ -7,9 +7,9 @@ from pathlib import Path
 
 from kohmap.errors import InputError
 
-from .cells import MISSING
+from .cells import MISSING, to_column
 from .files import open_tables
-from .lists import TOTAL, read_text, to_column
+from .lists import TOTAL, read_text
 from .names import find_columns, is_quantity, spell
 from .numbers import find_decimal_mark, parse_numbers
 from .reading import Remarks, list_some
@@ -41,7 +41,7 @@ class Holding:
 def read_holdings(path: Path, remarks: Remarks) -> list[Holding]:
     """One for each row. A row that may be a holding is either read or refused."""
     tables = open_tables(path)
-    found = [one for one in tables if _ticker_columns(one) and _count_columns(one)] or tables[:1]
+    found = [*filter(_has_holdings, tables)] or tables[:1]
     if len(found) != 1:
         places = list_some([one.source for one in found]) or "none"
         raise InputError(f"{path} must have one table of holdings, and has these: {places}.")
@@ -51,7 +51,7 @@ def read_holdings(path: Path, remarks: Remarks) -> list[Holding]:
 
 
 def _read_table(table: RawTable, remarks: Remarks) -> list[Holding]:
-    if not (_ticker_columns(table) and _count_columns(table)):
+    if not _has_holdings(table):
         seen = list_some([repr(name[:30]) for name in table.names if name]) or "no names"
         raise InputError(
             f"{table.place(max(1, table.head.start))} has {seen}. {_SHAPE} Weights go in the "
@@ -61,7 +61,8 @@ def _read_table(table: RawTable, remarks: Remarks) -> list[Holding]:
         line: ["" if cell.lower() in MISSING else cell for cell in row]
         for line, row in read_text(table).items()
     }
-    ticker = max(_ticker_columns(table), key=lambda i: any(_is_ticker(r[i]) for r in rows.values()))
+    named = find_columns(table.names, "ticker")
+    ticker = max(named, key=lambda i: any(_is_ticker(row[i]) for row in rows.values()))
     count, *lot_size = counted = _choose_counts(table)
     mark = find_decimal_mark(cell for row in rows.values() for cell in row)
     remarks.note(f"the quantities are those under {table.names[count]!r} in {table.source}")
@@ -93,8 +94,8 @@ def _is_ticker(cell: str) -> bool:
     return is_code(code) and not _ISIN.fullmatch(code) and any(map(str.isalpha, code))
 
 
-def _ticker_columns(table: RawTable) -> list[int]:
-    return find_columns(table.names, "ticker")
+def _has_holdings(table: RawTable) -> bool:
+    return bool(find_columns(table.names, "ticker") and _count_columns(table))
 
 
 def _count_columns(table: RawTable) -> list[int]:

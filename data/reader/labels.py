@@ -7,10 +7,10 @@ import pandas as pd
 
 from kohmap.errors import InputError
 
-from .cells import tidy
+from .cells import tidy, to_column
 from .dates import looks_like_date
 from .files import open_tables
-from .lists import read_text, to_column
+from .lists import read_text
 from .names import find_columns
 from .stamps import parse_stamps
 from .tables import RawTable

@@ -2,10 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
 from typing import Literal
-
-import pyarrow as pa
 
 from .cells import as_text
 from .rows import refuse_ragged
@@ -25,8 +22,3 @@ def read_text(table: RawTable, form: Literal["NFC", "NFKC"] = "NFKC") -> dict[in
         line: [unicodedata.normalize(form, cell or "").strip() for cell in row]
         for line, *row in zip(cells.lines.tolist(), *columns, strict=True)
     }
-
-
-def to_column(cells: Iterable[str]) -> pa.ChunkedArray:
-    """As `parse_numbers` and `parse_stamps` take them."""
-    return pa.chunked_array([[cell or None for cell in cells]], "str")

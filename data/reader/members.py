@@ -8,9 +8,10 @@ from pathlib import Path
 
 from kohmap.errors import InputError
 
+from .cells import to_column
 from .dates import looks_like_date
 from .files import open_tables
-from .lists import TOTAL, read_text, to_column
+from .lists import TOTAL, read_text
 from .names import bare_name, find_columns
 from .numbers import looks_like_number, parse_numbers
 from .stamps import parse_stamps

@@ -3,7 +3,6 @@
 import re
 
 import numpy as np
-import pyarrow as pa
 
 from kohmap.errors import InputError
 
@@ -11,7 +10,7 @@ from ..bars import COLUMNS
 from .names import spell
 from .numbers import find_decimal_mark, looks_like_number, parse_numbers
 from .reading import list_some
-from .tables import RawTable
+from .tables import RawTable, column_of
 
 PRICES = COLUMNS[:4]
 ROLES = ("date", "time", *COLUMNS, "ticker", "board", "nominal")
@@ -73,8 +72,7 @@ def numeric_columns(table: RawTable, roles: Roles) -> list[int]:
 
 def sample_numbers(table: RawTable, columns: list[int]) -> list[np.ndarray]:
     mark = find_decimal_mark(cell for i in columns for cell in table.values(i))
-    cells = ([row[i] or None for row in table.sample] for i in columns)
-    return [parse_numbers(pa.chunked_array([text], "str"), mark).values for text in cells]
+    return [parse_numbers(column_of(table.sample, i), mark).values for i in columns]
 
 
 def is_word(cell: str) -> bool:

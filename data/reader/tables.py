@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from .cells import MISSING, as_text
+from .cells import MISSING, as_text, to_column
 from .dates import looks_like_date
 from .names import find_columns, is_known, is_quantity, split_qualified
 from .numbers import looks_like_number
@@ -237,16 +237,17 @@ def _pad(row: list[str], size: int) -> list[str]:
     return row if len(row) == size else (row + [""] * size)[:size]
 
 
+def column_of(grid: Grid, column: int) -> pa.ChunkedArray:
+    return to_column(row[column] if column < len(row) else "" for row in grid)
+
+
 def table_from_grid(source: str, title: str, grid: Grid) -> RawTable:
     """A sheet, or records, whose cells are already text."""
     head = find_head(grid)
     rows = grid[head.start :]
 
     def load(texts: Collection[int], numbers: Collection[int]) -> RawCells:
-        columns = {
-            i: pa.chunked_array([[row[i] or None if i < len(row) else None for row in rows]], "str")
-            for i in (*texts, *numbers)
-        }
+        columns = {i: column_of(rows, i) for i in (*texts, *numbers)}
         return RawCells(columns, np.arange(len(rows), dtype=np.int32) + head.start + 1)
 
     return RawTable(source, title, head, load, unit="row")

@@ -20,10 +20,10 @@ from kohmap.errors import InputError
 from .numbers import find_decimal_mark
 from .tables import (
     SAMPLE_ROWS,
-    Grid,
     Head,
     RawCells,
     RawTable,
+    column_of,
     find_dated,
     find_head,
     find_holdings_header,
@@ -205,15 +205,14 @@ class _Splitter:
         if not odd_rows:
             return RawCells(columns, lines)
 
-        split: Grid = [_split(row.text, self.separator) for row in odd_rows]
+        split = [_split(row.text, self.separator) for row in odd_rows]
         order = np.insert(
             np.arange(len(table)),
             positions - np.arange(len(split)),
             len(table) + np.arange(len(split)),
         )
         for i, column in columns.items():
-            cells = pa.array([row[i] or None if i < len(row) else None for row in split], "str")
-            columns[i] = pa.chunked_array([*column.chunks, cells]).take(order)
+            columns[i] = pa.chunked_array(column.chunks + column_of(split, i).chunks).take(order)
         ragged = {
             int(position): len(row)
             for position, row in zip(positions, split, strict=True)

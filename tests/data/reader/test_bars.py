@@ -347,6 +347,11 @@ def test_a_large_file_reads_like_a_small_one(read, monkeypatch, encoding):
         read(Dialect(**style).write(BARS.replace(BARS["close"].iloc[40], np.inf)))
 
 
+def test_a_large_file_may_begin_in_ascii_and_go_on_in_utf_8(read, monkeypatch):
+    monkeypatch.setattr("kohmap.data.reader.files._LARGE_BYTES", 1000)
+    assert_frame_equal(read(BARS.to_csv() + "Итого\n").bars, BARS)
+
+
 def test_limits(read, path):
     days = pd.date_range("1740-01-01", periods=100_001, unit="s")
     with pytest.raises(InputError, match="100,000"):
