@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from pandas.api.internals import create_dataframe_from_blocks
+from pandas.api.internals import create_dataframe_from_blocks  # type: ignore[import-not-found]
 
 COLUMNS = ("open", "high", "low", "close", "volume")
 
@@ -32,11 +32,13 @@ def make_frame(dates: ArrayLike, columns: Mapping[str, ArrayLike]) -> pd.DataFra
     index = pd.DatetimeIndex(np.asarray(dates, dtype="datetime64[s]"), name="date")
     names = [*columns]
     numbers = [i for i, name in enumerate(names) if name != "provisional"]
-    blocks = [(np.array([columns[names[i]] for i in numbers], np.float64), np.array(numbers))]
+    block: NDArray[Any] = np.array([columns[names[i]] for i in numbers], np.float64)
+    blocks = [(block, np.array(numbers))]
     if "provisional" in columns:
         flags = np.array([columns["provisional"]], np.bool_)
         blocks.append((flags, np.array([names.index("provisional")])))
-    return create_dataframe_from_blocks(blocks, index, _labels(*names).view())
+    frame: pd.DataFrame = create_dataframe_from_blocks(blocks, index, _labels(*names).view())
+    return frame
 
 
 def to_columns(frame: pd.DataFrame) -> dict[str, NDArray[Any]]:

@@ -251,7 +251,7 @@ def _refuse_other_columns(rows: Rows) -> None:
     close = rows.values["close"]
     for name in sorted(rows.values.keys() & {"open", "high", "low"}):
         values = rows.values[name]
-        outlying = np.abs(np.log(values / close)) >= np.log(_OUT_OF_PROPORTION)
+        outlying = np.maximum(values / close, close / values) >= _OUT_OF_PROPORTION
         if outlying.sum() > max(2, len(rows) / 2):
             row = int(outlying.argmax())
             raise InputError(

@@ -60,9 +60,13 @@ def _find_ticker_row(table: RawTable, closes: list[int], asked: str) -> list[str
     own = [(split_qualified(name) or [""])[0] for name in table.names]
     # A ticker may stand over the first of its columns only, as a merged cell does.
     rows = [
-        list(accumulate(map(canonical, row), lambda last, cell: cell or last))
+        list(accumulate(map(canonical, row), _carry))
         for row in (*table.head.near_header, own)
         if not any(map(looks_like_date, row))
     ]
     rows = [row for row in rows if len({row[i] for i in closes} - {""}) == len(closes)]
     return max(rows, key=lambda row: asked in [row[i] for i in closes], default=[])
+
+
+def _carry(last: str, cell: str) -> str:
+    return cell or last

@@ -126,7 +126,8 @@ class _Splitter:
     head: Head
 
     def load(self, texts: Collection[int], numbers: Collection[int]) -> RawCells:
-        if isinstance(self.content, LargeFile) and not self.quoted:
+        is_large = isinstance(self.content, LargeFile)
+        if is_large and not self.quoted:
             # A large file is nearly always regular, and then it is split on all cores and its
             # numbers never exist as text. Any other is read again below, line numbers and all.
             types = {i: pa.float64() for i in numbers}
@@ -139,7 +140,7 @@ class _Splitter:
                 lines = np.arange(len(table), dtype=np.int32) + (self.head.start + 1)
                 return RawCells({i: table[str(i)] for i in types}, lines)
         try:
-            return self._text_cells
+            return self._load_text({*texts, *numbers}) if is_large else self._all_cells
         except (pa.ArrowInvalid, UnicodeError) as error:
             raise InputError(
                 f"{self.source}: the text cannot be split into columns ({error}). "
@@ -185,6 +186,7 @@ class _Splitter:
                 column_types={str(i): kind for i, kind in types.items()},
                 include_columns=[str(i) for i in types],
                 include_missing_columns=True,
+                check_utf8=large is not None,
                 null_values=[""],
                 strings_can_be_null=True,
                 decimal_point=mark or ".",
@@ -192,16 +194,20 @@ class _Splitter:
         )
 
     @cached_property
-    def _text_cells(self) -> RawCells:
-        """Every column, so that the text is split once however many instruments it serves."""
+    def _all_cells(self) -> RawCells:
+        """A small text is split once, however many instruments stand side by side in it."""
+        return self._load_text({*range(len(self.head.names))})
+
+    def _load_text(self, wanted: set[int]) -> RawCells:
         odd_rows: list[arrow_csv.InvalidRow] = []
-        table = self._read(dict.fromkeys(range(len(self.head.names)), pa.string()), odd_rows)
+        read = wanted | set(range(self.head.width)) if self.quoted else wanted
+        table = self._read(dict.fromkeys(read, pa.string()), odd_rows)
         first = self.head.start + 1
         lines = np.arange(first, first + len(table) + len(odd_rows), dtype=np.int32)
         positions = np.array([row.number - first for row in odd_rows], dtype=np.intp)
         if self.quoted:
             self._refuse_open_quote(table, np.delete(lines, positions), odd_rows)
-        columns = dict(enumerate(table.columns))
+        columns = {i: table[str(i)] for i in wanted}
         if not odd_rows:
             return RawCells(columns, lines)
 

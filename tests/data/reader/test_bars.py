@@ -347,9 +347,11 @@ def test_a_large_file_reads_like_a_small_one(read, monkeypatch, encoding):
         read(Dialect(**style).write(BARS.replace(BARS["close"].iloc[40], np.inf)))
 
 
-def test_a_large_file_may_begin_in_ascii_and_go_on_in_utf_8(read, monkeypatch):
+@pytest.mark.parametrize(("encoding", "footer"), [("utf-8", "Итого\n"), ("cp1251", "Total\n")])
+def test_a_large_file_may_be_ascii_until_its_last_rows(read, monkeypatch, encoding, footer):
     monkeypatch.setattr("kohmap.data.reader.files._LARGE_BYTES", 1000)
-    assert_frame_equal(read(BARS.to_csv() + "Итого\n").bars, BARS)
+    text = BARS.assign(remark=["none"] * 59 + ["рост"]).to_csv() + footer
+    assert_frame_equal(read(text.encode(encoding)).bars, BARS)
 
 
 def test_limits(read, path):
