@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from kohmap.data.store.arrays import to_numpy
 from kohmap.data.store.layout import SeriesStore
-from kohmap.data.store.manifest import Pieces
+from kohmap.data.store.manifest import Pieces, count_rows
 
 _Reader = Callable[[Sequence[str]], pa.Table]
 
@@ -43,7 +43,7 @@ class Columns:
     @classmethod
     def stored(cls, series: SeriesStore, pieces: Pieces, names: Sequence[str]) -> Self:
         parts = [_Part(piece.rows, partial(series.column_reader, piece.file)) for piece in pieces]
-        return cls(names, parts, range(sum(piece.rows for piece in pieces)))
+        return cls(names, parts, range(count_rows(pieces)))
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:
@@ -92,8 +92,10 @@ class Columns:
         return replace(self, _rows=self._rows[start:stop], _arrays={})
 
     def followed_by(self, table: pa.Table) -> Self:
-        parts = [_Part(len(self), lambda: self.to_arrow), _Part(len(table), lambda: table.select)]
-        return type(self)(self.names, parts, range(len(self) + len(table)))
+        start, stop = self._rows.start, self._rows.stop
+        parts = [replace(part, rows=rows.stop) for part, rows in self._spans(range(stop))]
+        parts.append(_Part(len(table), lambda: table.select))
+        return type(self)(self.names, parts, range(start, stop + len(table)))
 
     def row(self, index: int, names: Sequence[str] | None = None) -> dict[str, Any]:
         names, number = names or self.names, self._rows[index]

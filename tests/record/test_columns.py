@@ -27,6 +27,7 @@ def test_any_part_of_any_pieces_is_that_of_the_whole_table(pieces, data):
     assert part.to_arrow().equals(expected)
     assert_array_equal(part["x"], expected["x"].to_numpy())
     assert [part.row(0), part.row(-1)] == [expected.to_pylist()[k] for k in (0, -1)]
+    assert part.followed_by(whole).to_arrow().equals(pa.concat_tables([expected, whole]))
 
 
 def test_a_reader_cannot_change_what_the_next_one_gets():
