@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kohmap.arguments import expand_home
 from kohmap.errors import InputError
 
 from .instruments import guess_kind, spell_name
@@ -74,7 +75,7 @@ def load_group(name: str, settings: GroupSettings) -> Group:
 
 def find_group(store: Store, name: str, config: str | None) -> Group:
     """As a settings file defines it now; for lack of that, as the last run stored it."""
-    path, name = Path(config or "").expanduser(), _spell(name)
+    path, name = expand_home(config or ""), _spell(name)
     if path.is_file():
         from .decoding import decode  # which is slow to import
 
@@ -100,7 +101,7 @@ def _parse_group(table: dict[str, Any], folder: Path) -> GroupSettings:
         if not isinstance(value, str) or not value.strip():
             raise InputError(f"a symbol or a file is named by text in quotes, not by {value!r}.")
     index, file = table.get("index"), table.get("file")
-    path = folder / Path(file).expanduser() if file else None
+    path = folder / expand_home(file) if file else None
     return GroupSettings(tuple(map(_spell, symbols)), index and _spell(index), path)
 
 

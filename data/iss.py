@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import httpx
 import tenacity
 
+from kohmap.arguments import expand_home
 from kohmap.errors import InputError, SourceError
 
 from .merge import MAX_BARS
@@ -137,7 +137,7 @@ def _connect(settings: SourceSettings) -> httpx.Client:
             trusted.load_verify_locations(cadata=EXCHANGE_ROOT.read_text(encoding="ascii"))
         if settings.ca_bundle:
             where = f"source.ca_bundle: {settings.ca_bundle}"
-            trusted.load_verify_locations(Path(settings.ca_bundle).expanduser())
+            trusted.load_verify_locations(expand_home(settings.ca_bundle))
         return httpx.Client(verify=trusted, proxy=settings.proxy, timeout=settings.timeout)
     except OSError as error:
         raise InputError(

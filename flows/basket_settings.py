@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from kohmap.arguments import expand_home
 from kohmap.data.store.layout import file_name
 from kohmap.errors import InputError
 
@@ -27,7 +28,7 @@ def parse_basket(name: str, table: dict[str, Any], folder: Path, where: str) -> 
     where = f"{where}, [baskets.{name}]"
     match table:
         case {"holdings": str(path), **rest} if path and not rest:
-            return BasketSettings(holdings=str(folder / Path(path).expanduser()))
+            return BasketSettings(holdings=str(folder / expand_home(path)))
         case {"weights": dict(weights), **rest} if not rest:
             _check_weights(weights, where)
             return BasketSettings(weights=weights)

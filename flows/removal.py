@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kohmap.data.store.groups import GroupRemoval
 from kohmap.data.store.layout import DEFAULT_CHAIN, Store, file_name
+from kohmap.data.store.manifest import count_rows
 from kohmap.data.store.removal import Removal
 from kohmap.errors import InputError
 from kohmap.record import Selection
@@ -31,7 +32,7 @@ class RemovalWithPages(Removal):
         _take_down(store, (page for pages in (*own.values(), *shared.values()) for page in pages))
         super().carry_out()
         # The snapshots after withdrawn bars rest on them, until a run computes those again.
-        if self.rows and self.rows.stop < sum(piece.rows for piece in self.state.bars):
+        if self.rows and self.rows.stop < count_rows(self.state.bars):
             return
         for name in series.state().chains:
             if lang := reports.get(name):

@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, get_type_hints
 
+from kohmap.arguments import expand_home
 from kohmap.data.breaks.declared import parse_splits
 from kohmap.data.decoding import decode
 from kohmap.data.groups import GroupSettings, parse_groups
@@ -85,7 +86,7 @@ def locate_settings(config: str | os.PathLike[str] | None) -> str | None:
     """A preset's name as it is, and a file as an absolute path."""
     if config is None or config in preset_names():
         return config if config is None else str(config)
-    path = Path(config).expanduser().absolute()
+    path = expand_home(config).absolute()
     if not path.is_file():
         raise InputError(
             f"There is no settings file {path}. --config takes a TOML file or a preset: "
@@ -210,7 +211,7 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 def _absolute(table: Any, folder: Path, *names: str) -> Any:
     """Paths count from the settings file, since a scheduled run starts in a temporary folder."""
     paths = {name: getattr(table, name) for name in names if getattr(table, name)}
-    return replace(table, **{n: os.fspath(folder / Path(p).expanduser()) for n, p in paths.items()})
+    return replace(table, **{n: os.fspath(folder / expand_home(p)) for n, p in paths.items()})
 
 
 def _validate(kind: type[_T], tables: dict[str, Any], where: str) -> _T:

@@ -217,9 +217,19 @@ def plan_removal(
     return RemovalWithPages.plan(series, parse_day(start), parse_day(end), chain)
 
 
-def remove(**choice: Any) -> Removal | GroupRemoval:
+def remove(
+    *,
+    store: Location | None = None,
+    symbol: str | None = None,
+    config: Location | None = None,
+    start: Day = None,
+    end: Day = None,
+    group: str | None = None,
+) -> Removal | GroupRemoval:
     """Withdraws what `plan_removal` finds. Earlier runs stay readable until they are pruned."""
-    plan = plan_removal(**choice)
+    plan = plan_removal(
+        store=store, symbol=symbol, config=config, start=start, end=end, group=group
+    )
     plan.carry_out()
     return plan
 
@@ -295,6 +305,8 @@ def _files(
     from kohmap.data.merge import MergeMode
     from kohmap.data.reader import ReadOptions, read_frame
 
+    for name in options.keys() - FileOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {name!r}")
     parsed: dict[str, Any] = {
         **options,
         "splits": parse_splits(options.get("splits") or {}),

@@ -12,13 +12,17 @@ Day = date | str | None
 Location = str | os.PathLike[str]
 
 
+def expand_home(place: Location) -> Path:
+    """Unlike `Path.expanduser`, it does not fail on a name such as Excel's ~$book.xlsx."""
+    return Path(os.path.expanduser(place))  # noqa: PTH111
+
+
 def local_path(place: Location, what: str) -> Path:
     """Absolute. An address would otherwise become a local folder named after its scheme."""
     text = os.fspath(place)
     if not text.strip() or re.match(r"[A-Za-z][\w+.-]+:[/\\]", text):
         raise InputError(f"{what} must be a path on this machine or a mounted drive, not {text!r}.")
-    # `Path.expanduser` fails on a name such as Excel's ~$book.xlsx.
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111
+    return expand_home(text).absolute()
 
 
 def parse_move(move: float | str | None) -> float | None:

@@ -3,17 +3,17 @@
 import tomllib
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from kohmap.data.store.manifest import digest_settings
 from kohmap.record import ChainRecord, SettingsCheck
 
+from .arguments import expand_home
 from .errors import InputError
 
 
 def settings_language(config: str | None) -> str | None:
     """Without the slow check of the whole file. `check_settings` reports one that is broken."""
-    path = Path(config or "").expanduser()
+    path = expand_home(config or "")
     # In UTF-16, zeros stand between the letters.
     if path.is_file() and b"lang" in path.read_bytes().replace(b"\0", b""):
         from kohmap.data.decoding import decode  # which is slow to import

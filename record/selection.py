@@ -8,7 +8,7 @@ from kohmap.data.groups import find_group
 from kohmap.data.instruments import DEFAULT_SYMBOL, foremost
 from kohmap.data.store.groups import Group, group_names, read_group
 from kohmap.data.store.layout import SeriesStore, Store, chain_name
-from kohmap.data.store.manifest import State
+from kohmap.data.store.manifest import State, count_rows
 from kohmap.errors import InputError, NoSnapshotError, StoreError
 
 from .chain import ChainRecord
@@ -181,7 +181,7 @@ class Selection:
         if name in names:
             return name
         if not names:
-            count = sum(piece.rows for piece in state.bars)
+            count = count_rows(state.bars)
             raise NoSnapshotError(
                 f"{symbol} has {count:,} bars but no snapshots yet. Run `kohmap backfill`, which "
                 "needs 120 bars under default settings."

@@ -6,8 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, Self
+
+from kohmap.arguments import expand_home
 
 from ..dividends import Dividend
 from ..instruments import NO_REFERENCE, Basket, Kind, ReferenceData
@@ -161,7 +162,7 @@ class Manifest:
 
 def digest_settings(config: str | None) -> str:
     """Empty for a preset or a chain's name, which is no file."""
-    path = Path(config or "").expanduser()
+    path = expand_home(config or "")
     return hashlib.sha256(path.read_bytes()).hexdigest()[:16] if path.is_file() else ""
 
 

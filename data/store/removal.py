@@ -15,7 +15,7 @@ from .bars import add_bars, load_marked_bars
 from .draft import Draft, drafting, first_rows, locked
 from .groups import delete_group
 from .layout import SeriesStore
-from .manifest import EMPTY, Action, Chain, Pieces, State
+from .manifest import EMPTY, Action, Chain, Pieces, State, count_rows
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Removal:
         cls, series: SeriesStore, start: date | None, end: date | None, chain: str | None
     ) -> Self:
         state, symbol = series.state(), series.symbol
-        names, count = sorted(state.chains), sum(piece.rows for piece in state.bars)
+        names, count = sorted(state.chains), count_rows(state.bars)
         if not count:
             raise InputError(f"The store {series.store.root} has no bars of {symbol}.")
         if chain is not None:

@@ -161,6 +161,8 @@ def test_another_vendors_file_needs_a_choice(cli, bars):
         ("backfill short.csv --symbol NEW", "too short"),
         ("run more.csv --config wrong.toml", "unknown setting 'map.size'"),
         ("run more.csv --config absent.toml", "no settings file"),
+        ("run more.csv --config ~nobody-here.toml", "no settings file"),
+        ("today --config ~nobody-here.toml", "nobody-here"),
         ("run more.csv --config labels.toml", "absent-labels.csv"),
         ("run more.csv --config second.toml", "ingest FILE --symbol RVI"),
         ("run more.csv --config indicator.toml", "(?i)nonesuch"),
@@ -292,4 +294,6 @@ def test_a_mistyped_mode_or_argument_revises_no_bar(cli, bars, write):
         write(bars * 1.01, symbol="A", mode="Append")
     with pytest.raises(TypeError, match="mod"):
         write(bars * 1.01, symbol="A", mod="append")
+    with pytest.raises(TypeError, match="paths"):
+        write(symbol="A", paths=["bars.csv"])
     assert kohmap.open().bars().equals(bars)

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
+from kohmap.arguments import expand_home
 from kohmap.record import ChainRecord
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def read_events(
                 path, index=isinstance(source.index, pd.DatetimeIndex), index_label="date"
             )
             return read_events(path, date_format, chain)
-    table = read_labels(Path(source).expanduser(), date_format)
+    table = read_labels(expand_home(source), date_format)
     known = table[["date", "known"]].max(axis=1)
     events = map(Event, table["date"].dt.date, table["label"], known.dt.date)
     return [event for event in events if not chain.asked or event.known <= chain.date]
