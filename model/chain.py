@@ -1,6 +1,7 @@
 """The whole model, for any range of days. A day's results are the same in whichever range."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -16,6 +17,21 @@ from .risk import RiskDays, RiskModel
 from .settings import ModelSettings
 from .sizes import day_sizes
 from .trend import TrendDays, TrendModel
+
+
+_FEW_DAYS = 32
+
+
+class _SameThread(Executor):
+    def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        future.set_result(fn(*args, **kwargs))
+        return future
+
+
+def helper_for(days: int) -> Executor:
+    """A second thread, unless so few days would lose more by waking it than they gain."""
+    return ThreadPoolExecutor(1) if days > _FEW_DAYS else _SameThread()
 
 
 class ForecastState(RegimeState, Protocol):
@@ -57,7 +73,7 @@ class Model:
         start = state.bar + 1 if state else features.first_day
         previous = state.forecasts if state else None
         # The map and the forecasts do not depend on each other, and their kernels release the GIL.
-        with ThreadPoolExecutor(1) as beside:
+        with helper_for(stop - start) as beside:
             last = state.map if state else None
             training = beside.submit(walk_cells, features, settings.map, start, stop, last)
             regimes, parts = self.regime.forecast(start, stop, previous)

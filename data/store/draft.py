@@ -6,8 +6,8 @@ import os
 import shutil
 import uuid
 from bisect import bisect_left
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -57,7 +57,7 @@ class Draft:
     folder: Path
     step: str
     before: State
-    _checksums: dict[str, str] = field(default_factory=dict)
+    _files: dict[str, pa.Buffer] = field(default_factory=dict)
 
     @property
     def run(self) -> int:
@@ -65,8 +65,7 @@ class Draft:
 
     def add_file(self, name: str, content: pa.Buffer) -> str:
         """Returns the path that the file will have in the folder of runs."""
-        self._checksums[name] = hashlib.sha256(content).hexdigest()
-        _write(self.folder / name, content)
+        self._files[name] = content
         return f"{self.step}/{name}"
 
     def add_table(self, name: str, table: pa.Table, stored: Pieces, shared: int) -> Pieces:
@@ -91,8 +90,9 @@ class Draft:
 
     def commit(self, action: Action, state: State) -> None:
         series, created = self.series, datetime.now(UTC).isoformat(timespec="seconds")
-        manifest = Manifest(self.run, created, VERSION, action, self._checksums, state)
-        _write(self.folder / MANIFEST, manifest.to_json())
+        checksums = {name: hashlib.sha256(one).hexdigest() for name, one in self._files.items()}
+        manifest = Manifest(self.run, created, VERSION, action, checksums, state)
+        _write(self.folder, self._files | {MANIFEST: manifest.to_json()})
         _sync_folder(self.folder)
         marker, content = series.store.root / MARKER, json.dumps({"format": FORMAT}).encode()
         is_marked = marker.exists() and marker.read_bytes() == content
@@ -146,17 +146,21 @@ def replace_file(path: Path, content: bytes) -> None:
     """Writes a file that is not part of a run; readers see the old one or the new one, whole."""
     aside = path.with_name(f".{uuid.uuid4().hex}.tmp")
     try:
-        _write(aside, content)
+        _write(aside.parent, {aside.name: content})
         aside.replace(path)
     finally:
         aside.unlink(missing_ok=True)
 
 
-def _write(path: Path, content: bytes | pa.Buffer) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+def _write(folder: Path, contents: Mapping[str, bytes | pa.Buffer]) -> None:
+    """Syncing is quicker once all the files are written."""
+    with ExitStack() as stack:
+        files = [stack.enter_context((folder / name).open("wb")) for name in contents]
+        for file, content in zip(files, contents.values(), strict=True):
+            file.write(content)
+            file.flush()
+        for file in files:
+            os.fsync(file.fileno())
 
 
 def _sync_folder(folder: Path) -> None:

@@ -1,7 +1,6 @@
 """Runs the model over the days that a chain lacks. Only a run with work to do imports it."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ from kohmap.data.bars import COLUMNS
 from kohmap.data.store.draft import first_rows
 from kohmap.data.store.maps import Maps, read_snapshots
 from kohmap.data.store.schema import Day, InputBar
-from kohmap.model.chain import Model, ModelState
+from kohmap.model.chain import Model, ModelState, helper_for
 from kohmap.model.map import MapState
 
 from ..runtime.progress import announcing_compilation, progress_bar
@@ -39,7 +38,7 @@ def train_chain(job: Job, plan: Plan) -> int | None:
             for segment in trainer.segments(start, rows)
         )
         # Each segment is written while the next is computed.
-        with ThreadPoolExecutor(1) as beside:
+        with helper_for(total) as beside:
             written = beside.submit(writer.save, next(segments, None))
             for segment in segments:
                 written.result()
