@@ -20,7 +20,6 @@ from kohmap.flows.steps import NO_DIVIDENDS, Files, Request, locate_dividends
 
 from .arguments import Day, Location, local_path, parse_day
 from .errors import InputError, KohmapError
-from .market import Market
 from .settings_check import settings_language
 
 if TYPE_CHECKING:
@@ -32,6 +31,8 @@ if TYPE_CHECKING:
     from kohmap.flows.settings import Settings
     from kohmap.flows.steps.ingest import Ingested, PendingBars
     from kohmap.flows.verify import Verified
+
+    from .market import Market
 
     Data = pd.DataFrame | Location | Sequence[Location] | None
 
@@ -57,6 +58,8 @@ def open(
     lang: str | None = None,
 ) -> Market:
     """A store, for reading: as it is, or as it stood after `run`."""
+    from .market import Market
+
     settings = None if config is None else os.fspath(config)
     target = Store.at(store)
     market = Market(target, None, settings, run, lang or settings_language(settings))

@@ -18,7 +18,6 @@ from .settings import ModelSettings
 from .sizes import day_sizes
 from .trend import TrendDays, TrendModel
 
-
 _FEW_DAYS = 32
 
 

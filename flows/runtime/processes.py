@@ -26,6 +26,26 @@ def collect_garbage_rarely() -> None:
 
 
 @contextmanager
+def quick_exit() -> Iterator[None]:
+    """Threads, exit handlers and output finish as usual. Python would then take its modules apart,
+    which takes a twentieth of a short command's time."""
+    codes: list[int] = []
+
+    @atexit.register  # before any other, so it runs last
+    def leave() -> None:
+        for code in codes:
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(code)
+
+    try:
+        yield
+    except SystemExit as end:
+        codes += [end.code] if isinstance(end.code, int) else []
+        raise
+
+
+@contextmanager
 def worker_pool(workers: int) -> Iterator["Executor"]:
     """loky's workers, unlike multiprocessing's, never run the user's script again."""
     # It would take a backfill's working memory for a leak, and restart the worker.

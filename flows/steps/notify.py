@@ -14,8 +14,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock
-
 from kohmap.data.store.layout import chain_name
 from kohmap.errors import InputError, explain_each
 from kohmap.views.language import ENGLISH, _, ngettext, use_language
@@ -88,6 +86,8 @@ class Notifier:
 
         if not any(map(unheard, self.targets)):
             return
+        from filelock import FileLock  # which a run with no news need not wait for
+
         # A full disk is the very thing to be told about, so a message goes even without files.
         with ExitStack() as held:
             with suppress(OSError):

@@ -1,18 +1,19 @@
 """The `kohmap` command: thin over the Python API."""
 
 import io
+import os
 import sys
 from collections.abc import Iterator
 from importlib import import_module
 
 import click
 
-from kohmap.flows.runtime.processes import collect_garbage_rarely
+from kohmap.flows.runtime.processes import collect_garbage_rarely, quick_exit
 
 from ..errors import KohmapError, explain
 from ..version import VERSION
 
-_MODULES = ("reading", "writing", "looking", "upkeep")
+_MODULES = ("writing", "reading", "looking", "upkeep")
 
 
 class _Commands(click.Group):
@@ -46,7 +47,10 @@ def app() -> None:
 def main() -> None:
     """The command's own process."""
     collect_garbage_rarely()
-    execute(sys.argv[1:])
+    # Looking for them would read the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    with quick_exit():
+        execute(sys.argv[1:])
 
 
 def execute(arguments: list[str]) -> None:

@@ -253,8 +253,8 @@ def test_every_command_has_help_and_the_common_options(cli, command):
 def test_quick_commands_import_nothing_heavy(filled, command, heavy):
     simulate_market(701, seed=1).bars.to_csv("imoex.csv")
     script = (
-        "import atexit, sys\nfrom kohmap.cli import main\n"
-        f"atexit.register(lambda: print([m for m in {heavy.split()} if m in sys.modules]))\nmain()"
+        "import sys\nfrom kohmap.cli import main\ntry: main()\n"
+        f"finally: print([m for m in {heavy.split()} if m in sys.modules])"
     )
     output = subprocess.check_output([sys.executable, "-c", script, *command.split()], text=True)
     assert output.splitlines()[-1] == "[]"
