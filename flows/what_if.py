@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from kohcore.threads import thread_count
+from kohmap.data.bars import make_frame, to_columns
 from kohmap.data.store.bars import load_marked_bars
 from kohmap.errors import InputError
 from kohmap.record import ChainRecord, Selection
@@ -32,7 +34,8 @@ class NextDay:
         if chain.provisional:
             self._date, chain = chain.date, chain.as_of(chain.date - timedelta(days=1))
         self._chain, self._day = chain, chain.day()
-        self._bars = load_marked_bars(series, state).loc[: pd.Timestamp(chain.date)]
+        bars = load_marked_bars(series, state).loc[: pd.Timestamp(chain.date)]
+        self._dates, self._bars = np.append(bars.index, np.datetime64(self._date)), to_columns(bars)
         self._reference = state.reference
         self._last_close: float = chain.closes.item(-1)
 
@@ -62,8 +65,8 @@ class NextDay:
             )
         # A split of 1 says that the move is real, however large.
         bar = {"close": close, "split": 1.0, "provisional": False}
-        index = pd.DatetimeIndex([self._date], name="date").as_unit("s")
-        bars = pd.concat([self._bars, pd.DataFrame(bar, index)])
+        columns = {name: np.append(old, bar.get(name, np.nan)) for name, old in self._bars.items()}
+        bars = make_frame(self._dates, columns)
         inputs = gather_inputs(self._job, bars, self._reference, bars_fingerprint="")
         if day.fingerprint not in inputs.fingerprints[day.bar : day.bar + 1]:
             raise InputError(

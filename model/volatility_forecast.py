@@ -29,7 +29,8 @@ PRIOR = np.array([
 _PRIOR_STRENGTH = np.array([4000.0, *[1600] * (len(PRIOR) - 1)])
 
 _FIT_HALF_LIFE = 1000
-_FITS_AT_ONCE = 128
+_FITS_AT_ONCE = 72
+"""At a power of two, the cells of one fit would compete for the same few places in the cache."""
 _WARM_UP = 22
 """The first rows' inputs rest on too few bars to learn from."""
 _PEGGED = 0.001
@@ -79,17 +80,18 @@ def build_predictors(prices: Prices, sizes: Floats64, usual: Floats64) -> Predic
         math.sqrt(days / 5) * ewma(returns, days) / (ewma(np.abs(returns), days) + 1e-300)
         for days in _TREND_HALF_LIVES
     ]
-    inputs = np.column_stack([
+    inputs = np.array([
         np.ones(len(prices)),
         (np.log(usual) - long_run).clip(-_LARGEST_EXCESS, _LARGEST_EXCESS),
         (long_run - math.log(_MIDDLING)).clip(-0.5, 0.5),
         *(level - long_run for level in recent),
         *trends,
         *(np.abs(trend) - 0.25 for trend in trends),
-    ])  # fmt: skip
+    ]).T  # fmt: skip
+    inputs[np.isnan(inputs)] = 0
     # The first bar has no return. It trains only if no feature needs one.
     long_run = np.concatenate([long_run[1:2], long_run[1:]])
-    return Predictors(long_run, np.nan_to_num(inputs, copy=False))
+    return Predictors(long_run, inputs)
 
 
 def forecast_volatility(
