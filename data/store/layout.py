@@ -150,7 +150,8 @@ class SeriesStore:
     def steps(self) -> list[str]:
         if not self.runs.is_dir():
             return []
-        return sorted(path.name for path in self.runs.iterdir() if _STEP.fullmatch(path.name))
+        # After some years there are thousands, and a `Path` for each would take most of the time.
+        return sorted(filter(_STEP.fullmatch, os.listdir(self.runs)))  # noqa: PTH208
 
     def manifest(self, step: str) -> Manifest:
         with self._reading(f"{step}/{MANIFEST}") as path:
