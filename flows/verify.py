@@ -1,7 +1,9 @@
 """Checks a symbol's files, and computes sampled days again to see that they come out the same."""
 
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from kohmap.errors import InputError
 from kohmap.record import ChainRecord
 from kohmap.views.notices import outdated_notices
 
+from .runtime.workers import Workers
+from .settings import RunSettings
 from .steps import Job
 from .steps.prepare import gather_inputs, stored_job
 
@@ -42,7 +46,14 @@ class Verified:
         return "\n  ".join([head, *self.problems, *self.notes])
 
 
-def verify_series(series: SeriesStore, sample: int, config: str | None) -> Verified:
+def verify_each(series: Sequence[SeriesStore], sample: int, config: str | None) -> list[Verified]:
+    with Workers(RunSettings()) as workers:
+        workers.expect(len(series) if sample else 1)  # checksums alone are done sooner here
+        waits = [workers.start(partial(_verify, one, sample, config)) for one in series]
+        return [wait() for wait in waits]
+
+
+def _verify(series: SeriesStore, sample: int, config: str | None) -> Verified:
     inventory = Inventory(series)
     problems, notes, recomputed = find_damage(inventory), [], 0
     state = EMPTY if problems else series.state()

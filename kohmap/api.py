@@ -177,10 +177,10 @@ def verify(
     sample: int = 0,
 ) -> list[Verified]:
     """Checks every file's checksum, and recomputes `sample` random snapshots of each chain."""
-    from kohmap.flows.verify import Verified, verify_series
+    from kohmap.flows.verify import Verified, verify_each
 
     market = open(store, symbol=symbol, config=config)
-    results = [verify_series(series, sample, market.config) for series in market.all_series()]
+    results = verify_each(market.all_series(), sample, market.config)
     damaged = {} if symbol else find_damaged_groups(market.store)
     return results + [Verified(f"The group {name}", 1, 0, (why,)) for name, why in damaged.items()]
 
