@@ -13,6 +13,9 @@ from tests.stores import wait_for
 
 WINDOWS = sys.platform == "win32"
 
+# A shell's background job ignores Ctrl-C, and the services would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 UI_BLANKS = dict.fromkeys(
     ["as_of", "config", "symbol", "files", "date_format", "columns", "splits", "unfinished", "lang"]
 )
