@@ -85,6 +85,11 @@ class Desk:
     def empty_store(self):
         shutil.rmtree(self.folder / "kohmap-store", ignore_errors=True)
 
+    def delete_pages(self):
+        """A page that would come out the same is not drawn again."""
+        for page in self.folder.glob("kohmap-store/**/*.html"):
+            page.unlink()
+
     def store_bytes(self):
         return sum(path.stat().st_size for path in self.folder.glob("kohmap-store/*/*/runs/*/*"))
 
@@ -142,11 +147,12 @@ def time_case(desks, case, prefect):
     for desk, times in zip(desks, results, strict=True):
         times[PANDAS] = time_pandas(desk.python)
     time("today", "today", tries=9)
-    time("note", "note")
+    time("note", "note", "delete_pages")
+    time("report", "report --symbol SIM0", "delete_pages")
     earlier, last = (str(day.date()) for day in desks[0].series["SIM0"].index[[-80, -NEW_DAYS - 1]])
     for line in (
         *("what-if", "what-if --move -5", "history", "bars", "export out", "cell 3 4", "zones"),
-        *(f"compare {earlier} {last}", "evaluate", "report"),
+        *(f"compare {earlier} {last}", "evaluate"),
     ):
         time(re.sub(r" [-\d]*\d| out", "", line), f"{line} --symbol SIM0")
     for line in ("runs", "verify", "verify --sample 5", "prune", "remove --symbol SIM0"):

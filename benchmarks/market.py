@@ -44,6 +44,11 @@ class Market:
     def empty_store(self):
         shutil.rmtree(self.folder / "kohmap-store", ignore_errors=True)
 
+    def delete_notes(self):
+        """A page that would come out the same is not drawn again."""
+        for page in self.folder.glob("kohmap-store/note*.html"):
+            page.unlink()
+
     def time(self, line, before=None, tries=TRIES, **options):
         """The seconds and the peak MB of the fastest try."""
         results = []
@@ -80,8 +85,8 @@ def time_real_shares():
         times["a new day, --no-report"] = market.time("run --direct --no-report", market.add_day)
         times["a new day"] = market.time("run --direct", market.add_day)
         times["nothing new"] = market.time("run --direct")
-        for line in ("today", "breadth", "note"):
-            times[f"{line} --group ALL"] = market.time(f"{line} --group ALL", tries=5)
+        for line, before in (("today", None), ("breadth", None), ("note", market.delete_notes)):
+            times[f"{line} --group ALL"] = market.time(f"{line} --group ALL", before, tries=5)
         with prefect_server() as flow:
             for line, name in (("run --no-report", ", --no-report"), ("run", "")):
                 times[f"a new day as a flow{name}"] = market.time(line, market.add_day, env=flow)
