@@ -28,6 +28,8 @@ _TOLERANCE = 1e-4
 _TIPPED_SHARE = 0.1
 _FORECASTS = ("p_", "cut_", "label_prob", "volatility", "price_", "var_", "es_")
 """How the columns of forecast figures begin."""
+_SAMPLES_PER_WORKER = 20
+"""Fewer are recomputed in less time than a worker takes to start."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Verified:
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
-        again = f", {self.recomputed:,} snapshots recomputed" if self.recomputed else ""
+        again = f", {self.recomputed:,} snapshot(s) recomputed" if self.recomputed else ""
         intact = "no damage" if self.notes else "all is well"
         verdict = f"{len(self.problems)} problem(s)" if self.problems else intact
         head = f"{self.symbol}: {self.files:,} files checked{again}: {verdict}."
@@ -48,7 +50,7 @@ class Verified:
 
 def verify_each(series: Sequence[SeriesStore], sample: int, config: str | None) -> list[Verified]:
     with Workers(RunSettings()) as workers:
-        workers.expect(len(series) if sample else 1)  # checksums alone are done sooner here
+        workers.expect(min(len(series), len(series) * sample // _SAMPLES_PER_WORKER))
         waits = [workers.start(partial(_verify, one, sample, config)) for one in series]
         return [wait() for wait in waits]
 

@@ -40,9 +40,17 @@ def test_a_sound_store_verifies_and_is_left_as_it_is(cli, tmp_path, bars):
     before = files(store)
     result = cli("verify", "--sample", 1000)
     assert result.code == 0
-    assert f"{len(snapshots(store))} snapshots recomputed: all is well" in result.out
+    assert f"{len(snapshots(store))} snapshot(s) recomputed: all is well" in result.out
     assert cli("prune", "--yes").out == "Nothing is superseded.\n"
     assert files(store) == before
+
+
+def test_many_samples_of_several_symbols_are_each_reported_under_their_own(cli, tmp_path, bars):
+    for symbol in ("AAA", "BBB", "CCC"):
+        kohmap.backfill(bars, symbol=symbol)
+    truncate(next(tmp_path.glob("kohmap-store/symbols/BBB/runs/*/maps.parquet")))
+    found = [(one.symbol, one.recomputed, len(one.problems)) for one in kohmap.verify(sample=30)]
+    assert found == [("AAA", 30, 0), ("BBB", 0, 1), ("CCC", 30, 0)]
 
 
 @pytest.mark.parametrize(("error", "problems"), [(2e-7, 0), (0.01, 2)])
