@@ -6,6 +6,7 @@ Times are also given in imports of pandas, which are timed between the commands.
 """
 
 import os
+import re
 import shutil
 import statistics
 import sys
@@ -99,6 +100,11 @@ def time_real_shares():
     print(f"After the first run, the store has {size:.0f} MB with its pages.")
 
 
+def peak_megabytes():
+    """Of this process since its start, unlike `getrusage`, which begins at its parent's peak."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1024
+
+
 def time_growth():
     from distributed import LocalCluster
 
@@ -111,6 +117,7 @@ def time_growth():
     with (
         prefect_server() as flow,
         LocalCluster(threads_per_worker=1, dashboard_address=None, **loopback) as cluster,
+        cluster.get_client() as client,
     ):
         dask = f'[run]\ndask_address = "{cluster.scheduler_address}"'
         ways = {"--direct": ("run --direct", ""), "flow": ("run", ""), "Dask": ("run", dask)}
@@ -123,6 +130,8 @@ def time_growth():
                     day = market.time(line, market.add_day, tries=1, env=flow)
                 figures = ("first run, s", "its peak MB", "a new day, s", "peak MB")
                 row = dict(zip(figures, (*first, *day), strict=True))
+                if more:  # the counts rise, so a worker's peak so far is that of this count
+                    row["a Dask worker's MB"] = max(client.run(peak_megabytes).values())
                 rows.append({"": way, "symbols": count} | row)
     print_table(f"Simulated symbols of {SIMULATED_BARS} bars, with pages", rows)
 
