@@ -18,11 +18,15 @@ SERVE_PID = "KOHMAP_SERVE_PID"
 """The variable by which `serve` tells its runs whom not to outlive."""
 
 
-def collect_garbage_rarely() -> None:
-    """Imports make most of a short process's objects. Searching those for garbage, as they come
-    and again at exit, would take a sixth of a daily run."""
+def set_up_process() -> None:
+    """For a process that is kohmap's own: a command, a worker or the server."""
+    # Imports make most of a short process's objects. Searching those for garbage, as they come
+    # and again at exit, would take a sixth of a daily run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    for stream in ("stdout", "stderr"):
+        if getattr(sys, stream) is None:  # as under pythonw.exe, which opens no console
+            setattr(sys, stream, open(os.devnull, "w", encoding="utf-8"))  # noqa: PTH123, SIM115
 
 
 @contextmanager
@@ -70,7 +74,7 @@ def worker_pool(workers: int) -> Iterator["Executor"]:
 
 def _start_worker(parent: int) -> None:
     serve_parent(parent)
-    collect_garbage_rarely()
+    set_up_process()
 
 
 def serve_parent(parent: int) -> None:

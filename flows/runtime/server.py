@@ -16,7 +16,7 @@ from typing import Self
 
 from kohmap.errors import InputError, KohmapError
 
-from .processes import collect_garbage_rarely, serve_parent
+from .processes import serve_parent, set_up_process
 
 HOST = "127.0.0.1"
 _USUAL_PORT = 4200
@@ -100,7 +100,7 @@ def _free_port(port: int) -> int:
 
 def _run_server(port: int, parent: int, temporary: bool) -> None:
     serve_parent(parent)
-    collect_garbage_rarely()
+    set_up_process()
     import uvicorn
     from prefect.server.api.server import create_app
 

@@ -8,7 +8,7 @@ from importlib import import_module
 
 import click
 
-from kohmap.flows.runtime.processes import collect_garbage_rarely, quick_exit
+from kohmap.flows.runtime.processes import quick_exit, set_up_process
 
 from ..errors import KohmapError, explain
 from ..version import VERSION
@@ -46,7 +46,7 @@ def app() -> None:
 
 def main() -> None:
     """The command's own process."""
-    collect_garbage_rarely()
+    set_up_process()
     # Looking for them would read the metadata of every installed package.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     with quick_exit():

@@ -260,6 +260,14 @@ def test_quick_commands_import_nothing_heavy(filled, command, heavy):
     assert output.splitlines()[-1] == "[]"
 
 
+def test_a_run_and_its_workers_need_nowhere_to_print(cli, bars):
+    bars.to_csv("AAA.csv")
+    bars.to_csv("BBB.csv")
+    command = [sys.executable, "-m", "kohmap", "run", "--direct", "AAA.csv", "BBB.csv"]
+    subprocess.run(["sh", "-c", '"$@" >&- 2>&-', "sh", *command], check=True)
+    assert len([*Path("kohmap-store").glob("symbols/*/report*.html")]) == 2
+
+
 def test_a_label_stays_text_in_csv_and_in_the_terminal(cli, bars):
     Path("mine.toml").write_text("[regime]\nlabels = 'labels.csv'")
     Path("labels.csv").write_text(f"date,label\n{day(bars, 300)},=1+[b]x[/b]\n")
