@@ -169,7 +169,7 @@ class _Judge:
         both = seen.evidence(one.amount * scale * _USUAL_DROP)
         # Taken too early, a dividend would leave its real gap to count as a crash.
         evidence = min(both) if lateness < 0 else sum(both) / 2
-        verdict = self._find_verdict(bar, one.amount * scale, evidence, lateness)
+        verdict = self._find_verdict(bar, seen, one.amount * scale, evidence, lateness)
         if lateness and not (verdict == "paid" or (verdict == "repeated" and lateness > 0)):
             return None
         self._evidence[one] = 0 if verdict in ("repeated", "no bars") else evidence
@@ -177,20 +177,24 @@ class _Judge:
         self._last = placement if verdict == "paid" else last
         return placement
 
-    def _find_verdict(self, bar: int, amount: float, evidence: float, lateness: int) -> Verdict:
+    def _find_verdict(
+        self, bar: int, seen: _Bar, amount: float, evidence: float, lateness: int
+    ) -> Verdict:
         since = bar - self._last.bar if self._last else math.inf
         if since == 0 or (since <= LEEWAY and evidence <= _CLEAR):
             return "repeated"
         if jump := self._jumps.get(bar):
             if jump.kind == "hole":
                 return "no bars"
-            before, close = self._bars.close[bar - 1 : bar + 1]
+            before, close = seen.before, seen.close
             is_paid = not self._bars.split[bar] > 0 and explains(1 + amount / close, before / close)
             return "paid" if is_paid else "not shown"
         # Between these bounds, the evidence is too weak to decide alone.
         least, enough = (_CLEAR, _VERY_CLEAR) if lateness else (-_CLEAR, _CLEAR)
         if evidence <= least:
             return "not shown"
+        if seen.open == seen.close:  # one price cannot tell a gap from an ordinary fall
+            enough *= 2
         return "paid" if evidence > enough or self._is_as_traded(bar) else "adjusted"
 
     def _is_as_traded(self, bar: int) -> bool:

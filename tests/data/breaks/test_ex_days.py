@@ -143,6 +143,14 @@ def test_a_dividend_that_shows_outweighs_the_digits():
     assert verdicts(share({"2023-07-19": 0.1}) * factor, large, small) == ["paid", "paid"]
 
 
+def test_an_ordinary_fall_of_adjusted_closes_is_not_taken_for_a_dividend():
+    closes, one = share({"2023-07-19": 0.04})[["close"]], listed("2023-07-20", 3)
+    assert verdicts(closes, one) == ["paid"]
+    assert verdicts(closes * 0.99512347, one) == ["adjusted"]
+    large = share({"2023-07-19": 0.1})[["close"]] * 0.99512347
+    assert verdicts(large, listed("2023-07-20", 10)) == ["paid"]
+
+
 def test_opens_that_only_copy_the_last_close_hide_no_dividend():
     bars = share({"2024-07-18": 0.1})
     bars["open"] = bars["close"].shift()
@@ -211,12 +219,14 @@ def test_real_dividends_count_on_prices_as_traded(real_shares):
 
 
 def test_few_real_dividends_count_twice_on_adjusted_and_rounded_prices(real_shares):
-    twice = 0
+    twice = twice_on_closes = 0
     for bars, dividends in real_shares.values():
         factors = np.ones(len(bars))
         for one in place(bars, dividends):
             if one.verdict == "paid":
                 paid = one.dividend.amount * one.scale
                 factors[: one.bar] *= 1 - paid / bars["close"].iloc[one.bar - 1]
-        twice += verdicts(written(bars.mul(factors, axis=0), ".5g"), *dividends).count("paid")
-    assert twice <= 20
+        adjusted = written(bars.mul(factors, axis=0), ".5g")
+        twice += verdicts(adjusted, *dividends).count("paid")
+        twice_on_closes += verdicts(adjusted[["close"]], *dividends).count("paid")
+    assert twice <= 20 and twice_on_closes <= 30
