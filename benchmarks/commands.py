@@ -10,7 +10,6 @@ import argparse
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import print_table, real_series, time_command
+from harness import Folder, print_table, real_series, time_command
 
 from kohmap.data.simulated import simulate_market
 from kohmap.flows.runtime.server import local_server
@@ -58,11 +57,12 @@ CASES = {
 }
 
 
-class Desk:
+class Desk(Folder):
     """A folder with settings, a source that gains a bar on request, and one release's store."""
 
     def __init__(self, case, folder, python):
-        self.folder, self.python, self.held_back = folder, python, NEW_DAYS + case.daily_runs
+        super().__init__(folder)
+        self.python, self.held_back = python, NEW_DAYS + case.daily_runs
         if case.bars is None:
             series = [pd.read_csv(real_series("IMOEX"), index_col="date", parse_dates=True)]
         else:
@@ -81,14 +81,6 @@ class Desk:
         self.held_back -= 1
         for symbol, bars in self.series.items():
             bars[: -self.held_back].to_csv(self.folder / "incoming" / f"{symbol}.csv")
-
-    def empty_store(self):
-        shutil.rmtree(self.folder / "kohmap-store", ignore_errors=True)
-
-    def delete_pages(self):
-        """A page that would come out the same is not drawn again."""
-        for page in self.folder.glob("kohmap-store/**/*.html"):
-            page.unlink()
 
     def store_bytes(self):
         return sum(path.stat().st_size for path in self.folder.glob("kohmap-store/*/*/runs/*/*"))

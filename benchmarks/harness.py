@@ -1,6 +1,7 @@
 """What the benchmarks share: real data, timing and tables."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -39,6 +40,21 @@ def print_table(title, rows):
     """Prints a list of dictionaries as a table."""
     table = pd.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep="")
     print(f"\n{title}\n{table}", flush=True)
+
+
+class Folder:
+    """One in which commands are timed, with the ways to undo their work between tries."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+
+    def empty_store(self):
+        shutil.rmtree(self.folder / "kohmap-store", ignore_errors=True)
+
+    def delete_pages(self, pattern="**/*.html"):
+        """A page that would come out the same is not drawn again."""
+        for page in (self.folder / "kohmap-store").glob(pattern):
+            page.unlink()
 
 
 KOHMAP = [sys.executable, "-P", "-m", "kohmap"]

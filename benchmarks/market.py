@@ -7,7 +7,6 @@ Times are also given in imports of pandas, which are timed between the commands.
 
 import os
 import re
-import shutil
 import statistics
 import sys
 import tempfile
@@ -15,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
-from harness import KOHMAP, print_table, real_file, time_command
+from harness import KOHMAP, Folder, print_table, real_file, time_command
 
 from kohmap.data.simulated import simulate_market
 from kohmap.flows.runtime.server import local_server
@@ -25,11 +24,12 @@ COUNTS = (100, 1000)
 SIMULATED_BARS = 500
 
 
-class Market:
+class Market(Folder):
     """A folder with a file for each symbol, which gains a day on request."""
 
     def __init__(self, folder, tables, settings, held_back):
-        self.folder, self.tables, self.held_back = Path(folder), tables, held_back + 1
+        super().__init__(folder)
+        self.tables, self.held_back = tables, held_back + 1
         self.imports = []
         (self.folder / "prices").mkdir()
         (self.folder / "desk.toml").write_text(f'{settings}\n[source]\npath = "prices"')
@@ -42,13 +42,8 @@ class Market:
             known = table[table["date"] <= self.days[-1 - self.held_back]]
             known.to_csv(self.folder / "prices" / f"{symbol}.csv", index=False)
 
-    def empty_store(self):
-        shutil.rmtree(self.folder / "kohmap-store", ignore_errors=True)
-
     def delete_notes(self):
-        """A page that would come out the same is not drawn again."""
-        for page in self.folder.glob("kohmap-store/note*.html"):
-            page.unlink()
+        self.delete_pages("note*.html")
 
     def time(self, line, before=None, tries=TRIES, **options):
         """The seconds and the peak MB of the fastest try."""
