@@ -2,6 +2,7 @@ import pytest
 
 import kohmap
 from kohmap.data.simulated import simulate_market
+from tests.views.report.browsers import DESKTOP
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +16,13 @@ def market(tmp_path_factory, history):
     store = tmp_path_factory.mktemp("reported")
     kohmap.backfill(history, store=store)
     return kohmap.open(store)
+
+
+@pytest.fixture
+def visit(open_page):
+    def visit(path, size=DESKTOP):
+        tab = open_page(path, size)
+        tab.until("!!document.querySelector('.main-svg')")
+        return tab
+
+    return visit
